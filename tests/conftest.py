@@ -1,0 +1,74 @@
+import os
+import shutil
+import sys
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from zsx.config.folders import Folders
+
+settings.register_profile(
+    "zsx",
+    derandomize=True,
+    deadline=None,
+    database=None,
+    max_examples=60,
+    suppress_health_check=list(HealthCheck),
+)
+settings.load_profile("zsx")
+
+# In CI a missing program or sample is a failure, not a skip.
+IN_CI = os.environ.get("CI") == "true"
+SHARED = Path(__file__).parents[2] / "shared"
+
+
+@pytest.fixture(autouse=True)
+def scratch_environment(tmp_path, monkeypatch):
+    """No test sees the keys or the home folder of whoever runs it."""
+    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    for name in list(os.environ):
+        if not name.startswith(("PYTEST_", "ZSX_TEST_", "TEXTUAL_SNAPSHOT_")):
+            monkeypatch.delenv(name)
+    home = tmp_path / "home"
+    home.mkdir()
+    for name, value in {
+        "HOME": home,
+        "ZSX_HOME": home / "zsx",
+        "PATH": path,
+        "LANG": "C.UTF-8",
+        "TERM": "xterm-256color",
+        "COLORTERM": "truecolor",
+        "SHELL": "/bin/bash",
+    }.items():
+        monkeypatch.setenv(name, str(value))
+
+
+@pytest.fixture
+def folders(scratch_environment):
+    return Folders.from_environment()
+
+
+@pytest.fixture
+def project(tmp_path):
+    path = tmp_path / "project"
+    path.mkdir()
+    return path.resolve()
+
+
+def _missing(reason):
+    (pytest.fail if IN_CI else pytest.skip)(reason)
+
+
+@pytest.fixture
+def shared():
+    """The reference folder beside the checkout, which holds recordings that cannot be redistributed."""
+    if not SHARED.is_dir():
+        _missing("needs the reference folder ../shared")
+    return SHARED
+
+
+@pytest.fixture
+def need():
+    """need("tmux") gives the program's path, or skips the test."""
+    return lambda program: shutil.which(program) or _missing(f"needs {program}")

@@ -1,0 +1,1 @@
+"""The native agent: the turn loop, subagents, reviews and lessons."""

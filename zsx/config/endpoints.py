@@ -1,0 +1,121 @@
+"""From a name such as "anthropic/claude-sonnet-5" to the server that serves it."""
+
+import os
+import re
+from collections.abc import Iterator
+
+from msgspec import Struct
+
+from zsx.config.settings import ModelSettings, Settings, WireProtocol
+from zsx.config.toml_files import dotted, suggestion
+from zsx.core.errors import UsageError
+
+
+class Provider(Struct, frozen=True):
+    name: str
+    protocol: WireProtocol
+    base_url: str
+    api_key_env: str | None = None
+    anthropic_version: str = "2023-06-01"
+
+    @property
+    def api_key(self) -> str | None:
+        return os.environ.get(self.api_key_env, "").strip() or None if self.api_key_env else None
+
+    @property
+    def key_missing(self) -> bool:
+        return self.api_key_env is not None and self.api_key is None
+
+
+class Endpoint(Struct, frozen=True):
+    provider: Provider
+    model: str  # as the provider names it
+    settings: ModelSettings = ModelSettings()
+
+    @property
+    def name(self) -> str:
+        return f"{self.provider.name}/{self.model}"
+
+
+BUILT_IN = {
+    provider.name: provider
+    for provider in (
+        Provider("anthropic", "anthropic", "https://api.anthropic.com", "ANTHROPIC_API_KEY"),
+        Provider("openai", "openai-chat", "https://api.openai.com/v1", "OPENAI_API_KEY"),
+        Provider(
+            "gemini",
+            "openai-chat",
+            "https://generativelanguage.googleapis.com/v1beta/openai",
+            "GEMINI_API_KEY",
+        ),
+        Provider("openrouter", "openai-chat", "https://openrouter.ai/api/v1", "OPENROUTER_API_KEY"),
+        Provider("deepseek", "openai-chat", "https://api.deepseek.com/v1", "DEEPSEEK_API_KEY"),
+        Provider("ollama", "openai-chat", "http://127.0.0.1:11434/v1"),
+    )
+}
+
+
+def providers(settings: Settings) -> dict[str, Provider]:
+    """The built-in providers with the user's on top."""
+    found = dict(BUILT_IN)
+    for name, own in settings.providers.items():
+        base = BUILT_IN.get(name) or Provider(name, "openai-chat", "")
+        found[name] = Provider(
+            name,
+            own.protocol or base.protocol,
+            (own.base_url or base.base_url).rstrip("/"),
+            base.api_key_env if own.api_key_env is None else own.api_key_env or None,
+            own.anthropic_version or base.anthropic_version,
+        )
+    return found
+
+
+def key_variables(settings: Settings) -> frozenset[str]:
+    """Every variable that may hold a provider's key. Tools never see these."""
+    known = [*BUILT_IN.values(), *providers(settings).values()]
+    return frozenset(provider.api_key_env for provider in known if provider.api_key_env)
+
+
+def resolve(settings: Settings, name: str) -> Endpoint:
+    if problem := _name_problem(settings, name):
+        raise UsageError(f"The model {problem}")
+    provider, _, model = name.partition("/")
+    return Endpoint(providers(settings)[provider], model, settings.models.get(name, ModelSettings()))
+
+
+def require_key(provider: Provider) -> None:
+    if provider.key_missing:
+        raise UsageError(
+            f"{provider.name} needs a key, and {provider.api_key_env} is not set. "
+            "Export it and start zsx again, or pick another model."
+        )
+
+
+def endpoint_problems(settings: Settings) -> Iterator[str]:
+    for name, own in settings.providers.items():
+        table = dotted(["providers", name])
+        if "/" in name:
+            yield f"{table}: a provider's name cannot hold a slash. Rename it."
+        if own.base_url is None and name not in BUILT_IN:
+            yield f'{table}.base_url is missing. Add one such as "http://127.0.0.1:8080/v1".'
+        if own.base_url is not None and not re.fullmatch(r"https?://[^\s/]+\S*", own.base_url):
+            yield f"{table}.base_url must be a URL that starts with http:// or https://."
+        if own.api_key_env and not re.fullmatch(r"[A-Za-z_]\w*", own.api_key_env):
+            yield f"{table}.api_key_env must be the name of an environment variable, not the key itself."
+    if settings.model is not None and (problem := _name_problem(settings, settings.model)):
+        yield f"model: {problem}"
+    for name, model in settings.models.items():
+        if problem := _name_problem(settings, name):
+            yield f"models: {problem}"
+        if (model.input_price is None) != (model.output_price is None):
+            yield f"{dotted(['models', name])} needs both input_price and output_price. Add the other."
+
+
+def _name_problem(settings: Settings, name: str) -> str | None:
+    provider, _, model = name.partition("/")
+    known = {*BUILT_IN, *settings.providers}
+    if not model.strip():
+        return f'"{name}" must be written provider/model, such as "anthropic/claude-sonnet-5".'
+    if provider not in known:
+        return f'"{name}" names an unknown provider. {suggestion(provider, known)}'
+    return None

@@ -1,0 +1,44 @@
+"""Where zsx keeps its files."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+import platformdirs
+
+
+@dataclass(frozen=True)
+class Folders:
+    config: Path
+    data: Path
+    cache: Path
+
+    @classmethod
+    def under(cls, home: Path) -> "Folders":
+        return cls(home, home, home / "cache")
+
+    @classmethod
+    def from_environment(cls) -> "Folders":
+        if home := os.environ.get("ZSX_HOME"):
+            return cls.under(Path(home).expanduser().absolute())
+        platform = platformdirs.PlatformDirs("zsx", appauthor=False)
+        return cls(platform.user_config_path, platform.user_data_path, platform.user_cache_path)
+
+    @property
+    def config_file(self) -> Path:
+        return self.config / "config.toml"
+
+    @property
+    def themes(self) -> Path:
+        return self.config / "themes"
+
+    @property
+    def database(self) -> Path:
+        return self.data / "zsx.db"
+
+    @property
+    def locks(self) -> Path:
+        return self.data / "locks"
+
+    def job_output(self, session: str) -> Path:
+        return self.data / "jobs" / session

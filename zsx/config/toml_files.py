@@ -1,0 +1,119 @@
+"""Reading a TOML file into a typed struct, with errors that name the file, the key and the fix."""
+
+import codecs
+import re
+import tomllib
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any, TypeVar
+
+import msgspec
+
+from zsx.core.errors import UsageError
+
+_MAX_BYTES = 1 << 20
+_T = TypeVar("_T")
+_TYPE_WORDS = {
+    "str": "a string in quotes",
+    "int": "a whole number",
+    "float": "a number",
+    "bool": "true or false",
+    "array": "a list in [brackets]",
+    "object": "a table",
+}
+
+
+class ConfigError(UsageError):
+    def __init__(self, path: Path, problem: str) -> None:
+        super().__init__(f"{path}: {problem}")
+
+
+def suggestion(word: str, known: Iterable[str]) -> str:
+    """A sentence with the nearest spelling, or with all the choices when none is near."""
+    from difflib import get_close_matches
+
+    choices = sorted(known)
+    if close := get_close_matches(word.lower(), choices, n=1):
+        return f'Did you mean "{close[0]}"?'
+    return f"Choose from: {', '.join(choices)}."
+
+
+def read_text(path: Path) -> str:
+    """The file's text, or "" when there is no such file."""
+    try:
+        with path.open("rb") as file:
+            data = file.read(_MAX_BYTES + 1)
+    except FileNotFoundError:
+        return ""
+    except OSError as error:
+        raise ConfigError(path, f"cannot be read: {error.strerror}. Check its permissions.") from error
+    if len(data) > _MAX_BYTES:
+        raise ConfigError(path, "is larger than the limit of 1 MB. Is this the right file?")
+    try:
+        return data.decode("utf-16" if data[:2] in (codecs.BOM_LE, codecs.BOM_BE) else "utf-8-sig")
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        raise ConfigError(path, f"line {line} is not UTF-8. Save the file as UTF-8.") from error
+
+
+def parse(text: str, path: Path) -> dict[str, Any]:
+    try:
+        return tomllib.loads(text)
+    except tomllib.TOMLDecodeError as error:
+        last_line = text.rstrip().count("\n") + 1
+        problem = str(error).replace("at end of document", f"at line {last_line}, the end of the file")
+        raise ConfigError(path, f"is not valid TOML: {problem}. Correct that line.") from error
+    except RecursionError as error:
+        raise ConfigError(path, "is nested too deeply. Is this the right file?") from error
+
+
+def convert(data: dict[str, Any], kind: type[_T], path: Path) -> _T:
+    """`kind` and the structs inside it must forbid unknown fields."""
+    try:
+        return msgspec.convert(data, kind)
+    except msgspec.ValidationError as error:
+        raise ConfigError(path, _explain(data, kind) or str(error)) from error
+
+
+def dotted(keys: Iterable[str]) -> str:
+    return ".".join(key if re.fullmatch(r"[\w-]+", key) else f'"{key}"' for key in keys)
+
+
+def _explain(value: Any, kind: Any, keys: tuple[str, ...] = ()) -> str | None:
+    """Find the key at fault. msgspec's own message leaves out table names and nearest spellings."""
+    try:
+        msgspec.convert(value, kind)
+    except msgspec.ValidationError as error:
+        message = str(error)
+    else:
+        return None
+    if isinstance(value, dict) and (members := _members(value, kind)) is not None:
+        for key, item in value.items():
+            if key not in members:
+                return f"unknown key {dotted([*keys, key])}. {suggestion(key, members)}"
+            if problem := _explain(item, members[key], (*keys, key)):
+                return problem
+    name = dotted(keys)
+    if missing := re.search(r"missing required field `(.+?)`", message):
+        return f"{dotted([*keys, missing[1]])} is missing. Add it."
+    if message.startswith("Invalid enum value") and (choices := _choices(kind)):
+        return f'{name} cannot be "{value}". {suggestion(str(value), choices)}'
+    if expected := re.match(r"Expected `(\w+)[^`]*`( [<>]=? [\d.]+)?", message):
+        wanted = _TYPE_WORDS.get(expected[1], expected[1]) + (expected[2] or "")
+        target = f"every item of {name}" if " - at `$[" in message else name
+        return f"{target} must be {wanted}, not {str(value)[:60]!r}."
+    return f"{name}: {message}."
+
+
+def _members(table: dict[str, Any], kind: Any) -> dict[str, Any] | None:
+    if isinstance(kind, type) and issubclass(kind, msgspec.Struct):
+        return {field.encode_name: field.type for field in msgspec.structs.fields(kind)}
+    if getattr(kind, "__origin__", None) is dict:
+        return dict.fromkeys(table, kind.__args__[1])
+    return None
+
+
+def _choices(kind: Any) -> list[str]:
+    if isinstance(kind, str):
+        return [kind]
+    return [choice for argument in getattr(kind, "__args__", ()) for choice in _choices(argument)]

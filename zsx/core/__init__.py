@@ -1,0 +1,1 @@
+"""Events, commands and the pure folds over them. No I/O."""

@@ -1,0 +1,319 @@
+"""Turn events: all that can happen in a session.
+
+Tags and field names are the stored format. Add fields with defaults; never rename or remove one.
+"""
+
+from msgspec import Struct
+
+from zsx.core.usage import Tokens
+from zsx.core.values import (
+    Attachment,
+    Choice,
+    Finding,
+    Lesson,
+    LessonCounts,
+    Mode,
+    Outcome,
+    Part,
+    PlanItem,
+    Reasoning,
+    Request,
+    StopReason,
+    SubagentStatus,
+    Text,
+    ToolCall,
+)
+
+
+class Stored(Struct, frozen=True, tag_field="type"):
+    """An event that is logged before anyone sees it."""
+
+
+class Transient(Struct, frozen=True, tag_field="type"):
+    """Progress that is only shown. A stored event follows with the finished item."""
+
+
+class SessionStarted(Stored, frozen=True, tag="session_started"):
+    cwd: str
+    model: str
+    mode: Mode = "ask"
+    title: str = ""
+    kind: str = "native"
+    agent: str = "zsx"
+    owner: str | None = None  # for a subagent, the session that it works for
+
+
+class SessionRenamed(Stored, frozen=True, tag="session_renamed"):
+    title: str
+
+
+class SessionRead(Stored, frozen=True, tag="session_read"):
+    """The user has seen everything before this."""
+
+
+class SessionEnded(Stored, frozen=True, tag="session_ended"):
+    reason: str
+
+
+class ModelChanged(Stored, frozen=True, tag="model_changed"):
+    model: str
+
+
+class ModeChanged(Stored, frozen=True, tag="mode_changed"):
+    mode: Mode
+
+
+class SystemPromptSet(Stored, frozen=True, tag="system_prompt_set"):
+    text: str
+
+
+class PromptQueued(Stored, frozen=True, tag="prompt_queued"):
+    id: str
+    text: str
+
+
+class PromptUnqueued(Stored, frozen=True, tag="prompt_unqueued"):
+    id: str
+
+
+class QueueSteered(Stored, frozen=True, tag="queue_steered"):
+    """What is queued joins the running turn at its next step."""
+
+
+class TurnStarted(Stored, frozen=True, tag="turn_started"):
+    pass
+
+
+class UserMessage(Stored, frozen=True, tag="user_message"):
+    text: str
+    attachments: tuple[Attachment, ...] = ()
+    queued_as: str | None = None
+
+
+class StepStarted(Stored, frozen=True, tag="step_started"):
+    """A model request goes out, and its stream starts. A retry starts the same step again."""
+
+    step: int
+
+
+class RetryScheduled(Stored, frozen=True, tag="retry_scheduled"):
+    attempt: int
+    attempts: int
+    delay_ms: int
+    reason: str
+    rate_limited: bool = False
+
+
+class AssistantMessage(Stored, frozen=True, tag="assistant_message"):
+    """A finished reply, or the text of one that was cut short. `model` is the origin of its opaque parts."""
+
+    parts: tuple[Part, ...]
+    model: str = ""
+    stop_reason: StopReason = "end"
+
+    @property
+    def text(self) -> str:
+        return "".join(part.text for part in self.parts if isinstance(part, Text))
+
+    @property
+    def reasoning(self) -> str:
+        return "\n\n".join(part.text for part in self.parts if isinstance(part, Reasoning) and part.text)
+
+    @property
+    def tool_calls(self) -> list[ToolCall]:
+        return [part for part in self.parts if isinstance(part, ToolCall)]
+
+
+class UsageRecorded(Stored, frozen=True, tag="usage"):
+    """One request's usage. A subagent's is logged again in its owner, with `subagent` set."""
+
+    model: str
+    tokens: Tokens
+    cost_ticks: int | None = None
+    api_ms: int = 0
+    context_window: int | None = None
+    incomplete: bool = False  # the provider did not report all of it
+    subagent: str | None = None
+
+
+class ToolStarted(Stored, frozen=True, tag="tool_started"):
+    call_id: str
+
+
+class ToolResult(Stored, frozen=True, tag="tool_result"):
+    """It repeats the call's name and subject, so that a page of the transcript can be drawn alone."""
+
+    call_id: str
+    name: str
+    output: str
+    is_error: bool = False
+    subject: str = ""
+    path: str | None = None
+    diff: str | None = None  # unified; set when the call changed the file at `path`
+    exit_code: int | None = None  # set when a foreground command ran to its end
+    duration_ms: int = 0
+    subagent: str | None = None  # the subagent that a `task` call started
+
+
+class RequestOpened(Stored, frozen=True, tag="request_opened"):
+    request: Request
+
+
+class RequestClosed(Stored, frozen=True, tag="request_closed"):
+    """`choice` is None when the request was withdrawn."""
+
+    id: str
+    choice: Choice | None = None
+    text: str = ""
+
+
+class JobStarted(Stored, frozen=True, tag="job_started"):
+    id: str
+    command: str
+    pid: int
+    output_path: str
+    process_started: float = 0.0  # with the pid, tells this process from a later one
+
+
+class JobEnded(Stored, frozen=True, tag="job_ended"):
+    """`exit_code` is None when zsx died before it could learn it."""
+
+    id: str
+    exit_code: int | None
+    killed: bool = False
+    tail: str = ""
+
+
+class SubagentUpdated(Stored, frozen=True, tag="subagent_updated"):
+    id: str
+    name: str
+    status: SubagentStatus
+    role: str = "general"
+    tool_calls: int = 0
+
+
+class SubagentEdited(Stored, frozen=True, tag="subagent_edited"):
+    subagent: str
+    path: str
+    diff: str
+
+
+class SystemNote(Stored, frozen=True, tag="system_note"):
+    """A note in the transcript. `kind` is error, warning, stopped, job, shell, subagent, review, lesson…
+
+    The model reads one that is `for_model` at its next step; `wakes` says that it should take that step.
+    """
+
+    kind: str
+    message: str
+    detail: str = ""
+    for_model: bool = False
+    wakes: bool = False
+
+
+class Decision(Stored, frozen=True, tag="decision"):
+    summary: str
+    rationale: str
+
+
+class PlanUpdated(Stored, frozen=True, tag="plan_updated"):
+    items: tuple[PlanItem, ...]
+
+
+class Compacted(Stored, frozen=True, tag="compacted"):
+    """For the model, `summary` stands in for all but the last `kept` items of its history."""
+
+    summary: str
+    kept: int = 0
+
+
+class ReviewSkipped(Stored, frozen=True, tag="review_skipped"):
+    pass
+
+
+class ReviewEnded(Stored, frozen=True, tag="review_ended"):
+    reviewed_to: int  # the last seq whose edits it was given
+    findings: tuple[Finding, ...] = ()
+    failed: bool = False
+
+
+class LessonsCounted(Stored, frozen=True, tag="lessons_counted"):
+    counts: LessonCounts
+
+
+class LessonSaved(Stored, frozen=True, tag="lesson_saved"):
+    """In the lessons' own stream: a new lesson, or a new state of one."""
+
+    lesson: Lesson
+
+
+class TurnEnded(Stored, frozen=True, tag="turn_ended"):
+    outcome: Outcome
+    detail: str = ""
+
+
+class StreamToken(Transient, frozen=True, tag="stream_token"):
+    text: str
+    reasoning: bool = False
+
+
+class CallStreaming(Transient, frozen=True, tag="call_streaming"):
+    """The model has begun to write a tool call."""
+
+    name: str
+
+
+class ToolOutput(Transient, frozen=True, tag="tool_output"):
+    """The last lines that a running call has printed."""
+
+    call_id: str
+    tail: str
+
+
+class JobOutput(Transient, frozen=True, tag="job_output"):
+    id: str
+    tail: str
+
+
+Message = UserMessage | AssistantMessage | ToolResult | SystemNote | Decision | Compacted
+StoredEvent = (
+    Message
+    | SessionStarted
+    | SessionRenamed
+    | SessionRead
+    | SessionEnded
+    | ModelChanged
+    | ModeChanged
+    | SystemPromptSet
+    | PromptQueued
+    | PromptUnqueued
+    | QueueSteered
+    | TurnStarted
+    | StepStarted
+    | RetryScheduled
+    | UsageRecorded
+    | ToolStarted
+    | RequestOpened
+    | RequestClosed
+    | JobStarted
+    | JobEnded
+    | SubagentUpdated
+    | SubagentEdited
+    | PlanUpdated
+    | ReviewSkipped
+    | ReviewEnded
+    | LessonsCounted
+    | LessonSaved
+    | TurnEnded
+)
+TransientEvent = StreamToken | CallStreaming | ToolOutput | JobOutput
+TurnEvent = StoredEvent | TransientEvent
+
+
+class Record(Struct, frozen=True):
+    """An event in its place. Stored events count from 1; a transient one carries the seq that it follows."""
+
+    session: str
+    seq: int
+    at: int  # milliseconds since the epoch
+    event: TurnEvent

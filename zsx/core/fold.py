@@ -1,0 +1,318 @@
+"""The fold from events to a SessionRuntime.
+
+It reads no clock and no file, so the same events always give the same state. It updates the state in
+place, because a copy per stream token would cost more than drawing the token.
+"""
+
+from collections.abc import Callable, Iterable
+from typing import Any, TypeVar, get_args, get_type_hints
+
+from zsx.core import events as ev
+from zsx.core.runtime import (
+    LATEST_MESSAGES,
+    Job,
+    OpenRequest,
+    PendingTool,
+    QueuedPrompt,
+    Retry,
+    SessionRuntime,
+    StreamingReply,
+    Subagent,
+)
+from zsx.core.text import one_line
+
+_WARNINGS_KEPT = 10
+_TITLE_LENGTH = 60
+_MESSAGES = frozenset(get_args(ev.Message))
+_NOT_ACTIVITY = (ev.SessionRead, ev.SessionRenamed, ev.LessonsCounted)
+
+_Rule = TypeVar("_Rule", bound=Callable[[SessionRuntime, Any, int], None])
+RULES: dict[type, Callable[[SessionRuntime, Any, int], None]] = {}
+
+
+def apply(state: SessionRuntime, record: ev.Record) -> None:
+    event = record.event
+    if isinstance(event, ev.Stored):
+        state.seq = record.seq
+        if not isinstance(event, _NOT_ACTIVITY):
+            state.updated_at = record.at
+        if type(event) in _MESSAGES:
+            state.message_count += 1
+            state.messages.append(record)
+            del state.messages[:-LATEST_MESSAGES]
+    RULES[type(event)](state, event, record.at)
+
+
+def fold(session: str, records: Iterable[ev.Record]) -> SessionRuntime:
+    state = SessionRuntime(session)
+    for record in records:
+        apply(state, record)
+    return state
+
+
+def _rule(function: _Rule) -> _Rule:
+    """Register a rule for the events that its `event` parameter is annotated with."""
+    hint = get_type_hints(function)["event"]
+    RULES.update(dict.fromkeys(get_args(hint) or [hint], function))
+    return function
+
+
+@_rule
+def _no_change(
+    state: SessionRuntime, event: ev.SystemPromptSet | ev.LessonSaved | ev.Decision, at: int
+) -> None:
+    pass
+
+
+@_rule
+def _started(state: SessionRuntime, event: ev.SessionStarted, at: int) -> None:
+    state.kind, state.agent, state.owner = event.kind, event.agent, event.owner
+    state.cwd, state.model, state.mode = event.cwd, event.model, event.mode
+    state.title, state.started_at = event.title, at
+
+
+@_rule
+def _renamed(state: SessionRuntime, event: ev.SessionRenamed, at: int) -> None:
+    state.title = event.title
+
+
+@_rule
+def _read(state: SessionRuntime, event: ev.SessionRead, at: int) -> None:
+    state.read_seq, state.unread = state.seq, False
+
+
+@_rule
+def _ended(state: SessionRuntime, event: ev.SessionEnded, at: int) -> None:
+    state.ended_reason, state.unread = event.reason, False
+
+
+@_rule
+def _model_changed(state: SessionRuntime, event: ev.ModelChanged, at: int) -> None:
+    state.model = event.model
+
+
+@_rule
+def _mode_changed(state: SessionRuntime, event: ev.ModeChanged, at: int) -> None:
+    state.mode = event.mode
+
+
+@_rule
+def _queued(state: SessionRuntime, event: ev.PromptQueued, at: int) -> None:
+    state.queue.append(QueuedPrompt(event.id, event.text))
+
+
+@_rule
+def _unqueued(state: SessionRuntime, event: ev.PromptUnqueued, at: int) -> None:
+    state.queue = [prompt for prompt in state.queue if prompt.id != event.id]
+
+
+@_rule
+def _steered(state: SessionRuntime, event: ev.QueueSteered, at: int) -> None:
+    for prompt in state.queue:
+        prompt.steering = True
+
+
+@_rule
+def _turn_started(state: SessionRuntime, event: ev.TurnStarted, at: int) -> None:
+    state.turn_started_at, state.ended_reason, state.unread = at, None, False
+    state.outcome, state.outcome_detail = None, ""
+
+
+@_rule
+def _user_message(state: SessionRuntime, event: ev.UserMessage, at: int) -> None:
+    state.prompts += 1
+    state.steps = 0
+    state.title = state.title or one_line(event.text, _TITLE_LENGTH)
+    if event.queued_as is None:
+        state.read_seq = state.seq  # whoever typed it was looking at the session
+    else:
+        state.queue = [prompt for prompt in state.queue if prompt.id != event.queued_as]
+
+
+@_rule
+def _step_started(state: SessionRuntime, event: ev.StepStarted, at: int) -> None:
+    state.steps, state.step_open, state.retry, state.news = event.step, True, None, False
+    state.live.reply = None
+
+
+@_rule
+def _retry_scheduled(state: SessionRuntime, event: ev.RetryScheduled, at: int) -> None:
+    state.retry, state.step_open = Retry(event, at + event.delay_ms), False
+    state.live.reply = None
+
+
+@_rule
+def _assistant_message(state: SessionRuntime, event: ev.AssistantMessage, at: int) -> None:
+    calls = event.tool_calls
+    state.tool_calls += len(calls)
+    state.pending_tools += [PendingTool(call, call.execution, at) for call in calls]
+    state.stop_reason = event.stop_reason
+    state.live.reply = None
+
+
+@_rule
+def _usage(state: SessionRuntime, event: ev.UsageRecorded, at: int) -> None:
+    ledger = state.usage
+    ledger.incomplete |= event.incomplete
+    sums = [ledger.slot(at), ledger.for_model(event.model)]
+    if event.subagent is None:
+        sums.append(ledger.main)
+        state.step_open = False
+        state.context.window = event.context_window
+        if event.tokens.prompt:
+            state.context.tokens = event.tokens.prompt + event.tokens.output
+    else:
+        sums.append(ledger.subagent)
+        if subagent := state.subagents.get(event.subagent):
+            sums.append(subagent.usage)
+    for spend in sums:
+        spend.add(event.tokens, event.cost_ticks, event.api_ms)
+
+
+def _pending(state: SessionRuntime, call_id: str) -> PendingTool | None:
+    return next((tool for tool in state.pending_tools if tool.call.id == call_id), None)
+
+
+@_rule
+def _tool_started(state: SessionRuntime, event: ev.ToolStarted, at: int) -> None:
+    if tool := _pending(state, event.call_id):
+        tool.started, tool.since = True, at
+
+
+def _count_edit(state: SessionRuntime, path: str) -> None:
+    state.edit_count += 1
+    if path not in state.modified_files:
+        state.modified_files.append(path)
+
+
+@_rule
+def _tool_result(state: SessionRuntime, event: ev.ToolResult, at: int) -> None:
+    if tool := _pending(state, event.call_id):
+        state.pending_tools.remove(tool)
+    state.live.tool_output.pop(event.call_id, None)
+    if event.diff is not None and event.path is not None:
+        _count_edit(state, event.path)
+
+
+@_rule
+def _subagent_edited(state: SessionRuntime, event: ev.SubagentEdited, at: int) -> None:
+    _count_edit(state, event.path)
+
+
+@_rule
+def _request_opened(state: SessionRuntime, event: ev.RequestOpened, at: int) -> None:
+    request = event.request
+    state.requests.append(OpenRequest(request, at))
+    if request.subagent in (None, state.id) and (tool := _pending(state, request.call_id)):
+        tool.execution, tool.since = "deferred", at
+
+
+@_rule
+def _request_closed(state: SessionRuntime, event: ev.RequestClosed, at: int) -> None:
+    for item in [item for item in state.requests if item.request.id == event.id]:
+        state.requests.remove(item)
+        request = item.request
+        if event.choice == "always":
+            state.allowed += [rule for rule in request.always if rule not in state.allowed]
+        if request.subagent in (None, state.id) and (tool := _pending(state, request.call_id)):
+            tool.execution = tool.call.execution
+
+
+@_rule
+def _job_started(state: SessionRuntime, event: ev.JobStarted, at: int) -> None:
+    state.jobs[event.id] = Job(event.id, event.command, at, event.pid, event.output_path)
+
+
+@_rule
+def _job_ended(state: SessionRuntime, event: ev.JobEnded, at: int) -> None:
+    state.live.job_output.pop(event.id, None)
+    if job := state.jobs.get(event.id):
+        job.running, job.exit_code, job.killed, job.ended_at = False, event.exit_code, event.killed, at
+
+
+@_rule
+def _subagent_updated(state: SessionRuntime, event: ev.SubagentUpdated, at: int) -> None:
+    subagent = state.subagents.setdefault(
+        event.id, Subagent(event.id, event.name, event.role, event.status, at)
+    )
+    subagent.status, subagent.tool_calls = event.status, event.tool_calls
+    subagent.ended_at = None if subagent.active else at
+
+
+@_rule
+def _note(state: SessionRuntime, event: ev.SystemNote, at: int) -> None:
+    state.news |= event.wakes
+    if event.kind == "hive_mind_converged":
+        state.hive_mind_converged = True
+    elif event.kind in ("warning", "error"):
+        state.warnings = [*state.warnings, event.message][-_WARNINGS_KEPT:]
+
+
+@_rule
+def _plan_updated(state: SessionRuntime, event: ev.PlanUpdated, at: int) -> None:
+    state.plan = event.items
+
+
+@_rule
+def _compacted(state: SessionRuntime, event: ev.Compacted, at: int) -> None:
+    state.context.compactions += 1
+
+
+@_rule
+def _review_skipped(state: SessionRuntime, event: ev.ReviewSkipped, at: int) -> None:
+    state.reviews.skipped += 1
+
+
+@_rule
+def _review_ended(state: SessionRuntime, event: ev.ReviewEnded, at: int) -> None:
+    reviews = state.reviews
+    reviews.attempts += 1
+    if not event.failed:
+        reviews.count += 1
+        reviews.skipped, reviews.reviewed_to = 0, event.reviewed_to
+        reviews.consecutive_empty = 0 if event.findings else reviews.consecutive_empty + 1
+        state.unread |= bool(event.findings)
+
+
+@_rule
+def _lessons_counted(state: SessionRuntime, event: ev.LessonsCounted, at: int) -> None:
+    state.lessons = event.counts
+
+
+@_rule
+def _turn_ended(state: SessionRuntime, event: ev.TurnEnded, at: int) -> None:
+    if state.turn_started_at is not None:
+        state.turn_durations_ms.append(max(0, at - state.turn_started_at))
+    state.turn_started_at, state.retry, state.step_open = None, None, False
+    state.outcome, state.outcome_detail = event.outcome, event.detail
+    state.unread = event.outcome != "cancelled"
+    state.live.reply = None
+    for prompt in state.queue:
+        prompt.steering = False
+
+
+def _reply(state: SessionRuntime) -> StreamingReply:
+    if state.live.reply is None:
+        state.live.reply = StreamingReply()
+    return state.live.reply
+
+
+@_rule
+def _token(state: SessionRuntime, event: ev.StreamToken, at: int) -> None:
+    reply = _reply(state)
+    (reply.reasoning if event.reasoning else reply.text).append(event.text)
+
+
+@_rule
+def _call_streaming(state: SessionRuntime, event: ev.CallStreaming, at: int) -> None:
+    _reply(state).calling = event.name
+
+
+@_rule
+def _tool_output(state: SessionRuntime, event: ev.ToolOutput, at: int) -> None:
+    state.live.tool_output[event.call_id] = event.tail
+
+
+@_rule
+def _job_output(state: SessionRuntime, event: ev.JobOutput, at: int) -> None:
+    state.live.job_output[event.id] = event.tail

@@ -1,0 +1,193 @@
+"""The state of one session, as the screen shows it. `fold.apply` is the only thing that changes it."""
+
+from msgspec import Struct, field
+
+from zsx.core.events import Record, RetryScheduled
+from zsx.core.usage import Ledger, Spend
+from zsx.core.values import (
+    Execution,
+    LessonCounts,
+    Mode,
+    Outcome,
+    PlanItem,
+    Request,
+    Status,
+    StopReason,
+    SubagentStatus,
+    ToolCall,
+)
+
+# Raise this whenever the fold or these types change: older checkpoints are then skipped and rebuilt.
+RUNTIME_VERSION = 1
+LATEST_MESSAGES = 50
+
+
+class PendingTool(Struct):
+    """A call without a result yet."""
+
+    call: ToolCall
+    execution: Execution
+    since: int
+    started: bool = False
+
+
+class OpenRequest(Struct):
+    request: Request
+    since: int
+
+
+class Job(Struct):
+    id: str
+    command: str
+    started_at: int
+    pid: int
+    output_path: str
+    running: bool = True
+    exit_code: int | None = None
+    killed: bool = False
+    ended_at: int | None = None
+
+
+class Subagent(Struct):
+    id: str
+    name: str
+    role: str
+    status: SubagentStatus
+    started_at: int
+    ended_at: int | None = None
+    tool_calls: int = 0
+    usage: Spend = field(default_factory=Spend)
+
+    @property
+    def active(self) -> bool:
+        return self.status in ("queued", "running")
+
+
+class QueuedPrompt(Struct):
+    id: str
+    text: str
+    steering: bool = False
+
+
+class Retry(Struct):
+    scheduled: RetryScheduled
+    due_at: int
+
+
+class Reviews(Struct):
+    count: int = 0
+    consecutive_empty: int = 0
+    attempts: int = 0  # failed ones too
+    skipped: int = 0  # since the last one
+    reviewed_to: int = 0
+
+
+class Context(Struct):
+    tokens: int = 0
+    window: int | None = None
+    compactions: int = 0
+
+    @property
+    def fullness(self) -> float | None:
+        return min(1.0, self.tokens / self.window) if self.window else None
+
+
+class StreamingReply(Struct):
+    """The reply in flight, as the pieces that have arrived. Each attempt gets a new one."""
+
+    text: list[str] = []
+    reasoning: list[str] = []
+    calling: str | None = None
+
+
+class Live(Struct):
+    """What transient events have shown. It is never checkpointed."""
+
+    reply: StreamingReply | None = None
+    tool_output: dict[str, str] = {}  # by call id
+    job_output: dict[str, str] = {}
+
+
+class SessionRuntime(Struct):
+    id: str
+    seq: int = 0  # the last stored event folded in
+    kind: str = "native"
+    agent: str = "zsx"
+    owner: str | None = None
+    title: str = ""
+    cwd: str = ""
+    model: str = ""
+    mode: Mode = "ask"
+    started_at: int = 0
+    updated_at: int = 0
+    ended_reason: str | None = None
+
+    messages: list[Record] = []  # the latest, tool results among them; older ones are paged from the log
+    message_count: int = 0
+    read_seq: int = 0
+    unread: bool = False
+
+    turn_started_at: int | None = None
+    steps: int = 0  # since the last prompt that began a turn
+    step_open: bool = False  # a request is out, and its usage is not yet recorded
+    retry: Retry | None = None
+    outcome: Outcome | None = None
+    outcome_detail: str = ""
+    stop_reason: StopReason | None = None
+    queue: list[QueuedPrompt] = []
+    news: bool = False  # a note that should wake the model has not been sent yet
+
+    pending_tools: list[PendingTool] = []
+    requests: list[OpenRequest] = []
+    allowed: list[str] = []  # rules that "always" added
+    jobs: dict[str, Job] = {}
+    subagents: dict[str, Subagent] = {}
+    plan: tuple[PlanItem, ...] = ()
+
+    prompts: int = 0
+    tool_calls: int = 0
+    edit_count: int = 0
+    modified_files: list[str] = []
+    warnings: list[str] = []  # the last few
+    turn_durations_ms: list[int] = []
+    usage: Ledger = field(default_factory=Ledger)
+    context: Context = field(default_factory=Context)
+    lessons: LessonCounts = field(default_factory=LessonCounts)
+    reviews: Reviews = field(default_factory=Reviews)
+    hive_mind_converged: bool = False
+
+    live: Live = field(default_factory=Live)
+
+    @property
+    def in_turn(self) -> bool:
+        return self.turn_started_at is not None
+
+    @property
+    def running_jobs(self) -> list[Job]:
+        return [job for job in self.jobs.values() if job.running]
+
+    @property
+    def active_subagents(self) -> list[Subagent]:
+        return [subagent for subagent in self.subagents.values() if subagent.active]
+
+    @property
+    def subagent_queue(self) -> int:
+        return sum(subagent.status == "queued" for subagent in self.subagents.values())
+
+    @property
+    def needs_worker(self) -> bool:
+        """Whether something is open that only a living worker can finish."""
+        return bool(self.in_turn or self.requests or self.running_jobs or self.active_subagents)
+
+    @property
+    def status(self) -> Status:
+        if self.requests:
+            return "waiting"
+        if self.retry and self.retry.scheduled.rate_limited:
+            return "limited"
+        # A review runs off the user's path, so the session is free for the next prompt.
+        if self.in_turn or any(subagent.role != "review" for subagent in self.active_subagents):
+            return "working"
+        if self.ended_reason is not None:
+            return "ended"
+        return "failed" if self.outcome in ("failed", "interrupted") else "idle"

@@ -1,0 +1,67 @@
+"""The one door for untrusted text on its way to the log or a terminal."""
+
+import re
+import unicodedata
+from typing import Any
+
+_SURROGATE = re.compile("[\ud800-\udfff]")
+_ESCAPE_SEQUENCE = re.compile(
+    r"(?:\x1b\[|\x9b)[0-?]*[ -/]*[@-~]"  # CSI
+    r"|\x1b[\]PX^_][^\x07\x1b\n]*(?:\x07|\x1b\\)?"  # OSC and the other strings
+    r"|\x1b[ -/]*[0-~]"
+)
+_CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+_UNSAFE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+_HIDDEN_CATEGORIES = frozenset({"Cc", "Cf", "Cs", "Co", "Zl", "Zp", "Zs"})
+
+
+def valid_text(text: str) -> str:
+    """Join the halves of a surrogate pair and replace lone ones, so that the text encodes as UTF-8."""
+    if text.isascii() or not _SURROGATE.search(text):
+        return text
+    return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+
+
+def valid_data(value: Any) -> Any:
+    """`valid_text` for every string in JSON-like data."""
+    if isinstance(value, str):
+        return valid_text(value)
+    if isinstance(value, dict):
+        return {valid_data(key): valid_data(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [valid_data(item) for item in value]
+    return value
+
+
+def terminal_safe(text: str) -> str:
+    """The text with no control codes but newline and tab. Of a line redrawn with CR, the last draw stays."""
+    if not _UNSAFE.search(text):
+        return text
+    text = _ESCAPE_SEQUENCE.sub("", valid_text(text))
+    if "\r" in text:
+        text = "\n".join(line.rstrip("\r").rpartition("\r")[2] for line in text.split("\n"))
+    return _CONTROL.sub("", text).replace("\u2028", "\n").replace("\u2029", "\n")
+
+
+def one_line(text: str, limit: int = 400) -> str:
+    """Terminal-safe text on a single line of at most `limit` characters."""
+    line = " ".join(terminal_safe(text[: limit * 8]).split())
+    return line if len(line) <= limit else line[: limit - 1] + "…"
+
+
+def revealed(text: str) -> str:
+    """Terminal-safe text with every invisible character spelt out, for what the user is asked to approve."""
+    return "".join(
+        f"<U+{ord(char):04X}>"
+        if char not in " \n\t" and unicodedata.category(char) in _HIDDEN_CATEGORIES
+        else char
+        for char in text
+    )
+
+
+def clipped(text: str, limit: int) -> str:
+    """Both ends of a text that is longer than `limit`, with the cut marked."""
+    if len(text) <= limit:
+        return text
+    half = limit // 2
+    return f"{text[:half]}\n[… {len(text) - 2 * half:,} characters cut …]\n{text[-half:]}"

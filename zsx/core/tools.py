@@ -1,0 +1,38 @@
+"""What passes between the agent and its tools."""
+
+from collections.abc import Sequence
+from typing import Protocol
+
+from msgspec import Struct
+
+from zsx.core.events import StoredEvent
+from zsx.core.values import LessonKind, ToolCall
+
+
+class ToolError(Exception):
+    """A call cannot be carried out. The message goes to the model as an error result."""
+
+
+class ToolOutcome(Struct, frozen=True):
+    """The fields of a ToolResult that the tool itself knows."""
+
+    output: str
+    is_error: bool = False
+    path: str | None = None
+    diff: str | None = None
+    exit_code: int | None = None
+    subagent: str | None = None
+
+
+class AgentServices(Protocol):
+    """The way from `ask`, `plan`, `decide`, `task` and `remember` back to the agent. May raise ToolError."""
+
+    def record(self, event: StoredEvent) -> None: ...
+
+    async def ask(self, call: ToolCall, question: str, options: Sequence[str]) -> ToolOutcome: ...
+
+    async def task(self, prompt: str, role: str, background: bool) -> ToolOutcome: ...
+
+    def remember(
+        self, text: str, kind: LessonKind, cites: Sequence[str], replaces: str | None
+    ) -> ToolOutcome: ...

@@ -1,0 +1,91 @@
+"""Token counts and what they cost."""
+
+from msgspec import Struct, field
+
+TICKS_PER_DOLLAR = 10**10
+
+
+class Tokens(Struct, frozen=True):
+    """One request's tokens. `input` leaves out cached tokens; `output` includes reasoning."""
+
+    input: int = 0
+    output: int = 0
+    cache_read: int = 0
+    cache_write: int = 0
+    cache_write_1h: int = 0  # the part of cache_write kept for an hour, which costs more
+
+    @property
+    def prompt(self) -> int:
+        return self.input + self.cache_read + self.cache_write
+
+
+class Spend(Struct):
+    """A sum of requests. Cost is kept in integer ticks so that sums are exact."""
+
+    input: int = 0
+    output: int = 0
+    cache_read: int = 0
+    cache_write: int = 0
+    cost_ticks: int = 0
+    calls: int = 0
+    unpriced_calls: int = 0
+    api_ms: int = 0
+
+    def add(self, tokens: Tokens, cost_ticks: int | None, api_ms: int) -> None:
+        self.input += tokens.input
+        self.output += tokens.output
+        self.cache_read += tokens.cache_read
+        self.cache_write += tokens.cache_write
+        self.calls += 1
+        self.api_ms += api_ms
+        if cost_ticks is None:
+            self.unpriced_calls += 1
+        else:
+            self.cost_ticks += cost_ticks
+
+    def __add__(self, other: "Spend") -> "Spend":
+        return Spend(*(getattr(self, name) + getattr(other, name) for name in self.__struct_fields__))
+
+    @property
+    def prompt(self) -> int:
+        return self.input + self.cache_read + self.cache_write
+
+    @property
+    def total(self) -> int:
+        return self.prompt + self.output
+
+    @property
+    def cost_usd(self) -> float | None:
+        return None if self.unpriced_calls or not self.calls else self.cost_ticks / TICKS_PER_DOLLAR
+
+
+_SLOT_MS = 15 * 60 * 1000  # every time zone's midnight falls on a quarter hour
+_SLOTS_KEPT = 26 * 4
+
+
+class Ledger(Struct):
+    """A session's usage, split between its main agent and its subagents."""
+
+    main: Spend = field(default_factory=Spend)
+    subagent: Spend = field(default_factory=Spend)
+    by_model: dict[str, Spend] = {}
+    incomplete: bool = False
+    recent: dict[int, Spend] = {}  # the last day's spend, by quarter hour
+
+    @property
+    def total(self) -> Spend:
+        return self.main + self.subagent
+
+    def for_model(self, model: str) -> Spend:
+        return self.by_model.setdefault(model, Spend())
+
+    def slot(self, at: int) -> Spend:
+        key = at // _SLOT_MS
+        if key not in self.recent:
+            self.recent = {old: spend for old, spend in self.recent.items() if old > key - _SLOTS_KEPT}
+            self.recent[key] = Spend()
+        return self.recent[key]
+
+    def since(self, at: int) -> Spend:
+        """What was spent from `at` on, which is a quarter hour within the last day."""
+        return sum((spend for key, spend in self.recent.items() if key * _SLOT_MS >= at), Spend())

@@ -1,0 +1,127 @@
+"""The small values that events and commands are made of."""
+
+from typing import Any, Literal
+
+from msgspec import Struct
+
+Mode = Literal["ask", "edit", "plan", "auto"]
+MODES: tuple[Mode, ...] = ("ask", "edit", "plan", "auto")
+Execution = Literal["inline", "deferred", "async"]
+Status = Literal["working", "waiting", "limited", "idle", "failed", "ended"]
+Outcome = Literal[
+    "success",
+    "no_action",
+    "step_limit",
+    "budget_limit",
+    "loop_detected",
+    "cancelled",
+    "interrupted",
+    "failed",
+]
+StopReason = Literal["end", "tool_calls", "length", "refusal", "pause", "error", "cancelled", "interrupted"]
+SubagentStatus = Literal["queued", "running", "done", "failed", "cancelled", "interrupted"]
+Choice = Literal["allow", "always", "deny", "reply"]
+LessonKind = Literal["user", "feedback", "project", "reference"]
+LessonStatus = Literal["active", "stale", "contradicted"]
+LessonTrust = Literal["human", "verified", "unverified"]
+
+
+class Text(Struct, frozen=True, tag_field="type", tag="text"):
+    text: str
+
+
+class Reasoning(Struct, frozen=True, tag_field="type", tag="reasoning"):
+    """`opaque` is whatever the provider needs back unchanged, such as a signed block."""
+
+    text: str
+    opaque: dict[str, Any] | None = None
+
+
+class ToolCall(Struct, frozen=True, tag_field="type", tag="tool_call"):
+    """`malformed` holds arguments that arrived whole but were no JSON object. Such a call never runs."""
+
+    id: str
+    name: str
+    arguments: dict[str, Any]
+    malformed: str | None = None
+    opaque: dict[str, Any] | None = None
+
+    @property
+    def subject(self) -> str:
+        """The argument that says what the call is about: its command, pattern, path or question."""
+        for key in ("command", "pattern", "path", "question", "summary", "prompt", "text", "id"):
+            if isinstance(value := self.arguments.get(key), str):
+                return value
+        return ""
+
+    @property
+    def execution(self) -> Execution:
+        """How the call runs when it needs no approval."""
+        if self.name == "ask":
+            return "deferred"
+        return "async" if self.arguments.get("background") is True else "inline"
+
+
+Part = Text | Reasoning | ToolCall
+
+
+class Attachment(Struct, frozen=True):
+    """A file that a prompt named with `@`, as it was then."""
+
+    path: str
+    text: str
+
+
+class PlanItem(Struct, frozen=True):
+    text: str
+    status: Literal["pending", "in_progress", "done"] = "pending"
+
+
+class Request(Struct, frozen=True):
+    """Something that a session waits on the user for."""
+
+    id: str
+    kind: Literal["approval", "question"]
+    call_id: str
+    tool: str
+    subject: str  # the whole command, path or question
+    reason: str = ""  # why it is asked
+    diff: str | None = None
+    always: tuple[str, ...] = ()  # the rules that "always" would allow; none when it cannot be offered
+    options: tuple[str, ...] = ()
+    subagent: str | None = None  # the id of the subagent that asks
+
+
+class Finding(Struct, frozen=True):
+    message: str
+    file: str | None = None
+    line: int | None = None
+    severity: str = "medium"
+
+
+class Lesson(Struct, frozen=True):
+    id: str
+    text: str
+    kind: LessonKind
+    repository: str
+    session: str | None = None  # where it came from
+    status: LessonStatus = "active"
+    trust: LessonTrust = "unverified"
+    cites: dict[str, str] = {}  # path in the repository -> digest of its content
+    replaced_by: str | None = None
+
+
+class LessonCounts(Struct, frozen=True):
+    """The kinds, the statuses and the trusts each sum to the total."""
+
+    total: int = 0
+    user: int = 0
+    feedback: int = 0
+    project: int = 0
+    reference: int = 0
+    active: int = 0
+    stale: int = 0
+    contradicted: int = 0
+    human: int = 0
+    verified: int = 0
+    unverified: int = 0

@@ -1,0 +1,1 @@
+"""Workers, the turn-event queue, and the one API that front ends use."""
