@@ -275,6 +275,12 @@ class JobOutput(Transient, frozen=True, tag="job_output"):
     tail: str
 
 
+class WorkerFailed(Transient, frozen=True, tag="worker_failed"):
+    """The worker gave up and could not log why, as when the disk is full."""
+
+    message: str
+
+
 Message = UserMessage | AssistantMessage | ToolResult | SystemNote | Decision | Compacted
 StoredEvent = (
     Message
@@ -306,7 +312,7 @@ StoredEvent = (
     | LessonSaved
     | TurnEnded
 )
-TransientEvent = StreamToken | CallStreaming | ToolOutput | JobOutput
+TransientEvent = StreamToken | CallStreaming | ToolOutput | JobOutput | WorkerFailed
 TurnEvent = StoredEvent | TransientEvent
 
 

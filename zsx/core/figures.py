@@ -28,9 +28,9 @@ def dollars(ticks: int) -> str:
     return f"${amount:.3f}" if 0 < amount < 0.0095 else f"${amount:,.2f}"
 
 
-def short_cost(spend: Spend) -> str:
-    """Unknown cost is "$?", never $0; a plus marks a sum that leaves unpriced calls out."""
-    if not spend.unpriced_calls:
+def short_cost(spend: Spend, incomplete: bool = False) -> str:
+    """Unknown cost is "$?", never $0; a plus marks a sum that leaves something out."""
+    if not spend.unpriced_calls and not incomplete:
         return dollars(spend.cost_ticks)
     return dollars(spend.cost_ticks) + "+" if spend.cost_ticks else "$?"
 

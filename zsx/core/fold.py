@@ -59,7 +59,7 @@ def _rule(function: _Rule) -> _Rule:
 
 @_rule
 def _no_change(
-    state: SessionRuntime, event: ev.SystemPromptSet | ev.LessonSaved | ev.Decision, at: int
+    state: SessionRuntime, event: ev.SystemPromptSet | ev.LessonSaved | ev.Decision | ev.WorkerFailed, at: int
 ) -> None:
     pass
 
@@ -165,8 +165,10 @@ def _usage(state: SessionRuntime, event: ev.UsageRecorded, at: int) -> None:
         sums.append(ledger.subagent)
         if subagent := state.subagents.get(event.subagent):
             sums.append(subagent.usage)
-    for spend in sums:
-        spend.add(event.tokens, event.cost_ticks, event.api_ms)
+    # A request that reported nothing is marked by `incomplete`; it does not make the known cost unknown.
+    if event.tokens.prompt or event.tokens.output or not event.incomplete:
+        for spend in sums:
+            spend.add(event.tokens, event.cost_ticks, event.api_ms)
 
 
 def _pending(state: SessionRuntime, call_id: str) -> PendingTool | None:

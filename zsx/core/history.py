@@ -23,6 +23,7 @@ _NO_RESULT = "No result was recorded for this call. Whether it took effect is un
 class History:
     def __init__(self) -> None:
         self.system = ""
+        self.mode_note = ""  # what the model was last told of the permission mode
         self._items: list[HistoryItem] = []
         # A note can arrive while a reply streams. It joins at the next step, so what was sent stays a prefix.
         self._held_notes: list[ev.SystemNote] = []
@@ -36,6 +37,8 @@ class History:
                 self._items.append(event)
             case ev.SystemNote(for_model=True):
                 self._held_notes.append(event)
+                if event.kind == "mode":
+                    self.mode_note = event.message
             case ev.StepStarted():
                 self._release_notes()
             case ev.SystemPromptSet():
@@ -53,7 +56,8 @@ class History:
 
     def _release_notes(self) -> None:
         for note in self._held_notes:
-            body = f"{note.message}\n{note.detail}".strip()
+            lead = "The user ran this in their shell:" if note.kind == "shell" else ""
+            body = f"{lead}\n{note.message}\n{note.detail}".strip()
             self._items.append(ev.UserMessage(f"<system-note>\n{body}\n</system-note>"))
         self._held_notes.clear()
 

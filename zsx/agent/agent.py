@@ -1,0 +1,106 @@
+"""One agent, main or sub: its log, its history and its tools."""
+
+from collections.abc import Sequence
+from typing import Protocol
+
+from zsx.agent.roles import Role
+from zsx.agent.scope import Scope
+from zsx.agent.system_prompt import system_prompt
+from zsx.core import events as ev
+from zsx.core.errors import UsageError
+from zsx.core.history import HISTORY_EVENTS, History
+from zsx.core.model import ModelRequest
+from zsx.core.tools import ToolError, ToolOutcome
+from zsx.core.values import LessonKind, Request, ToolCall
+from zsx.store.journal import Journal, new_id
+from zsx.tools.toolbox import Toolbox
+
+_PLAN_MODE = "Plan mode is on: read and propose. Edits and commands are denied."
+_WORK_MODE = "Plan mode is off: edits and commands are possible again."
+
+
+class Delegator(Protocol):
+    async def delegate(self, parent: "Agent", prompt: str, role: str, background: bool) -> ToolOutcome: ...
+
+
+class Agent:
+    """Its `record`, `ask`, `task` and `remember` are the AgentServices that its tools call."""
+
+    def __init__(
+        self, scope: Scope, journal: Journal, role: Role, subagents: Delegator, depth: int = 0
+    ) -> None:
+        self.scope = scope
+        self.journal = journal
+        self.state = journal.state
+        self.role = role
+        self.depth = depth
+        self.toolbox = Toolbox(scope.workspace, scope.jobs, self, role.tools)
+        self._subagents = subagents
+        self._history = History()
+        self._history_seq = 0
+
+    @property
+    def subagent_id(self) -> str | None:
+        return self.state.id if self.depth else None
+
+    @property
+    def can_ask(self) -> bool:
+        return self.role.can_ask and self.scope.options.can_ask
+
+    def history(self) -> History:
+        for record in self.journal.log.read(self.state.id, self._history_seq, only=HISTORY_EVENTS):
+            self._history.apply(record.event)
+            self._history_seq = record.seq
+        return self._history
+
+    def model_request(self) -> ModelRequest:
+        history = self.history()
+        return ModelRequest(history.system, history.messages(), self.toolbox.specs, self.state.id)
+
+    def refresh_system_prompt(self) -> None:
+        root = self.scope.root.state
+        lessons = self.scope.lessons.for_prompt(self.state.id)
+        text = system_prompt(self.role.prompt, root, self.scope.policy(), lessons)
+        if text != self.history().system:
+            self.record(ev.SystemPromptSet(text))
+
+    def tell_mode(self) -> None:
+        """Only plan mode changes how the model should work. A note, unlike the system prompt, keeps the cache."""
+        planning = self.scope.root.state.mode == "plan"
+        if planning != (self.history().mode_note == _PLAN_MODE):
+            self.record(ev.SystemNote("mode", _PLAN_MODE if planning else _WORK_MODE, for_model=True))
+
+    def record(self, event: ev.StoredEvent) -> None:
+        self.journal.record(event)
+
+    async def ask(self, call: ToolCall, question: str, options: Sequence[str]) -> ToolOutcome:
+        if not self.can_ask:
+            raise ToolError("Nobody is there to answer. Make a sensible choice, and say what you assumed.")
+        request = Request(
+            new_id("r"),
+            "question",
+            call.id,
+            call.name,
+            question,
+            options=tuple(options),
+            subagent=self.subagent_id,
+        )
+        answer = await self.scope.requests.ask(self.journal, request)
+        if answer.choice == "deny":
+            raise ToolError("The user declined to answer.")
+        return ToolOutcome(answer.text or "Yes.")
+
+    async def task(self, prompt: str, role: str, background: bool) -> ToolOutcome:
+        return await self._subagents.delegate(self, prompt, role, background)
+
+    def remember(
+        self, text: str, kind: LessonKind, cites: Sequence[str], replaces: str | None
+    ) -> ToolOutcome:
+        try:
+            lesson = self.scope.lessons.add(
+                text, kind, session=self.scope.root.state.id, cites=cites, replaces=replaces
+            )
+        except UsageError as error:
+            raise ToolError(str(error)) from error
+        self.scope.count_lessons()
+        return ToolOutcome(f"Saved as lesson {lesson.id}.")

@@ -1,0 +1,99 @@
+"""Carrying out the tool calls of one reply: reads side by side, everything else in order."""
+
+import asyncio
+import time
+from collections.abc import Sequence
+from itertools import groupby
+
+from zsx.agent.agent import Agent
+from zsx.core import events as ev
+from zsx.core.endings import unanswered
+from zsx.core.errors import ZsxError
+from zsx.core.tools import ToolError, ToolOutcome
+from zsx.core.values import Request, ToolCall
+from zsx.store.journal import new_id
+from zsx.tools.toolbox import Prepared
+
+
+async def run_calls(agent: Agent, calls: Sequence[ToolCall]) -> None:
+    for parallel, group in groupby(calls, agent.toolbox.is_parallel):
+        if parallel:
+            try:
+                async with asyncio.TaskGroup() as tasks:
+                    for call in group:
+                        tasks.create_task(_run_call(agent, call))
+            except ExceptionGroup as errors:
+                raise errors.exceptions[0] from None
+        else:
+            for call in group:
+                await _run_call(agent, call)
+
+
+async def _run_call(agent: Agent, call: ToolCall) -> None:
+    journal, tail, started = agent.journal, "", None
+
+    def on_output(text: str) -> None:
+        nonlocal tail
+        tail = text
+        journal.show(ev.ToolOutput(call.id, text))
+
+    try:
+        prepared = agent.toolbox.prepare(call, agent.scope.policy())
+        await _get_permission(agent, call, prepared)
+        journal.record(ev.ToolStarted(call.id), durable=prepared.side_effects)
+        started = time.monotonic()
+        outcome = await prepared.run(on_output)
+    except asyncio.CancelledError:
+        pending = next(tool for tool in agent.state.pending_tools if tool.call.id == call.id)
+        journal.record(unanswered(pending, "cancelled", tail))
+        raise
+    except ToolError as error:
+        outcome = ToolOutcome(str(error), is_error=True)
+    except ZsxError:
+        raise
+    except Exception as error:  # a fault in one tool must not cost the turn
+        outcome = ToolOutcome(f"The tool failed unexpectedly: {error!r}", is_error=True)
+    journal.record(
+        ev.ToolResult(
+            call.id,
+            call.name,
+            outcome.output,
+            outcome.is_error,
+            call.subject,
+            outcome.path,
+            outcome.diff,
+            outcome.exit_code,
+            round((time.monotonic() - started) * 1000) if started else 0,
+            outcome.subagent,
+        )
+    )
+    if agent.subagent_id and outcome.path and outcome.diff is not None:
+        agent.scope.root.record(ev.SubagentEdited(agent.subagent_id, outcome.path, outcome.diff))
+
+
+async def _get_permission(agent: Agent, call: ToolCall, prepared: Prepared) -> None:
+    verdict = prepared.verdict
+    if verdict.action == "allow":
+        return
+    if verdict.action == "deny":
+        raise ToolError(f"Denied. {verdict.reason}")
+    if not agent.can_ask:
+        raise ToolError(
+            f"Denied: this needs the user's approval, and nobody is there to give it. {verdict.reason}"
+        )
+    request = Request(
+        new_id("r"),
+        "approval",
+        call.id,
+        call.name,
+        prepared.subject,
+        verdict.reason,
+        prepared.diff,
+        verdict.always,
+        subagent=agent.subagent_id,
+    )
+    answer = await agent.scope.requests.ask(agent.journal, request)
+    if answer.choice not in ("allow", "always"):
+        raise ToolError(
+            f"Denied by the user, who says: {answer.text}" if answer.text else "Denied by the user."
+        )

@@ -1,0 +1,100 @@
+"""What the main agent of a session shares with its subagents."""
+
+import asyncio
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+from zsx.agent.lessons import LessonBook
+from zsx.agent.options import WorkerOptions
+from zsx.agent.requests import Requests
+from zsx.config.endpoints import key_variables, require_key, resolve
+from zsx.config.folders import Folders
+from zsx.config.settings import load_settings
+from zsx.core import events as ev
+from zsx.core.figures import dollars
+from zsx.core.model import Model
+from zsx.core.usage import TICKS_PER_DOLLAR
+from zsx.core.values import Mode
+from zsx.providers.connect import connect
+from zsx.providers.prices import ModelFacts, look_up
+from zsx.store.journal import Journal
+from zsx.tools.jobs import Jobs
+from zsx.tools.permissions.policy import Policy
+from zsx.tools.workspace import Workspace
+
+
+@dataclass(frozen=True)
+class Connection:
+    name: str
+    model: Model
+    facts: ModelFacts
+
+
+class Scope:
+    def __init__(
+        self,
+        root: Journal,
+        folders: Folders,
+        options: WorkerOptions,
+        on_job_end: Callable[[ev.JobEnded, object], None],
+    ) -> None:
+        self.root = root
+        self.options = options
+        self.cwd = Path(root.state.cwd)
+        self.settings = load_settings(folders.config_file)
+        self.workspace = Workspace(self.cwd, key_variables(self.settings), root.state.id)
+        output = folders.job_output(root.state.id)
+        self.jobs = Jobs(self.workspace, output, root.record, root.show, on_job_end, earlier=root.state.jobs)
+        self.requests = Requests(root)
+        self.lessons = LessonBook(root.log, self.cwd)
+        self._folders = folders
+        self._connections: dict[object, Connection] = {}
+        self._spent_before_prompt = root.state.usage.total.cost_ticks
+
+    def reload_settings(self) -> None:
+        self.settings = load_settings(self._folders.config_file)
+
+    def policy(self, mode: Mode | None = None) -> Policy:
+        """The rules as they stand now. Subagents get the same ones, so they never have more permission."""
+        rules, state = self.settings.permissions, self.root.state
+        return Policy(self.workspace.root, mode or state.mode, [*rules.allow, *state.allowed], rules.deny)
+
+    async def connection(self, model: str) -> Connection:
+        endpoint = resolve(self.settings, model)
+        require_key(endpoint.provider)
+        if endpoint not in self._connections:
+            facts = await asyncio.to_thread(look_up, endpoint, self._folders.cache)
+            if endpoint not in self._connections:  # a subagent may have connected meanwhile
+                client = connect(endpoint, stall_timeout_s=self.settings.limits.stall_timeout)
+                self._connections[endpoint] = Connection(endpoint.name, client, facts)
+        return self._connections[endpoint]
+
+    @property
+    def max_steps(self) -> int:
+        return self.options.max_steps or self.settings.limits.max_steps
+
+    @property
+    def max_cost(self) -> float | None:
+        return self.options.max_cost or self.settings.limits.max_cost
+
+    def start_budget(self) -> None:
+        self._spent_before_prompt = self.root.state.usage.total.cost_ticks
+
+    def over_budget(self) -> ev.TurnEnded | None:
+        spent = self.root.state.usage.total.cost_ticks - self._spent_before_prompt
+        if self.max_cost is None or spent < self.max_cost * TICKS_PER_DOLLAR:
+            return None
+        detail = (
+            f"Stopped at the budget of ${self.max_cost:g}, after {dollars(spent)}. Send a message to go on."
+        )
+        return ev.TurnEnded("budget_limit", detail)
+
+    def count_lessons(self) -> None:
+        if (counts := self.lessons.counts()) != self.root.state.lessons:
+            self.root.record(ev.LessonsCounted(counts))
+
+    async def close(self) -> None:
+        await self.jobs.close()
+        for connection in self._connections.values():
+            await connection.model.close()

@@ -1,0 +1,187 @@
+"""A native session at work: it takes commands, and decides what runs next."""
+
+import asyncio
+from collections.abc import Callable, Coroutine
+from contextlib import suppress
+from typing import Any, assert_never
+
+from zsx.agent.agent import Agent
+from zsx.agent.mentions import with_mentions
+from zsx.agent.options import WorkerOptions
+from zsx.agent.review import review_edits
+from zsx.agent.roles import MAIN
+from zsx.agent.scope import Scope
+from zsx.agent.subagents import Subagents
+from zsx.agent.turn import cancel_once, ending_of, run_turn
+from zsx.config.folders import Folders
+from zsx.core import commands as cmd
+from zsx.core import events as ev
+from zsx.core.endings import turn_ending
+from zsx.core.errors import UsageError
+from zsx.core.text import one_line
+from zsx.core.tools import ToolError
+from zsx.core.usage import Tokens
+from zsx.store.journal import Journal, new_id
+from zsx.store.log import now_ms
+
+_USER_SHELL = object()  # the origin of a job that the user started with `!`
+
+
+class NativeSession:
+    """Lives on the worker's loop. It calls `wake` when `advance` may have something new to start."""
+
+    def __init__(
+        self, journal: Journal, folders: Folders, options: WorkerOptions, wake: Callable[[], None]
+    ) -> None:
+        self._journal = journal
+        self._state = journal.state
+        self._wake = wake
+        self._scope = Scope(journal, folders, options, self._job_ended)
+        self._subagents = Subagents(self._scope, wake)
+        self._agent = Agent(self._scope, journal, MAIN, self._subagents)
+        self._turn: asyncio.Task[ev.TurnEnded] | None = None
+        self._chores: set[asyncio.Task[None]] = set()
+        self._edits_seen = self._state.edit_count
+        self._may_go_on = False  # false after a turn that was stopped: the user decides what comes next
+        self._closing = False
+
+    @property
+    def busy(self) -> bool:
+        jobs_count = self._scope.options.outlast_turn and not self._closing
+        return bool(
+            self._turn or self._subagents.running or self._chores or (jobs_count and self._scope.jobs.running)
+        )
+
+    def handle(self, command: cmd.Command) -> None:
+        record = self._journal.record
+        match command:
+            case cmd.Prompt(text) if self._turn or self._closing:
+                record(ev.PromptQueued(new_id("q"), text), durable=True)
+                # After an interrupt, a new prompt is the user's word to go on.
+                self._may_go_on |= self._turn is not None and self._turn.cancelling() > 0
+            case cmd.Prompt(text):
+                self._begin_turn(self._message(text))
+            case cmd.Steer():
+                if self._turn and self._state.queue:
+                    record(ev.QueueSteered())
+                self._may_go_on |= bool(self._state.queue)
+            case cmd.Unqueue(prompt):
+                record(ev.PromptUnqueued(prompt))
+            case cmd.Interrupt():
+                self._interrupt()
+            case cmd.Answer():
+                self._scope.requests.answer(command)
+            case cmd.SetMode(mode):
+                record(ev.ModeChanged(mode))
+            case cmd.SetModel(model):
+                record(ev.ModelChanged(model))
+            case cmd.RunShell(line):
+                self._do(self._scope.jobs.start(line, _USER_SHELL))
+            case cmd.KillJob(job):
+                self._do(self._scope.jobs.kill(job))
+            case cmd.StopSubagent(subagent):
+                self._subagents.stop(subagent)
+            case cmd.Shutdown():
+                self._closing = True
+                self._interrupt()
+            case _:
+                assert_never(command)
+
+    def advance(self) -> None:
+        state = self._state
+        if self._turn or self._closing or not self._may_go_on:
+            return
+        reviewing = any(run.agent.role.name == "review" for run in self._subagents.running)
+        if state.edit_count > self._edits_seen and not reviewing:
+            self._edits_seen = state.edit_count
+            if self._scope.settings.review.enabled:
+                review_edits(self._scope, self._subagents)
+        if state.queue:
+            self._begin_turn(self._message(state.queue[0].text, state.queue[0].id))
+        elif state.news and state.steps < self._scope.max_steps:
+            # It shares the last prompt's steps and budget, so jobs that start jobs cannot run for ever.
+            self._begin_turn([])
+
+    async def close(self) -> None:
+        self._closing = True
+        self._interrupt()
+        tasks = [*([self._turn] if self._turn else []), *(run.task for run in self._subagents.running)]
+        await asyncio.gather(*tasks, *self._chores, return_exceptions=True)
+        await self._scope.close()
+
+    def _message(self, text: str, queued_as: str | None = None) -> list[ev.StoredEvent]:
+        with suppress(UsageError):  # the turn reports a broken config; until then the last good rules hold
+            self._scope.reload_settings()
+        return with_mentions(text, self._scope.cwd, self._scope.policy(), queued_as)
+
+    def _begin_turn(self, message: list[ev.StoredEvent]) -> None:
+        self._journal.record(ev.TurnStarted(), *message, durable=True)
+        if message:
+            self._scope.start_budget()
+        self._may_go_on = False
+        self._turn = asyncio.create_task(self._run_turn())
+        self._turn.add_done_callback(self._end_turn)
+
+    async def _run_turn(self) -> ev.TurnEnded:
+        scope = self._scope
+        scope.reload_settings()
+        if not scope.cwd.is_dir():
+            raise UsageError(f"The folder {scope.cwd} is gone. Restore it, or start a session in another.")
+        scope.lessons.mark_stale()
+        scope.count_lessons()
+        if (
+            scope.max_cost
+            and (await scope.connection(self._state.model)).facts.cost(Tokens(1), now_ms()) is None
+        ):
+            warning = f"The price of {self._state.model} is unknown, so the budget may not hold. Set it in config.toml."
+            self._journal.record(ev.SystemNote("warning", warning))
+        return await run_turn(self._agent, scope.max_steps, self._take_steering)
+
+    def _take_steering(self) -> None:
+        for prompt in [prompt for prompt in self._state.queue if prompt.steering]:
+            self._journal.record(*self._message(prompt.text, prompt.id), durable=True)
+
+    def _end_turn(self, turn: "asyncio.Task[ev.TurnEnded]") -> None:
+        self._turn = None
+        self._wake()
+        ending = ending_of(turn, "zsx was closed during this turn." if self._closing else "Stopped by you.")
+        self._may_go_on = ending.outcome == "success" or (self._may_go_on and ending.outcome == "cancelled")
+        self._journal.record(*turn_ending(self._state, ending))
+
+    def _interrupt(self) -> None:
+        self._may_go_on = False
+        self._subagents.stop_all()
+        if self._turn:
+            cancel_once(self._turn)
+
+    def _do(self, work: Coroutine[Any, Any, object]) -> None:
+        """Run something slow without holding up the next command."""
+
+        async def chore() -> None:
+            try:
+                await work
+            except ToolError as error:
+                self._journal.record(ev.SystemNote("error", str(error)))
+
+        task = asyncio.create_task(chore())
+        self._chores.add(task)
+        task.add_done_callback(self._chores.discard)
+        task.add_done_callback(lambda _: self._wake())
+
+    def _job_ended(self, event: ev.JobEnded, origin: object) -> None:
+        self._wake()
+        command = one_line(self._state.jobs[event.id].command, 200)
+        how = "was stopped" if event.killed else f"exited with status {event.exit_code}"
+        if origin is _USER_SHELL:
+            suffix = "" if event.exit_code == 0 else f"  ({how})"
+            note = ev.SystemNote("shell", f"$ {command}{suffix}", event.tail, for_model=True)
+            self._journal.record(event, note)
+            return
+        note = ev.SystemNote(
+            "job", f"Job {event.id} {how}: {command}", event.tail, True, wakes=not event.killed
+        )
+        if isinstance(origin, Agent) and origin.depth and origin.state.in_turn:
+            self._journal.record(event)
+            origin.record(note)
+        else:
+            self._journal.record(event, note)

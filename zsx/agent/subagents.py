@@ -1,0 +1,151 @@
+"""Subagents: each has a log and a context of its own, and is counted in the session that it works for."""
+
+import asyncio
+from collections import defaultdict
+from collections.abc import Awaitable, Callable
+from contextlib import nullcontext
+from dataclasses import dataclass, replace
+
+from zsx.agent.agent import Agent
+from zsx.agent.roles import TASK_ROLES, Role
+from zsx.agent.scope import Scope
+from zsx.agent.turn import cancel_once, ending_of, run_turn
+from zsx.core import events as ev
+from zsx.core.endings import turn_ending
+from zsx.core.text import clipped, one_line
+from zsx.core.tools import ToolError, ToolOutcome
+from zsx.core.values import SubagentStatus
+from zsx.store.journal import Journal, new_id
+
+_MAX_DEPTH = 2
+_REPORT_LIMIT = 30_000
+
+
+@dataclass
+class Run:
+    agent: Agent
+    task: "asyncio.Task[ev.TurnEnded]"
+    on_end: Callable[["Run", ev.TurnEnded], None] | None
+
+    @property
+    def report(self) -> str:
+        return last_reply(self.agent)
+
+
+Work = Callable[[Agent, Callable[[], None]], Awaitable[ev.TurnEnded]]
+
+
+def last_reply(agent: Agent) -> str:
+    events = (record.event for record in reversed(agent.state.messages))
+    return next((event.text for event in events if isinstance(event, ev.AssistantMessage)), "")
+
+
+class Subagents:
+    def __init__(self, scope: Scope, wake: Callable[[], None]) -> None:
+        self._scope = scope
+        self._wake = wake
+        self._runs: dict[str, Run] = {}
+        # One cap a depth: with a shared one, parents could hold every place while they wait for children.
+        self._places: dict[int, asyncio.Semaphore] = defaultdict(
+            lambda: asyncio.Semaphore(scope.settings.limits.max_subagents)
+        )
+
+    @property
+    def running(self) -> list[Run]:
+        return list(self._runs.values())
+
+    async def delegate(self, parent: Agent, prompt: str, role: str, background: bool) -> ToolOutcome:
+        if role not in TASK_ROLES:
+            raise ToolError(f"There is no role {role!r}. Use one of: {', '.join(TASK_ROLES)}.")
+
+        async def work(agent: Agent, before_step: Callable[[], None]) -> ev.TurnEnded:
+            return await run_turn(agent, self._scope.max_steps, before_step)
+
+        name = one_line(prompt, 48)
+        # A subagent ends with its last reply, so it could never hear from a background child.
+        if background and not parent.depth:
+            run = self.start(TASK_ROLES[role], name, prompt, 1, work, self._tell_main)
+            started = f"Started subagent {run.agent.state.id}. Its report will arrive as a note."
+            return ToolOutcome(started, subagent=run.agent.state.id)
+        run = self.start(TASK_ROLES[role], name, prompt, parent.depth + 1, work)
+        try:
+            await asyncio.wait([run.task])
+        except asyncio.CancelledError:
+            cancel_once(run.task)
+            await asyncio.wait([run.task])
+            raise
+        ending = _ending(run)
+        return ToolOutcome(_report(run, ending), ending.outcome != "success", subagent=run.agent.state.id)
+
+    def start(
+        self,
+        role: Role,
+        name: str,
+        prompt: str,
+        depth: int,
+        work: Work,
+        on_end: Callable[[Run, ev.TurnEnded], None] | None = None,
+    ) -> Run:
+        root = self._scope.root
+        if depth >= _MAX_DEPTH and role.tools:
+            role = replace(role, tools=role.tools - {"task"})
+        journal = Journal(root.log, new_id(), root.publish)
+        # The owner hears first: after a crash it is the one that finds and closes its subagents.
+        root.record(ev.SubagentUpdated(journal.state.id, name, "queued", role.name))
+        started = ev.SessionStarted(
+            root.state.cwd, root.state.model, root.state.mode, name, owner=root.state.id
+        )
+        journal.record(started, ev.TurnStarted(), ev.UserMessage(prompt))
+        agent = Agent(self._scope, journal, role, self, depth)
+        run = self._runs[agent.state.id] = Run(agent, asyncio.create_task(self._work(agent, work)), on_end)
+        run.task.add_done_callback(lambda _: self._finish(run))
+        return run
+
+    def stop(self, subagent: str) -> None:
+        if run := self._runs.get(subagent):
+            cancel_once(run.task)
+
+    def stop_all(self) -> None:
+        for run in self.running:
+            cancel_once(run.task)
+
+    async def _work(self, agent: Agent, work: Work) -> ev.TurnEnded:
+        async with self._places[agent.depth] if agent.role.name in TASK_ROLES else nullcontext():
+            self._update(agent, "running")
+            return await work(agent, lambda: self._update(agent, "running"))
+
+    def _update(self, agent: Agent, status: SubagentStatus) -> None:
+        state, root = agent.state, self._scope.root
+        known = root.state.subagents[state.id]
+        if (known.status, known.tool_calls) != (status, state.tool_calls):
+            root.record(ev.SubagentUpdated(state.id, known.name, status, known.role, state.tool_calls))
+
+    def _finish(self, run: Run) -> None:
+        del self._runs[run.agent.state.id]
+        self._wake()
+        ending = _ending(run)
+        run.agent.journal.record(*turn_ending(run.agent.state, ending))
+        if ending.outcome == "success":
+            self._update(run.agent, "done")
+        else:
+            self._update(run.agent, "cancelled" if ending.outcome == "cancelled" else "failed")
+        if run.on_end:
+            run.on_end(run, ending)
+
+    def _tell_main(self, run: Run, ending: ev.TurnEnded) -> None:
+        state = run.agent.state
+        verb = "finished" if ending.outcome == "success" else "stopped early"
+        message = f"Subagent {state.id} {verb}: {state.title}"
+        wakes = ending.outcome != "cancelled"
+        self._scope.root.record(ev.SystemNote("subagent", message, _report(run, ending), True, wakes))
+
+
+def _ending(run: Run) -> ev.TurnEnded:
+    return ending_of(run.task, "Stopped by the user.")
+
+
+def _report(run: Run, ending: ev.TurnEnded) -> str:
+    report = clipped(run.report, _REPORT_LIMIT)
+    if ending.outcome == "success":
+        return report
+    return f"The subagent did not finish. {ending.detail}\n{report}".strip()

@@ -1,0 +1,62 @@
+"""The events that close a turn, so that nothing is left open however it ended."""
+
+from zsx.core import events as ev
+from zsx.core.runtime import PendingTool, SessionRuntime
+from zsx.core.usage import Tokens
+from zsx.core.values import Outcome, Text
+
+_CRASH = "zsx stopped unexpectedly during this turn. Send a message to go on."
+
+
+def turn_ending(state: SessionRuntime, ending: ev.TurnEnded) -> list[ev.StoredEvent]:
+    events: list[ev.StoredEvent] = [unanswered(tool, ending.outcome) for tool in state.pending_tools]
+    if ending.outcome != "success":
+        kind = "error" if ending.outcome in ("failed", "interrupted") else "stopped"
+        events.append(ev.SystemNote(kind, ending.detail))
+    return [*events, ending]
+
+
+def unanswered(tool: PendingTool, outcome: Outcome, output: str = "") -> ev.ToolResult:
+    """The result of a call that never finished. It names the cause, and the call is never run again."""
+    if outcome == "interrupted":
+        cause = "Interrupted: zsx stopped unexpectedly"
+    elif outcome == "cancelled":
+        cause = "Cancelled by the user"
+    else:
+        cause = "The turn stopped"
+    effect = (
+        "while this call ran. Whether it took effect is unknown." if tool.started else "before this call ran."
+    )
+    call = tool.call
+    return ev.ToolResult(call.id, call.name, f"{output}\n{cause} {effect}".lstrip(), True, call.subject)
+
+
+def after_crash(state: SessionRuntime, partial_reply: str) -> list[ev.StoredEvent]:
+    """Close all that a dead worker left open."""
+    events: list[ev.StoredEvent] = [ev.RequestClosed(item.request.id) for item in state.requests]
+    for subagent in state.active_subagents:
+        events.append(
+            ev.SubagentUpdated(subagent.id, subagent.name, "interrupted", subagent.role, subagent.tool_calls)
+        )
+        if not state.in_turn and subagent.role != "review":
+            message = (
+                f"Subagent {subagent.id} ({subagent.name}) was interrupted when zsx stopped unexpectedly."
+            )
+            events.append(ev.SystemNote("subagent", message, for_model=True))
+    for job in state.running_jobs:
+        message = f"zsx stopped unexpectedly and lost track of job {job.id} (pid {job.pid}): {job.command}"
+        events += [ev.JobEnded(job.id, None), ev.SystemNote("job", message, for_model=True)]
+    if state.in_turn:
+        if partial_reply.strip():
+            events.append(ev.AssistantMessage((Text(partial_reply),), state.model, "interrupted"))
+        if state.step_open:
+            events.append(lost_usage(state))
+        events += turn_ending(state, ev.TurnEnded("interrupted", _CRASH))
+    return events
+
+
+def lost_usage(state: SessionRuntime, subagent: str | None = None) -> ev.UsageRecorded:
+    """For a request that was sent, and whose usage never arrived."""
+    return ev.UsageRecorded(
+        state.model, Tokens(), context_window=state.context.window, incomplete=True, subagent=subagent
+    )

@@ -1,0 +1,41 @@
+"""The turn-event queue: workers put, and one front end takes all that has gathered."""
+
+import threading
+from collections.abc import Callable
+from typing import NamedTuple
+
+from zsx.core.events import Record
+
+
+class Moved(NamedTuple):
+    """The log now ends at `head` for this session, which is None once it is removed."""
+
+    session: str
+    head: int | None
+    is_subagent: bool = False
+
+
+QueueItem = Record | Moved
+
+
+class TurnEventQueue:
+    def __init__(self) -> None:
+        self._items: list[QueueItem] = []
+        self._ready = threading.Condition()
+        # Called when the queue stops being empty: once a frame, however many tokens the frame brings.
+        self.on_first: Callable[[], None] = lambda: None
+
+    def put(self, item: QueueItem) -> None:
+        with self._ready:
+            self._items.append(item)
+            first = len(self._items) == 1
+            self._ready.notify()
+        if first:
+            self.on_first()
+
+    def drain(self, wait_s: float = 0) -> list[QueueItem]:
+        with self._ready:
+            if wait_s and not self._items:
+                self._ready.wait(wait_s)
+            items, self._items = self._items, []
+        return items

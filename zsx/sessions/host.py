@@ -1,0 +1,175 @@
+"""The one API that front ends use: commands go in here, and events come out of `queue`."""
+
+import shutil
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from zsx.agent.options import WorkerOptions
+from zsx.config.endpoints import require_key, resolve
+from zsx.config.folders import Folders
+from zsx.config.settings import Settings, load_settings
+from zsx.core import commands as cmd
+from zsx.core import events as ev
+from zsx.core.errors import UsageError
+from zsx.core.runtime import SessionRuntime
+from zsx.core.text import one_line, valid_text
+from zsx.core.values import Mode
+from zsx.sessions.event_queue import Moved, TurnEventQueue
+from zsx.sessions.locks import lock_session
+from zsx.sessions.recovery import recover, recover_if_abandoned
+from zsx.store.checkpoints import load_all_runtimes, load_runtime
+from zsx.store.journal import Journal, new_id
+from zsx.store.log import END, Log
+
+if TYPE_CHECKING:
+    from zsx.agent.lessons import LessonBook
+    from zsx.sessions.worker import Worker
+
+MAX_PROMPT_CHARACTERS = 2_000_000
+_SHUTDOWN_PATIENCE_S = 10
+
+
+class Sessions:
+    def __init__(self, folders: Folders, options: WorkerOptions | None = None) -> None:
+        self.folders = folders
+        self.log = Log(folders.database)
+        self.queue = TurnEventQueue()
+        self._options = options or WorkerOptions()
+        self._workers: dict[str, Worker] = {}
+
+    def settings(self) -> Settings:
+        return load_settings(self.folders.config_file)
+
+    def check_model(self, model: str) -> None:
+        """Raise now what would otherwise fail the turn, while the user still holds the prompt."""
+        require_key(resolve(self.settings(), model).provider)
+
+    def create(self, cwd: Path, model: str, mode: Mode, title: str = "") -> str:
+        self.check_model(model)
+        session = new_id()
+        self._append(session, ev.SessionStarted(str(project_folder(cwd)), model, mode, title))
+        return session
+
+    def send(self, session: str, command: cmd.Command) -> None:
+        from zsx.sessions.worker import Worker
+
+        if isinstance(command, cmd.Prompt):
+            check_prompt(command.text)
+        if worker := self._workers.get(session):
+            if worker.offer(command):
+                return
+            worker.join()
+        self._workers[session] = Worker(session, self.folders, self._options, self.queue.put, command)
+
+    def hosts(self, session: str) -> bool:
+        """Whether this process is running the session."""
+        worker = self._workers.get(session)
+        return worker is not None and worker.alive
+
+    def find(self, prefix: str) -> str:
+        matches = self.log.ids_starting_with(prefix) if prefix else []
+        if not matches:
+            raise UsageError(
+                f'No session has an id that starts with "{one_line(prefix, 40)}". `zsx ls` lists them.'
+            )
+        if len(matches) > 1:
+            raise UsageError(f'"{prefix}" could be {", ".join(matches[:5])}. Give more of the id.')
+        return matches[0]
+
+    def runtime(self, session: str, at: int = END) -> SessionRuntime:
+        state = load_runtime(self.log, session, at)
+        if at == END and self._recovered(state):
+            return load_runtime(self.log, session)
+        return state
+
+    def runtimes(self) -> list[SessionRuntime]:
+        """Every session, newest first, without its messages."""
+        states = [
+            load_runtime(self.log, state.id) if self._recovered(state) else state
+            for state in load_all_runtimes(self.log)
+        ]
+        return sorted(states, key=lambda state: state.updated_at, reverse=True)
+
+    def rename(self, session: str, title: str) -> None:
+        if not (title := one_line(title, 200)):
+            raise UsageError("A title cannot be empty. Give a word or two.")
+        self._append(session, ev.SessionRenamed(title))
+
+    def mark_read(self, session: str) -> None:
+        self._append(session, ev.SessionRead())
+
+    def archive(self, session: str, reason: str) -> None:
+        """End the session. A new prompt takes it up again."""
+        self._stop_for_housekeeping(session)
+        lock = lock_session(self.folders, session)
+        try:
+            journal = Journal(self.log, session, self.queue.put)
+            recover(journal)
+            journal.record(ev.SessionEnded(reason))
+        finally:
+            lock.release()
+
+    def remove(self, session: str) -> None:
+        self._stop_for_housekeeping(session)
+        lock = lock_session(self.folders, session)
+        try:
+            self.log.remove(session)
+            self.queue.put(Moved(session, None))
+            shutil.rmtree(self.folders.job_output(session), ignore_errors=True)
+            Path(lock.lock_file).unlink(missing_ok=True)
+        finally:
+            lock.release()
+
+    def lessons(self, cwd: Path) -> "LessonBook":
+        from zsx.agent.lessons import LessonBook
+
+        return LessonBook(self.log, cwd)
+
+    def count_lessons(self, state: SessionRuntime) -> None:
+        if (counts := self.lessons(Path(state.cwd)).counts()) != state.lessons:
+            self._append(state.id, ev.LessonsCounted(counts))
+
+    def close(self) -> None:
+        """Stop every turn and job that this process runs, leaving each session ready to go on."""
+        for worker in self._workers.values():
+            worker.offer(cmd.Shutdown())
+        for worker in self._workers.values():
+            worker.join(_SHUTDOWN_PATIENCE_S)
+        self.log.close()
+
+    def _append(self, session: str, event: ev.StoredEvent) -> None:
+        self.queue.put(self.log.append(session, [event])[0])
+
+    def _recovered(self, state: SessionRuntime) -> bool:
+        session = state.owner or state.id
+        if not state.needs_worker or self.hosts(session):
+            return False
+        return recover_if_abandoned(self.log, self.folders, session, self.queue.put)
+
+    def _stop_for_housekeeping(self, session: str) -> None:
+        if owner := load_runtime(self.log, session).owner:
+            raise UsageError(f"{session} is a subagent of session {owner}. Give that session's id.")
+        if worker := self._workers.pop(session, None):
+            worker.offer(cmd.Shutdown())
+            worker.join(_SHUTDOWN_PATIENCE_S)
+
+
+def check_prompt(text: str) -> None:
+    if not text.strip():
+        raise UsageError("The prompt is empty. Say what the agent should do.")
+    if len(text) > MAX_PROMPT_CHARACTERS:
+        raise UsageError(
+            f"The prompt is over the limit of {MAX_PROMPT_CHARACTERS:,} characters. Put it in a file and name that."
+        )
+
+
+def project_folder(cwd: Path) -> Path:
+    try:
+        folder = cwd.expanduser().resolve(strict=True)
+    except (OSError, RuntimeError):
+        folder = None
+    if folder is None or not folder.is_dir():
+        raise UsageError(f"{one_line(str(cwd))} is not a folder. Give one that exists.")
+    if valid_text(str(folder)) != str(folder):
+        raise UsageError(f"The name of {one_line(str(folder))} is not UTF-8. Rename the folder.")
+    return folder

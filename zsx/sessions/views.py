@@ -1,0 +1,175 @@
+"""Sessions and events as the JSON that scripts rely on. Keys may be added, never renamed or removed."""
+
+from collections.abc import Iterable
+from datetime import UTC, datetime
+from typing import Any
+
+import msgspec
+
+from zsx.core import events as ev
+from zsx.core.runtime import SessionRuntime
+from zsx.core.usage import Spend
+
+Json = dict[str, Any]
+
+
+def timestamp(at: int) -> str:
+    return datetime.fromtimestamp(at / 1000, UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+
+
+def summary(state: SessionRuntime) -> Json:
+    usage = state.usage
+    return {
+        "id": state.id,
+        "kind": state.kind,
+        "agent": state.agent,
+        "native_id": None,
+        "title": state.title,
+        "cwd": state.cwd,
+        "model": state.model,
+        "mode": state.mode,
+        "status": state.status,
+        "attention": None,
+        "parent": None,
+        "started_at": timestamp(state.started_at),
+        "updated_at": timestamp(state.updated_at),
+        "prompts": state.prompts,
+        "tool_calls": {
+            "main": state.tool_calls,
+            "subagent": sum(subagent.tool_calls for subagent in state.subagents.values()),
+        },
+        "usage": {
+            "main": _spend(usage.main),
+            "subagent": _spend(usage.subagent),
+            "by_model": {model: _spend(spend) for model, spend in usage.by_model.items() if spend.calls},
+            "incomplete": usage.incomplete,
+        },
+    }
+
+
+def detail(state: SessionRuntime, records: Iterable[ev.Record]) -> Json:
+    """`records` are the session's events up to `state.seq`."""
+    messages, commands, ran = [], [], set()
+    for record in records:
+        if message := _message(record):
+            messages.append(message)
+        match record.event:
+            case ev.ToolStarted(call_id):
+                ran.add(call_id)
+            case ev.ToolResult(call_id=call_id, name=name, subject=command) if call_id in ran:
+                ran.remove(call_id)
+                commands += [command] if name == "bash" else []
+    return summary(state) | {
+        "seq": state.seq,
+        "owner": state.owner,
+        "messages": messages,
+        "pending_tools": [
+            {
+                "id": tool.call.id,
+                "name": tool.call.name,
+                "arguments": tool.call.arguments,
+                "execution": tool.execution,
+            }
+            for tool in state.pending_tools
+        ],
+        "requests": [msgspec.to_builtins(item.request) for item in state.requests],
+        "queued": [prompt.text for prompt in state.queue],
+        "jobs": [
+            {
+                "id": job.id,
+                "command": job.command,
+                "started_at": timestamp(job.started_at),
+                "running": job.running,
+                "exit_code": job.exit_code,
+            }
+            for job in state.jobs.values()
+        ],
+        "subagents": [
+            {
+                "id": sub.id,
+                "name": sub.name,
+                "role": sub.role,
+                "status": sub.status,
+                "usage": _spend(sub.usage),
+            }
+            for sub in state.subagents.values()
+        ],
+        "plan": msgspec.to_builtins(state.plan),
+        "lessons": msgspec.to_builtins(state.lessons),
+        "reviews": {"count": state.reviews.count, "consecutive_empty": state.reviews.consecutive_empty},
+        "context": msgspec.to_builtins(state.context),
+        "outcome": state.outcome,
+        "outcome_detail": state.outcome_detail,
+        "ended_reason": state.ended_reason,
+        "stop_reason": state.stop_reason,
+        "edit_count": state.edit_count,
+        "modified_files": state.modified_files,
+        "commands": commands,
+        "warnings": state.warnings,
+        "turn_durations_ms": state.turn_durations_ms,
+        "subagent_queue": state.subagent_queue,
+        "hive_mind_converged": state.hive_mind_converged,
+    }
+
+
+def event(record: ev.Record) -> Json:
+    """A transient event has no seq."""
+    seq = record.seq if isinstance(record.event, ev.Stored) else None
+    return {
+        "session": record.session,
+        "seq": seq,
+        "at": timestamp(record.at),
+        **msgspec.to_builtins(record.event),
+    }
+
+
+def _spend(spend: Spend) -> Json:
+    return {
+        "input": spend.input,
+        "output": spend.output,
+        "cache_read": spend.cache_read,
+        "cache_write": spend.cache_write,
+        "cost_usd": spend.cost_usd,
+    }
+
+
+def _message(record: ev.Record) -> Json | None:
+    fields: Json
+    match message := record.event:
+        case ev.UserMessage():
+            fields = {
+                "role": "user",
+                "text": message.text,
+                "attachments": [file.path for file in message.attachments],
+            }
+        case ev.AssistantMessage():
+            calls = [
+                {"id": call.id, "name": call.name, "arguments": call.arguments} for call in message.tool_calls
+            ]
+            fields = {
+                "role": "assistant",
+                "text": message.text,
+                "reasoning": message.reasoning,
+                "tool_calls": calls,
+            }
+        case ev.ToolResult():
+            fields = {
+                "role": "tool",
+                "text": message.output,
+                "call_id": message.call_id,
+                "is_error": message.is_error,
+            }
+            fields |= {"name": message.name, "path": message.path, "diff": message.diff}
+        case ev.SystemNote():
+            fields = {
+                "role": "note",
+                "text": f"{message.message}\n{message.detail}".strip(),
+                "kind": message.kind,
+            }
+        case ev.Compacted():
+            fields = {"role": "note", "text": message.summary, "kind": "compacted"}
+        case ev.Decision():
+            fields = {"role": "decision", "text": f"{message.summary}\n{message.rationale}".strip()}
+        case _:
+            return None
+    return {"seq": record.seq, **fields}

@@ -1,0 +1,104 @@
+"""One SQLite connection: opening it, its transactions, and its errors in plain words."""
+
+import sqlite3
+import threading
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from zsx.core.errors import ZsxError
+from zsx.store.schema import format_version, migrate
+
+_BUSY_TIMEOUT_S = 20
+_ADVICE = {
+    sqlite3.SQLITE_FULL: "Free some disk space, then try again.",
+    sqlite3.SQLITE_BUSY: "Another program holds it. Close that program, then try again.",
+    sqlite3.SQLITE_CORRUPT: "Restore it from a backup, or move it aside to start afresh.",
+    sqlite3.SQLITE_NOTADB: "Restore it from a backup, or move it aside to start afresh.",
+}
+_DEFAULT_ADVICE = "Check the disk and the folder's permissions, or set ZSX_HOME to another folder."
+
+
+class StoreError(ZsxError):
+    pass
+
+
+class Database:
+    """Safe to share between threads, though a thread that writes much should open its own."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self._mutex = threading.RLock()
+        with self._explained():
+            path.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
+            # Closing any descriptor of a file drops the process's locks on it, so only make it when absent.
+            if not path.exists():
+                path.touch(mode=0o600)
+            self._connection = sqlite3.connect(
+                path, timeout=_BUSY_TIMEOUT_S, isolation_level=None, check_same_thread=False
+            )
+            try:
+                self._use_wal()
+                self._connection.execute(
+                    "PRAGMA fullfsync = ON"
+                )  # macOS's plain fsync stops at the drive's cache
+                migrate(self._connection, path)
+            except BaseException:
+                self._connection.close()
+                raise
+
+    def rows(self, query: str, parameters: Sequence[Any] = ()) -> list[Any]:
+        with self._mutex, self._explained():
+            return self._connection.execute(query, parameters).fetchall()
+
+    @contextmanager
+    def transaction(self, *, durable: bool = False) -> Iterator[sqlite3.Connection]:
+        """Every transaction survives the death of the process; a durable one survives a power cut too."""
+        with self._mutex, self._explained():
+            self._connection.execute(f"PRAGMA synchronous = {'FULL' if durable else 'NORMAL'}")
+            with self._connection:
+                self._connection.execute("BEGIN IMMEDIATE")
+                yield self._connection
+
+    @property
+    def format_version(self) -> int:
+        with self._mutex, self._explained():
+            return format_version(self._connection)
+
+    @property
+    def change_count(self) -> int:
+        """Differs from its last value when another connection has written since."""
+        return int(self.rows("PRAGMA data_version")[0][0])
+
+    def damage(self) -> list[str]:
+        return [problem for (problem,) in self.rows("PRAGMA quick_check") if problem != "ok"]
+
+    def close(self) -> None:
+        with self._mutex:
+            self._connection.close()
+
+    def _use_wal(self) -> None:
+        """SQLite does not wait its turn for this switch when two processes make the file together."""
+        deadline = time.monotonic() + _BUSY_TIMEOUT_S
+        while True:
+            try:
+                self._connection.execute("PRAGMA journal_mode = WAL")
+                return
+            except sqlite3.OperationalError as error:
+                if error.sqlite_errorcode & 0xFF != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:
+                    raise
+                time.sleep(0.01)
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            yield
+        except sqlite3.Error as error:
+            advice = _ADVICE.get(getattr(error, "sqlite_errorcode", 0) & 0xFF, _DEFAULT_ADVICE)
+            raise StoreError(f"Cannot use the session log {self.path}: {error}. {advice}") from error
+        except OSError as error:
+            raise StoreError(
+                f"Cannot open the session log {self.path}: {error.strerror}. {_DEFAULT_ADVICE}"
+            ) from error

@@ -1,0 +1,38 @@
+"""Writing to one session: each event is logged, then folded, then published."""
+
+import secrets
+from collections.abc import Callable
+
+from zsx.core import events as ev
+from zsx.core.fold import apply
+from zsx.store.checkpoints import CHECKPOINT_EVERY, load_runtime, save_checkpoint
+from zsx.store.log import Log, now_ms
+
+Publish = Callable[[ev.Record], None]
+
+
+def new_id(prefix: str = "") -> str:
+    return prefix + secrets.token_hex(6)
+
+
+class Journal:
+    def __init__(self, log: Log, session: str, publish: Publish) -> None:
+        self.log = log
+        self.publish = publish
+        self.state = load_runtime(log, session)
+        self._checkpointed = self.state.seq
+
+    def record(self, *events: ev.StoredEvent, durable: bool = False) -> None:
+        state = self.state
+        records = self.log.append(state.id, events, durable=durable)
+        if records[0].seq > state.seq + 1:  # someone else renamed the session, or marked it read
+            records[:0] = self.log.read(state.id, state.seq, records[0].seq - 1)
+        for record in records:
+            apply(state, record)
+            self.publish(record)
+        if isinstance(events[-1], ev.TurnEnded) or state.seq - self._checkpointed >= CHECKPOINT_EVERY:
+            save_checkpoint(self.log, state)
+            self._checkpointed = state.seq
+
+    def show(self, event: ev.TransientEvent) -> None:
+        self.publish(ev.Record(self.state.id, self.state.seq, now_ms(), event))

@@ -1,0 +1,61 @@
+"""The database's format, as the steps that build it. The number of steps taken is its format version."""
+
+import sqlite3
+from collections.abc import Sequence
+from contextlib import closing
+from pathlib import Path
+
+from zsx.core.errors import ZsxError
+
+Migration = Sequence[str]
+
+# A released step never changes: a new format is one more step at the end.
+MIGRATIONS: list[Migration] = [
+    (
+        """CREATE TABLE streams (
+            id TEXT PRIMARY KEY, kind TEXT NOT NULL, owner TEXT, head INTEGER NOT NULL
+        ) WITHOUT ROWID""",
+        """CREATE TABLE events (
+            id INTEGER PRIMARY KEY,
+            stream TEXT NOT NULL, seq INTEGER NOT NULL, at INTEGER NOT NULL,
+            type TEXT NOT NULL, body BLOB NOT NULL,
+            UNIQUE (stream, seq)
+        )""",
+        """CREATE TRIGGER events_are_final BEFORE UPDATE ON events
+            BEGIN SELECT RAISE(ABORT, 'the log is append-only'); END""",
+        """CREATE TABLE checkpoints (
+            stream TEXT PRIMARY KEY, seq INTEGER NOT NULL, version INTEGER NOT NULL, state BLOB NOT NULL
+        )""",
+        "CREATE TABLE partial_replies (stream TEXT NOT NULL, text TEXT NOT NULL)",
+        "CREATE TABLE drafts (key TEXT PRIMARY KEY, text TEXT NOT NULL)",
+    ),
+]
+
+
+def format_version(connection: sqlite3.Connection) -> int:
+    return int(connection.execute("PRAGMA user_version").fetchone()[0])
+
+
+def migrate(connection: sqlite3.Connection, path: Path) -> None:
+    """Bring the database to the current format, all at once or not at all, keeping a copy of the old one."""
+    if format_version(connection) == len(MIGRATIONS):
+        return
+    with connection:
+        connection.execute("BEGIN IMMEDIATE")
+        version = format_version(connection)  # another process may have got here first
+        if version > len(MIGRATIONS):
+            raise ZsxError(
+                f"{path} has format {version}, and this zsx reads formats up to {len(MIGRATIONS)}. Upgrade zsx."
+            )
+        if 0 < version < len(MIGRATIONS):
+            _back_up(path, path.with_name(f"{path.name}.format-{version}"))
+        for migration in MIGRATIONS[version:]:
+            for statement in migration:
+                connection.execute(statement)
+        connection.execute(f"PRAGMA user_version = {len(MIGRATIONS)}")
+
+
+def _back_up(path: Path, copy: Path) -> None:
+    copy.touch(mode=0o600)
+    with closing(sqlite3.connect(path)) as source, closing(sqlite3.connect(copy)) as target:
+        source.backup(target)
