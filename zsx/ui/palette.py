@@ -68,7 +68,6 @@ def textual_theme(palette: Palette) -> "TextualTheme":
         "surface": css["surface"],
         "panel": css["surface"],
         "boost": "transparent",
-        "highlight": css["highlight"],
         "border": css["border"],
         "border-blurred": css["border"],
         "text": css["text"],

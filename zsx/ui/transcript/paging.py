@@ -1,0 +1,73 @@
+"""Stepping through a session's messages, which are read a page at a time."""
+
+from bisect import bisect_left
+from collections import deque
+from operator import attrgetter
+from typing import NamedTuple, Protocol
+
+from zsx.core.events import Record
+from zsx.core.runtime import SessionRuntime
+
+_PAGE = 50
+_PAGES_KEPT = 6
+_SEQ = attrgetter("seq")
+
+
+class MessageSource(Protocol):
+    """Both ends are exclusive, and the order is ascending. A search calls it from a thread."""
+
+    def messages_before(self, session: str, seq: int, limit: int) -> list[Record]: ...
+
+    def messages_after(self, session: str, seq: int, limit: int) -> list[Record]: ...
+
+
+class _Page(NamedTuple):
+    """Every message with a seq from `first` to `last`."""
+
+    first: int
+    last: int
+    records: list[Record]
+
+
+class Pager:
+    """The log can be ahead of the runtime. What is not folded in yet is left out, or it would show twice."""
+
+    def __init__(self, runtime: SessionRuntime, source: MessageSource) -> None:
+        self._runtime, self._source = runtime, source
+        self._pages: deque[_Page] = deque(maxlen=_PAGES_KEPT)
+
+    def before(self, seq: int) -> Record | None:
+        wanted = min(seq - 1, self._runtime.seq)
+        while wanted > 0:
+            page = self._page_with(wanted) or self._read_back(wanted)
+            if at := bisect_left(page.records, wanted + 1, key=_SEQ):
+                return page.records[at - 1]
+            wanted = page.first - 1
+        return None
+
+    def after(self, seq: int) -> Record | None:
+        wanted = max(seq + 1, 1)
+        while wanted <= self._runtime.seq:
+            page = self._page_with(wanted) or self._read_on(wanted)
+            if (at := bisect_left(page.records, wanted, key=_SEQ)) < len(page.records):
+                return page.records[at]
+            wanted = page.last + 1
+        return None
+
+    def _page_with(self, seq: int) -> _Page | None:
+        runtime, latest = self._runtime, self._runtime.messages
+        if len(latest) >= runtime.message_count or (latest and seq >= latest[0].seq):
+            return _Page(1 if len(latest) >= runtime.message_count else latest[0].seq, runtime.seq, latest)
+        return next((page for page in self._pages if page.first <= seq <= page.last), None)
+
+    def _read_back(self, last: int) -> _Page:
+        records = self._source.messages_before(self._runtime.id, last + 1, _PAGE)
+        self._pages.appendleft(_Page(records[0].seq if len(records) == _PAGE else 1, last, records))
+        return self._pages[0]
+
+    def _read_on(self, first: int) -> _Page:
+        read = self._source.messages_after(self._runtime.id, first - 1, _PAGE)
+        records = [record for record in read if record.seq <= self._runtime.seq]
+        last = records[-1].seq if len(records) == _PAGE else self._runtime.seq
+        self._pages.appendleft(_Page(first, last, records))
+        return self._pages[0]
