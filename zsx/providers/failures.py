@@ -1,0 +1,182 @@
+"""From what a server said to an error that names the cause and the fix."""
+
+import json
+import math
+import re
+import time
+from collections.abc import Mapping
+from contextlib import suppress
+from datetime import UTC
+from email.utils import parsedate_to_datetime
+from typing import Any
+
+from zsx.config.endpoints import Provider
+from zsx.core.model import ErrorKind, ModelError
+from zsx.core.text import one_line
+
+_OVERFLOW = re.compile(
+    r"(prompt|input) (is )?too long|maximum (context|prompt) length|context_length_exceeded"
+    r"|exceeds? (the )?(available |model's )?context (window|size|limit|length)|exceed_context_size_error"
+    r"|input token count.{0,40}exceeds|request too large|reduce the length of the messages"
+    r"|exceeded model token limit|context size has been exceeded",
+    re.IGNORECASE,
+)
+_NO_CREDIT = re.compile(
+    r"insufficient[_ ](quota|balance|credits)|credit balance is too low"
+    r"|billing_error|specified api usage limits",
+    re.IGNORECASE,
+)
+_BAD_KEY = re.compile(r"api[_ ]key[_ ](not valid|invalid|expired)|(valid|incorrect) api key", re.IGNORECASE)
+# What an error inside a stream would have been as an HTTP status.
+_STATUS_OF_TYPE = {
+    "invalid_request_error": 400,
+    "authentication_error": 401,
+    "permission_error": 403,
+    "not_found_error": 404,
+    "request_too_large": 413,
+    "rate_limit_error": 429,
+    "rate_limit_exceeded": 429,
+}
+
+
+def redacted(text: str, provider: Provider) -> str:
+    """One safe line without the key, a masked form of it, or a password in a URL."""
+    if key := provider.api_key:
+        # A placeholder such as "x" must not be cut out of the middle of words.
+        text = re.sub(re.escape(key) if len(key) >= 8 else rf"\b{re.escape(key)}\b", "[key]", text)
+    text = re.sub(r"[\w-]*\*{3,}[\w-]*", "[key]", one_line(text, 600))
+    return re.sub(r"(?<=://)[^/\s]*@", "", text)
+
+
+def check_key(provider: Provider) -> None:
+    variable = provider.api_key_env
+    if provider.key_missing:
+        raise ModelError("auth", f"{provider.name} needs a key. Export {variable} and start zsx again.")
+    if (key := provider.api_key) and not (key.isascii() and key.isprintable()):
+        raise ModelError(
+            "auth",
+            f"{variable} holds a line break or another character that no key has. "
+            "Copy the key again, export it and start zsx again.",
+        )
+
+
+def refusal(provider: Provider, status: int, headers: Mapping[str, str], body: bytes) -> ModelError:
+    """The error for a response that is no success."""
+    return _classified(provider, status, headers, _error_in(_parsed(body)), f"HTTP {status}", "server")
+
+
+def stream_failure(provider: Provider, error: object) -> ModelError:
+    """The error for a failure that the server reported under status 200."""
+    fields = _error_in(error)
+    code = str(fields.get("code"))
+    status = int(code) if re.fullmatch(r"[45]\d\d", code) else _STATUS_OF_TYPE.get(code)
+    status = status or _STATUS_OF_TYPE.get(str(fields.get("type")), 500)
+    return _classified(provider, status, {}, fields, "in its reply", "stream_error")
+
+
+def wrong_format(provider: Provider, wanted: str, body: bytes) -> ModelError:
+    """The error for a successful response that is not what the protocol promises."""
+    data = _parsed(body)
+    if isinstance(data, dict) and data.get("error"):
+        return stream_failure(provider, data)
+    got = (
+        "a web page" if body.lstrip().startswith(b"<") else "text" if isinstance(data, str) else "plain JSON"
+    )
+    return ModelError(
+        "bad_request",
+        f"{redacted(provider.base_url, provider)} answered with {got}, not {wanted}. "
+        f"Check providers.{provider.name}.base_url and .protocol in config.toml.",
+    )
+
+
+def _classified(
+    provider: Provider,
+    status: int,
+    headers: Mapping[str, str],
+    error: dict[str, Any],
+    where: str,
+    fault: ErrorKind,
+) -> ModelError:
+    """`fault` is the kind for a failure that is the server's own."""
+    name, words = provider.name, _message(error)
+    clues = f"{words} {error.get('code')} {error.get('type')}"
+    said = redacted(words, provider) or "no reason given"
+    said = f"({where}): {said}" + ("" if said.endswith((".", "!", "?", "…")) else ".")
+    setting = f"providers.{name}.base_url in config.toml"
+    if status == 413 or _OVERFLOW.search(clues):
+        return ModelError("context_overflow", f"The conversation is too long for {name} {said}")
+    if status == 402 or _NO_CREDIT.search(clues):
+        return ModelError(
+            "quota", f"The {name} account is out of credit {said} Add some, or pick another model."
+        )
+    if status in (401, 403) or (status == 400 and _BAD_KEY.search(clues)):
+        fix = (
+            f"Check the key in {provider.api_key_env}, then start zsx again."
+            if provider.api_key_env
+            else f"No key was sent: name its variable as providers.{name}.api_key_env in config.toml."
+        )
+        return ModelError("auth", f"{name} refused access {said} {fix}")
+    if status in (408, 409, 429) or status >= 500:
+        kind: ErrorKind = "rate_limit" if status == 429 else fault
+        what = "is limiting requests" if status == 429 else "failed"
+        return ModelError(kind, f"{name} {what} {said}", retryable=True, retry_after_s=_delay(headers, error))
+    if status < 400:
+        target = redacted(headers.get("location", "another address"), provider)
+        return ModelError("bad_request", f"{name} redirects to {target} ({where}). Correct {setting}.")
+    fix = f" Check the model's name, and {setting}." if status in (404, 405) else ""
+    return ModelError(
+        "bad_request" if fault == "server" else fault, f"{name} refused the request {said}{fix}"
+    )
+
+
+def _parsed(body: bytes) -> object:
+    text = body.decode("utf-8-sig", "replace")
+    try:
+        return json.loads(text)
+    except (ValueError, RecursionError):
+        if not text.lstrip().startswith("<"):
+            return text
+        title = re.search(r"<title>([^<]*)", text, re.IGNORECASE)
+        return title[1] if title else "a web page"
+
+
+def _error_in(data: object) -> dict[str, Any]:
+    if isinstance(data, list) and data:  # Gemini wraps it in a list
+        data = data[0]
+    if isinstance(data, dict) and data.get("error"):
+        inner = data["error"]
+        data = inner if isinstance(inner, dict) else {"message": inner} | data
+    return data if isinstance(data, dict) else {"message": data}
+
+
+def _message(error: dict[str, Any]) -> str:
+    message = error.get("message", error.get("detail", error)) or ""
+    words = message if isinstance(message, str) else json.dumps(message, ensure_ascii=False)
+    metadata = error.get("metadata")
+    if isinstance(metadata, dict) and isinstance(raw := metadata.get("raw"), str):
+        return f"{words}: {raw}"  # OpenRouter's own message is only "Provider returned error"
+    return words
+
+
+def _delay(headers: Mapping[str, str], error: dict[str, Any]) -> float | None:
+    if (milliseconds := _number(headers.get("retry-after-ms", ""))) is not None:
+        return milliseconds / 1000
+    after = headers.get("retry-after", "")
+    if (seconds := _number(after)) is not None:
+        return seconds
+    with suppress(ValueError, OverflowError):
+        date = parsedate_to_datetime(after)
+        return max(0.0, date.replace(tzinfo=date.tzinfo or UTC).timestamp() - time.time())
+    details = error.get("details")
+    for detail in details if isinstance(details, list) else ():
+        if isinstance(detail, dict) and "retryDelay" in detail:
+            return _number(str(detail["retryDelay"]).removesuffix("s"))
+    return None
+
+
+def _number(text: str) -> float | None:
+    try:
+        number = float(text)
+    except ValueError:
+        return None
+    return number if math.isfinite(number) and number >= 0 else None

@@ -1,0 +1,352 @@
+"""The Chat Completions protocol, as OpenAI and the servers that imitate it speak it."""
+
+import hashlib
+import math
+import re
+from typing import Any
+
+import msgspec
+from msgspec import Struct
+
+from zsx.config.endpoints import Endpoint, Provider
+from zsx.core.events import AssistantMessage, ToolResult
+from zsx.core.model import ModelRequest
+from zsx.core.usage import TICKS_PER_DOLLAR, Tokens
+from zsx.core.values import Reasoning, StopReason
+from zsx.providers import wire_json
+from zsx.providers.adapter import Adapter, Json, Reader, StreamFailed
+from zsx.providers.conversation import is_portable_id, sendable
+from zsx.providers.draft import CallDraft, Draft, Thought, Words
+from zsx.providers.hosts import host, vendor
+
+_UNSIGNED_FOR_GEMINI = {"google": {"thought_signature": "skip_thought_signature_validator"}}
+_MISTRAL_MODEL = re.compile(r"(?:mi|mini|magi|dev|code)stral|mixtral|pixtral")
+_REASONING_FIELDS = ("reasoning_content", "reasoning_details")
+_OPTIONAL_FIELDS = ("stream_options", "prompt_cache_key", *_REASONING_FIELDS)
+
+
+class OpenAIChat(Adapter):
+    def __init__(self, endpoint: Endpoint) -> None:
+        super().__init__(endpoint)
+        self._vendor = vendor(endpoint.provider)
+        self._is_mistral = bool(
+            _MISTRAL_MODEL.search(f"{host(endpoint.provider.base_url)} {endpoint.model.lower()}")
+        )
+        self._reasoning = endpoint.settings.reasoning
+        self._limit_field = "max_completion_tokens" if self._vendor == "openai" else "max_tokens"
+        self._always_sends_reasoning = self._vendor == "deepseek"
+        self._refused_fields: set[str] = set()
+
+    @staticmethod
+    def stream_url(provider: Provider) -> str:
+        return f"{provider.base_url}/chat/completions"
+
+    @staticmethod
+    def models_url(provider: Provider) -> str:
+        return f"{provider.base_url}/models"
+
+    @staticmethod
+    def headers(provider: Provider) -> dict[str, str]:
+        return {"authorization": f"Bearer {provider.api_key}"} if provider.api_key else {}
+
+    def reader(self, draft: Draft) -> Reader:
+        return _Reader(draft, states_cost=self._vendor == "openrouter")
+
+    def body(self, request: ModelRequest) -> Json:
+        body: Json = {"model": self.endpoint.model, "stream": True, "stream_options": {"include_usage": True}}
+        if request.tools:
+            body["tools"] = [
+                {"type": "function", "function": msgspec.structs.asdict(t)} for t in request.tools
+            ]
+        if limit := self.endpoint.settings.max_output_tokens:
+            body[self._limit_field] = limit
+        if self._vendor == "openai" and request.cache_key:
+            # A digest always fits the limit of 64 characters.
+            body["prompt_cache_key"] = hashlib.sha256(request.cache_key.encode(errors="replace")).hexdigest()
+        body |= self._reasoning_switch()
+        body["messages"] = messages = self._messages(request)
+        if self._vendor == "openrouter" and self.endpoint.model.lstrip("~").startswith("anthropic/"):
+            _mark_for_caching(messages)
+        for fields in (body, *messages):
+            for refused in self._refused_fields:
+                fields.pop(refused, None)
+        return body
+
+    def back_down(self, sent: Json, complaint: str) -> bool:
+        if "max_tokens" in sent and "max_completion_tokens" in complaint:
+            self._limit_field = "max_completion_tokens"
+            return True
+        # Some of OpenAI's models take tools on this protocol only with reasoning turned off.
+        if self._reasoning is None and re.search(r"reasoning_effort to .?none", complaint):
+            self._reasoning = False
+            return True
+        if re.search(
+            r"reasoning_content.*(passed back|is missing)|missing.{0,3}reasoning_content", complaint
+        ):
+            changed, self._always_sends_reasoning = not self._always_sends_reasoning, True
+            return changed
+        used = {field for fields in (sent, *sent["messages"]) for field in fields}
+        refused = {field for field in _OPTIONAL_FIELDS if field in used and field in complaint}
+        self._refused_fields |= refused
+        return bool(refused)
+
+    def _reasoning_switch(self) -> Json:
+        if self._reasoning is None:
+            return {}
+        if self._vendor == "openrouter":
+            return {"reasoning": {"enabled": self._reasoning}}
+        if self._vendor == "deepseek":
+            return {"thinking": {"type": "enabled" if self._reasoning else "disabled"}}
+        return {"reasoning_effort": "medium" if self._reasoning else "none"}
+
+    def _accepts_id(self, id: str, own: bool) -> bool:
+        if self._is_mistral:
+            return len(id) == 9 and id.isascii() and id.isalnum()
+        return bool(own and id) or is_portable_id(id)  # Kimi's ids have a form that it relies on
+
+    def _messages(self, request: ModelRequest) -> list[Json]:
+        messages: list[Json] = (
+            [{"role": "system", "content": request.system}] if request.system.strip() else []
+        )
+        for item in sendable(request.messages, self.endpoint.name, self._accepts_id):
+            previous = messages[-1]["role"] if messages else None
+            if isinstance(item, ToolResult):
+                messages.append({"role": "tool", "tool_call_id": item.call_id, "content": item.output})
+            elif isinstance(item, AssistantMessage):
+                messages.append(self._assistant(item))
+            elif previous == "user":  # many chat templates insist that roles alternate
+                _content_parts(messages[-1]).append({"type": "text", "text": item.text})
+            else:
+                if previous == "tool" and self._is_mistral:  # it refuses a user directly after a tool
+                    messages.append({"role": "assistant", "content": "I have the results."})
+                messages.append({"role": "user", "content": item.text})
+        return messages
+
+    def _assistant(self, item: AssistantMessage) -> Json:
+        message: Json = {"role": "assistant", "content": item.text or None}
+        for part in item.parts:
+            if isinstance(part, Reasoning) and part.opaque:
+                message |= {field: part.opaque[field] for field in _REASONING_FIELDS if field in part.opaque}
+        if self._always_sends_reasoning:
+            message.setdefault("reasoning_content", "")
+        calls: list[Json] = [
+            {
+                "id": call.id,
+                "type": "function",
+                "function": {"name": call.name, "arguments": wire_json.encode(call.arguments).decode()},
+                **(call.opaque or {}),
+            }
+            for call in item.tool_calls
+        ]
+        if calls:
+            if self._vendor == "gemini":
+                calls[0].setdefault("extra_content", _UNSIGNED_FOR_GEMINI)
+            message["tool_calls"] = calls
+        return message
+
+
+def _content_parts(message: Json) -> list[Json]:
+    if isinstance(message["content"], str):
+        message["content"] = [{"type": "text", "text": message["content"]}]
+    parts: list[Json] = message["content"]
+    return parts
+
+
+def _mark_for_caching(messages: list[Json]) -> None:
+    """The system prompt, the end of the previous request and the end of this one."""
+    replies = [index for index, message in enumerate(messages) if message["role"] == "assistant"]
+    for index in {0, len(messages) - 1, *(index - 1 for index in replies[-1:])}:
+        if 0 <= index < len(messages) and messages[index]["role"] != "assistant":
+            _content_parts(messages[index])[-1]["cache_control"] = {"type": "ephemeral"}
+
+
+class _Function(Struct):
+    name: str | None = None
+    arguments: str | Json | None = None
+
+
+class _CallDelta(Struct):
+    index: int | None = None
+    id: str | None = None
+    function: _Function | None = None
+    extra_content: Json | None = None
+
+
+class _Delta(Struct):
+    content: str | list[Json] | None = None
+    refusal: str | None = None
+    reasoning_content: str | None = None
+    reasoning: str | None = None
+    reasoning_details: list[Json] | None = None
+    tool_calls: list[_CallDelta] | None = None
+
+
+class _Choice(Struct):
+    delta: _Delta | None = None
+    finish_reason: str | None = None
+    error: Any = None
+
+
+class _PromptDetails(Struct):
+    cached_tokens: int | None = None
+    cache_write_tokens: int | None = None
+
+
+class _Usage(Struct):
+    prompt_tokens: int | None = None
+    completion_tokens: int | None = None
+    total_tokens: int | None = None
+    prompt_tokens_details: _PromptDetails | None = None
+    prompt_cache_hit_tokens: int | None = None
+    cost: Any = None
+    cost_details: Any = None
+    is_byok: Any = None
+    cost_in_usd_ticks: int | None = None
+
+
+class _Chunk(Struct):
+    choices: list[_Choice] | None = None
+    usage: _Usage | None = None
+    error: Any = None
+
+
+_CHUNKS = msgspec.json.Decoder(_Chunk)
+_STOP_REASONS: dict[str, StopReason] = {
+    "length": "length",
+    "max_tokens": "length",
+    "model_length": "length",
+    "content_filter": "refusal",
+}
+_FAILED = ("error", "insufficient_system_resource", "network_error")
+
+
+class _Reader(Reader):
+    def __init__(self, draft: Draft, *, states_cost: bool) -> None:
+        super().__init__(draft)
+        self._states_cost = states_cost
+        self._text: Words | None = None
+        self._thought: Thought | None = None
+        self._replays_text = False
+        self._details: list[Json] = []
+        self._calls: dict[int | None, CallDraft] = {}
+        self._refused = False
+
+    def read(self, data: bytes) -> bool:
+        if data == b"[DONE]":
+            return True
+        chunk = wire_json.decode(_CHUNKS, data)
+        if chunk.usage:
+            self._count(chunk.usage)
+        choice = chunk.choices[0] if chunk.choices else _Choice()
+        if choice.delta:
+            self._take(choice.delta)
+        if reason := choice.finish_reason:
+            self.draft.stop("refusal" if self._refused else _STOP_REASONS.get(reason, "end"), reason)
+        if error := chunk.error or choice.error:
+            raise StreamFailed(error)
+        if reason and (reason in _FAILED or "MALFORMED_FUNCTION_CALL" in reason.upper()):
+            raise StreamFailed(f"The reply ended with {reason}.")
+        return False
+
+    def _take(self, delta: _Delta) -> None:
+        if reasoning := delta.reasoning_content or delta.reasoning:  # vLLM sends the same in both
+            self._thinking().add(reasoning)
+            self._replays_text |= bool(delta.reasoning_content)
+        for detail in delta.reasoning_details or ():
+            self._take_detail(detail)
+        content = delta.content
+        if isinstance(content, list):  # Mistral's reasoning models send typed parts
+            for part in content:
+                if thinking := _joined(part.get("thinking")):
+                    self._thinking().add(thinking)
+            content = _joined(content)
+        if text := content or delta.refusal:
+            self._text = self._text or self.draft.new_text()
+            self._text.add(text)
+            self._refused |= bool(delta.refusal)
+        for call in delta.tool_calls or ():
+            self._take_call(call)
+
+    def _thinking(self) -> Thought:
+        if not self._thought:
+            self._thought = self.draft.new_thought()
+            self._thought.opaque = self._to_replay
+        return self._thought
+
+    def _to_replay(self, text: str) -> Json | None:
+        # Anthropic's models refuse a thought that was cut off before its signature.
+        details = [
+            detail
+            for detail in self._details
+            if detail.get("signature") or detail.get("data") or detail.get("format") != "anthropic-claude-v1"
+        ]
+        if details:
+            return {"reasoning_details": details}
+        return {"reasoning_content": text} if self._replays_text else None
+
+    def _take_detail(self, detail: Json) -> None:
+        """A block comes in fragments of one type and index, its signature last."""
+        self._thinking()
+        self.draft.progress += 1
+        last = self._details[-1] if self._details else {}
+        field = {"reasoning.text": "text", "reasoning.summary": "summary"}.get(str(detail.get("type")))
+        if (
+            field
+            and not last.get("signature")
+            and all(last.get(k) == detail.get(k) for k in ("type", "index"))
+        ):
+            joined = f"{last.get(field) or ''}{detail.get(field) or ''}"
+            last |= {key: value for key, value in detail.items() if value} | {field: joined}
+        else:
+            self._details.append(detail)
+
+    def _take_call(self, delta: _CallDelta) -> None:
+        function = delta.function or _Function()
+        arguments = function.arguments or ""
+        if isinstance(arguments, dict):
+            arguments = wire_json.encode(arguments).decode()
+        call = self._calls.get(delta.index)
+        if call is None or _starts_another(call, delta.id, function.name, arguments):
+            call = self._calls[delta.index] = self.draft.new_call()
+        self.draft.name_call(call, delta.id, function.name)
+        call.add(arguments)
+        if delta.extra_content:
+            call.opaque = {"extra_content": delta.extra_content}
+
+    def _count(self, usage: _Usage) -> None:
+        prompt, details = usage.prompt_tokens or 0, usage.prompt_tokens_details or _PromptDetails()
+        read = max(0, details.cached_tokens or usage.prompt_cache_hit_tokens or 0)
+        written = max(0, details.cache_write_tokens or 0)
+        # xAI and Gemini count reasoning only in the total.
+        output = max(0, usage.completion_tokens or 0, (usage.total_tokens or 0) - prompt if prompt else 0)
+        if prompt or output:  # zeros are a placeholder
+            self.draft.count(Tokens(max(0, prompt - read - written), output, read, written))
+        if usage.cost_in_usd_ticks is not None:
+            self.draft.billed_ticks = max(0, usage.cost_in_usd_ticks)
+        elif self._states_cost:
+            self.draft.billed_ticks = _openrouter_ticks(usage)
+
+
+def _joined(parts: object) -> str:
+    texts = (part.get("text") for part in parts if isinstance(part, dict)) if isinstance(parts, list) else ()
+    return "".join(text for text in texts if isinstance(text, str))
+
+
+def _starts_another(call: CallDraft, id: str | None, name: str | None, arguments: str) -> bool:
+    """Some servers give all calls one index or none, some no ids, and some a new id in every delta."""
+    if id and call.id and id != call.id:
+        return bool(name) or bool(arguments and wire_json.parse_object(call.text) is not None)
+    if not (name and call.name):
+        return False
+    return name != call.name or (arguments.startswith("{") and wire_json.parse_object(call.text) is not None)
+
+
+def _openrouter_ticks(usage: _Usage) -> int | None:
+    """With the user's own upstream key, `cost` is only OpenRouter's fee."""
+    costs = [usage.cost]
+    if usage.is_byok:
+        details = usage.cost_details if isinstance(usage.cost_details, dict) else {}
+        costs.append(details.get("upstream_inference_cost"))
+    if all(isinstance(cost, int | float) and 0 <= cost < 1e9 for cost in costs):
+        return round(math.fsum(costs) * TICKS_PER_DOLLAR)
+    return None

@@ -1,0 +1,41 @@
+"""JSON through msgspec, with a slow path for the half characters that it refuses."""
+
+import json
+from typing import Any, TypeVar
+
+import msgspec
+
+from zsx.core.text import valid_data
+
+T = TypeVar("T")
+
+
+def decode(decoder: "msgspec.json.Decoder[T]", data: bytes) -> T:
+    """Strings may hold lone surrogates, as the other half can be in the next event. Raises ValueError."""
+    try:
+        try:
+            return decoder.decode(data)
+        except (msgspec.DecodeError, UnicodeError):
+            value: T = msgspec.convert(json.loads(data.decode(errors="replace")), decoder.type)
+            return value
+    except (msgspec.ValidationError, RecursionError) as error:
+        raise ValueError(str(error)) from error
+
+
+def encode(value: Any) -> bytes:
+    try:
+        return msgspec.json.encode(value)
+    except UnicodeError:
+        return msgspec.json.encode(valid_data(value))
+
+
+def parse_object(text: str) -> dict[str, Any] | None:
+    try:
+        value = valid_data(json.loads(text, parse_constant=_refuse))
+    except (ValueError, RecursionError):
+        return None
+    return value if isinstance(value, dict) else None
+
+
+def _refuse(constant: str) -> None:
+    raise ValueError(f"{constant} is not JSON")
