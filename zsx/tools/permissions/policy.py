@@ -1,0 +1,131 @@
+"""Whether a call runs, asks or is denied, from the mode and the rules."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+
+from zsx.core.rules import split_rule
+from zsx.core.text import one_line, valid_text
+from zsx.core.values import Mode
+from zsx.tools.permissions.path_rules import PathPattern, exact_pattern
+from zsx.tools.permissions.verdict import ALLOWED, Verdict
+from zsx.tools.workspace import resolved, shown
+
+__all__ = ["Policy", "Verdict"]
+
+_PROTECTED = frozenset({".git", ".zsx"})
+_READ_ONLY = "Plan mode is read-only"
+# For each kind of access, the tools whose rules allow it. A read denial also stops a change.
+_ALLOWED_BY = {
+    "read": ("read",),
+    "grep": ("read", "grep"),
+    "glob": ("read", "glob"),
+    "edit": ("edit", "write"),
+    "bash": ("bash",),
+}
+_DENIED_BY = _ALLOWED_BY | {"edit": ("read", "edit", "write")}
+
+
+class Policy:
+    def __init__(self, root: Path, mode: Mode, allow: Sequence[str], deny: Sequence[str]) -> None:
+        self.root = resolved(root)
+        self.mode = mode
+        self.allow = tuple(allow)
+        self.deny = tuple(deny)
+        self._denials: dict[str, list[tuple[str, PathPattern]]] = {}
+
+    def hides(self, path: Path, tool: str = "read") -> bool:
+        """Whether a denial keeps this file from being read. A relative path starts at the root."""
+        return self._denial(tool, self.root / path) is not None
+
+    def judge_path(self, tool: str, written: Path) -> Verdict:
+        """`tool` is read, grep, glob or edit, which stands for write too."""
+        return self._confirmed(self._judge_path(tool, written))
+
+    def judge_command(self, command: str) -> Verdict:
+        from zsx.tools.permissions.shell_judge import ShellRules, judge_line
+
+        if self.mode == "plan":
+            return Verdict("deny", f"{_READ_ONLY}, so no command runs.")
+        denials = _rules(self.deny, _DENIED_BY["bash"])
+        if bare := [rule for rule, pattern in denials if pattern is None]:
+            return Verdict("deny", f"The rule {bare[0]} denies every command.")
+        grants = [pattern for _, pattern in _rules(self.allow, _ALLOWED_BY["bash"])]
+        could_deny_writes = bool(_rules(self.deny, _DENIED_BY["edit"]))
+        trusted = self.mode == "auto" or None in grants
+        if trusted and not denials and not could_deny_writes:
+            return ALLOWED
+        rules = ShellRules(
+            root=self.root,
+            allow=[pattern for pattern in grants if pattern],
+            deny=[(rule, pattern) for rule, pattern in denials if pattern],
+            trusted=trusted,
+            denies_reads=bool(_rules(self.deny, _DENIED_BY["read"])),
+            denies_writes=could_deny_writes,
+            judge_path=self.judge_path,
+        )
+        return self._confirmed(judge_line(command, rules))
+
+    def _judge_path(self, tool: str, written: Path) -> Verdict:
+        path = resolved(written)
+        name = one_line(shown(self.root, path), 120)
+        if rule := self._denial(tool, written):
+            # Named as it was written: where a link leads is also something about the file.
+            return Verdict(
+                "deny", f"The rule {rule} denies access to {one_line(shown(self.root, written), 120)}."
+            )
+        changes, inside = tool == "edit", path.is_relative_to(self.root)
+        if changes and self.mode == "plan":
+            return Verdict("deny", f"{_READ_ONLY}, so {name} cannot be changed.")
+        protected = self._protected_folders(path) | self._protected_folders(written) if changes else set()
+        free = inside and (not changes or (self.mode == "edit" and not protected))
+        if free or self.mode == "auto" or self._granted(tool, path):
+            return ALLOWED
+        if not inside:
+            reason = f"{name} is outside the project."
+        elif protected:
+            reason = f"{name} is in {min(protected)}, where a change can make programs run."
+        else:
+            reason = f"It changes {name}."
+        return Verdict("ask", reason, (f"{tool}({exact_pattern(self.root, path)})",))
+
+    def _protected_folders(self, path: Path) -> set[str]:
+        parts = path.relative_to(self.root).parts if path.is_relative_to(self.root) else path.parts
+        return {part.lower() for part in parts} & _PROTECTED
+
+    def _granted(self, tool: str, path: Path) -> bool:
+        """A pattern reaches into a protected folder only by naming it."""
+        protected = self._protected_folders(path) if tool == "edit" else set()
+        return any(
+            pattern is None
+            or (
+                protected <= set(pattern.lower().split("/"))
+                and PathPattern(self.root, pattern, denial=False).covers(path)
+            )
+            for _, pattern in _rules(self.allow, _ALLOWED_BY[tool])
+        )
+
+    def _denial(self, tool: str, written: Path) -> str | None:
+        if tool not in self._denials:
+            self._denials[tool] = [
+                (rule, PathPattern(self.root, pattern or "/", denial=True))
+                for rule, pattern in _rules(self.deny, _DENIED_BY[tool])
+            ]
+        if not self._denials[tool]:
+            return None
+        paths = {Path(os.path.normpath(written)), resolved(written.parent) / written.name, resolved(written)}
+        return next((rule for rule, pattern in self._denials[tool] if any(map(pattern.covers, paths))), None)
+
+    @staticmethod
+    def _confirmed(verdict: Verdict) -> Verdict:
+        """A rule is offered only if it survives being stored and read back."""
+        for rule in verdict.always:
+            tool, pattern = split_rule(valid_text(rule)) or ("", "")
+            if rule != f"{tool}({pattern})":
+                return Verdict(verdict.action, verdict.reason)
+        return verdict
+
+
+def _rules(rules: Sequence[str], tools: Sequence[str]) -> list[tuple[str, str | None]]:
+    """The rules for these tools, each with its pattern."""
+    return [(rule, parts[1]) for rule in rules if (parts := split_rule(rule)) and parts[0] in tools]

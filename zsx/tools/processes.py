@@ -1,0 +1,210 @@
+"""A child process in a session of its own, which leaves nothing running when it is over."""
+
+import asyncio
+import codecs
+import os
+import shutil
+import signal
+import subprocess
+import threading
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from zsx.core.tools import ToolError
+from zsx.tools.workspace import Workspace
+
+if TYPE_CHECKING:
+    import psutil
+
+MAX_COMMAND_BYTES = 100_000  # Linux takes no argument over 128 KiB
+_READ_BYTES = 1 << 16
+# A flood is read in bursts, so that it leaves the processor and the GIL to the other threads.
+_BURST_BYTES = 1 << 20
+_REST_SECONDS = 0.01
+_LINGER_SECONDS = 0.25
+_GRACE_SECONDS = 1.0
+_POLL_SECONDS = 0.01
+# The guard's stdin closes when this process dies, however it dies.
+_GUARD = 'read _; kill -s TERM -- "-$0"; sleep 1; kill -s KILL -- "-$0"'
+
+
+def check_command(command: str) -> None:
+    if "\0" in command:
+        raise ToolError("The command holds a NUL character. Write it as an escape, such as printf '\\0'.")
+    if len(command.encode(errors="replace")) > MAX_COMMAND_BYTES:
+        raise ToolError(f"The command is over {MAX_COMMAND_BYTES:,} bytes. Put it in a file and run that.")
+
+
+def start_shell(workspace: Workspace, command: str, on_text: Callable[[str], None]) -> "Process":
+    check_command(command)
+    bash = shutil.which("bash") or shutil.which("bash", path=os.defpath)
+    if bash is None:
+        raise ToolError("bash was not found. Install it, or add its folder to PATH.")
+    return Process(workspace, [bash, "-c", "--", command], on_text)
+
+
+class Process:
+    """Starts at once, so that no cancellation can fall between the start and `finish`, which must follow."""
+
+    def __init__(self, workspace: Workspace, argv: Sequence[str], on_text: Callable[[str], None]) -> None:
+        workspace.require_root()
+        self.stopped = False
+        self.left_processes = False
+        self._on_text = on_text
+        self._loop = asyncio.get_running_loop()
+        self._decoder = codecs.getincrementaldecoder("utf-8")("replace")
+        self._over = asyncio.Event()
+        self._drained = asyncio.Event()
+        self._burst = 0
+        self._rest: asyncio.TimerHandle | None = None
+        self._known: set[psutil.Process] = set()
+        self._child = _spawn(
+            argv, workspace.root, workspace.environment(), subprocess.DEVNULL, subprocess.PIPE
+        )
+        self.pid = self._child.pid
+        assert self._child.stdout is not None
+        self._output = self._child.stdout
+        try:
+            guard = ["/bin/sh", "-c", _GUARD, str(self.pid)]
+            self._guard = _spawn(guard, Path("/"), {"PATH": os.defpath}, subprocess.PIPE, subprocess.DEVNULL)
+        except OSError:
+            with self._child:
+                os.killpg(self.pid, signal.SIGKILL)
+            raise
+        self.started = _start_time(self.pid)
+        os.set_blocking(self._output.fileno(), False)
+        self._listen()
+        threading.Thread(target=self._reap, name=f"zsx-reap-{self.pid}", daemon=True).start()
+
+    def stop(self) -> None:
+        """Makes `finish` end the process."""
+        self.stopped = self.stopped or self._child.returncode is None
+        self._over.set()
+
+    async def finish(self, timeout: float | None = None) -> int:
+        """Wait for the exit, a `stop` or the timeout; end what still runs; give the status as a shell would."""
+        try:
+            try:
+                if not await _set_within(self._over, timeout):
+                    self.stop()
+                if not self.stopped:
+                    # Not until the end of the output: a grandchild may hold the pipe for ever.
+                    await _set_within(self._drained, _LINGER_SECONDS)
+                    self.left_processes = bool(self._survivors())
+            finally:
+                await self._terminate()
+            await _set_within(self._drained, _LINGER_SECONDS)
+        finally:
+            self.abandon()
+        status = self._child.returncode
+        status = -signal.SIGKILL if status is None else status
+        return 128 - status if status < 0 else status
+
+    def abandon(self) -> None:
+        """Kill everything without waiting, and stop listening."""
+        if self._output.closed:
+            return
+        self._signal(signal.SIGKILL)
+        if self._rest:
+            self._rest.cancel()
+        self._loop.remove_reader(self._output)
+        self._output.close()
+        with self._guard:
+            self._guard.kill()
+
+    async def _terminate(self) -> None:
+        for number in (signal.SIGTERM, signal.SIGKILL):
+            self._signal(number)
+            deadline = self._loop.time() + _GRACE_SECONDS
+            while (self._child.returncode is None or self._survivors()) and self._loop.time() < deadline:
+                await asyncio.sleep(_POLL_SECONDS)
+
+    def _signal(self, number: int) -> None:
+        import psutil
+
+        survivors = self._survivors()
+        if not survivors:
+            return
+        pids = {process.pid for process in survivors}
+        # A descendant with a session of its own is found only by its parent, so look before that dies.
+        for process in survivors:
+            with suppress(psutil.Error):
+                if process.ppid() not in pids:
+                    self._known.update(process.children(recursive=True))
+        with suppress(OSError):
+            os.killpg(self.pid, number)
+        for process in self._known:
+            with suppress(psutil.Error, OSError):
+                if os.getpgid(process.pid) != self.pid:
+                    process.send_signal(number)
+
+    def _survivors(self) -> list["psutil.Process"]:
+        """All of the session, not only the group: `timeout` and job control make groups of their own."""
+        import psutil
+
+        for pid in psutil.pids():
+            with suppress(psutil.Error, OSError):
+                if os.getsid(pid) == self.pid:
+                    self._known.add(psutil.Process(pid))
+        alive = []
+        for process in self._known:
+            with suppress(psutil.Error):
+                if process.is_running() and process.status() != psutil.STATUS_ZOMBIE:
+                    alive.append(process)
+        return alive
+
+    def _reap(self) -> None:
+        self._child.wait()
+        with suppress(RuntimeError):  # the loop has closed
+            self._loop.call_soon_threadsafe(self._over.set)
+
+    def _listen(self) -> None:
+        self._loop.add_reader(self._output, self._read)
+
+    def _read(self) -> None:
+        try:
+            data = os.read(self._output.fileno(), _READ_BYTES)
+        except BlockingIOError:
+            return
+        self._burst += len(data)
+        if not data:
+            self._loop.remove_reader(self._output)
+            self._drained.set()
+        elif self._burst >= _BURST_BYTES:
+            self._burst = 0
+            self._loop.remove_reader(self._output)
+            self._rest = self._loop.call_later(_REST_SECONDS, self._listen)
+        if text := self._decoder.decode(data, final=not data):
+            self._on_text(text)
+
+
+def _spawn(
+    argv: Sequence[str], cwd: Path, environment: dict[str, str], stdin: int, stdout: int
+) -> "subprocess.Popen[bytes]":
+    return subprocess.Popen(
+        argv,
+        cwd=cwd,
+        env=environment,
+        stdin=stdin,
+        stdout=stdout,
+        stderr=subprocess.STDOUT,
+        start_new_session=True,
+    )
+
+
+def _start_time(pid: int) -> float:
+    import psutil
+
+    try:
+        return psutil.Process(pid).create_time()
+    except psutil.Error:
+        return 0.0
+
+
+async def _set_within(event: asyncio.Event, seconds: float | None) -> bool:
+    with suppress(TimeoutError):
+        async with asyncio.timeout(seconds):
+            await event.wait()
+    return event.is_set()

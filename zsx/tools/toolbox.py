@@ -1,0 +1,83 @@
+"""The tools of one agent: their specs for the model, and the way from a call to something that runs."""
+
+import json
+from collections.abc import Collection
+from functools import cache
+from typing import Any
+
+import msgspec
+
+from zsx.core.model import ToolSpec
+from zsx.core.text import one_line, valid_data
+from zsx.core.tools import AgentServices, ToolError
+from zsx.core.values import ToolCall
+from zsx.tools import agent_tools, file_tools, search_tools, shell_tools
+from zsx.tools.jobs import Jobs
+from zsx.tools.permissions.policy import Policy
+from zsx.tools.tool import Arguments, Context, Prepared, Tool, os_failure
+from zsx.tools.workspace import Workspace
+
+_TOOLS = (*file_tools.TOOLS, *search_tools.TOOLS, *shell_tools.TOOLS, *agent_tools.TOOLS)
+# The keywords that every provider takes. Bounds are still checked when a call arrives.
+_SCHEMA_KEYWORDS = ("type", "enum", "description", "required")
+
+
+class Toolbox:
+    def __init__(
+        self, workspace: Workspace, jobs: Jobs, services: AgentServices, names: Collection[str] | None = None
+    ) -> None:
+        self._workspace = workspace
+        self._jobs = jobs
+        self._services = services
+        self._tools = {tool.name: tool for tool in _TOOLS if names is None or tool.name in names}
+        self.specs = [
+            ToolSpec(tool.name, tool.description, _schema(tool.arguments)) for tool in self._tools.values()
+        ]
+
+    def is_parallel(self, call: ToolCall) -> bool:
+        return call.name in self._tools and self._tools[call.name].parallel
+
+    def prepare(self, call: ToolCall, policy: Policy) -> Prepared:
+        tool = self._tools.get(call.name)
+        if tool is None:
+            known = ", ".join(self._tools) or "none"
+            raise ToolError(f'There is no tool "{one_line(call.name, 80)}". The tools are: {known}.')
+        arguments = _arguments(tool, call)
+        try:
+            return tool.prepare(arguments, Context(call, policy, self._workspace, self._jobs, self._services))
+        except OSError as error:
+            raise os_failure(call.subject, error) from error
+
+
+def _arguments(tool: Tool, call: ToolCall) -> Arguments:
+    problem = "they are not a JSON object"
+    if call.malformed is None:
+        try:
+            return msgspec.convert(_without_nulls(valid_data(call.arguments)), tool.arguments, strict=False)
+        except msgspec.ValidationError as error:
+            problem = one_line(str(error))
+    schema = json.dumps(_schema(tool.arguments), separators=(",", ":"))
+    raise ToolError(f"Bad arguments for {tool.name}: {problem}. Call it again with this schema: {schema}")
+
+
+def _without_nulls(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _without_nulls(item) for key, item in value.items() if item is not None}
+    return [_without_nulls(item) for item in value] if isinstance(value, list) else value
+
+
+@cache
+def _schema(arguments: type[Arguments]) -> dict[str, Any]:
+    (schema,), definitions = msgspec.json.schema_components([arguments], ref_template="{name}")
+    return _plain(schema, definitions)
+
+
+def _plain(schema: dict[str, Any], definitions: dict[str, Any]) -> dict[str, Any]:
+    schema = definitions[schema["$ref"]] if "$ref" in schema else schema
+    plain: dict[str, Any] = {"type": "string"}  # an enum comes without a type
+    plain |= {key: schema[key] for key in _SCHEMA_KEYWORDS if key in schema}
+    if "items" in schema:
+        plain["items"] = _plain(schema["items"], definitions)
+    if "properties" in schema:
+        plain["properties"] = {name: _plain(item, definitions) for name, item in schema["properties"].items()}
+    return plain
