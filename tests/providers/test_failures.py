@@ -261,34 +261,11 @@ async def test_progress_puts_off_the_stall(server, target, monkeypatch):
     assert (await ask(target, heard=heard, stall_timeout_s=300)).parts == (Text(text),)
 
 
-_FIELDS = st.sampled_from(
-    [
-        "type",
-        "index",
-        "delta",
-        "choices",
-        "content",
-        "tool_calls",
-        "function",
-        "arguments",
-        "name",
-        "id",
-        "usage",
-        "prompt_tokens",
-        "cost",
-        "error",
-        "message",
-        "code",
-        "content_block",
-        "text",
-        "input",
-        "thinking",
-        "reasoning_details",
-        "stop_reason",
-        "finish_reason",
-        "details",
-    ]
+_FIELD_NAMES = (
+    "type index delta choices content tool_calls function arguments name id usage prompt_tokens cost error "
+    "message code content_block text input thinking reasoning_details stop_reason finish_reason details"
 )
+_FIELDS = st.sampled_from(_FIELD_NAMES.split())
 _WORDS = st.sampled_from(["text", "thinking", "tool_use", "error", "reasoning.text", "{", "\ud83d", ""])
 _ANYTHING = st.recursive(
     st.none() | st.booleans() | st.integers() | st.floats() | _WORDS,

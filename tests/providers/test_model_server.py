@@ -57,7 +57,7 @@ def post(server, protocol, content):
         "POST", PATHS[protocol], content, {"anthropic-version": "2023-06-01", "connection": "close"}
     )
     response = connection.getresponse()
-    connection.sock = None  # the response now owns the socket
+    connection.sock.close()  # it stays open until the response is closed too
     return response
 
 

@@ -1,6 +1,8 @@
 """HTTP to a provider. Whatever goes wrong on the way comes out as a ModelError."""
 
+import asyncio
 import ssl
+import time
 from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager
 
@@ -14,6 +16,12 @@ from zsx.providers.hosts import is_loopback
 
 ERROR_BODY_BYTES = 64 * 1024
 _CONNECT_TIMEOUT_S = 15
+# Waking for each token of a fast model costs several times more than decoding it. So once a long
+# stream of small chunks has been caught up with, the next ones are left to gather for one frame.
+_GATHER_S = 0.02
+_GATHER_AFTER_CHUNKS = 100
+_BACKLOG_BYTES = 16 * 1024  # with this much between two waits, chunks are gathering already
+_CAUGHT_UP_S = 0.0003  # a read that takes longer had to wait for the network
 
 
 class Transport:
@@ -100,9 +108,18 @@ class Transport:
 
 async def body_chunks(response: httpx2.Response) -> AsyncIterator[bytes]:
     """The body until it ends or breaks off. What was read tells whether it is whole."""
+    count, since_wait, asked_at = 0, 0, time.monotonic()
     try:
         async for chunk in response.aiter_bytes():
+            count += 1
+            since_wait += len(chunk)
+            waited = time.monotonic() - asked_at
             yield chunk
+            if waited > _CAUGHT_UP_S:
+                if waited < _GATHER_S and count > _GATHER_AFTER_CHUNKS and since_wait < _BACKLOG_BYTES:
+                    await asyncio.sleep(_GATHER_S)
+                since_wait = 0
+            asked_at = time.monotonic()
     except (httpx2.HTTPError, OSError):
         return
 
