@@ -117,8 +117,7 @@ class Drawing:
                     yield from self._item(item, block, width, style, depth)
             case "blockquote":
                 gutter = [Segment("▎ ", self._palette.border)] * (width - 2 >= _LEAST_WIDTH)
-                quoted = self._palette.muted + _ITALIC
-                for line in self._inside(block, width - cells(gutter), quoted, depth):
+                for line in self._inside(block, width - cells(gutter), self._palette.muted, depth):
                     yield indented(line, gutter)
             case "table":
                 yield from self._table(block, width, style)
@@ -154,8 +153,10 @@ class Drawing:
             carry.lexer = LexerState(language)
             if language:
                 gutter = _code_gutter(width, palette)
-                label = Segment(shortened(language, width - cells(gutter)), palette.muted + _ITALIC)
-                yield shaded(Line([*gutter, label]), width, palette.on_surface)
+                label = Segment(shortened(language, width - cells(gutter) - 1), palette.muted + _ITALIC)
+                # On a shaded block it sits in the corner, where it cannot be taken for code.
+                gap = [Segment(" " * (width - cells([*gutter, label]) - 1))] * bool(palette.on_surface)
+                yield shaded(Line([*gutter, *gap, label]), width, palette.on_surface)
         first = block.start + (block.kind == "fence")
         for code in block.content.split("\n")[max(0, self._skip - first) : -1]:
             _, mark, piece = code.replace(CONTINUED_PLAIN, CONTINUED).rpartition(CONTINUED)

@@ -109,8 +109,8 @@ def _cut(blocks: list[Block], source: list[str], skip: int) -> tuple[int, list[s
     while path and path[-1].kind in CONTAINERS and path[-1].children:
         path.append(path[-1].children[-1])
     cut = path[-1].start if path and path[-1].start > skip else len(source)
-    while cut > skip + 1 and is_blank(source[cut - 1]):
-        cut -= 1
+    # Blank lines at the cut go with what follows, which they may set apart.
+    cut = next((at for at in range(cut, skip, -1) if not is_blank(source[at - 1])), cut)
     kept = {block.start for block in path}
     for block in path:
         while block.kind in CONTAINERS and block.children:

@@ -80,6 +80,8 @@ def _lex(lexer: "Lexer", opener: str, code: str) -> tuple[list[tuple[str, str]],
     at, runs_on = -len(opener), False
     for kind, value in lexer.get_tokens(known + probe):
         role = _role(kind)
+        if kind == ("Name",) and code.startswith("(", at + len(value)):
+            role = "function"
         if text := value[max(0, -at) : max(0, len(code) - at)]:
             if roles and (roles[-1][1] == role or text.isspace()):
                 roles[-1] = (roles[-1][0] + text, roles[-1][1])

@@ -126,14 +126,13 @@ class Look:
 
     def _user(self, message: ev.UserMessage) -> Entry:
         palette, width = self.palette, self.width
-        style = palette.text if palette.on_surface else palette.text + _BOLD
+        is_shaded = palette.on_highlight.bgcolor is not None
+        style = palette.text if is_shaded else palette.text + _BOLD
         lines = plain_lines(message.text.strip("\n"), width - 3, style)
         for attachment in message.attachments:
             lines += plain_lines(f"+ {one_line(attachment.path)}", width - 3, palette.muted)
         marked = _marked(Segment("› ", palette.accent + _BOLD), lines)
-        return Entry(
-            [shaded(line, width, palette.on_highlight if palette.on_surface else style) for line in marked]
-        )
+        return Entry([shaded(line, width, palette.on_highlight) for line in marked] if is_shaded else marked)
 
     def _tool(self, result: ev.ToolResult, fold: Fold) -> Entry:
         palette = self.palette

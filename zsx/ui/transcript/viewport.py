@@ -75,14 +75,18 @@ class Viewport:
         document, key = self.document, self.current()
         if key is None:
             return
-        if not self._hidden_lines(key, down):
+        stride = max(4, self.height // 2)
+        arrives = not self._hidden_lines(key, down)
+        if arrives:
             neighbour = document.after(key) if down else document.before(key)
             if neighbour is None:
                 self.go(None if down else _TOP)
             key = neighbour or key
         self.place.cursor = key
-        if hidden := self._hidden_lines(key, down):
-            self.scroll(min(hidden, max(4, self.height // 2)) * (1 if down else -1))
+        hidden = self._hidden_lines(key, down)
+        # A tall entry that is partly on screen is marked first, and scrolled through from the next step.
+        if hidden and not (arrives and hidden > stride and self._shows_some(key)):
+            self.scroll(min(hidden, stride) * (1 if down else -1))
 
     def set_fold(self, key: int, fold: Fold) -> None:
         """The entry's first line stays where it is, or comes into view when it closes."""
@@ -103,6 +107,9 @@ class Viewport:
         # The marker of more below covers part of the last row.
         clear = self.rows[:-1] if self.place.top and len(self.rows) > 1 else self.rows
         return bool(clear) and clear[0].position <= position <= clear[-1].position
+
+    def _shows_some(self, key: int) -> bool:
+        return any(row.position.key == key and row.position.line >= 0 for row in self.rows[:-1])
 
     def _hidden_lines(self, key: int, down: bool) -> int:
         """How far to scroll, up to a page, until the entry's last or first line shows."""
