@@ -85,6 +85,13 @@ HIDDEN = [
     'echo "$\\\n(touch m)"',
     "x='a[$(touch m)]'; echo $((x))",
     "touch m\n(",
+    "echo ${x:-$((touch m) )}",
+    "[[]>m ]]",
+    "echo ==>m ]",
+    "echo ${x/{ }>m }",
+    "echo <<<$\ntouch m\n ",
+    "echo a$${x:-;touch m;echo }",
+    "echo $(('$(touch m)'))",
 ]
 HARMLESS = [f"bash({name} *)" for name in ("echo", "cat", "env", "xargs", "sh", "bash", "find", "eval", "[")]
 
@@ -133,6 +140,7 @@ def test_denials_see_past_options(project, command):
         "cat <<E\n$HOME $(echo a)\nE",
         'for f in *.py; do [ -f "$f" ] && cat "$f"; done',
         "cat < a",
+        'echo "=== $a $b ===" === "$$" $?; [[ $a == b* ]] && [ "$a" == b ]',
         "echo 日本語 a\\ b ${x:-y} $((1 + 2))",
         "find . -name '*.py' -exec cat {} +",
         "command -v touch",
@@ -176,6 +184,9 @@ def test_a_grant_covers_only_what_it_says(project, command):
         ("cd $x; echo > b", ["edit(a)"], "ask"),
         ("$x", ["bash"], "deny"),
         pytest.param("echo " + "$(" * 3000 + ")" * 3000, ["bash(rm *)"], "ask", id="deep"),
+        pytest.param("(" * 90_000, ["bash(rm *)"], "ask", id="brackets"),
+        pytest.param("a|" * 1001 + "a", ["bash(rm *)"], "ask", id="pipes"),
+        pytest.param("cat <<'E'\n" + "a line of text\n" * 6000 + "E", ["bash(rm *)"], "allow", id="document"),
         pytest.param("eval " * 3000, ["bash(rm *)"], "ask", id="evals"),
     ],
 )

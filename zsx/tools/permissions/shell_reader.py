@@ -20,18 +20,26 @@ from zsx.tools.permissions.wrappers import Unreadable, Words, program_name, wrap
 
 _MAX_DEPTH = 12
 _MAX_CLOSING_TRIES = 20
-_MAX_PARSED_BYTES = 1_000_000
+_MAX_STEPS = 10_000  # nodes visited and chunks parsed, for a line and the scripts in it
+_CHUNK_BYTES = 256
+# After a syntax error, the parser's memory grows with the square of a pipeline's length.
+_MAX_PIPES = 1000
 _MISREAD = re.compile(
     rb"(?P<delimiter>(?<!<)<<-?[ \t]*\\\w)|\\[^'\n]|[\r\v\f\x80-\xff]|(?<![^\s;&|(!`])\[(?=\s)"
 )
-_SPLIT_WORD = re.compile(rb"[^ \t](?:\\\n)+[^ \t]")
-_SUBSTITUTION = re.compile(rb"`[^`]*`|`|\$\((?!\()")
+# A word that goes on in the next line, or $$ before what could open an expansion.
+_SPLIT_WRONGLY = re.compile(rb"[^ \t](?:\\\n)+[^ \t]|\$\$[{(\[']")
+# Two brackets are arithmetic only if they also close together.
+_SUBSTITUTION = re.compile(rb"`[^`]*`|`|\$\((?!\((?:[^()'\"]|\([^()'\"]*\)){0,200}\)\))")
 _ESCAPE_IN_BACKTICKS = re.compile(rb"\\([$`\\])")
 # Bash runs what it finds in an array subscript or a prompt string, even if that was quoted.
 _EVALUATED_LATER = re.compile(rb"\w\[[^\]\[]{0,200}(?:\$\(|`)|@P\}")
+# A prompt string, a process substitution, or a brace that only the grammar pairs.
+_ODD_EXPANSION = re.compile(rb"@P\}|[<>]\(|(?<!\$)\{")
 _RESERVED = re.compile(r"[{}!]|\[\[|if|then|elif|else|fi|for|while|until|do|done|case|esac|function|select")
 _SIMPLE = frozenset({"command", "declaration_command", "unset_command"})
 _REDIRECTS = frozenset({"file_redirect", "heredoc_redirect", "herestring_redirect"})
+_ARITHMETIC = frozenset({"arithmetic_expansion", "subscript", "c_style_for_statement"})
 _SEQUENCES = frozenset({"list", "pipeline", "negated_command"})
 
 
@@ -53,7 +61,7 @@ class ShellLine:
     hides_command: bool = False  # a command is chosen only while the line runs
     has_inline_input: bool = False  # a here-document or here-string
     unreadable: bool = False
-    parsed_bytes: int = 0
+    steps: int = 0
 
 
 def read_line(text: str) -> ShellLine:
@@ -85,13 +93,25 @@ class _Reader:
         root = self._parse(self._masked)
         self._doubt(root.has_error)
         self._visit(root)
-        self._doubt(_SPLIT_WORD.search(self._outside_documents))
+        self._doubt(_SPLIT_WRONGLY.search(self._outside_documents))
 
     def _parse(self, text: bytes) -> Node:
-        self._line.parsed_bytes += len(text)
-        if self._line.parsed_bytes > _MAX_PARSED_BYTES:
+        """In chunks: the parser holds the GIL between them, and can go back over a broken line many times."""
+
+        def chunk(offset: int, _: object) -> bytes:
+            self._line.steps += 1
+            return text[offset : offset + _CHUNK_BYTES] if self._line.steps < _MAX_STEPS else b""
+
+        if text.count(b"|") > _MAX_PIPES:
             raise Unreadable
-        return Parser(_language()).parse(text).root_node
+        root = Parser(_language()).parse(chunk).root_node
+        self._step()
+        return root
+
+    def _step(self) -> None:
+        self._line.steps += 1
+        if self._line.steps > _MAX_STEPS:
+            raise Unreadable
 
     def _doubt(self, reason: object) -> None:
         self._line.unreadable |= bool(reason)
@@ -101,6 +121,9 @@ class _Reader:
 
     def _visit(self, node: Node, trailing: Sequence[Node] = ()) -> None:
         """`trailing` are arguments written after a redirection, which the grammar hangs on that."""
+        self._step()
+        if node.child_count > _MAX_STEPS:
+            raise Unreadable
         kind, children = node.type, node.children
         if kind == "redirected_statement" and (body := node.child_by_field_name("body")):
             after = [child for child in children if child != body]
@@ -122,7 +145,9 @@ class _Reader:
 
     def _inspect(self, node: Node) -> bool:
         """Take what a node itself does. False when that has covered its children too."""
-        kind, parent = node.type, node.parent.type if node.parent else ""
+        kind = node.type
+        if kind in _ARITHMETIC or (kind == "compound_statement" and node.children[0].type == "(("):
+            self._doubt(b"'" in self._text(node))  # quotes do not stop a substitution here
         self._line.has_inline_input |= kind in ("heredoc_redirect", "herestring_redirect")
         if kind == "file_redirect":
             self._redirect(node)
@@ -130,18 +155,21 @@ class _Reader:
             self._here_document(node)
         elif kind == "redirected_statement":
             self._doubt(any(self._arguments_of(child) for child in node.children))
-        elif kind == "variable_assignment" and parent not in _SIMPLE:
+        elif kind == "variable_assignment" and not (node.parent and node.parent.type in _SIMPLE):
             self._assignment(self._words([node])[0])
         elif kind == "for_statement":
             self._line.values += self._words(node.children_by_field_name("value"))
             for variable in self._words(node.children_by_field_name("variable")):
                 self._assignment(Word(f"{variable.source}=$@", None))
         elif kind == "test_command":
-            self._doubt(node.children[0].type == "[")  # redirections in it would pass for comparisons
+            # In anything but a true [[ ]], a redirection would pass for a comparison.
+            self._doubt(not re.fullmatch(rb"\[\[\s.*\s\]\]", self._text(node), re.DOTALL))
+        elif kind == "simple_expansion":
+            self._doubt(not re.fullmatch(rb"[ \t]*\$(?:\w+|[-*@#?$!])", self._text(node)))
         elif kind == "comment":
             self._doubt(self._masked[node.start_byte - 1 : node.start_byte] not in b" \t\n;&|(")
         elif kind == "expansion" or (kind == "command_substitution" and self._text(node).endswith(b"`")):
-            self._doubt(re.search(rb"@P\}|[<>]\(", self._text(node)) and kind == "expansion")
+            self._doubt(kind == "expansion" and _ODD_EXPANSION.search(self._text(node)))
             self._substitutions(node.start_byte, node.end_byte)
             return False
         elif kind in ("raw_string", "ansi_c_string"):
@@ -182,6 +210,8 @@ class _Reader:
                     nodes.pop()  # the descriptor in 0<file
                 nodes += self._arguments_of(part)
             elif part.type not in ("subshell", "comment"):
+                # After == or =~, the grammar takes even operators for a pattern.
+                self._doubt(part.type == "regex" and re.search(rb"[\s<>|&;()'\"]", self._text(part)))
                 nodes.append(part)
         # A line break ends a command, even where the grammar reads on.
         pieces = sorted({*parts, *nodes}, key=lambda node: node.start_byte)
