@@ -96,7 +96,7 @@ class NativeSession:
             self._edits_seen = state.edit_count
             if self._scope.settings.review.enabled:
                 review_edits(self._scope, self._subagents)
-        if state.queue:
+        if state.queue and self._scope.options.outlast_turn:
             self._begin_turn(self._message(state.queue[0].text, state.queue[0].id))
         elif state.news and state.steps < self._scope.max_steps:
             # It shares the last prompt's steps and budget, so jobs that start jobs cannot run for ever.

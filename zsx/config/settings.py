@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, Struct, field
 
+from zsx.config.keymap import key_problems
 from zsx.config.toml_files import ConfigError, convert, dotted, parse, read_text, suggestion
 from zsx.core.rules import RULE_TOOLS, split_rule
 from zsx.core.values import Mode
@@ -85,7 +86,11 @@ def parse_settings(text: str, path: Path) -> Settings:
     from zsx.config.endpoints import endpoint_problems
 
     settings = convert(parse(text, path), Settings, path)
-    for problem in (*endpoint_problems(settings), *_rule_problems(settings.permissions)):
+    for problem in (
+        *endpoint_problems(settings),
+        *_rule_problems(settings.permissions),
+        *key_problems(settings.keys),
+    ):
         raise ConfigError(path, problem)
     return settings
 

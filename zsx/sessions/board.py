@@ -19,7 +19,12 @@ class Frame:
     streamed: set[str] = field(default_factory=set)  # sessions with new tokens or call output
     job_output: set[str] = field(default_factory=set)
     failures: list[str] = field(default_factory=list)
-    roster_changed: bool = False  # a session came or went
+    arrived: list[str] = field(default_factory=list)  # sessions that were not known before
+    removed: list[str] = field(default_factory=list)
+
+    @property
+    def roster_changed(self) -> bool:
+        return bool(self.arrived or self.removed)
 
 
 class Board:
@@ -68,7 +73,8 @@ class Board:
     def _follow(self, moved: Moved, frame: Frame) -> None:
         if moved.head is None:
             self._subagents.pop(moved.session, None)
-            frame.roster_changed |= self.sessions.pop(moved.session, None) is not None
+            if self.sessions.pop(moved.session, None):
+                frame.removed.append(moved.session)
         elif not moved.is_subagent or moved.session in self._subagents:
             self._catch_up(moved.session, moved.head, frame)
 
@@ -80,7 +86,7 @@ class Board:
                     self._fold(record, frame)
         elif seq and (state := load_runtime(self._sessions.log, session, seq)).seq:
             self._keep(state)
-            frame.roster_changed = True
+            frame.arrived += [] if state.owner else [state.id]
 
     def _fold(self, record: ev.Record, frame: Frame) -> None:
         state = self._known(record.session)
@@ -92,7 +98,7 @@ class Board:
         frame.stored.append(record)
         if record.seq == 1:
             self._keep(state)
-            frame.roster_changed = True
+            frame.arrived += [] if state.owner else [state.id]
         elif state.owner and isinstance(record.event, ev.TurnEnded):
             del self._subagents[state.id]  # it is finished, and loads again if the user opens it
 

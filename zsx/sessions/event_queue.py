@@ -23,7 +23,7 @@ class TurnEventQueue:
         self._items: list[QueueItem] = []
         self._ready = threading.Condition()
         # Called when the queue stops being empty: once a frame, however many tokens the frame brings.
-        self.on_first: Callable[[], None] = lambda: None
+        self.on_first: Callable[[], object] = lambda: None
 
     def put(self, item: QueueItem) -> None:
         with self._ready:

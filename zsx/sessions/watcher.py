@@ -39,7 +39,7 @@ def file_changes(folders: Sequence[Path], stop: threading.Event) -> Iterator[set
 
 
 class Watcher:
-    def __init__(self, sessions: Sessions, board: Board, on_settings: Callable[[], None]) -> None:
+    def __init__(self, sessions: Sessions, board: Board, on_settings: Callable[[], object]) -> None:
         """`on_settings` is called on the watcher's thread when config.toml or a theme is saved."""
         self._sessions = sessions
         self._board = board

@@ -1,0 +1,3 @@
+from zsx.cli import main
+
+main()

@@ -1,0 +1,26 @@
+"""The command line. Everything is imported when it is needed, so that each command starts quickly."""
+
+import gc
+import os
+import sys
+
+
+def main() -> None:
+    from zsx.core.errors import ZsxError
+    from zsx.core.text import terminal_safe
+
+    try:
+        if len(sys.argv) == 1 and "_ZSX_COMPLETE" not in os.environ:
+            gc.disable()  # the app turns it back on once it has painted
+            from zsx.cli.screen import open_app
+
+            open_app()
+        else:
+            from zsx.cli.commands import app
+
+            app(prog_name="zsx")
+    except ZsxError as error:
+        print(f"zsx: {terminal_safe(str(error))}", file=sys.stderr)
+        sys.exit(error.exit_status)
+    except KeyboardInterrupt:
+        sys.exit(130)

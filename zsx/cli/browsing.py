@@ -1,0 +1,156 @@
+"""`ls`, `show` and `log`."""
+
+import json
+import threading
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from datetime import datetime
+from pathlib import Path
+from textwrap import indent
+
+import msgspec
+
+from zsx.cli.output import note, say, say_json, say_table
+from zsx.config.folders import Folders
+from zsx.core import events as ev
+from zsx.core.errors import UsageError, ZsxError
+from zsx.core.figures import short_cost, short_count, short_duration
+from zsx.core.runtime import SessionRuntime
+from zsx.core.text import clipped, one_line
+from zsx.sessions import views
+from zsx.sessions.host import Sessions
+from zsx.store.log import END, now_ms
+
+_OUTPUT_SHOWN = 1200
+
+
+@contextmanager
+def opened() -> Iterator[Sessions]:
+    with closing(Sessions(Folders.from_environment())) as sessions:
+        yield sessions
+
+
+def completions(prefix: str) -> list[tuple[str, str]]:
+    try:
+        with opened() as sessions:
+            return [(state.id, state.title) for state in sessions.runtimes() if state.id.startswith(prefix)]
+    except ZsxError:
+        return []
+
+
+def list_sessions(as_json: bool) -> None:
+    with opened() as sessions:
+        states = sessions.runtimes()
+    if as_json:
+        say_json([views.summary(state) for state in states])
+    elif not states:
+        note("No sessions yet. Start one with `zsx`, or with `zsx run PROMPT`.")
+    else:
+        now = now_ms()
+        rows = [
+            (
+                state.id[:8],
+                state.status,
+                f"{short_duration(now - state.updated_at)} ago",
+                short_count(state.usage.total.total),
+                short_cost(state.usage.total, state.usage.incomplete),
+                one_line(Path(state.cwd).name, 20),
+                one_line(state.title, 60),
+            )
+            for state in states
+        ]
+        say_table([("ID", "STATUS", "UPDATED", "TOKENS", "COST", "PROJECT", "TITLE"), *rows])
+
+
+def show_session(prefix: str, at: int | None, as_json: bool) -> None:
+    with opened() as sessions:
+        state = sessions.runtime(sessions.find(prefix), min(at or END, END))
+        if at and at > state.seq:
+            raise UsageError(
+                f"The session has {state.seq} events, so --at cannot be {at}. `zsx log` numbers them."
+            )
+        records = sessions.log.read(state.id, to=state.seq)
+        if as_json:
+            say_json(views.detail(state, records))
+            return
+        say(f"{state.title}\n{state.id} · {state.status} · {state.model} · {state.mode} mode · {state.cwd}")
+        for record in records:
+            if text := _message_text(record.event):
+                say(f"\n{text}")
+        say(f"\n{_open_items(state)}{totals(state)}")
+
+
+def totals(state: SessionRuntime) -> str:
+    usage = state.usage
+    main, sub = short_count(usage.main.total), short_count(usage.subagent.total)
+    return f"{state.outcome or state.status} · main {main} · sub {sub} · {short_cost(usage.total, usage.incomplete)}"
+
+
+def tool_line(result: ev.ToolResult) -> str:
+    return f"{'✗' if result.is_error else '✓'} {result.name} {one_line(result.subject, 120)}".rstrip()
+
+
+def _open_items(state: SessionRuntime) -> str:
+    lines = [
+        f"pending: {tool.call.name} {one_line(tool.call.subject)} ({tool.execution})"
+        for tool in state.pending_tools
+    ]
+    lines += [f"job {job.id}: {one_line(job.command)}" for job in state.running_jobs]
+    lines += [
+        f"subagent {subagent.id}: {subagent.name} ({subagent.status})"
+        for subagent in state.subagents.values()
+    ]
+    lines += [f"queued: {one_line(prompt.text)}" for prompt in state.queue]
+    return "".join(f"{line}\n" for line in lines)
+
+
+def _message_text(event: ev.TurnEvent) -> str:
+    match event:
+        case ev.UserMessage():
+            return indent(event.text, "> ", lambda _: True)
+        case ev.AssistantMessage():
+            return event.text.strip()
+        case ev.ToolResult():
+            body = event.diff or (clipped(event.output, _OUTPUT_SHOWN) if event.is_error else "")
+            return f"{tool_line(event)}\n{indent(body, '    ')}".rstrip()
+        case ev.SystemNote():
+            return f"[{event.kind}] {event.message}\n{indent(event.detail, '    ')}".rstrip()
+        case ev.Decision():
+            return f"[decision] {event.summary}\n{indent(event.rationale, '    ')}".rstrip()
+        case ev.Compacted():
+            return f"[compacted]\n{indent(event.summary, '    ')}"
+    return ""
+
+
+def print_log(prefix: str, follow: bool, as_json: bool) -> None:
+    with opened() as sessions:
+        session = sessions.runtime(sessions.find(prefix)).id
+        if as_json and not follow:
+            say_json([views.event(record) for record in sessions.log.read(session)])
+            return
+        for record in _following(sessions, session) if follow else sessions.log.read(session):
+            if as_json:
+                say_json(views.event(record), indent=None)
+            else:
+                say(_event_line(record))
+
+
+def _following(sessions: Sessions, session: str) -> Iterator[ev.Record]:
+    """Until the user stops it, or the session is deleted."""
+    from zsx.sessions.watcher import file_changes
+
+    seq, changes = 0, file_changes([sessions.folders.data], threading.Event())
+    while sessions.log.ids_starting_with(session):
+        for record in sessions.log.read(session, seq):
+            seq = record.seq
+            yield record
+        if not next(changes):
+            sessions.runtime(session)  # closes the turn if its worker has died
+
+
+def _event_line(record: ev.Record) -> str:
+    fields = msgspec.to_builtins(record.event)
+    kind = fields.pop("type")
+    details = (f"{key}={json.dumps(value, ensure_ascii=False)}" for key, value in fields.items() if value)
+    time = datetime.fromtimestamp(record.at / 1000)
+    return f"{record.seq:>5} {time:%H:%M:%S} {kind} {one_line(' '.join(details), 160)}"

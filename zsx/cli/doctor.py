@@ -1,0 +1,106 @@
+"""`doctor`: what is set up, and what is wrong. It sends nothing over the network."""
+
+import platform
+import shutil
+from collections.abc import Callable
+from contextlib import closing
+from typing import Literal, NamedTuple
+
+from zsx import __version__
+from zsx.cli.output import say, say_json
+from zsx.config.endpoints import providers, require_key, resolve
+from zsx.config.folders import Folders
+from zsx.config.settings import Settings, load_settings
+from zsx.config.themes import load_theme
+from zsx.core.errors import ZsxError
+from zsx.core.figures import plural
+from zsx.core.usage import Tokens
+from zsx.providers.prices import look_up
+from zsx.store.log import Log, now_ms
+
+Health = Literal["ok", "warning", "error"]
+_MARKS = {"ok": "✓", "warning": "!", "error": "✗"}
+
+
+class Check(NamedTuple):
+    name: str
+    status: Health
+    detail: str
+
+
+def examine(as_json: bool) -> int:
+    folders = Folders.from_environment()
+    checks = [Check("zsx", "ok", f"{__version__}, Python {platform.python_version()}, {platform.system()}")]
+    try:
+        settings = load_settings(folders.config_file)
+    except ZsxError as error:
+        checks.append(Check("config", "error", str(error)))
+    else:
+        exists = folders.config_file.exists()
+        checks += [
+            Check(
+                "config",
+                "ok",
+                f"{folders.config_file}{'' if exists else ' (not there yet: the defaults apply)'}",
+            ),
+            _checked("theme", lambda: ("ok", load_theme(settings.theme, folders.themes).name)),
+            _checked("keys", lambda: _keys(settings)),
+            _checked("model", lambda: _model(settings, folders)),
+        ]
+    checks += [
+        _checked("log", lambda: _log(folders)),
+        _program("bash", "error", "the agent cannot run commands"),
+        _program("git", "warning", "searches will not honour .gitignore"),
+    ]
+    healthy = all(check.status != "error" for check in checks)
+    if as_json:
+        say_json({"ok": healthy, "checks": [check._asdict() for check in checks]})
+    else:
+        for check in checks:
+            say(f"{_MARKS[check.status]} {check.name:<7} {check.detail}")
+    return 0 if healthy else 1
+
+
+def _checked(name: str, look: Callable[[], tuple[Health, str]]) -> Check:
+    try:
+        return Check(name, *look())
+    except ZsxError as error:
+        return Check(name, "error", str(error))
+
+
+def _keys(settings: Settings) -> tuple[Health, str]:
+    keyed = [provider for provider in providers(settings).values() if provider.api_key_env]
+    if found := [f"{provider.name} ({provider.api_key_env})" for provider in keyed if provider.api_key]:
+        return "ok", ", ".join(found)
+    if settings.model and not resolve(settings, settings.model).provider.api_key_env:
+        return "ok", "none found, and the model needs none"
+    return "warning", f"none found. Set one of {', '.join(str(provider.api_key_env) for provider in keyed)}."
+
+
+def _model(settings: Settings, folders: Folders) -> tuple[Health, str]:
+    if settings.model is None:
+        return "warning", "none chosen. Run `zsx` to pick one, or `zsx config set model PROVIDER/MODEL`."
+    endpoint = resolve(settings, settings.model)
+    require_key(endpoint.provider)
+    facts, where = look_up(endpoint, folders.cache), f"{endpoint.name} at {endpoint.provider.base_url}"
+    unknown = ["context_window"] if facts.context_window is None else []
+    unknown += ["input_price", "output_price"] if facts.cost(Tokens(1), now_ms()) is None else []
+    if unknown:
+        return (
+            "warning",
+            f'{where}. Unknown: {", ".join(unknown)}. Set them under [models."{endpoint.name}"].',
+        )
+    return "ok", f"{where}, {facts.context_window:,} tokens of context, prices known"
+
+
+def _log(folders: Folders) -> tuple[Health, str]:
+    with closing(Log(folders.database)) as log:
+        if damage := log.database.damage():
+            return "error", f"{folders.database} is damaged: {damage[0]}. Restore it from a backup."
+        count = sum(stream.kind == "session" for stream in log.streams())
+        return "ok", f"{folders.database}, format {log.database.format_version}, {plural(count, 'session')}"
+
+
+def _program(name: str, severity: Health, loss: str) -> Check:
+    path = shutil.which(name)
+    return Check(name, "ok", path) if path else Check(name, severity, f"not on PATH, so {loss}. Install it.")

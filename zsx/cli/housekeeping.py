@@ -1,0 +1,45 @@
+"""`rename`, `archive` and `rm`."""
+
+import sys
+
+import typer
+
+from zsx.cli.browsing import opened
+from zsx.cli.output import say, say_json
+from zsx.core.errors import UsageError
+from zsx.core.runtime import SessionRuntime
+from zsx.core.text import one_line
+from zsx.sessions import views
+
+
+def rename_session(prefix: str, title: str, as_json: bool) -> None:
+    with opened() as sessions:
+        session = sessions.find(prefix)
+        sessions.rename(session, title)
+        _report("Renamed", sessions.runtime(session), as_json)
+
+
+def archive_session(prefix: str, reason: str, as_json: bool) -> None:
+    with opened() as sessions:
+        session = sessions.find(prefix)
+        sessions.archive(session, reason)
+        _report("Archived", sessions.runtime(session), as_json)
+
+
+def remove_session(prefix: str, yes: bool, as_json: bool) -> None:
+    with opened() as sessions:
+        state = sessions.runtime(sessions.find(prefix))
+        if not yes:
+            if not sys.stdin.isatty():
+                raise UsageError("Deleting cannot be undone, and there is no terminal to ask on. Add --yes.")
+            if not typer.confirm(f'Delete "{one_line(state.title)}" for good?', err=True):
+                raise typer.Exit(130)
+        sessions.remove(state.id)
+        _report("Deleted", state, as_json)
+
+
+def _report(verb: str, state: SessionRuntime, as_json: bool) -> None:
+    if as_json:
+        say_json(views.summary(state))
+    else:
+        say(f"{verb} {state.id}: {one_line(state.title)}")

@@ -1,0 +1,57 @@
+"""Printing, and the little that commands share about their surroundings."""
+
+import json
+import re
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from zsx.core.errors import UsageError
+from zsx.core.text import terminal_safe, valid_data
+from zsx.sessions.host import project_folder
+
+# JSON allows these raw, but terminals act on them and some line readers split at them.
+_UNSAFE_IN_JSON = re.compile("[\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
+
+
+def working_folder(given: Path | None = None) -> Path:
+    try:
+        return project_folder(given or Path.cwd())
+    except FileNotFoundError:
+        raise UsageError("The current folder no longer exists. Change to one that does.") from None
+
+
+def say(text: str, end: str = "\n") -> None:
+    _write(sys.stdout, terminal_safe(text) + end)
+
+
+def note(text: str, end: str = "\n") -> None:
+    """For people: it goes to stderr, so that stdout holds only the result."""
+    _write(sys.stderr, terminal_safe(text) + end)
+
+
+def say_json(value: Any, *, indent: int | None = 2) -> None:
+    text = json.dumps(valid_data(value), indent=indent, ensure_ascii=False)
+    sys.stdout.flush()
+    sys.stdout.buffer.write(
+        _UNSAFE_IN_JSON.sub(lambda match: f"\\u{ord(match[0]):04x}", text).encode() + b"\n"
+    )
+    sys.stdout.buffer.flush()
+
+
+def say_table(rows: Sequence[Sequence[str]]) -> None:
+    from rich.cells import cell_len
+
+    widths = [max(map(cell_len, column)) for column in zip(*rows, strict=True)]
+    for row in rows:
+        say(
+            "  ".join(
+                cell + " " * (width - cell_len(cell)) for cell, width in zip(row, widths, strict=True)
+            ).rstrip()
+        )
+
+
+def _write(stream: Any, text: str) -> None:
+    stream.write(text.encode(stream.encoding, "replace").decode(stream.encoding))
+    stream.flush()

@@ -1,0 +1,39 @@
+"""Starting the app."""
+
+import gc
+import sys
+from contextlib import closing
+
+from zsx.cli.output import working_folder
+from zsx.config.folders import Folders
+from zsx.core.errors import UsageError
+from zsx.sessions.host import Sessions
+
+
+def open_app(session_id: str | None = None) -> None:
+    gc.disable()  # the app turns it back on once it has painted
+    from zsx.ui.desk import Launch
+    from zsx.ui.launch import run_app
+
+    with closing(Sessions(Folders.from_environment())) as sessions:
+        sessions.settings()
+        session = None if session_id is None else sessions.find(session_id)
+        _require_terminal()
+        next_screen = run_app(sessions, Launch(working_folder(), session))
+    if next_screen == "demo":
+        play_demo()
+
+
+def play_demo() -> None:
+    from zsx.demo.stage import demo_sessions
+    from zsx.ui.desk import Launch
+    from zsx.ui.launch import run_app
+
+    _require_terminal()
+    with demo_sessions() as (sessions, folder, first):
+        run_app(sessions, Launch(folder, first, is_demo=True))
+
+
+def _require_terminal() -> None:
+    if not (sys.stdin.isatty() and sys.stderr.isatty()):
+        raise UsageError("The app needs a terminal. In a script, use `zsx run PROMPT` or `zsx ls`.")

@@ -1,0 +1,96 @@
+"""The one table of actions. It feeds the keys, the hints, help, the palette, `/` commands and docs/keys.md."""
+
+from typing import Literal, NamedTuple
+
+Context = Literal["anywhere", "composer", "list", "transcript", "dialog", "inbox", "panels"]
+CONTEXT_TITLES: dict[Context, str] = {
+    "anywhere": "Anywhere",
+    "composer": "Composer",
+    "list": "Session list",
+    "transcript": "Transcript",
+    "inbox": "Inbox",
+    "panels": "Panels",
+    "dialog": "Any dialog",
+}
+# Where a plain character is typing, and so cannot be a key.
+TYPING_CONTEXTS: tuple[Context, ...] = ("anywhere", "composer", "dialog")
+
+
+class Action(NamedTuple):
+    name: str
+    summary: str
+    keys: dict[Context, tuple[str, ...]]
+    command: str = ""  # its name after `/`; the palette lists the actions that have one
+    argument: str = ""
+
+
+def _action(name: str, summary: str, command: str = "", argument: str = "", **keys: str) -> Action:
+    table = {context: tuple(keys[context].split()) for context in CONTEXT_TITLES if context in keys}
+    return Action(name, summary, table or {"anywhere": ()}, command, argument)
+
+
+ACTIONS = {
+    action.name: action
+    for action in (
+        _action("new", "New session", "new", "[FOLDER]", anywhere="ctrl+n", list="n"),
+        _action("inbox", "Answer requests", "inbox", anywhere="ctrl+t"),
+        _action("next_needing", "Next session that needs you", "next", anywhere="ctrl+]"),
+        _action("next_session", "Next session", anywhere="ctrl+down f4", list="j down ]"),
+        _action("previous_session", "Previous session", anywhere="ctrl+up f3", list="k up ["),
+        _action("palette", "Find an action or a session", anywhere="ctrl+p"),
+        _action("interrupt", "Interrupt; twice to quit", anywhere="ctrl+c"),
+        _action("back", "Back", anywhere="escape"),
+        _action("next_zone", "Go round composer, transcript and list", anywhere="tab"),
+        _action("mode", "Permission mode", "mode", "[ask|edit|plan|auto]", anywhere="shift+tab"),
+        _action("model", "Pick a model", "model", "[PROVIDER/MODEL]", anywhere="ctrl+l"),
+        _action("panels", "Tools, jobs, subagents, usage, lessons", "panels", anywhere="f2"),
+        _action("search", "Search the transcript", "search", "[TEXT]", anywhere="ctrl+f", transcript="/"),
+        _action("expand", "Expand or fold everything", "expand", anywhere="ctrl+o"),
+        _action("copy", "Copy the reply's or entry's source", "copy", anywhere="ctrl+y", transcript="y"),
+        _action("page_up", "Page up", anywhere="pageup", transcript="b"),
+        _action("page_down", "Page down", anywhere="pagedown", transcript="space"),
+        _action("top", "Start of the transcript", anywhere="ctrl+home", transcript="g home"),
+        _action("bottom", "End of the transcript", anywhere="ctrl+end", transcript="G end"),
+        _action("help", "Keys and commands", "help", anywhere="f1", list="?", transcript="?"),
+        _action("quit", "Quit", "quit", anywhere="ctrl+q", list="q"),
+        _action("stop", "Stop the turn and its subagents", "stop"),
+        _action("tools", "Pending tools and the plan", "tools"),
+        _action("jobs", "Background jobs", "jobs"),
+        _action("subagents", "Subagents", "subagents"),
+        _action("usage", "Tokens and cost", "usage"),
+        _action("lessons", "Lessons and reviews", "lessons"),
+        _action("remember", "Write a lesson", "remember", "[TEXT]"),
+        _action("theme", "Pick a theme", "theme", "[NAME]"),
+        _action("demo", "Play the demo", "demo"),
+        _action("send", "Send; again to steer the turn", composer="enter"),
+        _action("newline", "New line", composer="ctrl+j shift+enter"),
+        _action("recall_older", "Edit what is queued; earlier prompt", composer="up"),
+        _action("recall_newer", "Later prompt", composer="down"),
+        _action("editor", "Write in $EDITOR", composer="ctrl+g"),
+        _action("open", "Write to this session", list="enter"),
+        _action("go_to", "Go to that row", list="1 2 3 4 5 6 7 8 9"),
+        _action("filter", "Filter the list", "filter", list="/"),
+        _action("history", "Show or hide older sessions", "history", list="h"),
+        _action("rename", "Rename the session", "rename", "[TITLE]", list="r"),
+        _action("archive", "Archive the session", "archive", "[REASON]", list="A"),
+        _action("remove", "Delete the session", "delete", list="D delete"),
+        _action("entry_down", "Next entry", transcript="j down"),
+        _action("entry_up", "Previous entry", transcript="k up"),
+        _action("toggle", "Fold, unfold, or open a subagent", transcript="enter"),
+        _action("copy_code", "Copy the last code block", "copy-code", transcript="c"),
+        _action("allow", "Allow once", inbox="y"),
+        _action("allow_always", "Allow the rule for this session", inbox="a"),
+        _action("allow_saved", "Allow the rule, and save it in config", inbox="s"),
+        _action("deny", "Deny", inbox="n"),
+        _action("deny_with_text", "Deny, and say what to do instead", inbox="t"),
+        _action("visit", "Go to the session that asks", inbox="o"),
+        _action("stop_item", "Stop the job or subagent; retire the lesson", panels="x"),
+        _action("verify", "Verify the lesson", panels="v"),
+        _action("accept", "Choose", dialog="enter"),
+        _action("down", "Down", dialog="down", inbox="j", panels="j"),
+        _action("up", "Up", dialog="up", inbox="k", panels="k"),
+        _action("next_tab", "Next request or panel", dialog="tab", inbox="right", panels="right"),
+        _action("previous_tab", "Previous request or panel", dialog="shift+tab", inbox="left", panels="left"),
+    )
+}
+COMMANDS = {action.command: action for action in ACTIONS.values() if action.command}

@@ -1,0 +1,293 @@
+"""The app: it drains the turn-event queue once a frame, and ties the desk to the widgets."""
+
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
+from typing import TYPE_CHECKING
+
+from textual import events
+from textual.app import App
+from textual.message import Message
+from textual.timer import Timer
+
+from zsx.config.actions import ACTIONS
+from zsx.config.keymap import Keymap
+from zsx.config.themes import load_theme
+from zsx.core import events as ev
+from zsx.core.errors import UsageError, ZsxError
+from zsx.sessions.board import Frame
+from zsx.store.log import now_ms
+from zsx.ui import keyboard, main_screen
+from zsx.ui.canvas import Canvas
+from zsx.ui.composer.composer import Composer
+from zsx.ui.desk import Desk, Zone
+from zsx.ui.dialogs.frame import DialogFrame
+from zsx.ui.handlers.table import Handlers
+from zsx.ui.palette import Palette, textual_theme
+from zsx.ui.transcript.view import TranscriptView
+
+if TYPE_CHECKING:
+    from zsx.ui.dialogs.base import Dialog
+
+_FRAME_S = 1 / 20
+_DRAFT_SAVE_S = 2
+# While a dialog is open, these act on what is behind it. Any other action of the main screen closes it first.
+_KEEP_DIALOG = ("page_up", "page_down", "top", "bottom", "expand", "copy")
+
+
+class EventsWaiting(Message):
+    """The turn-event queue is no longer empty."""
+
+
+class SettingsSaved(Message):
+    pass
+
+
+class ZsxApp(App[str], inherit_bindings=False):
+    CSS = main_screen.CSS
+    ENABLE_COMMAND_PALETTE = False
+    ALLOW_SELECT = False
+    AUTO_FOCUS = None
+
+    def __init__(self, desk: Desk) -> None:
+        super().__init__(ansi_color=desk.palette.no_color or None)
+        self.desk = desk
+        desk.perform = self._perform
+        self.dialog: Dialog | None = None
+        self.composer = Composer(desk, self.redraw)
+        self.transcript = TranscriptView(desk.palette, desk.sessions.log, id="transcript")
+        self.frame = DialogFrame(lambda step: self._perform("down" if step > 0 else "up"))
+        self.main = main_screen.MainScreen(desk, self.composer, self.transcript, self.frame)
+        self.handlers = Handlers(self)
+        self.after_first_paint: list[Callable[[], object]] = []
+        self.crash: BaseException | None = None
+        self._last_frame = 0.0
+        self._clock: Timer | None = None
+        self._draft_timer: Timer | None = None
+        self._theme_count = 0
+        self._dress(desk.palette)
+
+    def get_default_screen(self) -> main_screen.MainScreen:
+        return self.main
+
+    def on_mount(self) -> None:
+        self.desk.sessions.queue.on_first = lambda: self.post_message(EventsWaiting())
+        self.take_events()
+        self.show(self.desk.launch.session or "")
+        self.redraw()
+
+    def on_ready(self) -> None:
+        for work in self.after_first_paint:
+            self.call_after_refresh(work)
+
+    def _fatal_error(self) -> None:
+        """Replaces Textual's traceback, which prints every local variable."""
+        self.crash = self._exception
+        self._close_messages_no_wait()
+
+    def on_unmount(self) -> None:
+        self.desk.sessions.queue.on_first = lambda: None
+        self._save_drafts()
+
+    async def on_event(self, event: events.Event) -> None:
+        if isinstance(event, events.Key):
+            self.app_focus = True
+            await keyboard.press(self, event)
+        elif isinstance(event, events.Paste):
+            keyboard.paste(self, event.text)
+        else:
+            await super().on_event(event)
+
+    def on_resize(self) -> None:
+        self.desk.roster.followed = None
+        self.call_next(self.redraw)
+
+    def on_events_waiting(self) -> None:
+        if (wait := self._last_frame + _FRAME_S - time.monotonic()) > 0:
+            self.set_timer(wait, self.take_events)
+        else:
+            self.take_events()
+
+    def take_events(self) -> None:
+        """One frame: fold all that has gathered, then draw what it changed."""
+        self._last_frame = time.monotonic()
+        desk = self.desk
+        try:
+            frame = desk.board.drain()
+            self._react(frame)
+        except ZsxError as error:
+            frame = Frame(failures=[str(error)])
+        for failure in frame.failures:
+            desk.say(failure, is_error=True)
+        if frame.stored or frame.roster_changed or frame.failures or desk.session.id in frame.job_output:
+            self.redraw()
+        elif desk.shown.id in frame.streamed:
+            self.transcript.sync(now_ms())
+
+    def _react(self, frame: Frame) -> None:
+        desk, sessions = self.desk, self.desk.board.sessions
+        for record in frame.stored:
+            if isinstance(record.event, ev.RequestClosed):
+                desk.answered.discard(record.event.id)
+            elif isinstance(record.event, ev.TurnStarted) and record.session in sessions:
+                desk.roster.include(record.session)
+            elif isinstance(record.event, ev.SessionEnded) and record.session != desk.session.id:
+                desk.roster.exclude(record.session)
+        for session in frame.arrived:
+            desk.roster.include(session)
+        if desk.shown.id and (desk.shown.owner or desk.shown.id) not in sessions:
+            self.transcript.forget(desk.shown.id)
+            self.show("")
+        elif any(record.session == desk.shown.id for record in frame.stored):
+            self._mark_read()
+
+    def redraw(self) -> None:
+        desk = self.desk
+        desk.now = now_ms()
+        if desk.flash and desk.flash.until <= desk.now:
+            desk.flash = None
+        self.frame.display = self.dialog is not None
+        self.main.redraw()
+        self.transcript.sync(desk.now)
+        if self.dialog:
+            self.frame.show(self.dialog, self.size)
+        self._place_focus()
+        # The clock runs only while something on screen counts seconds.
+        if (desk.board.open_sessions or desk.flash) and self._clock is None:
+            self._clock = self.set_timer(1, self._tick)
+
+    def _tick(self) -> None:
+        self._clock = None
+        self.redraw()
+
+    def _place_focus(self) -> None:
+        """Textual's focus only decides which cursor shows: keys are routed by zone."""
+        target = {"composer": self.composer.editor, "transcript": self.transcript, "list": None}[
+            self.desk.zone
+        ]
+        if self.dialog:
+            target = self.frame.field if self.dialog.placeholder is not None else None
+        if self.main.focused is not target and self.app_focus:
+            self.main.set_focus(target, scroll_visible=False)
+
+    def show(self, session: str) -> None:
+        """Open a session or a subagent; "" is the session that the next prompt will start."""
+        desk = self.desk
+        desk.shown = desk.board.get(session) if session else desk.blank
+        if session and session == desk.launch.session:
+            desk.roster.include(desk.session.id)
+        self.transcript.show(desk.shown if session else None)
+        self.composer.switch_draft()
+        if session:
+            self._mark_read()
+        else:
+            self.handlers.count_lessons()
+            if desk.zone == "transcript":
+                desk.zone = "composer"
+
+    def _mark_read(self) -> None:
+        if self.desk.shown.unread and not self.desk.shown.owner:
+            with suppress(ZsxError):  # a log that cannot be written to can still be read
+                self.desk.sessions.mark_read(self.desk.shown.id)
+
+    def enter(self, zone: Zone) -> None:
+        self.desk.zone = zone
+        self.composer.completion = None
+
+    @property
+    def list_covers_transcript(self) -> bool:
+        return self.main.list_covers_transcript
+
+    def open_dialog(self, dialog: "Dialog") -> None:
+        self.close_dialog()
+        self.dialog = dialog
+        self.frame.field.set_text(dialog.text)
+        dialog.opened()
+
+    def close_dialog(self) -> None:
+        dialog, self.dialog = self.dialog, None
+        if dialog:
+            dialog.closed()
+
+    def _perform(self, action: str, argument: str = "") -> None:
+        self.attempt(partial(self.run_handler, action, argument))
+
+    def attempt(self, work: Callable[[], object]) -> None:
+        """Do what the user asked for, or say why not, and show the result."""
+        try:
+            work()
+        except ZsxError as error:
+            self.desk.say(str(error), is_error=True)
+        self.draft_changed(redraw=True)
+
+    def run_handler(self, action: str, argument: str = "") -> None:
+        if self.dialog:
+            if handler := getattr(self.dialog, f"do_{'back' if action == 'interrupt' else action}", None):
+                handler()
+                return
+            if not hasattr(self.handlers, f"do_{action}"):
+                return
+        if reason := self.handlers.why_not(action):
+            raise UsageError(f"{ACTIONS[action].summary}: {reason}.")
+        if action not in _KEEP_DIALOG:
+            self.close_dialog()
+        getattr(self.handlers, f"do_{action}")(*([argument] if argument else []))
+
+    def draft_changed(self, *, redraw: bool) -> None:
+        if self._draft_timer is None:
+            self._draft_timer = self.set_timer(_DRAFT_SAVE_S, self._save_drafts)
+        if redraw:
+            self.redraw()
+
+    def _save_drafts(self) -> None:
+        self._draft_timer = None
+        with suppress(ZsxError):  # the draft is still on screen, and the next save may work
+            self.composer.save_drafts()
+
+    def use_theme(self, name: str) -> None:
+        desk = self.desk
+        theme = load_theme(name, desk.sessions.folders.themes)
+        if theme != desk.palette.theme:
+            desk.palette = Palette(theme, desk.palette.no_color)
+            self._dress(desk.palette)
+            self.transcript.set_palette(desk.palette)
+
+    def _dress(self, palette: Palette) -> None:
+        # Textual reloads its styles only when the theme's name changes, and an edited theme keeps its own.
+        theme, previous = textual_theme(palette), self.theme
+        self._theme_count += 1
+        theme.name = f"zsx-{self._theme_count}"
+        self.register_theme(theme)
+        self.theme = theme.name
+        if previous.startswith("zsx-"):
+            self.unregister_theme(previous)
+
+    def on_settings_saved(self) -> None:
+        self.attempt(self._reload_settings)
+
+    def _reload_settings(self) -> None:
+        desk = self.desk
+        old, new = desk.settings, desk.sessions.settings()
+        desk.settings, desk.keymap = new, Keymap(new.keys)
+        if new.model != old.model:
+            desk.blank.model = new.model or ""
+        if new.mode != old.mode:
+            desk.blank.mode = new.mode
+        self.use_theme(new.theme)
+        if desk.flash and desk.flash.is_error:
+            desk.flash = None
+
+    def on_canvas_clicked(self, message: Canvas.Clicked) -> None:
+        self.attempt(message.action)
+
+    def on_mouse_down(self, event: events.MouseDown) -> None:
+        if self.composer.editor.region.contains(event.screen_x, event.screen_y) and not self.dialog:
+            self.attempt(partial(self.enter, "composer"))
+
+    def on_transcript_view_open_subagent(self, message: TranscriptView.OpenSubagent) -> None:
+        self._perform("show", message.id)
+
+    def on_transcript_view_selected(self, message: TranscriptView.Selected) -> None:
+        if message.text:
+            self.attempt(partial(self.handlers.copy, message.text))

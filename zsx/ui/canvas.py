@@ -1,0 +1,63 @@
+"""The widget that shows rows, repainting only those that changed."""
+
+from collections.abc import Callable
+
+from rich.style import Style
+from textual import events
+from textual.geometry import Region
+from textual.message import Message
+from textual.strip import Strip
+from textual.widget import Widget
+
+from zsx.ui.rows import OnClick, Row
+
+
+class Canvas(Widget):
+    ALLOW_SELECT = False
+
+    class Clicked(Message):
+        def __init__(self, action: OnClick) -> None:
+            super().__init__()
+            self.action = action
+
+    def __init__(self, id: str, on_wheel: Callable[[int], object] | None = None) -> None:
+        super().__init__(id=id)
+        self._rows: list[Row] = []
+        self._base = Style()
+        self._strips: dict[tuple[int, int], Strip] = {}
+        self._on_wheel = on_wheel
+
+    def show(self, rows: list[Row], base: Style) -> None:
+        old, self._rows = self._rows, rows
+        if base != self._base or len(rows) != len(old):
+            self._base = base
+            self._strips.clear()
+            self.refresh()
+        elif changed := [y for y, row in enumerate(rows) if row.segments != old[y].segments]:
+            self._strips.clear()
+            self.refresh(*(Region(0, y, self.size.width, 1) for y in changed))
+
+    def render_lines(self, crop: Region) -> list[Strip]:
+        return [self.render_line(y).crop(crop.x, crop.right) for y in crop.line_range]
+
+    def render_line(self, y: int) -> Strip:
+        width = self.size.width
+        if (y, width) not in self._strips:
+            strip = Strip(self._rows[y].segments if 0 <= y < len(self._rows) else ())
+            self._strips[y, width] = strip.adjust_cell_length(width).apply_style(self._base)
+        return self._strips[y, width]
+
+    def on_click(self, event: events.Click) -> None:
+        clicks = self._rows[event.y].clicks if 0 <= event.y < len(self._rows) else ()
+        if action := next((action for start, end, action in clicks if start <= event.x < end), None):
+            self.post_message(self.Clicked(action))
+
+    def on_mouse_scroll_down(self) -> None:
+        self._wheel(1)
+
+    def on_mouse_scroll_up(self) -> None:
+        self._wheel(-1)
+
+    def _wheel(self, step: int) -> None:
+        if on_wheel := self._on_wheel:
+            self.post_message(self.Clicked(lambda: on_wheel(step)))

@@ -1,0 +1,150 @@
+"""The composer: each session's draft, the prompt history, and completion."""
+
+import asyncio
+from collections.abc import Callable, Sequence
+from functools import partial
+from pathlib import Path
+
+from textual import events
+
+from zsx.config.actions import ACTIONS
+from zsx.ui.composer.completion import Completion, Suggestion, complete
+from zsx.ui.composer.editor import Editor
+from zsx.ui.desk import Desk
+from zsx.ui.rows import BOLD, Row, row, span, window
+
+_HISTORY = 500
+_MOST_FILES = 50_000
+_SUGGESTIONS_SHOWN = 7
+
+
+class Composer:
+    def __init__(self, desk: Desk, on_files_listed: Callable[[], None]) -> None:
+        self.editor = Editor("draft")
+        self.completion: Completion | None = None
+        self._desk = desk
+        self._on_files_listed = on_files_listed
+        self._drafts = desk.sessions.log.drafts()
+        self._saved = dict(self._drafts)
+        self._key: str | None = None
+        self._history: list[str] | None = None  # newest first
+        self._recalled = -1
+        self._before_recall = ""
+        self._chosen = self._first_shown = 0
+        self._files: Sequence[str] | None = None
+
+    @property
+    def text(self) -> str:
+        return self.editor.text
+
+    def set_text(self, text: str) -> None:
+        self.editor.set_text(text)
+        self.completion, self._recalled = None, -1
+
+    def switch_draft(self) -> None:
+        """Put this draft away, and take out the one of the session that is now open."""
+        session = self._desk.session
+        key = session.id or f"new:{session.cwd}"
+        if key != self._key:
+            self._put_away()
+            self._key, self._files = key, None
+            self.set_text(self._drafts.get(key, ""))
+
+    def save_drafts(self) -> None:
+        self._put_away()
+        for key, text in self._drafts.items():
+            if text != self._saved.get(key, "") and (
+                key.startswith("new:") or key in self._desk.board.sessions
+            ):
+                self._desk.sessions.log.save_draft(key, text)
+                self._saved[key] = text
+
+    def sent(self) -> None:
+        text = self.text
+        self._history = [text, *(old for old in self._prompts() if old != text)]
+        self.set_text("")
+
+    async def press(self, event: events.Key) -> None:
+        await self.editor.press(event)
+        self.update_completion()
+
+    def recall(self, step: int) -> None:
+        """Step 1 is towards older prompts. What was being written comes back after the newest."""
+        prompts, index = self._prompts(), self._recalled + step
+        if -1 <= index < len(prompts):
+            if self._recalled == -1:
+                self._before_recall = self.text
+            self.set_text(prompts[index] if index >= 0 else self._before_recall)
+            self._recalled = index
+
+    def update_completion(self) -> None:
+        editor = self.editor
+        before = editor.before_cursor
+        if "@" not in before:
+            self._files = None  # the next mention sees files made meanwhile
+        is_whole_draft = editor.document.line_count == 1 and before == editor.document[0]
+        completion = complete(before, is_whole_draft, self._project_files)
+        if completion != self.completion:
+            self.completion, self._chosen, self._first_shown = completion, 0, 0
+
+    def move_choice(self, step: int) -> None:
+        if self.completion:
+            self._chosen = (self._chosen + step) % len(self.completion.suggestions)
+
+    def accept(self, index: int | None = None) -> Suggestion:
+        assert self.completion is not None
+        suggestion = self.completion.suggestions[self._chosen if index is None else index]
+        line, column = self.editor.cursor_location
+        start = (line, column - len(self.completion.word))
+        self.editor.replace("", start, (line, column), maintain_selection_offset=False)
+        self.editor.type(f"{suggestion.text} ")
+        self.completion = None
+        return suggestion
+
+    def suggestion_rows(self, width: int) -> list[Row]:
+        if not self.completion:
+            return []
+        desk, palette, suggestions = self._desk, self._desk.palette, self.completion.suggestions
+        first = self._first_shown = window(
+            len(suggestions), self._chosen, _SUGGESTIONS_SHOWN, self._first_shown
+        )
+        rows = []
+        for index, suggestion in enumerate(suggestions[first : first + _SUGGESTIONS_SHOWN], first):
+            chosen = index == self._chosen
+            ink = palette.accent + BOLD if chosen else palette.text
+            left, key = [span("▸ " if chosen else "  ", palette.accent), span(suggestion.text, ink)], ""
+            if suggestion.action:
+                argument = f" {ACTIONS[suggestion.action].argument}".ljust(28 - len(suggestion.text))
+                left += [span(argument, palette.muted), span(suggestion.note, palette.text)]
+                key = " ".join(desk.keymap.keys(suggestion.action, "anywhere")[:1])
+            on = palette.on_highlight if chosen else palette.on_surface
+            rows.append(
+                row(width, left, [span(key, palette.muted)], on=on, click=partial(self.accept, index))
+            )
+        return rows
+
+    def _put_away(self) -> None:
+        if self._key is not None:
+            self._drafts[self._key] = self.text
+
+    def _prompts(self) -> list[str]:
+        if self._history is None:
+            self._history = self._desk.sessions.log.recent_prompts(_HISTORY)
+        return self._history
+
+    def _project_files(self) -> Sequence[str]:
+        if self._files is None:
+            self._files = ()
+            self.editor.run_worker(
+                self._list_files(Path(self._desk.session.cwd)), "files", "files", exclusive=True
+            )
+        return self._files
+
+    async def _list_files(self, root: Path) -> None:
+        from zsx.tools.project_files import list_files
+
+        files = await asyncio.to_thread(list_files, root, _MOST_FILES)
+        if self._files is not None:
+            self._files = sorted(files, key=lambda path: path.count("/"))
+            self.update_completion()
+            self._on_files_listed()

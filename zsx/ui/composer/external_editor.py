@@ -1,0 +1,26 @@
+"""Writing a prompt in the user's own editor."""
+
+import os
+import shlex
+import subprocess
+import tempfile
+from pathlib import Path
+
+from zsx.core.errors import UsageError, ZsxError
+
+
+def edit_externally(text: str) -> str:
+    editor = os.environ.get("VISUAL") or os.environ.get("EDITOR") or "vi"
+    with tempfile.TemporaryDirectory(prefix="zsx-") as folder:
+        path = Path(folder, "prompt.md")
+        path.write_text(text, encoding="utf-8")
+        try:
+            status = subprocess.call([*shlex.split(editor), path])
+            edited = path.read_text(encoding="utf-8-sig", errors="replace")
+        except (OSError, ValueError) as error:
+            raise UsageError(
+                f"Cannot edit with {editor}: {error}. Set EDITOR to your editor's command."
+            ) from error
+    if status:
+        raise ZsxError(f"{editor} exited with status {status}, so the draft is as it was.")
+    return edited.rstrip("\n")

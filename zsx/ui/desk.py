@@ -1,0 +1,88 @@
+"""What the app knows and shows, apart from its widgets."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+from zsx.config.keymap import Keymap
+from zsx.config.settings import Settings
+from zsx.core.runtime import OpenRequest, SessionRuntime
+from zsx.sessions.board import Board
+from zsx.sessions.host import Sessions
+from zsx.store.log import now_ms
+from zsx.ui.palette import Palette
+from zsx.ui.roster import Roster
+
+Zone = Literal["composer", "transcript", "list"]
+
+
+@dataclass(frozen=True)
+class Launch:
+    """How the app was started."""
+
+    cwd: Path
+    session: str | None = None
+    is_demo: bool = False
+
+
+class Waiting(NamedTuple):
+    session: SessionRuntime
+    item: OpenRequest
+
+
+class Flash(NamedTuple):
+    text: str
+    is_error: bool
+    until: int
+
+
+class Desk:
+    def __init__(self, sessions: Sessions, settings: Settings, palette: Palette, launch: Launch) -> None:
+        self.sessions = sessions
+        self.settings = settings
+        self.keymap = Keymap(settings.keys)
+        self.palette = palette
+        self.launch = launch
+        self.board = Board(sessions)
+        self.now = now_ms()
+        self.roster = Roster(self.board.sessions, self.now)
+        # Stands in for the session that the next prompt will start.
+        self.blank = SessionRuntime("", cwd=str(launch.cwd), model=settings.model or "", mode=settings.mode)
+        self.shown = self.blank  # a session, one of its subagents, or the blank
+        self.zone: Zone = "composer"
+        self.flash: Flash | None = None
+        self.answered: set[str] = set()  # requests whose answer is still on its way to the worker
+        # The app puts its own in, so that what is drawn can be clicked.
+        self.perform: Callable[..., None] = lambda *_: None
+
+    @property
+    def session(self) -> SessionRuntime:
+        """The session that prompts go to: for a subagent, its owner."""
+        return self.board.sessions.get(self.shown.owner or self.shown.id, self.blank)
+
+    @property
+    def is_blank(self) -> bool:
+        return self.session is self.blank
+
+    def waiting(self) -> list[Waiting]:
+        """Every open request, oldest first."""
+        sessions = self.board.sessions
+        found = (
+            Waiting(sessions[session], item)
+            for session in self.board.open_sessions
+            if session in sessions
+            for item in sessions[session].requests
+            if item.request.id not in self.answered
+        )
+        return sorted(found, key=lambda waiting: (waiting.item.since, waiting.item.request.id))
+
+    def running_here(self) -> list[SessionRuntime]:
+        """The sessions that would stop with this app."""
+        return [self.board.sessions[id] for id in self.board.open_sessions if self.sessions.hosts(id)]
+
+    def say(self, text: str, *, is_error: bool = False) -> None:
+        self.flash = Flash(text, is_error, now_ms() + (12_000 if is_error else 3000))
+
+    def doing(self, action: str, argument: str = "") -> Callable[[], None]:
+        return lambda: self.perform(action, argument)

@@ -1,0 +1,111 @@
+"""What every dialog has in common."""
+
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING, Literal
+
+from zsx.config.actions import Context
+from zsx.ui.layout.blocks import plain_lines
+from zsx.ui.rows import Row, bar, row, span, width_of
+from zsx.ui.views.status_bar import hint
+
+if TYPE_CHECKING:
+    from rich.style import Style
+
+    from zsx.ui.app import ZsxApp
+
+Placement = Literal["box", "sheet", "bar"]  # a sheet fills a narrow screen; a bar covers only the composer
+
+
+class Dialog:
+    """An action named x is handled by a method `do_x`, where the dialog has one."""
+
+    title = ""
+    context: Context = "dialog"
+    placement: Placement = "box"
+    width = 76
+    placeholder: str | None = None  # None: no text field
+    text = ""  # what the field holds
+
+    def __init__(self, app: "ZsxApp") -> None:
+        self.app = app
+        self.desk = app.desk
+
+    def rows(self, width: int, height: int) -> tuple[list[Row], list[Row]]:
+        """What stands above and below the field, in `height` rows at most."""
+        raise NotImplementedError
+
+    def opened(self) -> None:
+        pass
+
+    def closed(self) -> None:
+        pass
+
+    def text_changed(self) -> None:
+        pass
+
+    def do_back(self) -> None:
+        self.app.close_dialog()
+
+    def hints(self, width: int, *hints: tuple[str, str]) -> list[Row]:
+        """Keys and what they do, on as many rows as they need."""
+        context = self.context if self.placeholder is None else "dialog"
+        lines: list[list[tuple[str, str]]] = [[]]
+        used = 0
+        for action, words in hints:
+            size = width_of(hint(self.desk, action, words, context).segments) + 3
+            if used + size > width + 1 and lines[-1]:
+                lines.append([])
+                used = 0
+            lines[-1].append((action, words))
+            used += size
+        gap = span("   ", self.desk.palette.muted)
+        return [bar(width, [hint(self.desk, *each, context) for each in line], [], gap) for line in lines]
+
+    def paragraph(self, text: str, width: int, style: "Style") -> list[Row]:
+        return [row(width, line.segments) for line in plain_lines(text, max(1, width - 2), style)]
+
+
+class Scroll:
+    """A window on rows that may not fit, which says how many it leaves out."""
+
+    def __init__(self, at_end: bool = False) -> None:
+        self.top = 0
+        self.page = 1
+        self.overflows = False
+        self._follows = self._at_end = at_end
+
+    def move(self, lines: int) -> None:
+        self.top = max(0, self.top + lines)
+        self._at_end = False
+
+    def view(self, rows: Sequence[Row], width: int, height: int, style: "Style") -> list[Row]:
+        self.overflows = len(rows) > height
+        if not self.overflows:
+            self.top, self._at_end = 0, self._follows
+            return list(rows)
+        self.page = max(1, height - 1)
+        last = len(rows) - self.page
+        self.top = last if self._at_end else min(self.top, last)
+        self._at_end = self._follows and self.top == last
+        left_out = _counts([("↑", self.top), ("↓", last - self.top)])
+        return [*rows[self.top : self.top + self.page], row(width, [], [span(left_out, style)])]
+
+
+class ScrollingDialog(Dialog):
+    scroll: Scroll
+
+    def do_up(self) -> None:
+        self.scroll.move(-1)
+
+    def do_down(self) -> None:
+        self.scroll.move(1)
+
+    def do_page_up(self) -> None:
+        self.scroll.move(-self.scroll.page)
+
+    def do_page_down(self) -> None:
+        self.scroll.move(self.scroll.page)
+
+
+def _counts(sides: Iterable[tuple[str, int]]) -> str:
+    return "  ".join(f"{arrow} {count} more" for arrow, count in sides if count)

@@ -1,0 +1,37 @@
+"""Every key and command, from the action table."""
+
+from zsx.config.actions import COMMANDS, CONTEXT_TITLES
+from zsx.ui.dialogs.base import Scroll, ScrollingDialog
+from zsx.ui.rows import BOLD, Row, row, span
+
+_KEY_COLUMN = 20
+_MARKS = "! approval   ? question   ● working   + unread   ✗ failed   ○ idle"
+_PREFIXES = (("@file", "Attach a file"), ("/command", "Give a command"), ("!line", "Run it in the shell"))
+
+
+class Help(ScrollingDialog):
+    title = "Help"
+    context = "panels"
+    placement = "sheet"
+    width = 80
+
+    def opened(self) -> None:
+        self.scroll = Scroll()
+
+    def rows(self, width: int, height: int) -> tuple[list[Row], list[Row]]:
+        palette, keymap = self.desk.palette, self.desk.keymap
+        sections = {
+            title: [(keys, action.summary) for keys, action in keymap.reference(context)]
+            for context, title in CONTEXT_TITLES.items()
+        }
+        sections[CONTEXT_TITLES["composer"]] += _PREFIXES
+        sections["Commands"] = [(f"/{name}", action.summary) for name, action in COMMANDS.items()]
+        rows = [row(width, [span(_MARKS, palette.muted)])]
+        for title, entries in sections.items():
+            rows += [Row(), row(width, [span(title, palette.text + BOLD)])]
+            rows += [
+                row(width, [span(f"  {keys:<{_KEY_COLUMN}} ", palette.accent), span(words, palette.text)])
+                for keys, words in entries
+            ]
+        hints = self.hints(width, ("page_down", "more"), ("back", "close"))
+        return self.scroll.view(rows, width, height - len(hints), palette.muted), hints

@@ -1,0 +1,231 @@
+"""The inbox: every open request of every session. Answer keys work here and nowhere else."""
+
+from functools import partial
+
+from zsx.config.saving import save_allow_rules
+from zsx.core.commands import Answer
+from zsx.core.errors import UsageError
+from zsx.core.figures import short_duration
+from zsx.core.text import revealed
+from zsx.core.values import Choice, Request
+from zsx.ui import marks
+from zsx.ui.desk import Waiting
+from zsx.ui.dialogs.base import Scroll, ScrollingDialog
+from zsx.ui.layout.blocks import code_lines, diff_lines
+from zsx.ui.rows import BOLD, Row, fitted, row, span, window
+
+_LISTED = 4
+
+
+class Inbox(ScrollingDialog):
+    context = "inbox"
+    placement = "sheet"
+    width = 100
+
+    def opened(self) -> None:
+        waiting = self.desk.waiting()
+        own = [each for each in waiting if each.session is self.desk.session]
+        self._select(next(iter(own or waiting), None))
+
+    @property
+    def _chosen(self) -> Waiting | None:
+        """None once the request that the user was reading has gone: their next key must not answer another."""
+        return next((each for each in self.desk.waiting() if each.item.request.id == self._id), None)
+
+    def _select(self, waiting: Waiting | None) -> None:
+        request = waiting.item.request if waiting else None
+        self._id = request.id if request else None
+        self._option = 0
+        self._laid_out: tuple[object, list[Row]] = (None, [])
+        self.scroll, self.text, self.placeholder = Scroll(), "", None
+        if request and request.kind == "question":
+            self.placeholder = "Or type an answer" if request.options else "Type your answer"
+
+    def rows(self, width: int, height: int) -> tuple[list[Row], list[Row]]:
+        palette, waiting, chosen = self.desk.palette, self.desk.waiting(), self._chosen
+        position = waiting.index(chosen) if chosen else 0
+        self.title = f"Inbox · {position + 1} of {len(waiting)}" if chosen else "Inbox"
+        first = window(len(waiting), position, _LISTED, 0)
+        rows = [
+            self._listing(each, width, each is waiting[position] and bool(chosen))
+            for each in waiting[first:][:_LISTED]
+        ]
+        if rows:
+            rows.append(row(width, [span("─" * (width - 2), palette.border)]))
+        more = [("next_tab", "next request")] if len(waiting) > bool(chosen) else []
+        if chosen is None:
+            words = "That request is no longer open." if self._id else "Nothing is waiting for you."
+            words = "A request has come in." if waiting and not self._id else words
+            return [*rows, row(width, [span(words, palette.muted)]), Row()], self.hints(
+                width, *more, ("back", "close")
+            )
+        request = chosen.item.request
+        foot = [*self._options(request, width), Row()]
+        hints = [
+            *([Row()] if self.placeholder is not None else []),
+            *self.hints(width, *self._keys(request, more)),
+        ]
+        room = max(2, height - len(rows) - len(foot) - len(hints))
+        return [
+            *rows,
+            *self.scroll.view(self._detail(chosen, width), width, room, palette.warning),
+            *foot,
+        ], hints
+
+    def _listing(self, waiting: Waiting, width: int, is_chosen: bool) -> Row:
+        palette, (session, item) = self.desk.palette, waiting
+        name = f" {marks.project_name(session.cwd)}/{marks.title_of(session)}"
+        left = [
+            span("▸ " if is_chosen else "  ", palette.accent),
+            marks.request_mark(item.request, palette),
+            *fitted([span(name, palette.text + BOLD if is_chosen else palette.text)], width * 2 // 5),
+            span(f"  {marks.request_words(item.request)}", palette.muted),
+        ]
+        age = [span(short_duration(self.desk.now - item.since), palette.muted)]
+        return row(
+            width,
+            left,
+            age,
+            on=palette.on_highlight if is_chosen else None,
+            click=partial(self._select, waiting),
+        )
+
+    def _detail(self, waiting: Waiting, width: int) -> list[Row]:
+        palette, session, request = self.desk.palette, waiting.session, waiting.item.request
+        if self._laid_out[0] == (width, palette):
+            return self._laid_out[1]
+        subagent = session.subagents.get(request.subagent or "")
+        who = f"Subagent “{subagent.name}”" if subagent else "The agent"
+        subject = revealed(request.subject)
+        if request.kind == "question":
+            rows = [
+                *self.paragraph(f"{who} asks:", width, palette.muted),
+                *self.paragraph(subject, width, palette.text + BOLD),
+            ]
+        elif request.tool == "bash":
+            rows = self.paragraph(
+                f"{who} wants to run, in {marks.short_path(session.cwd)}:", width, palette.muted
+            )
+            rows += [
+                Row(),
+                *(row(width, line.segments) for line in code_lines(subject, "bash", width - 2, palette)),
+            ]
+        else:
+            rows = self.paragraph(
+                f"{who} wants to {request.tool}, in {marks.short_path(session.cwd)}:", width, palette.muted
+            )
+            rows += self.paragraph(subject, width, palette.text + BOLD)
+        if request.diff:
+            diff = revealed(request.diff.replace("\r\n", "\n"))
+            rows += [
+                Row(),
+                *(
+                    row(width, line.segments)
+                    for line in diff_lines(diff, width - 2, palette, request.subject)
+                ),
+            ]
+        if request.reason:
+            rows += [Row(), *self.paragraph(revealed(request.reason), width, palette.muted)]
+        if request.always:
+            rows += self.paragraph(
+                f"“Always” allows: {revealed(', '.join(request.always))}", width, palette.info
+            )
+        self._laid_out = ((width, palette), rows)
+        return rows
+
+    def _options(self, request: Request, width: int) -> list[Row]:
+        palette, rows = self.desk.palette, [Row()] if request.options else []
+        first = window(len(request.options), self._option, 6, 0)
+        for index, option in enumerate(request.options[first : first + 6], first):
+            is_chosen = index == self._option and not self.text
+            left = [
+                span(f"{'▸' if is_chosen else ' '} {index + 1} ", palette.accent),
+                span(option, palette.text),
+            ]
+            click = partial(self._answer, "reply", option)
+            rows.append(row(width, left, on=palette.on_highlight if is_chosen else None, click=click))
+        return rows
+
+    def _keys(self, request: Request, more: list[tuple[str, str]]) -> list[tuple[str, str]]:
+        if request.kind == "question":
+            return [("accept", "answer"), *more, ("back", "later")]
+        if self.placeholder is not None:
+            return [("accept", "deny with this"), ("back", "back")]
+        always = [("allow_always", "always"), ("allow_saved", "always, and save")] if request.always else []
+        denials = [("deny", "deny"), ("deny_with_text", "deny and tell")]
+        return [("allow", "allow"), *always, *denials, ("visit", "go there"), *more, ("back", "later")]
+
+    def _answer(self, choice: Choice, text: str = "", *, save: bool = False) -> None:
+        if (chosen := self._chosen) is None:
+            return
+        desk, request = self.desk, chosen.item.request
+        if choice == "always" and not request.always:
+            raise UsageError("No rule could cover this call, so it can only be allowed once.")
+        if save:
+            desk.settings = save_allow_rules(desk.sessions.folders.config_file, request.always)
+        desk.sessions.send(chosen.session.id, Answer(request.id, choice, text))
+        desk.answered.add(request.id)
+        if waiting := desk.waiting():
+            self._select(waiting[0])
+        else:
+            self.app.close_dialog()
+
+    def do_allow(self) -> None:
+        self._answer("allow")
+
+    def do_allow_always(self) -> None:
+        self._answer("always")
+
+    def do_allow_saved(self) -> None:
+        self._answer("always", save=True)
+
+    def do_deny(self) -> None:
+        self._answer("deny")
+
+    def do_deny_with_text(self) -> None:
+        if self._chosen:
+            self.placeholder = "What should it do instead?"
+
+    def do_visit(self) -> None:
+        if chosen := self._chosen:
+            self.app.close_dialog()
+            self.app.show(chosen.session.id)
+
+    def do_accept(self) -> None:
+        if (chosen := self._chosen) is None or self.placeholder is None:
+            return
+        request, text = chosen.item.request, self.text.strip()
+        if request.kind == "approval":
+            self._answer("deny", text)
+        elif request.options:
+            numbered = {str(number): option for number, option in enumerate(request.options, 1)}
+            self._answer("reply", numbered.get(text, text) or request.options[self._option])
+        elif text:
+            self._answer("reply", text)
+
+    def do_back(self) -> None:
+        chosen = self._chosen
+        if chosen and chosen.item.request.kind == "approval" and self.placeholder is not None:
+            self._select(chosen)
+        else:
+            super().do_back()
+
+    def do_next_tab(self, step: int = 1) -> None:
+        if waiting := self.desk.waiting():
+            chosen = self._chosen
+            self._select(waiting[(waiting.index(chosen) + step) % len(waiting)] if chosen else waiting[0])
+
+    def do_previous_tab(self) -> None:
+        self.do_next_tab(-1)
+
+    def do_down(self, step: int = 1) -> None:
+        chosen = self._chosen
+        if chosen and (options := chosen.item.request.options):
+            self._option = (self._option + step) % len(options)
+        elif chosen and self.scroll.overflows:
+            self.scroll.move(step)
+        else:
+            self.do_next_tab(step)
+
+    def do_up(self) -> None:
+        self.do_down(-1)

@@ -1,0 +1,220 @@
+"""What each panel shows when it is opened in full."""
+
+import json
+import os
+from collections.abc import Callable, Mapping
+from types import MappingProxyType
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
+
+from rich.segment import Segment
+
+from zsx.core import commands as cmd
+from zsx.core.figures import plural, short_cost, short_count, short_duration
+from zsx.core.runtime import Job
+from zsx.core.text import clipped, one_line
+from zsx.core.usage import Spend
+from zsx.core.values import Lesson
+from zsx.ui import marks
+from zsx.ui.rows import BOLD, Row, row, span
+
+if TYPE_CHECKING:
+    from zsx.ui.dialogs.panels import Panels
+
+_OUTPUT_BYTES = 48_000
+_OUTPUT_LINES = 400
+
+
+class Entry(NamedTuple):
+    id: str
+    left: list[Segment]
+    note: str
+    detail: Callable[[], list[Row]] = list
+    actions: Mapping[str, tuple[str, Callable[[], object]]] = MappingProxyType({})  # its hint and its work
+
+
+class Page(NamedTuple):
+    head: list[Row]
+    entries: list[Entry]
+    empty: str = ""
+
+
+def tools(panels: "Panels", width: int) -> Page:
+    desk, palette = panels.desk, panels.desk.palette
+    head = []
+    if desk.shown.plan:
+        head = [row(width, marks.plan_item(item, palette)) for item in desk.shown.plan[:12]]
+        head = [row(width, [span("Plan", palette.text + BOLD)]), *head, Row()]
+    entries = []
+    for tool in desk.shown.pending_tools:
+        call = tool.call
+        output = desk.shown.live.tool_output.get(call.id)
+        text = output or clipped(json.dumps(call.arguments, indent=2, ensure_ascii=False), 4000)
+        entries.append(
+            Entry(
+                call.id,
+                [
+                    marks.tool_mark(tool, palette),
+                    span(f" {call.name} {one_line(call.subject)}", palette.text),
+                ],
+                f"{tool.execution} · {short_duration(desk.now - tool.since)}",
+                partial(panels.paragraph, text, width, palette.muted),
+                {"accept": ("answer", desk.doing("inbox"))} if tool.execution == "deferred" else {},
+            )
+        )
+    return Page(head, entries, "No tool call is pending.")
+
+
+def jobs(panels: "Panels", width: int) -> Page:
+    desk, palette = panels.desk, panels.desk.palette
+
+    def output(job: Job) -> list[Row]:
+        return panels.paragraph(_output_tail(job), width, palette.text)
+
+    entries = [
+        Entry(
+            job.id,
+            [marks.job_mark(job, palette), span(f" {one_line(job.command)}", palette.text)],
+            f"{job.id} · {marks.job_state(job, desk.now)}",
+            partial(output, job),
+            {"stop_item": ("kill", partial(desk.sessions.send, desk.session.id, cmd.KillJob(job.id)))}
+            if job.running
+            else {},
+        )
+        for job in reversed(desk.session.jobs.values())
+    ]
+    return Page([], entries, "No jobs yet. The agent starts them, and so does !command in the composer.")
+
+
+def _output_tail(job: Job) -> str:
+    try:
+        with Path(job.output_path).open("rb") as file:
+            file.seek(max(0, file.seek(0, os.SEEK_END) - _OUTPUT_BYTES))
+            text = file.read(_OUTPUT_BYTES).decode(errors="replace")
+    except OSError as error:
+        return f"Its output cannot be read: {error.strerror}."
+    lines = text.rstrip("\n").split("\n")
+    if len(lines) > _OUTPUT_LINES:
+        lines = [f"… earlier output is in {job.output_path}", *lines[-_OUTPUT_LINES:]]
+    return "\n".join(lines) or "No output yet."
+
+
+def subagents(panels: "Panels", width: int) -> Page:
+    desk, palette = panels.desk, panels.desk.palette
+    entries = []
+    for subagent in reversed(desk.session.subagents.values()):
+        actions: dict[str, tuple[str, Callable[[], object]]] = {
+            "accept": ("open", desk.doing("show", subagent.id))
+        }
+        if subagent.active:
+            actions["stop_item"] = (
+                "stop",
+                partial(desk.sessions.send, desk.session.id, cmd.StopSubagent(subagent.id)),
+            )
+        usage = subagent.usage
+        age = short_duration((subagent.ended_at or desk.now) - subagent.started_at)
+        note = f"{subagent.role} · {subagent.status} {age} · {short_count(usage.total)} · {short_cost(usage)}"
+        left = [marks.subagent_mark(subagent, palette), span(f" {subagent.name}", palette.text)]
+        entries.append(Entry(subagent.id, left, note, actions=actions))
+    return Page([], entries, "No subagents yet. The agent starts them for side tasks and reviews.")
+
+
+def usage(panels: "Panels", width: int) -> Page:
+    palette, state = panels.desk.palette, panels.desk.shown
+    ledger, context = state.usage, state.context
+
+    def figures(label: str, spend: Spend, strong: bool = False) -> Row:
+        counts = (spend.input, spend.cache_read, spend.cache_write, spend.output)
+        cells = "".join(f"{count:>11,}" for count in counts) + f"{short_cost(spend):>10}"
+        ink = palette.text + BOLD if strong else palette.text
+        return row(width, [span(label, ink)], [span(cells, ink)])
+
+    titles = (
+        "".join(f"{title:>11}" for title in ("input", "cache read", "written", "output")) + f"{'cost':>10}"
+    )
+    rows = [row(width, [], [span(titles, palette.muted)])]
+    rows += [
+        figures("main", ledger.main),
+        figures("subagents", ledger.subagent),
+        figures("total", ledger.total, True),
+    ]
+    rows += [Row(), *(figures(model, spend) for model, spend in ledger.by_model.items() if spend.calls)]
+    if context.fullness is None:
+        size = [span(f"{context.tokens:,} tokens; the model's window is unknown", palette.text)]
+    else:
+        words = f" {marks.fullness(context)} · {context.tokens:,} of {context.window:,}"
+        size = [*marks.gauge(context.fullness, 24, palette), span(words, palette.text)]
+    total = ledger.total
+    work = (plural(state.prompts, "prompt"), plural(total.calls, "request"), plural(state.edit_count, "edit"))
+    rows += [
+        Row(),
+        row(width, [span("context  ", palette.muted), *size]),
+        row(width, [span("work     ", palette.muted), span(" · ".join(work), palette.text)]),
+    ]
+    if total.unpriced_calls:
+        advice = 'A price is unknown. Set input_price and output_price under [models."provider/model"] in config.toml.'
+        rows += [Row(), *panels.paragraph(advice, width, palette.muted)]
+    if ledger.incomplete:
+        advice = "A request ended before its usage was reported, so the true figures are higher."
+        rows += [Row(), *panels.paragraph(advice, width, palette.muted)]
+    return Page(rows, [])
+
+
+def lessons(panels: "Panels", width: int) -> Page:
+    desk, palette, book = panels.desk, panels.desk.palette, panels.lesson_book
+    counts, reviews = book.counts(), desk.session.reviews
+
+    def counters(label: str, *pairs: tuple[str, int]) -> Row:
+        segments = [span(f"{label:<9}", palette.muted)]
+        for word, count in pairs:
+            segments += [span(f"{count:>3} ", palette.text + BOLD), span(f"{word:<12}", palette.muted)]
+        return row(width, segments)
+
+    def named(*words: str) -> list[tuple[str, int]]:
+        return [(word, getattr(counts, word)) for word in words]
+
+    def change(how: Callable[[str], None], lesson: Lesson) -> None:
+        how(lesson.id)
+        panels.app.handlers.count_lessons()
+
+    head = [
+        counters("lessons", *named("total")),
+        counters("kind", *named("user", "feedback", "project", "reference")),
+        counters("status", *named("active", "stale", "contradicted")),
+        counters("trust", *named("human", "verified", "unverified")),
+        counters("reviews", ("done", reviews.count), ("empty in a row", reviews.consecutive_empty)),
+        Row(),
+    ]
+    entries = []
+    for lesson in book.lessons():
+        active = lesson.status == "active"
+        mark = span("✓", palette.success) if lesson.trust != "unverified" else span("○", palette.muted)
+        text = f"{lesson.text}\nCites: {', '.join(lesson.cites)}" if lesson.cites else lesson.text
+        entries.append(
+            Entry(
+                lesson.id,
+                [
+                    mark if active else span("–", palette.muted),
+                    span(f" {lesson.text}", palette.text if active else palette.muted),
+                ],
+                f"{lesson.kind} · {lesson.trust if active else lesson.status}",
+                partial(panels.paragraph, text, width, palette.muted),
+                {
+                    "verify": ("verify", partial(change, book.verify, lesson)),
+                    "stop_item": ("retire", partial(change, book.retire, lesson)),
+                },
+            )
+        )
+    return Page(
+        head, entries, "No lessons yet. Write one with /remember; the agent and its reviews add more."
+    )
+
+
+TABS: dict[str, Callable[["Panels", int], Page]] = {
+    "tools": tools,
+    "jobs": jobs,
+    "subagents": subagents,
+    "usage": usage,
+    "lessons": lessons,
+}

@@ -1,0 +1,61 @@
+"""Asking the user one thing."""
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+from zsx.ui.dialogs.base import Dialog
+from zsx.ui.rows import Row
+
+if TYPE_CHECKING:
+    from zsx.ui.app import ZsxApp
+
+
+class AskText(Dialog):
+    """Stays open when `then` refuses the text, so that it can be corrected."""
+
+    def __init__(
+        self, app: "ZsxApp", title: str, then: Callable[[str], object], text: str = "", about: str = ""
+    ) -> None:
+        super().__init__(app)
+        self.title, self.text, self.placeholder = title, text, ""
+        self._then = then
+        self._about = about
+
+    def opened(self) -> None:
+        self.app.frame.field.select_all()
+
+    def rows(self, width: int, height: int) -> tuple[list[Row], list[Row]]:
+        about = [*self.paragraph(self._about, width, self.desk.palette.muted), Row()] if self._about else []
+        return about, [Row(), *self.hints(width, ("accept", "save"), ("back", "cancel"))]
+
+    def do_accept(self) -> None:
+        self._then(self.text.strip())
+        if self.app.dialog is self:
+            self.app.close_dialog()
+
+
+class Confirm(Dialog):
+    """Takes the inbox's keys for yes and no. Enter is not one of them: it is too easily pressed twice."""
+
+    context = "inbox"
+    width = 64
+
+    def __init__(
+        self, app: "ZsxApp", title: str, question: str, verb: str, then: Callable[[], object]
+    ) -> None:
+        super().__init__(app)
+        self.title = title
+        self._question = question
+        self._verb = verb
+        self._then = then
+
+    def rows(self, width: int, height: int) -> tuple[list[Row], list[Row]]:
+        question = self.paragraph(self._question, width, self.desk.palette.text)
+        return question[: height - 2], [Row(), *self.hints(width, ("allow", self._verb), ("deny", "cancel"))]
+
+    def do_allow(self) -> None:
+        self.app.close_dialog()
+        self._then()
+
+    def do_deny(self) -> None:
+        self.app.close_dialog()

@@ -1,0 +1,1 @@
+"""What the actions of the table do. An action named x is a method `do_x`."""

@@ -1,0 +1,35 @@
+"""What all handlers share: the app, and the reasons why an action cannot be done now."""
+
+from typing import TYPE_CHECKING
+
+from zsx.core.commands import Command
+
+if TYPE_CHECKING:
+    from zsx.ui.app import ZsxApp
+
+_NEED_A_SESSION = ("rename", "archive", "remove", "search", "expand", "copy", "copy_code", "stop")
+
+
+class HandlerBase:
+    def __init__(self, app: "ZsxApp") -> None:
+        self.app = app
+        self.desk = app.desk
+
+    def why_not(self, action: str) -> str | None:
+        desk, state = self.desk, self.desk.session
+        if action in _NEED_A_SESSION and desk.is_blank:
+            return "no session is open"
+        if action == "stop" and not (state.in_turn or state.active_subagents):
+            return "nothing is running"
+        if action == "archive" and state.status == "ended":
+            return "it is archived already"
+        if action == "next_needing" and not any(each.requests or each.unread for each in desk.roster.current):
+            return "none needs you"
+        if action == "demo" and desk.launch.is_demo:
+            return "this is the demo"
+        if action == "demo" and desk.running_here():
+            return "sessions are running; use `zsx demo` in another terminal"
+        return None
+
+    def tell_worker(self, command: Command) -> None:
+        self.desk.sessions.send(self.desk.session.id, command)

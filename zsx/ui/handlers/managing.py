@@ -1,0 +1,170 @@
+"""Actions that change a session or a setting, or leave the app."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+from zsx.config.toml_files import suggestion
+from zsx.core import commands as cmd
+from zsx.core.errors import UsageError
+from zsx.core.figures import plural
+from zsx.core.values import MODES
+from zsx.store.log import now_ms
+from zsx.ui import marks
+from zsx.ui.handlers.base import HandlerBase
+
+_SECOND_PRESS_MS = 3000
+_MODE_MEANINGS = {
+    "ask": "reads in the project are free, all else asks",
+    "edit": "edits in the project are free too",
+    "plan": "read only",
+    "auto": "everything runs, but for deny rules",
+}
+
+
+class ManagingHandlers(HandlerBase):
+    _interrupted_at = 0
+
+    def do_stop(self) -> None:
+        shown = self.desk.shown
+        self.tell_worker(cmd.StopSubagent(shown.id) if shown.owner and shown.in_turn else cmd.Interrupt())
+
+    def do_interrupt(self) -> None:
+        if now_ms() - self._interrupted_at < _SECOND_PRESS_MS:
+            self.do_quit()
+            return
+        self._interrupted_at = now_ms()
+        again = f"{self.desk.keymap.label('interrupt')} again to quit"
+        self.desk.say(again if self.why_not("stop") else f"Interrupted · {again}")
+        if not self.why_not("stop"):
+            self.do_stop()
+
+    def other_key_pressed(self) -> None:
+        self._interrupted_at = 0
+
+    def do_quit(self) -> None:
+        if running := self.desk.running_here():
+            names = "".join(f"\n  • {marks.title_of(state)}" for state in running[:6])
+            count = plural(len(running), "session")
+            question = f"Quitting stops the turns and jobs of {count}. The conversations are kept.\n{names}"
+            self._confirm("Quit", question, "stop and quit", self.app.exit)
+        else:
+            self.app.exit()
+
+    def do_demo(self) -> None:
+        self.app.exit("demo")
+
+    def do_mode(self, name: str = "") -> None:
+        state = self.desk.session
+        mode = next((mode for mode in MODES if mode == name.lower()), None)
+        if name and mode is None:
+            raise UsageError(f'There is no mode "{name}". {suggestion(name, MODES)}')
+        mode = mode or MODES[(MODES.index(state.mode) + 1) % len(MODES)]
+        if state.id:
+            self.tell_worker(cmd.SetMode(mode))
+        state.mode = mode  # ahead of its event, so that two quick presses go two modes on
+        self.desk.say(f"{mode} mode: {_MODE_MEANINGS[mode]}")
+
+    def do_model(self, name: str = "") -> None:
+        desk = self.desk
+        if not name:
+            from zsx.ui.dialogs.models import ModelPicker
+
+            self.app.open_dialog(ModelPicker(self.app))
+            return
+        desk.sessions.check_model(name)
+        if not desk.is_blank:
+            self.tell_worker(cmd.SetModel(name))
+        desk.blank.model = name
+        self._save("model", name)
+        desk.say(f"{name} from the next turn on" if desk.session.in_turn else f"Using {name}")
+
+    def do_theme(self, name: str = "") -> None:
+        if name:
+            self.app.use_theme(name)
+            self._save("theme", name)
+        else:
+            from zsx.ui.dialogs.pickers import ThemePicker
+
+            self.app.open_dialog(ThemePicker(self.app))
+
+    def do_rename(self, title: str = "") -> None:
+        state, rename = self.desk.session, self.desk.sessions.rename
+        if title:
+            rename(state.id, title)
+        else:
+            self._ask("Rename", lambda text: rename(state.id, text), state.title)
+
+    def do_remember(self, text: str = "") -> None:
+        def remember(text: str) -> None:
+            self.desk.sessions.lessons(Path(self.desk.session.cwd)).add(text, "project", trust="human")
+            self.count_lessons()
+            self.desk.say("Saved for every session in this repository")
+
+        if text:
+            remember(text)
+        else:
+            self._ask(
+                "New lesson",
+                remember,
+                "",
+                "A short fact that every later session in this repository is given.",
+            )
+
+    def count_lessons(self) -> None:
+        desk = self.desk
+        if desk.is_blank:
+            desk.blank.lessons = desk.sessions.lessons(Path(desk.blank.cwd)).counts()
+        else:
+            desk.sessions.count_lessons(desk.session)
+
+    def do_archive(self, reason: str = "") -> None:
+        state = self.desk.session
+
+        def archive() -> None:
+            self.desk.sessions.archive(state.id, reason or "archived")
+            self._leave(state.id, "Archived. It is under history, and a prompt takes it up again")
+
+        if state.needs_worker:
+            question = f"“{marks.title_of(state)}” is at work. Archiving stops its turn and its jobs."
+            self._confirm("Archive", question, "stop and archive", archive)
+        else:
+            archive()
+
+    def do_remove(self) -> None:
+        state = self.desk.session
+
+        def remove() -> None:
+            self.desk.sessions.remove(state.id)
+            self._leave(state.id, "Deleted")
+
+        self._confirm(
+            "Delete",
+            f"Delete “{marks.title_of(state)}” and its log? This cannot be undone.",
+            "delete",
+            remove,
+        )
+
+    def _leave(self, session: str, news: str) -> None:
+        roster = self.desk.roster
+        order = [state.id for state in roster.order()]
+        at = order.index(session) if session in order else 0
+        neighbours = [other for other in (*order[at:], *reversed(order[:at])) if other != session]
+        self.app.show(neighbours[0] if neighbours else "")
+        self.app.take_events()
+        roster.exclude(session)
+        self.desk.say(news)
+
+    def _save(self, key: str, value: str) -> None:
+        from zsx.config.saving import save_setting
+
+        self.desk.settings = save_setting(self.desk.sessions.folders.config_file, (key,), value)
+
+    def _ask(self, title: str, then: Callable[[str], object], text: str, about: str = "") -> None:
+        from zsx.ui.dialogs.questions import AskText
+
+        self.app.open_dialog(AskText(self.app, title, then, text, about))
+
+    def _confirm(self, title: str, question: str, verb: str, then: Callable[[], object]) -> None:
+        from zsx.ui.dialogs.questions import Confirm
+
+        self.app.open_dialog(Confirm(self.app, title, question, verb, then))

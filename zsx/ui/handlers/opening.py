@@ -1,0 +1,61 @@
+"""Actions that open a dialog. Each is imported when first used, to keep start-up short."""
+
+from zsx.ui.handlers.base import HandlerBase
+
+
+class OpeningHandlers(HandlerBase):
+    def do_inbox(self) -> None:
+        from zsx.ui.dialogs.inbox import Inbox
+
+        self.app.open_dialog(Inbox(self.app))
+
+    def do_palette(self) -> None:
+        from zsx.ui.dialogs.pickers import CommandPalette
+
+        self.app.open_dialog(CommandPalette(self.app))
+
+    def do_help(self) -> None:
+        from zsx.ui.dialogs.help import Help
+
+        self.app.open_dialog(Help(self.app))
+
+    def do_filter(self) -> None:
+        from zsx.ui.dialogs.finding import ListFilter
+
+        self.app.enter("list")
+        self.app.open_dialog(ListFilter(self.app))
+
+    def do_search(self, text: str = "") -> None:
+        from zsx.ui.dialogs.finding import TranscriptSearch
+
+        if self.app.list_covers_transcript:
+            self.app.enter("composer")
+        search = TranscriptSearch(self.app)
+        search.text = text
+        self.app.open_dialog(search)
+
+    def do_panels(self) -> None:
+        """Opens on whichever has something going on."""
+        state = self.desk.session
+        busy = {"jobs": state.running_jobs, "subagents": state.active_subagents, "tools": state.pending_tools}
+        self._open_panel(next((tab for tab, items in busy.items() if items), "usage"))
+
+    def do_tools(self) -> None:
+        self._open_panel("tools")
+
+    def do_jobs(self, job: str = "") -> None:
+        self._open_panel("jobs", job)
+
+    def do_subagents(self) -> None:
+        self._open_panel("subagents")
+
+    def do_usage(self) -> None:
+        self._open_panel("usage")
+
+    def do_lessons(self) -> None:
+        self._open_panel("lessons")
+
+    def _open_panel(self, tab: str, entry: str = "") -> None:
+        from zsx.ui.dialogs.panels import Panels
+
+        self.app.open_dialog(Panels(self.app, tab, entry))

@@ -1,0 +1,10 @@
+"""All the handlers as one object."""
+
+from zsx.ui.handlers.managing import ManagingHandlers
+from zsx.ui.handlers.moving import MovingHandlers
+from zsx.ui.handlers.opening import OpeningHandlers
+from zsx.ui.handlers.writing import WritingHandlers
+
+
+class Handlers(WritingHandlers, MovingHandlers, OpeningHandlers, ManagingHandlers):
+    pass

@@ -1,0 +1,102 @@
+"""The composer's actions."""
+
+import re
+from pathlib import Path
+
+from zsx.config.actions import COMMANDS
+from zsx.config.toml_files import suggestion
+from zsx.core import commands as cmd
+from zsx.core.errors import UsageError, ZsxError
+from zsx.core.text import one_line
+from zsx.sessions.host import check_prompt
+from zsx.ui.handlers.base import HandlerBase
+
+# "/usr/bin/env fails" is a prompt, not a command.
+_COMMAND = re.compile(r"/([\w-]+)(?:\s+(.*))?", re.DOTALL)
+
+
+class WritingHandlers(HandlerBase):
+    def do_send(self) -> None:
+        desk, composer = self.desk, self.app.composer
+        if completion := composer.completion:
+            chosen = composer.accept()
+            if not chosen.action and chosen.text != completion.word:
+                return
+        text = composer.text.strip()
+        if command := _COMMAND.fullmatch(text):
+            self._run_command(command[1].lower(), command[2] or "")
+        elif not desk.session.model:
+            desk.perform("model")
+        elif text.startswith("!") and text[1:].strip():
+            self._submit(cmd.RunShell(text[1:].strip()), title=one_line(text, 60))
+        elif text:
+            check_prompt(text)
+            desk.sessions.check_model(desk.session.model)
+            self._submit(cmd.Prompt(composer.text.strip("\n").rstrip()))
+        elif desk.session.queue:
+            self.tell_worker(cmd.Steer())
+
+    def _submit(self, command: cmd.Command, title: str = "") -> None:
+        """The draft is cleared only once a worker has it."""
+        desk, state = self.desk, self.desk.session
+        session = state.id or desk.sessions.create(Path(state.cwd), state.model, state.mode, title)
+        desk.sessions.send(session, command)
+        self.app.composer.sent()
+        self.app.take_events()
+        self.app.show(session)
+        self.app.transcript.go_bottom()
+
+    def _run_command(self, name: str, argument: str) -> None:
+        if name not in COMMANDS:
+            raise UsageError(f"There is no command /{name}. {suggestion(name, COMMANDS)}")
+        composer, draft = self.app.composer, self.app.composer.text
+        composer.set_text("")
+        try:
+            self.app.run_handler(COMMANDS[name].name, argument.strip() if COMMANDS[name].argument else "")
+        except ZsxError:
+            if argument:
+                composer.set_text(draft)
+            raise
+
+    def do_newline(self) -> None:
+        self.app.composer.editor.type("\n")
+        self.app.composer.update_completion()
+
+    def do_recall_older(self) -> None:
+        composer, queue = self.app.composer, self.desk.session.queue
+        if composer.completion:
+            composer.move_choice(-1)
+        elif queue and not composer.text:
+            self.do_edit_queued(queue[-1].id)
+        elif composer.editor.on_first_line:
+            composer.recall(1)
+        else:
+            composer.editor.action_cursor_up()
+
+    def do_recall_newer(self) -> None:
+        composer = self.app.composer
+        if composer.completion:
+            composer.move_choice(1)
+        elif composer.editor.on_last_line:
+            composer.recall(-1)
+        else:
+            composer.editor.action_cursor_down()
+
+    def do_edit_queued(self, prompt_id: str) -> None:
+        composer = self.app.composer
+        for prompt in self.desk.session.queue:
+            if prompt.id == prompt_id:
+                self.tell_worker(cmd.Unqueue(prompt_id))
+                composer.set_text(f"{prompt.text}\n{composer.text}" if composer.text else prompt.text)
+
+    def do_editor(self) -> None:
+        from zsx.ui.composer.external_editor import edit_externally
+
+        problem = None
+        with self.app.suspend():  # it does not resume if an error passes through it
+            try:
+                self.app.composer.set_text(edit_externally(self.app.composer.text))
+            except ZsxError as error:
+                problem = error
+        if problem:
+            raise problem

@@ -1,0 +1,75 @@
+"""Where each key and paste goes.
+
+Textual would pass them through each widget's own queue, where an Enter can overtake the text typed
+before it. Here each is dealt with in full before the next.
+"""
+
+from typing import TYPE_CHECKING
+
+from textual import events
+from textual.keys import key_to_character
+
+from zsx.config.actions import Context
+from zsx.config.keymap import normal_key
+from zsx.sessions.host import MAX_PROMPT_CHARACTERS
+
+if TYPE_CHECKING:
+    from zsx.ui.app import ZsxApp
+
+
+async def press(app: "ZsxApp", event: events.Key) -> None:
+    desk, dialog, key = app.desk, app.dialog, _name(event)
+    contexts: tuple[Context, ...] = (desk.zone, "anywhere")
+    if dialog:
+        contexts = (
+            ("dialog", "anywhere")
+            if dialog.placeholder is not None
+            else (dialog.context, "dialog", "anywhere")
+        )
+    action = next((action for context in contexts if (action := desk.keymap.action(context, key))), None)
+    if action != "interrupt":
+        app.handlers.other_key_pressed()
+    had_error = desk.flash is not None and desk.flash.is_error
+    if had_error:
+        desk.flash = None
+    if action:
+        desk.perform(action, key if action == "go_to" else "")
+    elif dialog and dialog.placeholder is not None:
+        await app.frame.field.press(event)
+        _field_edited(app)
+    elif not dialog and desk.zone == "composer":
+        shape = app.main.composer_shape
+        await app.composer.press(event)
+        app.draft_changed(redraw=had_error or shape != app.main.composer_shape)
+    elif had_error:
+        app.redraw()
+
+
+def paste(app: "ZsxApp", text: str) -> None:
+    if len(text) > MAX_PROMPT_CHARACTERS:
+        problem = f"That paste is over the limit of {MAX_PROMPT_CHARACTERS:,} characters. Save it, and name it with @."
+        app.desk.say(problem, is_error=True)
+        app.redraw()
+    elif app.dialog is None:
+        app.enter("composer")
+        app.composer.editor.type(text)
+        app.composer.completion = None
+        app.draft_changed(redraw=True)
+    elif app.dialog.placeholder is not None:
+        app.frame.field.type(" ".join(text.splitlines()))
+        _field_edited(app)
+
+
+def _field_edited(app: "ZsxApp") -> None:
+    if app.dialog and app.dialog.text != app.frame.field.text:
+        app.dialog.text = app.frame.field.text
+        app.attempt(app.dialog.text_changed)
+
+
+def _name(event: events.Key) -> str:
+    """The key as config.toml writes it: "?" and "ctrl+]", where Textual spells them out."""
+    if event.is_printable and event.character and event.character != " ":
+        return event.character
+    *modifiers, base = event.key.split("+")
+    character = key_to_character(base) if "_" in base or base in ("slash", "backslash", "minus") else None
+    return normal_key("+".join([*modifiers, character or base]))

@@ -1,0 +1,65 @@
+"""Running the app, and leaving the terminal and every session in good order however it ends."""
+
+import asyncio
+import gc
+import os
+import signal
+import traceback
+from contextlib import suppress
+from typing import TYPE_CHECKING
+
+from zsx.config.themes import load_theme
+from zsx.core.errors import ZsxError
+from zsx.sessions.host import Sessions
+from zsx.sessions.watcher import Watcher
+from zsx.ui.desk import Desk, Launch
+from zsx.ui.palette import Palette
+
+if TYPE_CHECKING:
+    from zsx.ui.app import ZsxApp
+
+
+def make_desk(sessions: Sessions, launch: Launch) -> Desk:
+    settings = sessions.settings()
+    palette = Palette(load_theme(settings.theme, sessions.folders.themes), bool(os.environ.get("NO_COLOR")))
+    return Desk(sessions, settings, palette, launch)
+
+
+def run_app(sessions: Sessions, launch: Launch) -> str | None:
+    """Returns "demo" when the user left in order to play the demo."""
+    desk = make_desk(sessions, launch)
+    if not desk.settings.ui.kitty_keyboard:  # it drops or doubles composed text in some terminals
+        os.environ["TEXTUAL_DISABLE_KITTY_KEY"] = "1"  # read when Textual is imported
+    from zsx.ui.app import SettingsSaved, ZsxApp
+
+    app = ZsxApp(desk)
+    watcher = Watcher(sessions, desk.board, lambda: app.post_message(SettingsSaved()))
+    app.after_first_paint = [_resume_collecting, watcher.start]
+    try:
+        asyncio.run(_run(app))
+    finally:
+        watcher.stop()
+    if app.crash is not None:
+        raise ZsxError(_report_crash(app.crash, sessions))
+    return app.return_value
+
+
+async def _run(app: "ZsxApp") -> None:
+    loop = asyncio.get_running_loop()
+    for number in (signal.SIGTERM, signal.SIGHUP):
+        loop.add_signal_handler(number, app.exit)
+    await app.run_async(mouse=app.desk.settings.ui.mouse)
+
+
+def _resume_collecting() -> None:
+    """Start-up makes many objects and no garbage, so the command line turns the collector off for it."""
+    gc.freeze()
+    gc.enable()
+
+
+def _report_crash(error: BaseException, sessions: Sessions) -> str:
+    """The report has no local variables in it: they could hold a key."""
+    path = sessions.folders.data / "crash.txt"
+    with suppress(OSError):
+        path.write_text("".join(traceback.format_exception(error)), errors="replace")
+    return f"zsx hit a fault of its own ({error!r}). Your sessions are saved. Please report it with {path}."

@@ -1,0 +1,165 @@
+"""The widgets of the main screen, and their arrangement at each width."""
+
+from rich.segment import Segment
+from textual.app import ComposeResult
+from textual.content import Content
+from textual.screen import Screen
+from textual.widget import Widget
+
+from zsx.core.text import one_line
+from zsx.ui import marks
+from zsx.ui.canvas import Canvas
+from zsx.ui.composer.composer import Composer
+from zsx.ui.desk import Desk
+from zsx.ui.dialogs.frame import DialogFrame
+from zsx.ui.rows import Row, span
+from zsx.ui.transcript.view import TranscriptView
+from zsx.ui.views.header import header, tabs, title
+from zsx.ui.views.notices import notices
+from zsx.ui.views.session_list import session_list
+from zsx.ui.views.side_panels import side_panels
+from zsx.ui.views.status_bar import status_bar
+from zsx.ui.views.welcome import welcome
+
+_LIST_FROM = 92  # columns
+_PANELS_FROM = 116
+_PANELS_WIDTH = 29
+_COMPOSER_LINES = 8
+_MODE_COLOURS = {"ask": "$text-muted", "edit": "$success", "plan": "$secondary", "auto": "$warning"}
+
+CSS = """
+Screen { layers: base dialog; overflow: hidden hidden; background: $background; }
+#middle { layout: horizontal; height: 1fr; }
+#centre, #transcript, #welcome { width: 1fr; height: 1fr; }
+#list, #panels { height: 1fr; }
+#status { height: 1; }
+#composer {
+    layout: horizontal; border: round $border; background: $background;
+    border-title-color: $primary; border-subtitle-color: $text-muted;
+}
+#composer.active { border: round $primary; }
+#prompt { width: 3; height: 1; }
+#draft, #field { padding: 0 1 0 0; background: $background; scrollbar-size: 0 0; }
+#draft .text-area--placeholder, #field .text-area--placeholder { color: $text-muted; }
+#field { height: 1; padding: 0 1; background: $surface; }
+#dialog {
+    layer: dialog; display: none; border: round $primary; background: $surface;
+    border-title-color: $primary; border-title-style: bold;
+}
+"""
+
+
+class MainScreen(Screen[None], inherit_bindings=False):
+    def __init__(
+        self, desk: Desk, composer: Composer, transcript: TranscriptView, frame: DialogFrame
+    ) -> None:
+        super().__init__()
+        self._desk = desk
+        self._composer = composer
+        self._transcript = transcript
+        self._frame = frame
+        names = ("top", "title", "welcome", "panels", "notices", "prompt", "status")
+        self._canvases = {name: Canvas(name) for name in names} | {"list": Canvas("list", self._scroll_list)}
+        self._centre = Widget(self._canvases["title"], transcript, self._canvases["welcome"], id="centre")
+        self._box = Widget(self._canvases["prompt"], composer.editor, id="composer")
+        self._labels: tuple[object, ...] = ()
+
+    def compose(self) -> ComposeResult:
+        canvases = self._canvases
+        yield canvases["top"]
+        yield Widget(canvases["list"], self._centre, canvases["panels"], id="middle")
+        yield from (canvases["notices"], self._box, canvases["status"], self._frame)
+
+    @property
+    def list_covers_transcript(self) -> bool:
+        return self._desk.zone == "list" and self.app.size.width < _LIST_FROM
+
+    @property
+    def composer_shape(self) -> tuple[object, ...]:
+        """Changes when typing calls for more than repainting the editor."""
+        editor = self._composer.editor
+        return editor.wrapped_document.height, editor.document[0].startswith("!"), self._composer.completion
+
+    def redraw(self) -> None:
+        desk, palette = self._desk, self._desk.palette
+        width, height = self.app.size
+        has_list, has_panels = width >= _LIST_FROM, width >= _PANELS_FROM and height >= 22
+        top = [header(desk, width)]
+        top.append(Row() if has_list or self.list_covers_transcript else tabs(desk, width))
+        above_composer = [*notices(desk, width), *self._composer.suggestion_rows(width)][
+            -max(1, height // 2) :
+        ]
+        lines = max(1, min(self._composer.editor.wrapped_document.height, _COMPOSER_LINES, height // 3))
+        middle = max(0, height - len(top) - len(above_composer) - lines - 3)
+        list_width = width if self.list_covers_transcript else min(34, max(26, width // 5 + 2)) * has_list
+        centre_width = width - list_width - _PANELS_WIDTH * has_panels
+        heading = title(desk, centre_width) if has_list or desk.shown.owner else []
+        for name, rows in (("top", top), ("title", heading), ("notices", above_composer)):
+            self._canvases[name].styles.height = len(rows)
+            self._canvases[name].show(rows, palette.on_background)
+        self._column("list", list_width, middle, divided=has_list)
+        self._column("panels", _PANELS_WIDTH * has_panels, middle, divided=True)
+        self._centre.display = not self.list_covers_transcript
+        self._transcript.display = not desk.is_blank
+        self._canvases["welcome"].display = desk.is_blank
+        if desk.is_blank:
+            self._canvases["welcome"].show(
+                welcome(desk, centre_width, middle - len(heading)), palette.on_background
+            )
+        self._canvases["status"].show([status_bar(desk, width)], palette.on_background)
+        self._dress_composer(lines)
+
+    def _column(self, name: str, width: int, height: int, *, divided: bool) -> None:
+        canvas, desk = self._canvases[name], self._desk
+        canvas.display = width > 0
+        if width:
+            canvas.styles.width = width
+            rows = (session_list if name == "list" else side_panels)(desk, width - divided, height)
+            if divided:
+                rows = [self._divided(line, width - 1, on_left=name == "panels") for line in rows]
+            canvas.show(rows, desk.palette.on_background)
+
+    def _divided(self, line: Row, width: int, *, on_left: bool) -> Row:
+        divider, body = span("│", self._desk.palette.border), line.segments or [Segment(" " * width)]
+        return line._replace(segments=[divider, *body] if on_left else [*body, divider])
+
+    def _dress_composer(self, lines: int) -> None:
+        desk, box, editor = self._desk, self._box, self._composer.editor
+        state, palette = desk.session, desk.palette
+        box.styles.height = lines + 2
+        box.set_class(desk.zone == "composer" and not self._frame.display, "active")
+        is_shell = editor.document[0].startswith("!")
+        glyph = span(" $ ", palette.warning) if is_shell else span(" › ", palette.accent)
+        self._canvases["prompt"].show([Row([glyph])], palette.on_background)
+        news = desk.flash.text if desk.flash and not desk.flash.is_error else ""
+        if (labels := (news, state.model, state.mode, self._placeholder())) != self._labels:
+            self._labels = labels
+            box.border_title = Content(one_line(news))
+            model = one_line(state.model or "no model", 60)
+            box.border_subtitle = Content.assemble(
+                f"{model} · ", (f"{state.mode} mode", _MODE_COLOURS[state.mode])
+            )
+            editor.set_placeholder(labels[-1])
+
+    def _placeholder(self) -> str:
+        desk, state = self._desk, self._desk.session
+        if desk.zone != "composer":
+            return f"{desk.keymap.label('back')} to write"
+        if desk.is_blank:
+            return (
+                "What should the agent do?"
+                if state.model
+                else f"{desk.keymap.label('send')} to set up a model"
+            )
+        if desk.shown.owner:
+            return f"Write to {marks.title_of(state)}"
+        if state.in_turn:
+            return f"Queue a message · {desk.keymap.label('interrupt')} interrupts"
+        return (
+            "Send a message to go on"
+            if state.status in ("failed", "ended")
+            else "Reply, or @file /command !shell"
+        )
+
+    def _scroll_list(self, step: int) -> None:
+        self._desk.roster.first_row += 2 * step

@@ -1,0 +1,140 @@
+"""How each state looks and is worded. Every state has a glyph as well as a colour."""
+
+from pathlib import Path
+
+from rich.segment import Segment
+
+from zsx.core.figures import short_duration
+from zsx.core.runtime import Context, Job, PendingTool, SessionRuntime, Subagent
+from zsx.core.text import one_line
+from zsx.core.values import PlanItem, Request
+from zsx.ui.palette import Palette
+from zsx.ui.rows import span
+
+_STOPPED = {
+    "step_limit": "step limit",
+    "budget_limit": "over budget",
+    "no_action": "no reply",
+    "loop_detected": "looping",
+}
+
+
+def session_mark(state: SessionRuntime, palette: Palette) -> Segment:
+    status = state.status
+    if status == "waiting":
+        return request_mark(state.requests[0].request, palette)
+    if status == "idle" and state.outcome in _STOPPED:
+        return span("■", palette.warning)
+    if status == "idle" and state.unread:
+        return span("+", palette.success)
+    glyph, style = {
+        "working": ("●", palette.accent),
+        "limited": ("◆", palette.warning),
+        "failed": ("✗", palette.error),
+        "idle": ("○", palette.muted),
+        "ended": ("–", palette.muted),
+    }[status]
+    return span(glyph, style)
+
+
+def request_mark(request: Request, palette: Palette) -> Segment:
+    return span("!" if request.kind == "approval" else "?", palette.warning)
+
+
+def status_word(state: SessionRuntime) -> str:
+    if state.status == "failed" and state.outcome == "interrupted":
+        return "interrupted"
+    if state.status == "idle":
+        return _STOPPED.get(state.outcome or "", "idle")
+    return "archived" if state.status == "ended" else state.status
+
+
+def status_age(state: SessionRuntime, now: int) -> str:
+    """How long it has been waiting or working; nothing when it is at rest."""
+    since = state.requests[0].since if state.requests else state.turn_started_at
+    return short_duration(now - since) if since else ""
+
+
+def activity(state: SessionRuntime) -> str:
+    """What it waits on or is doing, in a few words."""
+    if state.requests:
+        return request_words(state.requests[0].request)
+    if state.retry:
+        return "rate limited" if state.status == "limited" else "retrying"
+    if state.pending_tools:
+        call = state.pending_tools[0].call
+        return one_line(f"{call.name} {call.subject}", 80)
+    if state.in_turn:
+        return "writing" if state.live.reply and state.live.reply.text else "thinking"
+    if subagents := state.active_subagents:
+        return "reviewing" if subagents[0].role == "review" else subagents[0].name
+    if jobs := state.running_jobs:
+        return f"job {one_line(jobs[0].command, 80)}"
+    return "done" if state.unread and state.outcome == "success" else status_word(state)
+
+
+def request_words(request: Request) -> str:
+    subject = one_line(request.subject, 200)
+    return subject if request.tool in ("bash", "ask") else f"{request.tool} {subject}"
+
+
+def tool_mark(tool: PendingTool, palette: Palette) -> Segment:
+    if tool.execution == "deferred":
+        return span("?" if tool.call.name == "ask" else "!", palette.warning)
+    return span("●", palette.accent) if tool.started else span("○", palette.muted)
+
+
+def job_mark(job: Job, palette: Palette) -> Segment:
+    if job.running:
+        return span("●", palette.accent)
+    if job.killed or job.exit_code is None:
+        return span("■", palette.muted)
+    return span("✓", palette.success) if job.exit_code == 0 else span("✗", palette.error)
+
+
+def job_state(job: Job, now: int) -> str:
+    if job.running:
+        return short_duration(now - job.started_at)
+    return "stopped" if job.killed else "lost" if job.exit_code is None else f"exit {job.exit_code}"
+
+
+def subagent_mark(subagent: Subagent, palette: Palette) -> Segment:
+    glyph, style = {
+        "queued": ("○", palette.muted),
+        "running": ("●", palette.accent),
+        "done": ("✓", palette.success),
+        "failed": ("✗", palette.error),
+    }.get(subagent.status, ("■", palette.muted))
+    return span(glyph, style)
+
+
+def plan_item(item: PlanItem, palette: Palette) -> list[Segment]:
+    glyph, style, ink = {
+        "done": ("✓", palette.success, palette.muted),
+        "in_progress": ("▸", palette.accent, palette.text),
+        "pending": ("○", palette.muted, palette.muted),
+    }[item.status]
+    return [span(glyph, style), span(f" {one_line(item.text)}", ink)]
+
+
+def fullness(context: Context) -> str:
+    return "" if context.fullness is None else f"{context.fullness:.0%}"
+
+
+def gauge(fraction: float, cells: int, palette: Palette) -> list[Segment]:
+    filled = max(1, round(fraction * cells)) if fraction else 0
+    style = palette.error if fraction >= 0.9 else palette.warning if fraction >= 0.7 else palette.accent
+    return [span("━" * filled, style), span("─" * (cells - filled), palette.border)]
+
+
+def title_of(state: SessionRuntime) -> str:
+    return state.title or ("untitled" if state.id else "new session")
+
+
+def project_name(cwd: str) -> str:
+    return Path(cwd).name or cwd
+
+
+def short_path(path: str) -> str:
+    home = str(Path.home())
+    return "~" + path.removeprefix(home) if Path(path).is_relative_to(home) and home != "/" else path

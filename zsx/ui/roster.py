@@ -1,0 +1,59 @@
+"""Which sessions the list shows, and in what order. A row keeps its place, whatever its session does."""
+
+from collections.abc import Mapping
+
+from zsx.core.runtime import SessionRuntime
+
+_RECENT_MS = 24 * 3600 * 1000
+_ALWAYS_LISTED = 5
+
+
+class Roster:
+    def __init__(self, sessions: Mapping[str, SessionRuntime], now: int) -> None:
+        self._sessions = sessions
+        self.filter = ""
+        self.with_history = False
+        self.first_row = 0
+        self.followed: str | None = None  # the session that the list last scrolled to
+        latest = sorted(sessions.values(), key=lambda state: state.updated_at, reverse=True)
+        latest = [state for state in latest if state.status != "ended"]
+        recent = [
+            state
+            for rank, state in enumerate(latest)
+            if rank < _ALWAYS_LISTED or state.needs_worker or now - state.updated_at < _RECENT_MS
+        ]
+        self._listed = dict.fromkeys(state.id for state in sorted(recent, key=lambda state: state.started_at))
+
+    def include(self, session: str) -> None:
+        self._listed.setdefault(session)
+
+    def exclude(self, session: str) -> None:
+        self._listed.pop(session, None)
+
+    @property
+    def current(self) -> list[SessionRuntime]:
+        return [self._sessions[session] for session in self._listed if session in self._sessions]
+
+    @property
+    def history_count(self) -> int:
+        return len(self._sessions) - len(self.current)
+
+    def groups(self) -> list[tuple[str | None, list[SessionRuntime]]]:
+        """The rows by project folder, and then, under None, the older sessions that were asked for."""
+        groups: dict[str | None, list[SessionRuntime]] = {}
+        for state in filter(self._matches, self.current):
+            groups.setdefault(state.cwd, []).append(state)
+        if self.with_history or self.filter:
+            older = [state for state in self._sessions.values() if state.id not in self._listed]
+            if older := list(filter(self._matches, older)):
+                groups[None] = sorted(older, key=lambda state: state.started_at, reverse=True)
+        return list(groups.items())
+
+    def order(self) -> list[SessionRuntime]:
+        return [state for _, states in self.groups() for state in states]
+
+    def _matches(self, state: SessionRuntime) -> bool:
+        if not self.filter:
+            return True
+        text = f"{state.title} {state.cwd} {state.model} {state.status} {state.id}".casefold()
+        return all(word in text for word in self.filter.casefold().split())

@@ -1,0 +1,1 @@
+"""The parts of the main screen, each a function from the desk to rows."""

@@ -1,0 +1,75 @@
+"""The top of the screen: what needs the user, the tabs of a narrow screen, and the open session's title."""
+
+from datetime import datetime
+
+from rich.segment import Segment
+
+from zsx.core.figures import short_cost
+from zsx.ui import marks
+from zsx.ui.desk import Desk
+from zsx.ui.rows import BOLD, Item, Row, bar, fitted, row, span, width_of
+
+_NARROWEST_TAB = 14
+_WIDEST_TAB = 30
+
+
+def header(desk: Desk, width: int) -> Row:
+    palette, states = desk.palette, desk.roster.current
+    waiting = sum(state.status == "waiting" for state in states)
+    working = sum(state.status in ("working", "limited") for state in states)
+    failed = sum(state.status == "failed" and state.unread for state in states)
+    unread = sum(state.status == "idle" and state.unread for state in states)
+    items = [Item([span("zsx", palette.accent + BOLD)], desk.doing("palette"))]
+    if desk.launch.is_demo:
+        items.append(Item([span("DEMO", palette.warning + BOLD), span(" scripted model", palette.muted)]))
+    for count, glyph, words, style, action in (
+        (waiting, "!", "needs you" if waiting == 1 else "need you", palette.warning, "inbox"),
+        (failed, "✗", "failed", palette.error, "next_needing"),
+        (working, "●", "working", palette.accent, "next_session"),
+        (unread, "+", "unread", palette.success, "next_needing"),
+    ):
+        if count:
+            items.append(Item([span(f"{glyph} {count} {words}", style)], desk.doing(action)))
+    midnight = datetime.fromtimestamp(desk.now / 1000).replace(hour=0, minute=0, second=0, microsecond=0)
+    today = desk.board.spent_since(int(midnight.timestamp() * 1000))
+    cost = Item([span("today ", palette.muted), span(short_cost(today), palette.text)], desk.doing("usage"))
+    return bar(width, items, [cost], Segment("   "), palette.on_surface)
+
+
+def tabs(desk: Desk, width: int) -> Row:
+    palette = desk.palette
+    states = [*desk.roster.order(), *([desk.blank] if desk.is_blank else [])]
+    chosen = next((index for index, state in enumerate(states) if state is desk.session), 0)
+    count = max(1, min(len(states), (width - 6) // _NARROWEST_TAB))
+    first = max(0, min(chosen - count // 2, len(states) - count))
+    hidden = len(states) - count
+    tab_width = min(_WIDEST_TAB, (width - 2 - (5 if hidden else 0)) // count)
+    items = []
+    for number, state in enumerate(states[first : first + count], first + 1):
+        is_open = state is desk.session
+        ink = palette.text + BOLD if is_open else palette.muted
+        lead = [span(f"{number} ", palette.muted), marks.session_mark(state, palette)] if state.id else []
+        title = span(f"{' ' if lead else ''}{marks.title_of(state)}", ink)
+        segments = fitted([*lead, title], tab_width - 2)
+        tab = row(width_of(segments) + 2, segments, on=palette.on_highlight if is_open else None)
+        items.append(Item(tab.segments, desk.doing("show", state.id)))
+    more = [Item([span(f"+{hidden}", palette.muted)], desk.doing("palette"))] if hidden > 0 else []
+    return bar(width, items, more, Segment(""))
+
+
+def title(desk: Desk, width: int) -> list[Row]:
+    palette, shown = desk.palette, desk.shown
+    if shown.owner:
+        left = [span("subagent ", palette.info), span(marks.title_of(shown), palette.text + BOLD)]
+        right = [span(f" {desk.keymap.label('back')} goes back", palette.muted)]
+        click = desk.doing("show", shown.owner)
+    else:
+        left = [span(marks.title_of(shown), palette.text + BOLD)]
+        folder = marks.short_path(shown.cwd)
+        right = [
+            span(f" {folder if len(folder) < width // 3 else marks.project_name(shown.cwd)}", palette.muted)
+        ]
+        click = desk.doing("rename")
+    rule = palette.accent if desk.zone == "transcript" else palette.border
+    line = "━" if desk.zone == "transcript" else "─"
+    return [row(width, left, right, click=click), row(width, [span(line * (width - 2), rule)])]

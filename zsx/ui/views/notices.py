@@ -1,0 +1,63 @@
+"""The lines above the composer. They inform, and never take the keyboard."""
+
+from zsx.core.text import one_line
+from zsx.ui import marks
+from zsx.ui.desk import Desk
+from zsx.ui.layout.blocks import plain_lines
+from zsx.ui.rows import BOLD, Row, fitted, row, span
+
+_QUEUED_SHOWN = 3
+_ERROR_LINES = 4
+
+
+def notices(desk: Desk, width: int) -> list[Row]:
+    return [*_error(desk, width), *_request(desk, width), *_queue(desk, width)]
+
+
+def _error(desk: Desk, width: int) -> list[Row]:
+    if not desk.flash or not desk.flash.is_error:
+        return []
+    style = desk.palette.error
+    lines = plain_lines(one_line(desk.flash.text, 1000), max(1, width - 4), style)[:_ERROR_LINES]
+    return [row(width, [span("  " if y else "✗ ", style), *line.segments]) for y, line in enumerate(lines)]
+
+
+def _request(desk: Desk, width: int) -> list[Row]:
+    if not (waiting := desk.waiting()):
+        return []
+    palette = desk.palette
+    session, item = next((each for each in waiting if each.session is desk.session), waiting[0])
+    request = item.request
+    name = f" {marks.project_name(session.cwd)}/" if width >= 100 else " "
+    left = [
+        marks.request_mark(request, palette),
+        *fitted([span(name + marks.title_of(session), palette.warning)], width // 4),
+        span(" wants: " if request.kind == "approval" else " asks: ", palette.muted),
+        span(marks.request_words(request), palette.text + BOLD),
+    ]
+    count = f" (1 of {len(waiting)})" if len(waiting) > 1 else ""
+    right = [
+        span(f" {desk.keymap.label('inbox')}", palette.warning),
+        span(f" to answer{count}", palette.muted),
+    ]
+    return [row(width, left, right, on=palette.on_surface, click=desk.doing("inbox"))]
+
+
+def _queue(desk: Desk, width: int) -> list[Row]:
+    palette, state, label = desk.palette, desk.session, desk.keymap.label
+    rows = []
+    if hidden := len(state.queue[:-_QUEUED_SHOWN]):
+        rows.append(row(width, [span(f"  {hidden} more queued", palette.muted)]))
+    for prompt in state.queue[-_QUEUED_SHOWN:]:
+        right = ""
+        if prompt is state.queue[-1]:
+            send = f"{label('send')} {'steers' if state.in_turn else 'sends'}"
+            right = f" {'joins the next step' if prompt.steering else send} · {label('recall_older')} edits"
+        left = [
+            span("» steering: " if prompt.steering else "› queued: ", palette.info),
+            span(one_line(prompt.text), palette.text),
+        ]
+        rows.append(
+            row(width, left, [span(right, palette.muted)], click=desk.doing("edit_queued", prompt.id))
+        )
+    return rows

@@ -1,0 +1,92 @@
+"""The sessions, by project."""
+
+from rich.segment import Segment
+
+from zsx.core.figures import short_cost
+from zsx.core.runtime import SessionRuntime
+from zsx.ui import marks
+from zsx.ui.desk import Desk
+from zsx.ui.rows import BOLD, Row, row, span, window
+
+# A line of the list: a heading, a gap, or the first or second line of a numbered session.
+_Slot = str | None | tuple[int, SessionRuntime, bool]
+
+
+def session_list(desk: Desk, width: int, height: int) -> list[Row]:
+    roster, palette = desk.roster, desk.palette
+    slots, chosen = _slots(desk)
+    room = max(1, height - 2)
+    if roster.followed != desk.session.id:  # otherwise the wheel decides
+        roster.followed = desk.session.id
+        roster.first_row = window(len(slots), chosen + 1, room, min(roster.first_row, max(0, chosen - 1)))
+    roster.first_row = max(0, min(roster.first_row, len(slots) - room))
+    rows = []
+    for slot in slots[roster.first_row : roster.first_row + room]:
+        if isinstance(slot, tuple):
+            rows.append(_session_line(desk, width, *slot))
+        else:
+            rows.append(row(width, [span(slot or "", palette.muted + BOLD)]))
+    if not slots:
+        rows.append(
+            row(width, [span("nothing matches" if roster.filter else "no sessions yet", palette.muted)])
+        )
+    rows += [Row()] * (room - len(rows))
+    below = sum(isinstance(slot, tuple) and not slot[2] for slot in slots[roster.first_row + room :])
+    rows.append(row(width, [span(f"↓ {below} more" if below else "", palette.muted)]))
+    return [*rows, _footer(desk, width)]
+
+
+def _slots(desk: Desk) -> tuple[list[_Slot], int]:
+    slots: list[_Slot] = []
+    chosen = number = 0
+    for folder, states in desk.roster.groups():
+        slots += [None] if slots else []
+        slots.append("history" if folder is None else marks.project_name(folder))
+        for state in states:
+            number += 1
+            if state is desk.session:
+                chosen = len(slots)
+            slots += [(number, state, False), (number, state, True)]
+    if desk.is_blank and not desk.roster.filter:
+        slots += [None] if slots else []
+        chosen = len(slots)
+        slots.append((0, desk.blank, False))
+    return slots, chosen
+
+
+def _session_line(desk: Desk, width: int, number: int, state: SessionRuntime, second: bool) -> Row:
+    palette, is_open = desk.palette, state is desk.session
+    if not state.id:
+        left, right = [span("  › ", palette.accent), span("new session", palette.text + BOLD)], []
+    elif second:
+        ink = {"waiting": palette.warning, "failed": palette.error}.get(state.status, palette.muted)
+        left = [span(f"    {marks.activity(state)}", ink)]
+        spend = state.usage.total
+        right = [span(short_cost(spend, state.usage.incomplete), palette.muted)] if spend.calls else []
+    else:
+        ink = palette.text + BOLD if is_open or state.unread else palette.text
+        left = [
+            span(f"{number if number < 10 else ' '} ", palette.muted),
+            marks.session_mark(state, palette),
+            span(f" {marks.title_of(state)}", palette.muted if state.status == "ended" else ink),
+        ]
+        age = marks.status_age(state, desk.now)
+        right = [span(age, palette.muted)] if age else []
+    line = row(
+        width, left, right, on=palette.on_highlight if is_open else None, click=desk.doing("show", state.id)
+    )
+    if is_open and desk.zone == "list":
+        return Row([Segment("▌", palette.accent + palette.on_highlight), *line.segments[1:]], line.clicks)
+    return line
+
+
+def _footer(desk: Desk, width: int) -> Row:
+    roster, palette = desk.roster, desk.palette
+    if roster.filter:
+        words = [span("filter ", palette.muted), span(roster.filter, palette.accent)]
+        return row(width, words, click=desk.doing("filter"))
+    idle = sum(state.status == "idle" for state in roster.current)
+    counts = [
+        f"{word} {count}" for word, count in (("idle", idle), ("history", roster.history_count)) if count
+    ]
+    return row(width, [span(" · ".join(counts), palette.muted)], click=desk.doing("history"))

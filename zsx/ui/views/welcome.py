@@ -1,0 +1,56 @@
+"""What stands in for the transcript before the first prompt: what to do next."""
+
+from rich.segment import Segment
+
+from zsx.config.endpoints import BUILT_IN
+from zsx.ui import marks
+from zsx.ui.desk import Desk
+from zsx.ui.rows import BOLD, OnClick, Row, row, span
+
+_LOGO = ("▀▀▀█ █▀▀▀ ▀▄ ▄▀", " ▄▀  ▀▀▀█  ▄▀▄ ", "▀▀▀▀ ▀▀▀▀ ▀   ▀")
+_BLOCK_WIDTH = 50
+
+
+def welcome(desk: Desk, width: int, height: int) -> list[Row]:
+    palette, label = desk.palette, desk.keymap.label
+    margin = Segment(" " * max(0, (width - 2 - _BLOCK_WIDTH) // 2))
+
+    def line(*segments: Segment, click: OnClick | None = None) -> Row:
+        return row(width, [margin, *segments], click=click)
+
+    def offer(key: str, words: str, action: str = "") -> Row:
+        click = desk.doing(action) if action else None
+        return line(span(f"{key:<11}", palette.accent), span(words, palette.muted), click=click)
+
+    if desk.blank.model:
+        folder = marks.project_name(desk.blank.cwd)
+        body = [
+            line(span("Type a task to start a session in ", palette.text), span(folder, palette.text + BOLD)),
+            Row(),
+            offer("@  /  !", "name a file, give a command, run a shell line"),
+            offer(label("new"), "start another session while one works", "new"),
+            offer(label("next_session"), "switch between sessions", "next_session"),
+            offer(label("inbox"), "approve commands, answer questions", "inbox"),
+            offer(label("help"), "every key", "help"),
+        ]
+    else:
+        found = [
+            provider.api_key_env
+            for provider in BUILT_IN.values()
+            if provider.api_key and provider.api_key_env
+        ]
+        body = [
+            line(span("No model is set up yet.", palette.text + BOLD)),
+            line(
+                span(
+                    f"Found {', '.join(found)}." if found else "Use a provider's key, or a local server.",
+                    palette.text,
+                )
+            ),
+            Row(),
+            offer(label("send"), "set up a model", "model"),
+            offer(label("demo"), "play the demo, which needs no key", "demo"),
+        ]
+    if height >= len(body) + len(_LOGO) + 2:
+        body = [*(line(span(text, palette.accent)) for text in _LOGO), Row(), *body]
+    return [Row()] * max(0, (height - len(body)) * 2 // 5) + body
