@@ -56,7 +56,7 @@ class ZsxApp(App[str], inherit_bindings=False):
         desk.perform = self._perform
         self.dialog: Dialog | None = None
         self.composer = Composer(desk, self.redraw)
-        self.transcript = TranscriptView(desk.palette, desk.sessions.log, id="transcript")
+        self.transcript = main_screen.Transcript(desk.palette, desk.sessions.log, id="transcript")
         self.frame = DialogFrame(lambda step: self._perform("down" if step > 0 else "up"))
         self.main = main_screen.MainScreen(desk, self.composer, self.transcript, self.frame)
         self.handlers = Handlers(self)
@@ -148,6 +148,7 @@ class ZsxApp(App[str], inherit_bindings=False):
         if desk.flash and desk.flash.until <= desk.now:
             desk.flash = None
         self.frame.display = self.dialog is not None
+        self.main.set_veiled(self.dialog is not None and self.dialog.veils)
         self.main.redraw()
         self.transcript.sync(desk.now)
         if self.dialog:
@@ -179,12 +180,11 @@ class ZsxApp(App[str], inherit_bindings=False):
             desk.roster.include(desk.session.id)
         self.transcript.show(desk.shown if session else None)
         self.composer.switch_draft()
-        if session:
-            self._mark_read()
-        else:
+        self._mark_read()
+        with suppress(ZsxError):  # other sessions may have added some since
             self.handlers.count_lessons()
-            if desk.zone == "transcript":
-                desk.zone = "composer"
+        if not session and desk.zone == "transcript":
+            desk.zone = "composer"
 
     def _mark_read(self) -> None:
         if self.desk.shown.unread and not self.desk.shown.owner:
@@ -279,7 +279,7 @@ class ZsxApp(App[str], inherit_bindings=False):
             desk.flash = None
 
     def on_canvas_clicked(self, message: Canvas.Clicked) -> None:
-        self.attempt(message.action)
+        self.attempt(self.close_dialog if self.dialog and message.is_outside(self.frame) else message.action)
 
     def on_mouse_down(self, event: events.MouseDown) -> None:
         if self.composer.editor.region.contains(event.screen_x, event.screen_y) and not self.dialog:

@@ -16,9 +16,13 @@ class Canvas(Widget):
     ALLOW_SELECT = False
 
     class Clicked(Message):
-        def __init__(self, action: OnClick) -> None:
+        def __init__(self, canvas: "Canvas", action: OnClick) -> None:
             super().__init__()
+            self.canvas = canvas
             self.action = action
+
+        def is_outside(self, container: Widget) -> bool:
+            return self.canvas.parent is not container
 
     def __init__(self, id: str, on_wheel: Callable[[int], object] | None = None) -> None:
         super().__init__(id=id)
@@ -50,7 +54,7 @@ class Canvas(Widget):
     def on_click(self, event: events.Click) -> None:
         clicks = self._rows[event.y].clicks if 0 <= event.y < len(self._rows) else ()
         if action := next((action for start, end, action in clicks if start <= event.x < end), None):
-            self.post_message(self.Clicked(action))
+            self.post_message(self.Clicked(self, action))
 
     def on_mouse_scroll_down(self) -> None:
         self._wheel(1)
@@ -60,4 +64,4 @@ class Canvas(Widget):
 
     def _wheel(self, step: int) -> None:
         if on_wheel := self._on_wheel:
-            self.post_message(self.Clicked(lambda: on_wheel(step)))
+            self.post_message(self.Clicked(self, lambda: on_wheel(step)))

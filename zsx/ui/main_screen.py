@@ -14,8 +14,9 @@ from zsx.ui.desk import Desk
 from zsx.ui.dialogs.frame import DialogFrame
 from zsx.ui.rows import Row, span
 from zsx.ui.transcript.view import TranscriptView
+from zsx.ui.veil import Veiled
 from zsx.ui.views.header import header, tabs, title
-from zsx.ui.views.notices import notices
+from zsx.ui.views.notices import error_rows, notices
 from zsx.ui.views.session_list import session_list
 from zsx.ui.views.side_panels import side_panels
 from zsx.ui.views.status_bar import status_bar
@@ -39,27 +40,33 @@ Screen { layers: base dialog; overflow: hidden hidden; background: $background; 
 }
 #composer.active { border: round $primary; }
 #prompt { width: 3; height: 1; }
-#draft, #field { padding: 0 1 0 0; background: $background; scrollbar-size: 0 0; }
+#draft, #field { min-width: 4; padding: 0 1 0 0; background: $background; scrollbar-size: 0 0; }
 #draft .text-area--placeholder, #field .text-area--placeholder { color: $text-muted; }
-#field { height: 1; padding: 0 1; background: $surface; }
+#field { height: 1; padding: 0 1; }
 #dialog {
-    layer: dialog; display: none; border: round $primary; background: $surface;
+    layer: dialog; display: none; border: round $primary; background: $background;
     border-title-color: $primary; border-title-style: bold;
 }
 """
 
 
+class Transcript(Veiled, TranscriptView, can_focus=True):
+    pass
+
+
+class _Part(Veiled, Canvas):
+    pass
+
+
 class MainScreen(Screen[None], inherit_bindings=False):
-    def __init__(
-        self, desk: Desk, composer: Composer, transcript: TranscriptView, frame: DialogFrame
-    ) -> None:
+    def __init__(self, desk: Desk, composer: Composer, transcript: Transcript, frame: DialogFrame) -> None:
         super().__init__()
         self._desk = desk
         self._composer = composer
         self._transcript = transcript
         self._frame = frame
         names = ("top", "title", "welcome", "panels", "notices", "prompt", "status")
-        self._canvases = {name: Canvas(name) for name in names} | {"list": Canvas("list", self._scroll_list)}
+        self._canvases = {name: _Part(name) for name in names} | {"list": _Part("list", self._scroll_list)}
         self._centre = Widget(self._canvases["title"], transcript, self._canvases["welcome"], id="centre")
         self._box = Widget(self._canvases["prompt"], composer.editor, id="composer")
         self._labels: tuple[object, ...] = ()
@@ -80,13 +87,20 @@ class MainScreen(Screen[None], inherit_bindings=False):
         editor = self._composer.editor
         return editor.wrapped_document.height, editor.document[0].startswith("!"), self._composer.completion
 
+    def set_veiled(self, veiled: bool) -> None:
+        """The header stays lit: it says when a session needs the user."""
+        veil = self._desk.palette.border + self._desk.palette.on_background if veiled else None
+        for name, part in (*self._canvases.items(), ("transcript", self._transcript)):
+            part.set_veil(None if name == "top" else veil)
+
     def redraw(self) -> None:
         desk, palette = self._desk, self._desk.palette
         width, height = self.app.size
         has_list, has_panels = width >= _LIST_FROM, width >= _PANELS_FROM and height >= 22
         top = [header(desk, width)]
         top.append(Row() if has_list or self.list_covers_transcript else tabs(desk, width))
-        above_composer = [*notices(desk, width), *self._composer.suggestion_rows(width)][
+        error = [] if self._frame.display else error_rows(desk, width)
+        above_composer = [*error, *notices(desk, width), *self._composer.suggestion_rows(width)][
             -max(1, height // 2) :
         ]
         lines = max(1, min(self._composer.editor.wrapped_document.height, _COMPOSER_LINES, height // 3))

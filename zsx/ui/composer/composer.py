@@ -8,6 +8,7 @@ from pathlib import Path
 from textual import events
 
 from zsx.config.actions import ACTIONS
+from zsx.config.keymap import key_label
 from zsx.ui.composer.completion import Completion, Suggestion, complete
 from zsx.ui.composer.editor import Editor
 from zsx.ui.desk import Desk
@@ -116,7 +117,7 @@ class Composer:
             if suggestion.action:
                 argument = f" {ACTIONS[suggestion.action].argument}".ljust(28 - len(suggestion.text))
                 left += [span(argument, palette.muted), span(suggestion.note, palette.text)]
-                key = " ".join(desk.keymap.keys(suggestion.action, "anywhere")[:1])
+                key = "".join(map(key_label, desk.keymap.keys(suggestion.action, "anywhere")[:1]))
             on = palette.on_highlight if chosen else palette.on_surface
             rows.append(
                 row(width, left, [span(key, palette.muted)], on=on, click=partial(self.accept, index))

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
     from zsx.ui.app import ZsxApp
 
-Placement = Literal["box", "sheet", "bar"]  # a sheet fills a narrow screen; a bar covers only the composer
+Placement = Literal["box", "sheet", "bar"]  # a sheet fills a narrow screen; a bar covers the composer
 
 
 class Dialog:
@@ -22,7 +22,8 @@ class Dialog:
     title = ""
     context: Context = "dialog"
     placement: Placement = "box"
-    width = 76
+    width = 80
+    veils = True  # false where what is behind it is the point
     placeholder: str | None = None  # None: no text field
     text = ""  # what the field holds
 

@@ -6,6 +6,7 @@ from zsx.ui.rows import Row
 
 class ListFilter(Dialog):
     title = "Filter sessions"
+    veils = False
     placement = "bar"
     placeholder = "Title, folder, model or status"
 
@@ -40,6 +41,7 @@ class ListFilter(Dialog):
 
 class TranscriptSearch(Dialog):
     title = "Search"
+    veils = False
     placement = "bar"
     placeholder = "Text in this session"
 

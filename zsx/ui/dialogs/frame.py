@@ -11,6 +11,7 @@ from textual.widget import Widget
 from zsx.core.text import one_line
 from zsx.ui.canvas import Canvas
 from zsx.ui.composer.editor import Editor
+from zsx.ui.views.notices import error_rows
 
 if TYPE_CHECKING:
     from zsx.ui.dialogs.base import Dialog
@@ -32,10 +33,12 @@ class DialogFrame(Widget):
     def show(self, dialog: "Dialog", screen: Size) -> None:
         has_field = dialog.placeholder is not None
         fills = dialog.placement == "sheet" and (screen.width < _FULL_SCREEN_BELOW or screen.height < 20)
-        width = screen.width if fills or dialog.placement == "bar" else min(dialog.width, screen.width - 2)
+        width = screen.width if fills or dialog.placement == "bar" else min(dialog.width, screen.width)
         top = 0 if fills else max(0, min(3, (screen.height - 16) // 2))
         room = screen.height - 2 - has_field - (0 if fills else 2 * top)
-        above, below = dialog.rows(max(1, width - 2), max(1, room))
+        error = error_rows(dialog.desk, width - 2)  # the dialog may hide the usual place for it
+        above, below = dialog.rows(max(1, width - 2), max(1, room - len(error)))
+        below = [*below, *error]
         above_height = max(len(above), room - len(below)) if fills else len(above)
         height = above_height + has_field + len(below) + 2
         if dialog.placement == "bar":
@@ -43,7 +46,7 @@ class DialogFrame(Widget):
         self.styles.width, self.styles.height = width, height
         self.styles.offset = ((screen.width - width) // 2, top)
         self.border_title = Content(one_line(dialog.title))
-        base = dialog.desk.palette.on_surface
+        base = dialog.desk.palette.on_background
         for canvas, rows, lines in ((self._above, above, above_height), (self._below, below, len(below))):
             canvas.styles.height = lines
             canvas.show(rows, base)

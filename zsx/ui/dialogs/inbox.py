@@ -52,7 +52,7 @@ class Inbox(ScrollingDialog):
         ]
         if rows:
             rows.append(row(width, [span("─" * (width - 2), palette.border)]))
-        more = [("next_tab", "next request")] if len(waiting) > bool(chosen) else []
+        more = [("next_tab", "next")] if len(waiting) > bool(chosen) else []
         if chosen is None:
             words = "That request is no longer open." if self._id else "Nothing is waiting for you."
             words = "A request has come in." if waiting and not self._id else words

@@ -3,9 +3,9 @@
 import json
 import os
 from collections.abc import Callable, Mapping
-from types import MappingProxyType
 from functools import partial
 from pathlib import Path
+from types import MappingProxyType
 from typing import TYPE_CHECKING, NamedTuple
 
 from rich.segment import Segment

@@ -32,7 +32,7 @@ class CommandPalette(Picker):
                 desk.doing("show", state.id),
                 f"{marks.project_name(state.cwd)} · {marks.status_word(state)}",
                 marks.session_mark(state, desk.palette),
-                keywords=f"{marks.project_name(state.cwd)}",
+                keywords=marks.project_name(state.cwd),
             )
             for state in sorted(
                 desk.board.sessions.values(), key=lambda state: state.updated_at, reverse=True
@@ -49,6 +49,7 @@ class ThemePicker(Picker):
 
     title = "Theme"
     width = 44
+    veils = False
 
     def opened(self) -> None:
         self._names = theme_names(self.desk.sessions.folders.themes)

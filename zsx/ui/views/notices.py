@@ -11,10 +11,10 @@ _ERROR_LINES = 4
 
 
 def notices(desk: Desk, width: int) -> list[Row]:
-    return [*_error(desk, width), *_request(desk, width), *_queue(desk, width)]
+    return [*_request(desk, width), *_queue(desk, width)]
 
 
-def _error(desk: Desk, width: int) -> list[Row]:
+def error_rows(desk: Desk, width: int) -> list[Row]:
     if not desk.flash or not desk.flash.is_error:
         return []
     style = desk.palette.error
@@ -26,7 +26,7 @@ def _request(desk: Desk, width: int) -> list[Row]:
     if not (waiting := desk.waiting()):
         return []
     palette = desk.palette
-    session, item = next((each for each in waiting if each.session is desk.session), waiting[0])
+    session, item = shown = next((each for each in waiting if each.session is desk.session), waiting[0])
     request = item.request
     name = f" {marks.project_name(session.cwd)}/" if width >= 100 else " "
     left = [
@@ -35,7 +35,7 @@ def _request(desk: Desk, width: int) -> list[Row]:
         span(" wants: " if request.kind == "approval" else " asks: ", palette.muted),
         span(marks.request_words(request), palette.text + BOLD),
     ]
-    count = f" (1 of {len(waiting)})" if len(waiting) > 1 else ""
+    count = f" ({waiting.index(shown) + 1} of {len(waiting)})" if len(waiting) > 1 else ""
     right = [
         span(f" {desk.keymap.label('inbox')}", palette.warning),
         span(f" to answer{count}", palette.muted),
