@@ -7,7 +7,6 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from textual import events
-from textual.app import App
 from textual.message import Message
 from textual.timer import Timer
 
@@ -24,7 +23,8 @@ from zsx.ui.composer.composer import Composer
 from zsx.ui.desk import Desk, Zone
 from zsx.ui.dialogs.frame import DialogFrame
 from zsx.ui.handlers.table import Handlers
-from zsx.ui.palette import Palette, textual_theme
+from zsx.ui.palette import Palette
+from zsx.ui.themed_app import ThemedApp
 from zsx.ui.transcript.view import TranscriptView
 
 if TYPE_CHECKING:
@@ -32,6 +32,7 @@ if TYPE_CHECKING:
 
 _FRAME_S = 1 / 20
 _DRAFT_SAVE_S = 2
+_SETTLE_S = 0.25
 # While a dialog is open, these act on what is behind it. Any other action of the main screen closes it first.
 _KEEP_DIALOG = ("page_up", "page_down", "top", "bottom", "expand", "copy")
 
@@ -44,14 +45,14 @@ class SettingsSaved(Message):
     pass
 
 
-class ZsxApp(App[str], inherit_bindings=False):
+class ZsxApp(ThemedApp, inherit_bindings=False):
     CSS = main_screen.CSS
     ENABLE_COMMAND_PALETTE = False
     ALLOW_SELECT = False
     AUTO_FOCUS = None
 
     def __init__(self, desk: Desk) -> None:
-        super().__init__(ansi_color=desk.palette.no_color or None)
+        super().__init__(desk.palette)
         self.desk = desk
         desk.perform = self._perform
         self.dialog: Dialog | None = None
@@ -60,13 +61,11 @@ class ZsxApp(App[str], inherit_bindings=False):
         self.frame = DialogFrame(lambda step: self._perform("down" if step > 0 else "up"))
         self.main = main_screen.MainScreen(desk, self.composer, self.transcript, self.frame)
         self.handlers = Handlers(self)
-        self.after_first_paint: list[Callable[[], object]] = []
+        self.once_settled: Callable[[], object] | None = None  # work that must not delay the first key
         self.crash: BaseException | None = None
         self._last_frame = 0.0
         self._clock: Timer | None = None
         self._draft_timer: Timer | None = None
-        self._theme_count = 0
-        self._dress(desk.palette)
 
     def get_default_screen(self) -> main_screen.MainScreen:
         return self.main
@@ -78,8 +77,13 @@ class ZsxApp(App[str], inherit_bindings=False):
         self.redraw()
 
     def on_ready(self) -> None:
-        for work in self.after_first_paint:
-            self.call_after_refresh(work)
+        if self.once_settled:
+            self.set_timer(_SETTLE_S, self.once_settled)
+
+    async def mount_dialog_frame(self) -> None:
+        """Put off until the user first does something that could open a dialog."""
+        if not self.frame.is_mounted:
+            await self.main.mount(self.frame)
 
     def _fatal_error(self) -> None:
         """Replaces Textual's traceback, which prints every local variable."""
@@ -250,18 +254,8 @@ class ZsxApp(App[str], inherit_bindings=False):
         theme = load_theme(name, desk.sessions.folders.themes)
         if theme != desk.palette.theme:
             desk.palette = Palette(theme, desk.palette.no_color)
-            self._dress(desk.palette)
+            self.wear(desk.palette)
             self.transcript.set_palette(desk.palette)
-
-    def _dress(self, palette: Palette) -> None:
-        # Textual reloads its styles only when the theme's name changes, and an edited theme keeps its own.
-        theme, previous = textual_theme(palette), self.theme
-        self._theme_count += 1
-        theme.name = f"zsx-{self._theme_count}"
-        self.register_theme(theme)
-        self.theme = theme.name
-        if previous.startswith("zsx-"):
-            self.unregister_theme(previous)
 
     def on_settings_saved(self) -> None:
         self.attempt(self._reload_settings)
@@ -278,7 +272,8 @@ class ZsxApp(App[str], inherit_bindings=False):
         if desk.flash and desk.flash.is_error:
             desk.flash = None
 
-    def on_canvas_clicked(self, message: Canvas.Clicked) -> None:
+    async def on_canvas_clicked(self, message: Canvas.Clicked) -> None:
+        await self.mount_dialog_frame()
         self.attempt(self.close_dialog if self.dialog and message.is_outside(self.frame) else message.action)
 
     def on_mouse_down(self, event: events.MouseDown) -> None:

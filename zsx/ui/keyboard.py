@@ -33,6 +33,7 @@ async def press(app: "ZsxApp", event: events.Key) -> None:
     if had_error:
         desk.flash = None
     if action:
+        await app.mount_dialog_frame()
         desk.perform(action, key if action == "go_to" else "")
     elif dialog and dialog.placeholder is not None:
         await app.frame.field.press(event)

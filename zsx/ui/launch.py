@@ -2,6 +2,7 @@
 
 import asyncio
 import gc
+import importlib
 import os
 import signal
 import traceback
@@ -28,13 +29,18 @@ def make_desk(sessions: Sessions, launch: Launch) -> Desk:
 def run_app(sessions: Sessions, launch: Launch) -> str | None:
     """Returns "demo" when the user left in order to play the demo."""
     desk = make_desk(sessions, launch)
-    if not desk.settings.ui.kitty_keyboard:  # it drops or doubles composed text in some terminals
-        os.environ["TEXTUAL_DISABLE_KITTY_KEY"] = "1"  # read when Textual is imported
+    _import_textual(kitty_keyboard=desk.settings.ui.kitty_keyboard)
     from zsx.ui.app import SettingsSaved, ZsxApp
 
     app = ZsxApp(desk)
     watcher = Watcher(sessions, desk.board, lambda: app.post_message(SettingsSaved()))
-    app.after_first_paint = [_resume_collecting, watcher.start]
+
+    def settle() -> None:
+        gc.freeze()  # start-up makes many objects and no garbage, so the collector was off for it
+        gc.enable()
+        watcher.start()
+
+    app.once_settled = settle
     try:
         asyncio.run(_run(app))
     finally:
@@ -51,10 +57,16 @@ async def _run(app: "ZsxApp") -> None:
     await app.run_async(mouse=app.desk.settings.ui.mouse)
 
 
-def _resume_collecting() -> None:
-    """Start-up makes many objects and no garbage, so the command line turns the collector off for it."""
-    gc.freeze()
-    gc.enable()
+def _import_textual(*, kitty_keyboard: bool) -> None:
+    """Textual reads these once, on import. They are taken back so that the agent's commands do not inherit them."""
+    wanted = {"TEXTUAL_FPS": "240"}  # a key waits for the next paint
+    if not kitty_keyboard:  # it drops or doubles composed text in some terminals
+        wanted["TEXTUAL_DISABLE_KITTY_KEY"] = "1"
+    added = {name: value for name, value in wanted.items() if name not in os.environ}
+    os.environ.update(added)
+    importlib.import_module("textual.constants")
+    for name in added:
+        del os.environ[name]
 
 
 def _report_crash(error: BaseException, sessions: Sessions) -> str:

@@ -68,14 +68,14 @@ class MainScreen(Screen[None], inherit_bindings=False):
         names = ("top", "title", "welcome", "panels", "notices", "prompt", "status")
         self._canvases = {name: _Part(name) for name in names} | {"list": _Part("list", self._scroll_list)}
         self._centre = Widget(self._canvases["title"], transcript, self._canvases["welcome"], id="centre")
-        self._box = Widget(self._canvases["prompt"], composer.editor, id="composer")
+        self._box = Widget(self._canvases["prompt"], composer.editor, id="composer", classes="active")
         self._labels: tuple[object, ...] = ()
 
     def compose(self) -> ComposeResult:
         canvases = self._canvases
         yield canvases["top"]
         yield Widget(canvases["list"], self._centre, canvases["panels"], id="middle")
-        yield from (canvases["notices"], self._box, canvases["status"], self._frame)
+        yield from (canvases["notices"], self._box, canvases["status"])
 
     @property
     def list_covers_transcript(self) -> bool:
