@@ -1,0 +1,38 @@
+PYTHON ?= $(firstword $(foreach name,python3 python3.14 python3.13 python3.12 python3.11,\
+	$(shell $(name) -c 'import sys; sys.version_info >= (3, 11) and print("$(name)")' 2>/dev/null)))
+BIN := .venv/bin
+
+.PHONY: run demo test lint docs setup
+
+run: .venv/.installed
+	@$(BIN)/zsx $(ARGS)
+
+demo: .venv/.installed
+	@$(BIN)/zsx demo
+
+test: .venv/.installed-dev
+	$(BIN)/python -m pytest -q -n auto --maxprocesses 4 $(ARGS)
+
+lint: .venv/.installed-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+docs: .venv/.installed
+	$(BIN)/python docs/make_keys.py
+	$(BIN)/python docs/make_screenshot.py
+
+setup: .venv/.installed-dev
+
+$(BIN)/pip:
+	@test -n "$(PYTHON)" || { echo "zsx needs Python 3.11 or newer. Install it, or run: make PYTHON=/path/to/python"; exit 1; }
+	$(PYTHON) -m venv .venv
+
+.venv/.installed: pyproject.toml | $(BIN)/pip
+	$(BIN)/pip install -q -e .
+	@touch $@
+
+.venv/.installed-dev: pyproject.toml | $(BIN)/pip
+	$(BIN)/pip install -q -e '.[dev]'
+	@touch $@ .venv/.installed
