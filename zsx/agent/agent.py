@@ -87,7 +87,7 @@ class Agent:
         )
         answer = await self.scope.requests.ask(self.journal, request)
         if answer.choice == "deny":
-            raise ToolError("The user declined to answer.")
+            raise ToolError(f"The user declined to answer. {answer.text}".strip())
         return ToolOutcome(answer.text or "Yes.")
 
     async def task(self, prompt: str, role: str, background: bool) -> ToolOutcome:

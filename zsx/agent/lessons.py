@@ -63,13 +63,13 @@ class LessonBook:
         digests = dict(self._citation(path) for path in cites)
         lesson = Lesson(new_id("l")[:9], text, kind, self._repository, session, trust=trust, cites=digests)
         if twin := next((old for old in self.lessons() if old.text.casefold() == text.casefold()), None):
+            _require_right(twin, trust)
             best = min(twin.trust, trust, key=_TRUST_ORDER.index)
             lesson = replace(twin, status="active", trust=best, cites=digests, replaced_by=None)
         changed = [lesson]
         if replaces and replaces != lesson.id:
             old = self._find(replaces)
-            if old.trust == "human" and trust != "human":
-                raise UsageError(f"The user wrote lesson {old.id}, so only they can replace it. Tell them.")
+            _require_right(old, trust)
             changed.append(replace(old, status="contradicted", replaced_by=lesson.id))
         self._save(changed)
         return lesson
@@ -142,3 +142,8 @@ class LessonBook:
     def _save(self, lessons: Sequence[Lesson]) -> None:
         if lessons:
             self._log.append(LESSONS, [ev.LessonSaved(lesson) for lesson in lessons])
+
+
+def _require_right(lesson: Lesson, trust: LessonTrust) -> None:
+    if lesson.trust == "human" and trust != "human":
+        raise UsageError(f"The user wrote lesson {lesson.id}, so only they can change it. Tell them.")

@@ -54,6 +54,7 @@ class Scope:
 
     def reload_settings(self) -> None:
         self.settings = load_settings(self._folders.config_file)
+        self.workspace.hidden_variables |= key_variables(self.settings)
 
     def policy(self, mode: Mode | None = None) -> Policy:
         """The rules as they stand now. Subagents get the same ones, so they never have more permission."""
@@ -81,14 +82,12 @@ class Scope:
     def start_budget(self) -> None:
         self._spent_before_prompt = self.root.state.usage.total.cost_ticks
 
-    def over_budget(self) -> ev.TurnEnded | None:
+    def over_budget(self) -> str | None:
+        """Why the work must stop, once it must."""
         spent = self.root.state.usage.total.cost_ticks - self._spent_before_prompt
         if self.max_cost is None or spent < self.max_cost * TICKS_PER_DOLLAR:
             return None
-        detail = (
-            f"Stopped at the budget of ${self.max_cost:g}, after {dollars(spent)}. Send a message to go on."
-        )
-        return ev.TurnEnded("budget_limit", detail)
+        return f"Stopped at the budget of ${self.max_cost:g}, after {dollars(spent)}."
 
     def count_lessons(self) -> None:
         if (counts := self.lessons.counts()) != self.root.state.lessons:

@@ -12,7 +12,7 @@ from zsx.agent.review import review_edits
 from zsx.agent.roles import MAIN
 from zsx.agent.scope import Scope
 from zsx.agent.subagents import Subagents
-from zsx.agent.turn import cancel_once, ending_of, run_turn
+from zsx.agent.turn import cancel_once, ending_of, is_stopping, run_turn
 from zsx.config.folders import Folders
 from zsx.core import commands as cmd
 from zsx.core import events as ev
@@ -58,7 +58,7 @@ class NativeSession:
             case cmd.Prompt(text) if self._turn or self._closing:
                 record(ev.PromptQueued(new_id("q"), text), durable=True)
                 # After an interrupt, a new prompt is the user's word to go on.
-                self._may_go_on |= self._turn is not None and self._turn.cancelling() > 0
+                self._may_go_on |= self._turn is not None and is_stopping(self._turn)
             case cmd.Prompt(text):
                 self._begin_turn(self._message(text))
             case cmd.Steer():

@@ -11,6 +11,7 @@ from zsx.agent.agent import Agent
 from zsx.agent.scope import Connection
 from zsx.core import events as ev
 from zsx.core.errors import ZsxError
+from zsx.core.figures import short_duration
 from zsx.core.model import ModelError, Reply
 from zsx.core.usage import Tokens
 from zsx.core.values import Part, Reasoning, StopReason, Text
@@ -49,6 +50,11 @@ async def take_step(agent: Agent, connection: Connection) -> Reply:
             agent.record(
                 ev.RetryScheduled(attempt + 1, attempts, round(delay * 1000), error.message, limited)
             )
+            if limited and agent.depth:
+                wait = f"waits {short_duration(round(delay * 1000))} for a rate limit"
+                agent.scope.root.record(
+                    ev.SystemNote("warning", f'Subagent "{agent.state.title}" {wait}: {error.message}')
+                )
             await asyncio.sleep(delay)
         else:
             stream.finish(reply, cut_short=False)

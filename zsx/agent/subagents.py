@@ -57,6 +57,8 @@ class Subagents:
     async def delegate(self, parent: Agent, prompt: str, role: str, background: bool) -> ToolOutcome:
         if role not in TASK_ROLES:
             raise ToolError(f"There is no role {role!r}. Use one of: {', '.join(TASK_ROLES)}.")
+        if not prompt.strip():
+            raise ToolError("The prompt is blank. Say what the subagent should do.")
 
         async def work(agent: Agent, before_step: Callable[[], None]) -> ev.TurnEnded:
             return await run_turn(agent, self._scope.max_steps, before_step)

@@ -2,16 +2,21 @@
 
 import asyncio
 from collections.abc import Callable
+from typing import Any
+from weakref import WeakSet
 
 from zsx.agent.agent import Agent
 from zsx.agent.calls import run_calls
 from zsx.agent.step import take_step
 from zsx.core import events as ev
 from zsx.core.errors import ZsxError
+from zsx.core.figures import plural
 from zsx.core.model import Reply
 from zsx.core.values import Text, ToolCall
 
 _TRIES = 3
+# `Task.cancelling` cannot tell: it also counts a timeout inside the task that has just fired.
+_cancelled: "WeakSet[asyncio.Task[Any]]" = WeakSet()
 
 
 async def run_turn(agent: Agent, max_steps: int, before_step: Callable[[], None]) -> ev.TurnEnded:
@@ -19,23 +24,22 @@ async def run_turn(agent: Agent, max_steps: int, before_step: Callable[[], None]
     state = agent.state
     connection = await agent.scope.connection(state.model)
     agent.refresh_system_prompt()
+    way_on = "" if agent.depth else " Send a message to go on."
     wasted = 0
     while True:
         before_step()
         if state.steps >= max_steps:
-            return ev.TurnEnded(
-                "step_limit", f"Stopped at the limit of {max_steps} steps. Send a message to go on."
-            )
-        if ending := agent.scope.over_budget():
-            return ending
+            return ev.TurnEnded("step_limit", f"Stopped at the limit of {plural(max_steps, 'step')}.{way_on}")
+        if reason := agent.scope.over_budget():
+            return ev.TurnEnded("budget_limit", reason + way_on)
         agent.tell_mode()
         reply = await take_step(agent, connection)
-        calls = [part for part in reply.parts if isinstance(part, ToolCall)]
-        await run_calls(agent, calls)
         if reply.stop_reason == "refusal":
             return ev.TurnEnded(
                 "failed", "The model refused to go on. Reword the task, or pick another model."
             )
+        calls = [part for part in reply.parts if isinstance(part, ToolCall)]
+        await run_calls(agent, calls)
         if fault := _fault(reply, calls):
             advice, ending = fault
             wasted += 1
@@ -82,7 +86,12 @@ def ending_of(turn: "asyncio.Task[ev.TurnEnded]", cancelled: str) -> ev.TurnEnde
     return ev.TurnEnded("failed", str(error) if isinstance(error, ZsxError) else f"A fault in zsx: {error!r}")
 
 
-def cancel_once(task: "asyncio.Task[ev.TurnEnded] | asyncio.Task[None]") -> None:
+def cancel_once(task: "asyncio.Task[Any]") -> None:
     """A second cancel would break off the clean-up that the first one began."""
-    if not task.cancelling():
+    if not is_stopping(task):
+        _cancelled.add(task)
         task.cancel()
+
+
+def is_stopping(task: "asyncio.Task[Any]") -> bool:
+    return task in _cancelled

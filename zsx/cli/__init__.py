@@ -9,6 +9,9 @@ def main() -> None:
     from zsx.core.errors import ZsxError
     from zsx.core.text import terminal_safe
 
+    for name, mode in (("stdin", "r"), ("stdout", "w"), ("stderr", "w")):
+        if getattr(sys, name) is None:  # closed by whoever started zsx
+            setattr(sys, name, open(os.devnull, mode))  # noqa: PTH123, SIM115
     try:
         if len(sys.argv) == 1 and "_ZSX_COMPLETE" not in os.environ:
             gc.disable()  # the app turns it back on once it has painted

@@ -36,7 +36,7 @@ def set_setting(key: str, written: str, as_json: bool) -> None:
     folders, keys = Folders.from_environment(), _split(key)
     try:
         value = tomllib.loads(f"value = {valid_text(written)}")["value"]
-    except tomllib.TOMLDecodeError:
+    except (ValueError, RecursionError):
         value = valid_text(written)
     if keys == ["theme"]:
         load_theme(str(value), folders.themes)

@@ -5,7 +5,7 @@ import sys
 import typer
 
 from zsx.cli.browsing import opened
-from zsx.cli.output import say, say_json
+from zsx.cli.output import note, say, say_json
 from zsx.core.errors import UsageError
 from zsx.core.runtime import SessionRuntime
 from zsx.core.text import one_line
@@ -32,7 +32,8 @@ def remove_session(prefix: str, yes: bool, as_json: bool) -> None:
         if not yes:
             if not sys.stdin.isatty():
                 raise UsageError("Deleting cannot be undone, and there is no terminal to ask on. Add --yes.")
-            if not typer.confirm(f'Delete "{one_line(state.title)}" for good?', err=True):
+            note(f'Delete "{one_line(state.title)}" for good? [y/N] ', end="")
+            if sys.stdin.buffer.readline().strip().lower() not in (b"y", b"yes"):
                 raise typer.Exit(130)
         sessions.remove(state.id)
         _report("Deleted", state, as_json)

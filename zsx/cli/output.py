@@ -1,13 +1,14 @@
 """Printing, and the little that commands share about their surroundings."""
 
 import json
+import os
 import re
 import sys
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, TextIO
 
-from zsx.core.errors import UsageError
+from zsx.core.errors import UsageError, ZsxError
 from zsx.core.text import terminal_safe, valid_data
 from zsx.sessions.host import project_folder
 
@@ -33,11 +34,7 @@ def note(text: str, end: str = "\n") -> None:
 
 def say_json(value: Any, *, indent: int | None = 2) -> None:
     text = json.dumps(valid_data(value), indent=indent, ensure_ascii=False)
-    sys.stdout.flush()
-    sys.stdout.buffer.write(
-        _UNSAFE_IN_JSON.sub(lambda match: f"\\u{ord(match[0]):04x}", text).encode() + b"\n"
-    )
-    sys.stdout.buffer.flush()
+    _write(sys.stdout, _UNSAFE_IN_JSON.sub(lambda match: f"\\u{ord(match[0]):04x}", text) + "\n", "utf-8")
 
 
 def say_table(rows: Sequence[Sequence[str]]) -> None:
@@ -52,6 +49,13 @@ def say_table(rows: Sequence[Sequence[str]]) -> None:
         )
 
 
-def _write(stream: Any, text: str) -> None:
-    stream.write(text.encode(stream.encoding, "replace").decode(stream.encoding))
-    stream.flush()
+def _write(stream: TextIO, text: str, encoding: str | None = None) -> None:
+    try:
+        stream.buffer.write(text.encode(encoding or stream.encoding, "replace"))
+        stream.buffer.flush()
+    except OSError as error:
+        # Python flushes once more as it exits, and would complain.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+        if isinstance(error, BrokenPipeError):
+            raise SystemExit(1) from None  # the reader has had enough
+        raise ZsxError(f"Cannot write the output: {error.strerror}. Check where it is sent.") from error

@@ -14,7 +14,7 @@ from zsx.config.folders import Folders
 from zsx.core import commands as cmd
 from zsx.core import events as ev
 from zsx.core.errors import UsageError, ZsxError
-from zsx.core.text import one_line, revealed
+from zsx.core.text import one_line, revealed, split_open_escape
 from zsx.core.values import Choice, Mode, Outcome, Request
 from zsx.sessions import views
 from zsx.sessions.host import MAX_PROMPT_CHARACTERS, Sessions, check_prompt
@@ -95,12 +95,14 @@ class _Follower:
         self._session = session
         self._run = run
         self._line_open = False
+        self._open_escape = ""
         self.stopping = False
 
     def follow(self, prompt: cmd.Prompt) -> None:
         sessions, told = self._sessions, False
         for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-            signal.signal(number, lambda *_: setattr(self, "stopping", True))
+            if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:  # as under nohup
+                signal.signal(number, lambda *_: setattr(self, "stopping", True))
         sessions.send(self._session, prompt)
         while True:
             running = sessions.hosts(self._session)
@@ -121,26 +123,21 @@ class _Follower:
             return
         if self._run.events:
             say_json(views.event(record), indent=None)
-        elif not self._run.as_json:
+        if not (self._run.events or self._run.as_json):
             self._narrate(event)
-        if (
-            isinstance(event, ev.SystemNote)
-            and (self._run.events or self._run.as_json)
-            and event.kind == "error"
-        ):
+        elif isinstance(event, ev.SystemNote) and event.kind in ("error", "stopped"):
             note(f"zsx: {event.message}")
         if isinstance(event, ev.RequestOpened) and (answer := self._ask(event.request)):
             self._sessions.send(self._session, answer)
 
     def _narrate(self, event: ev.TurnEvent) -> None:
         if isinstance(event, ev.StreamToken):
-            if not event.reasoning and event.text:
-                say(event.text, end="")
-                self._line_open = not event.text.endswith("\n")
+            if not event.reasoning:
+                self._stream(event.text)
             return
-        if self._line_open and isinstance(event, ev.AssistantMessage | ev.RetryScheduled):
-            say("")
-            self._line_open = False
+        if isinstance(event, ev.AssistantMessage | ev.RetryScheduled):
+            say("", end="\n" if self._line_open else "")
+            self._line_open, self._open_escape = False, ""
         match event:
             case ev.ToolResult():
                 note(
@@ -155,6 +152,12 @@ class _Follower:
             case ev.SystemNote():
                 detail = f"\n{event.detail}" if event.kind == "review" and event.detail else ""
                 note(f"{'zsx:' if event.kind == 'error' else '·'} {event.message}{detail}")
+
+    def _stream(self, token: str) -> None:
+        text, self._open_escape = split_open_escape(self._open_escape + token)
+        if text:
+            say(text, end="")
+            self._line_open = not text.endswith("\n")
 
     def _ask(self, request: Request) -> cmd.Answer | None:
         if request.kind == "question":

@@ -108,7 +108,7 @@ def endpoint_problems(settings: Settings) -> Iterator[str]:
         if problem := _name_problem(settings, name):
             yield f"models: {problem}"
         if (model.input_price is None) != (model.output_price is None):
-            yield f"{dotted(['models', name])} needs both input_price and output_price. Add the other."
+            yield f"{dotted(['models', name])} needs both input_price and output_price. Write both in that file."
 
 
 def _name_problem(settings: Settings, name: str) -> str | None:

@@ -33,18 +33,10 @@ def _update(path: Path, keys: Sequence[str], change: Callable[[Any], Any]) -> Se
         with FileLock(path.with_name(f".{path.name}.lock")):
             text = read_text(path)
             parse(text, path)  # for its error message, which names the line
-            document = tomlkit.parse(text)
-            table: Any = document
-            for depth, key in enumerate(keys[:-1], 1):
-                if key not in table:
-                    table[key] = tomlkit.table(is_super_table=depth < len(keys) - 1)
-                table = table[key]
-                if not isinstance(table, dict):
-                    raise ConfigError(
-                        path, f"{dotted(keys[:depth])} is a value, not a table. Set it directly."
-                    )
-            table[keys[-1]] = change(table.get(keys[-1]))
-            text = tomlkit.dumps(document)
+            # tomlkit adds lines with LF, and right onto a last line that has no ending.
+            document = tomlkit.parse(text and text.replace("\r\n", "\n").removesuffix("\n") + "\n")
+            _change(document, keys, change, path)
+            text = tomlkit.dumps(document).replace("\n", "\r\n" if "\r\n" in text else "\n")
             settings = parse_settings(text, path)
             _replace(path.resolve(), text)  # resolved, as it may be a link into a dotfiles repository
     except OSError as error:
@@ -52,6 +44,25 @@ def _update(path: Path, keys: Sequence[str], change: Callable[[Any], Any]) -> Se
             path, f"cannot be saved: {error.strerror}. Check the folder and the disk."
         ) from error
     return settings
+
+
+def _change(
+    document: tomlkit.TOMLDocument, keys: Sequence[str], change: Callable[[Any], Any], path: Path
+) -> None:
+    table: Any = document
+    depth = 0
+    while depth < len(keys) - 1 and keys[depth] in table:
+        table, depth = table[keys[depth]], depth + 1
+        if not isinstance(table, dict):
+            raise ConfigError(path, f"{dotted(keys[:depth])} is a value, not a table. Set it directly.")
+    value = change(table.get(keys[depth]))
+    for key in reversed(keys[depth + 1 :]):
+        value = {key: value}
+    # A [header] among dotted keys would take the lines after it for its own.
+    if isinstance(value, dict) and any(key and key.is_dotted() for key, _ in document.body):
+        value, members = tomlkit.inline_table(), value
+        value.update(members)
+    table[keys[depth]] = value
 
 
 def _replace(path: Path, text: str) -> None:

@@ -10,6 +10,7 @@ from typing import Any, TypeVar
 import msgspec
 
 from zsx.core.errors import UsageError
+from zsx.core.text import revealed
 
 _MAX_BYTES = 1 << 20
 _T = TypeVar("_T")
@@ -33,8 +34,10 @@ def suggestion(word: str, known: Iterable[str]) -> str:
     from difflib import get_close_matches
 
     choices = sorted(known)
-    if close := get_close_matches(word.lower(), choices, n=1):
-        return f'Did you mean "{close[0]}"?'
+    if close := get_close_matches(word.lower(), choices):
+        # Swapped letters are the likeliest slip, though difflib scores a dropped one higher.
+        nearest = max(close, key=lambda choice: sorted(choice) == sorted(word.lower()))
+        return f'Did you mean "{nearest}"?'
     return f"Choose from: {', '.join(choices)}."
 
 
@@ -59,12 +62,22 @@ def read_text(path: Path) -> str:
 def parse(text: str, path: Path) -> dict[str, Any]:
     try:
         return tomllib.loads(text)
-    except tomllib.TOMLDecodeError as error:
+    except ValueError as error:
         last_line = text.rstrip().count("\n") + 1
         problem = str(error).replace("at end of document", f"at line {last_line}, the end of the file")
-        raise ConfigError(path, f"is not valid TOML: {problem}. Correct that line.") from error
+        raise ConfigError(path, f"is not valid TOML: {problem}. {_line_advice(text, problem)}") from error
     except RecursionError as error:
         raise ConfigError(path, "is nested too deeply. Is this the right file?") from error
+
+
+def _line_advice(text: str, problem: str) -> str:
+    """A line pasted from a web page can look right. It is never quoted, as it might hold a key."""
+    place = re.search(r"at line (\d+)", problem)
+    line = text.split("\n")[int(place[1]) - 1].removesuffix("\r") if place else ""
+    hidden = re.search(r"<U\+\w+>", revealed(line))
+    return (
+        f"That line holds the invisible character {hidden[0]}. Retype it." if hidden else "Correct that line."
+    )
 
 
 def convert(data: dict[str, Any], kind: type[_T], path: Path) -> _T:

@@ -2,6 +2,7 @@
 
 from zsx.core import events as ev
 from zsx.core.runtime import PendingTool, SessionRuntime
+from zsx.core.text import one_line
 from zsx.core.usage import Tokens
 from zsx.core.values import Outcome, Text
 
@@ -38,13 +39,13 @@ def after_crash(state: SessionRuntime, partial_reply: str) -> list[ev.StoredEven
         events.append(
             ev.SubagentUpdated(subagent.id, subagent.name, "interrupted", subagent.role, subagent.tool_calls)
         )
-        if not state.in_turn and subagent.role != "review":
+        if subagent.role != "review":
             message = (
                 f"Subagent {subagent.id} ({subagent.name}) was interrupted when zsx stopped unexpectedly."
             )
             events.append(ev.SystemNote("subagent", message, for_model=True))
     for job in state.running_jobs:
-        message = f"zsx stopped unexpectedly and lost track of job {job.id} (pid {job.pid}): {job.command}"
+        message = f"Job {job.id} was killed when zsx stopped unexpectedly: {one_line(job.command, 200)}"
         events += [ev.JobEnded(job.id, None), ev.SystemNote("job", message, for_model=True)]
     if state.in_turn:
         if partial_reply.strip():

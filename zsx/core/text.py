@@ -10,6 +10,7 @@ _ESCAPE_SEQUENCE = re.compile(
     r"|\x1b[\]PX^_][^\x07\x1b\n]*(?:\x07|\x1b\\)?"  # OSC and the other strings
     r"|\x1b[ -/]*[0-~]"
 )
+_OPEN_ESCAPE = re.compile(r"(?:(?:\x1b\[|\x9b)[0-?]*[ -/]*|\x1b[\]PX^_][^\x07\x1b\n]*\x1b?|\x1b[ -/]*)\Z")
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 _UNSAFE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 _HIDDEN_CATEGORIES = frozenset({"Cc", "Cf", "Cs", "Co", "Zl", "Zp", "Zs"})
@@ -41,6 +42,12 @@ def terminal_safe(text: str) -> str:
     if "\r" in text:
         text = "\n".join(line.rstrip("\r").rpartition("\r")[2] for line in text.split("\n"))
     return _CONTROL.sub("", text).replace("\u2028", "\n").replace("\u2029", "\n")
+
+
+def split_open_escape(text: str) -> tuple[str, str]:
+    """Streamed text that is ready to show, and the escape sequence at its end that the next piece may finish."""
+    match = _OPEN_ESCAPE.search(text)
+    return (text[: match.start()], match[0]) if match else (text, "")
 
 
 def one_line(text: str, limit: int = 400) -> str:

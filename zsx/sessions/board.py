@@ -10,6 +10,8 @@ from zsx.sessions.event_queue import Moved
 from zsx.sessions.host import Sessions
 from zsx.store.checkpoints import load_runtime
 
+_OF_A_REPLY = (ev.StreamToken, ev.CallStreaming)
+
 
 @dataclass
 class Frame:
@@ -32,6 +34,8 @@ class Board:
         self._sessions = sessions
         self.sessions = {state.id: state for state in sessions.runtimes()}
         self._subagents: dict[str, SessionRuntime] = {}
+        # The queue may still hold the tokens of replies that were loaded whole.
+        self._loaded_at = {state.id: state.seq for state in self.sessions.values() if state.needs_worker}
         # Read by the watcher's thread, so it is replaced and never changed.
         self.open_sessions: frozenset[str] = frozenset()
         self._note_open_sessions()
@@ -54,6 +58,8 @@ class Board:
             elif isinstance(item.event, ev.Stored):
                 self._catch_up(item.session, item.seq - 1, frame)
                 self._fold(item, frame)
+            elif isinstance(item.event, _OF_A_REPLY) and item.seq < self._loaded_at.get(item.session, 0):
+                continue
             elif (state := self._known(item.session)) and state.needs_worker:
                 apply(state, item)
                 (frame.job_output if isinstance(item.event, ev.JobOutput) else frame.streamed).add(

@@ -19,7 +19,7 @@ from zsx.sessions.locks import lock_session
 from zsx.sessions.recovery import recover, recover_if_abandoned
 from zsx.store.checkpoints import load_all_runtimes, load_runtime
 from zsx.store.journal import Journal, new_id
-from zsx.store.log import END, Log
+from zsx.store.log import END, Log, MissingSessionError
 
 if TYPE_CHECKING:
     from zsx.agent.lessons import LessonBook
@@ -59,6 +59,9 @@ class Sessions:
             if worker.offer(command):
                 return
             worker.join()
+        # A worker that cannot start would take the command with it.
+        self.settings()
+        self._require_session(session)
         self._workers[session] = Worker(session, self.folders, self._options, self.queue.put, command)
 
     def hosts(self, session: str) -> bool:
@@ -146,9 +149,15 @@ class Sessions:
             return False
         return recover_if_abandoned(self.log, self.folders, session, self.queue.put)
 
+    def _require_session(self, session: str) -> None:
+        state = load_runtime(self.log, session, 1)
+        if not state.seq:
+            raise MissingSessionError(session)
+        if state.owner:
+            raise UsageError(f"{session} is a subagent of session {state.owner}. Give that session's id.")
+
     def _stop_for_housekeeping(self, session: str) -> None:
-        if owner := load_runtime(self.log, session).owner:
-            raise UsageError(f"{session} is a subagent of session {owner}. Give that session's id.")
+        self._require_session(session)
         if worker := self._workers.pop(session, None):
             worker.offer(cmd.Shutdown())
             worker.join(_SHUTDOWN_PATIENCE_S)

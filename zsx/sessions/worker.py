@@ -77,9 +77,8 @@ class Worker:
                 self._leaving = True
 
     async def _serve(self, journal: Journal) -> None:
-        from zsx.agent.session import (
-            NativeSession,
-        )  # the tools and providers load here, off the caller's thread
+        # The tools and providers load here, off the caller's thread.
+        from zsx.agent.session import NativeSession
 
         recover(journal)
         session = NativeSession(journal, self._folders, self._options, self._woken.set)
@@ -100,7 +99,8 @@ class Worker:
             await session.close()
 
     def _on_loop_error(self, loop: asyncio.AbstractEventLoop, context: dict[str, Any]) -> None:
-        """A callback could not log its event, so the log no longer says what is going on. Stop."""
-        if "exception" in context and "handle" in context:
-            self._failure = self._failure or context["exception"]
+        """A callback or a task could not log its event, so the log no longer says what is going on. Stop."""
+        error = context.get("exception")
+        if isinstance(error, ZsxError) or (error and "handle" in context):
+            self._failure = self._failure or error
             self._woken.set()

@@ -14,9 +14,10 @@ _decoder = msgspec.json.Decoder(SessionRuntime)
 
 
 def save_checkpoint(log: Log, state: SessionRuntime) -> None:
+    """Never fails: on a full disk a session must still open, and what was logged stays logged."""
     # The log has the messages, and reads them back faster than they could be saved again each time.
     body = msgspec.json.encode(msgspec.structs.replace(state, messages=[], live=Live()))
-    with log.database.transaction() as sql:
+    with suppress(StoreError), log.database.transaction() as sql:
         sql.execute(
             "INSERT OR REPLACE INTO checkpoints SELECT id, ?, ?, ? FROM streams WHERE id = ?",
             (state.seq, RUNTIME_VERSION, body, state.id),
@@ -62,6 +63,5 @@ def _caught_up(log: Log, state: SessionRuntime, at: int) -> SessionRuntime:
     for record in log.read(state.id, start, at):
         apply(state, record)
     if at == END and state.seq - start > CHECKPOINT_EVERY:
-        with suppress(StoreError):  # a full disk must not keep a session from opening
-            save_checkpoint(log, state)
+        save_checkpoint(log, state)
     return state

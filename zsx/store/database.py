@@ -40,11 +40,10 @@ class Database:
                 path, timeout=_BUSY_TIMEOUT_S, isolation_level=None, check_same_thread=False
             )
             try:
-                self._use_wal()
-                self._connection.execute(
-                    "PRAGMA fullfsync = ON"
-                )  # macOS's plain fsync stops at the drive's cache
+                # macOS's plain fsync stops at the drive's cache.
+                self._connection.execute("PRAGMA fullfsync = ON")
                 migrate(self._connection, path)
+                self._use_wal()  # last, as it writes to a file that `migrate` may refuse
             except BaseException:
                 self._connection.close()
                 raise

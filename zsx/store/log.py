@@ -16,9 +16,13 @@ StreamKind = Literal["session", "subagent", "lessons"]
 LESSONS = "lessons"
 END = 1 << 62
 _PAGE = 1000
-_MESSAGE_TYPES = get_args(ev.Message)
 _ENDS_A_REPLY = (ev.AssistantMessage, ev.RetryScheduled, ev.TurnEnded)
 _decoder: msgspec.json.Decoder[ev.StoredEvent] = msgspec.json.Decoder(ev.StoredEvent)
+
+
+class MissingSessionError(UsageError):
+    def __init__(self, session: str) -> None:
+        super().__init__(f"Session {session} no longer exists. `zsx ls` lists the ones that do.")
 
 
 class Stream(NamedTuple):
@@ -66,17 +70,18 @@ class Log:
         self, stream: str, after: int = 0, to: int = END, only: Collection[type[ev.Stored]] = ()
     ) -> Iterator[ev.Record]:
         """The records in (after, to], a page at a time, so that no long read holds the database."""
-        while page := self._select(stream, after, to, only, "ASC", _PAGE):
+        of_type = f"type IN ({_tags(only)})" if only else "TRUE"
+        while page := self._select(stream, after, to, of_type, "ASC", _PAGE):
             yield from page
             if len(page) < _PAGE:
                 return
             after = page[-1].seq
 
     def messages_before(self, session: str, seq: int, limit: int) -> list[ev.Record]:
-        return self._select(session, 0, min(seq - 1, END), _MESSAGE_TYPES, "DESC", limit)[::-1]
+        return self._select(session, 0, min(seq - 1, END), _IS_MESSAGE, "DESC", limit)[::-1]
 
     def messages_after(self, session: str, seq: int, limit: int) -> list[ev.Record]:
-        return self._select(session, seq, END, _MESSAGE_TYPES, "ASC", limit)
+        return self._select(session, seq, END, _IS_MESSAGE, "ASC", limit)
 
     def streams(self) -> list[Stream]:
         return [Stream(*row) for row in self.database.rows("SELECT id, kind, head FROM streams")]
@@ -131,13 +136,12 @@ class Log:
         self.database.close()
 
     def _select(
-        self, stream: str, after: int, to: int, only: Collection[type[ev.Stored]], order: str, limit: int
+        self, stream: str, after: int, to: int, of_type: str, order: str, limit: int
     ) -> list[ev.Record]:
-        of_type = f"AND type IN ({', '.join('?' * len(only))})" if only else ""
         rows = self.database.rows(
-            f"SELECT seq, at, body FROM events WHERE stream = ? AND seq > ? AND seq <= ? {of_type}"
+            f"SELECT seq, at, body FROM events WHERE stream = ? AND seq > ? AND seq <= ? AND {of_type}"
             f" ORDER BY seq {order} LIMIT ?",
-            (stream, after, to, *map(_tag, only), limit),
+            (stream, after, to, limit),
         )
         return [_record(stream, *row) for row in rows]
 
@@ -146,11 +150,19 @@ def _tag(kind: type[ev.Stored]) -> str:
     return str(kind.__struct_config__.tag)
 
 
+def _tags(kinds: Collection[type[ev.Stored]]) -> str:
+    return ", ".join(f"'{_tag(kind)}'" for kind in kinds)
+
+
+# Said by exclusion, because an event of a type that this zsx does not know is shown as a warning.
+_IS_MESSAGE = f"type NOT IN ({_tags(set(get_args(ev.StoredEvent)) - set(get_args(ev.Message)))})"
+
+
 def _origin(stream: str, first: ev.StoredEvent) -> tuple[StreamKind, str | None]:
     if stream == LESSONS:
         return "lessons", None
     if not isinstance(first, ev.SessionStarted):
-        raise UsageError(f"Session {stream} no longer exists. `zsx ls` lists the ones that do.")
+        raise MissingSessionError(stream)
     return ("subagent" if first.owner else "session"), first.owner
 
 

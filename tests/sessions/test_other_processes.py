@@ -1,0 +1,61 @@
+import threading
+
+import pytest
+
+from tests.support.model_server import Call, Say
+from tests.support.rig import until
+from zsx.core.commands import Prompt
+from zsx.sessions.locks import SessionBusyError
+from zsx.sessions.watcher import Watcher
+
+
+@pytest.fixture
+def settings_saved(rig, monkeypatch):
+    """Runs a watcher, which sets this event."""
+    monkeypatch.setattr("zsx.sessions.watcher._LOOK_ANYWAY_MS", 200)
+    saved = threading.Event()
+    watcher = Watcher(rig.sessions, rig.board, saved.set)
+    watcher.start()
+    yield saved
+    watcher.stop()
+
+
+def board_shows(rig, rows):
+    def shown():
+        rig.board.drain()
+        return [(state.title, state.status) for state in rig.board.sessions.values()] == rows
+
+    until(shown)
+
+
+def test_two_processes_take_turns_on_one_session(rig):
+    release = threading.Event()
+    rig.script("One.", Say("Two.", hold=release), "Three.")
+    rig.turn("one")
+    process = rig.spawn("run", "two", "--session", rig.session)
+    rig.server.wait_for_requests(2)
+    with pytest.raises(SessionBusyError, match="running in another zsx"):
+        rig.send(Prompt("too soon"))
+    assert "running in another zsx" in rig.zsx("rm", rig.session, "--yes", status=1)[1]
+    release.set()
+    assert process.wait() == 0 and rig.turn("three").prompts == 3
+    assert [text for _, text in rig.requests[2].messages] == ["one", "One.", "two", "Two.", "three"]
+
+
+def test_the_board_follows_another_process_through_start_rename_death_and_removal(rig, settings_saved):
+    rig.script(Call("task", prompt="child"), "Report.", Say(hold=threading.Event()))
+    process = rig.spawn("run", "theirs")
+    rig.server.wait_for_requests(3)
+    board_shows(rig, [("theirs", "working")])
+    rig.zsx("rename", rig.adopt(), "renamed")
+    board_shows(rig, [("renamed", "working")])
+    process.kill()
+    board_shows(rig, [("renamed", "failed")])
+    rig.zsx("rm", rig.session, "--yes")
+    board_shows(rig, [])
+    assert not settings_saved.is_set()
+
+
+def test_a_saved_config_is_noticed(rig, settings_saved):
+    rig.configure(limits={"max_steps": 5})
+    assert settings_saved.wait(30)

@@ -1,0 +1,62 @@
+import secrets
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from tests.support.strategies import values_of
+from zsx.core import events as ev
+from zsx.core.endings import after_crash
+from zsx.core.fold import fold
+from zsx.store.checkpoints import load_all_runtimes, load_runtime, save_checkpoint
+from zsx.store.journal import Journal
+
+
+@settings(max_examples=40)
+@given(events=st.lists(values_of(ev.StoredEvent), min_size=10, max_size=25))
+def test_a_checkpoint_at_any_position_changes_no_answer(log, events):
+    session = secrets.token_hex()
+    records = log.append(session, [ev.SessionStarted("/p", "a/b"), *events])
+    for position in range(1, len(records) + 1):
+        save_checkpoint(log, fold(session, records[:position]))
+        assert load_runtime(log, session) == fold(session, records)
+        for at in (position - 1, position):
+            assert load_runtime(log, session, at) == fold(session, records[:at])
+
+
+@given(events=st.lists(values_of(ev.StoredEvent), min_size=10, max_size=25))
+def test_recovery_leaves_nothing_open_whatever_came_before(log, events):
+    journal = Journal(log, secrets.token_hex(), lambda _: None)
+    journal.record(ev.SessionStarted("/p", "a/b"), *events, ev.TurnStarted())
+    journal.record(*after_crash(journal.state, ""))
+    assert not journal.state.needs_worker and not journal.state.pending_tools
+
+
+@pytest.mark.parametrize(
+    "damage", ["state = x'ff00'", "state = '{}'", "state = substr(state, 1, 50)", "version = version - 1"]
+)
+def test_a_bad_or_outdated_checkpoint_is_skipped(log, damage):
+    state = load_runtime(log, "s")
+    state.cwd = "from the checkpoint"
+    save_checkpoint(log, state)
+    assert load_runtime(log, "s").cwd == "from the checkpoint"
+    log.database.rows(f"UPDATE checkpoints SET {damage}")
+    assert load_runtime(log, "s").cwd == load_all_runtimes(log)[0].cwd == "/p"
+
+
+def test_opening_a_long_session_reads_few_rows(log, monkeypatch):
+    log.append("s", [ev.UserMessage("hi")] * 5000)
+    load_runtime(log, "s")  # finds no checkpoint, and leaves one
+    log.append("s", [ev.UserMessage("last")])
+    read, rows = [], log.database.rows
+    monkeypatch.setattr(log.database, "rows", lambda *query: read.extend(rows(*query)) or rows(*query))
+    state = load_runtime(log, "s")
+    assert (state.prompts, state.messages[-1].event.text) == (5001, "last") and len(read) < 60
+
+
+def test_a_checkpoint_that_cannot_be_saved_does_not_fail_the_write(log):
+    log.database.rows(
+        "CREATE TRIGGER full BEFORE INSERT ON checkpoints BEGIN SELECT RAISE(ABORT, 'full'); END"
+    )
+    Journal(log, "s", lambda _: None).record(ev.TurnStarted(), ev.TurnEnded("success"))
+    assert load_runtime(log, "s").outcome == "success"
