@@ -8,6 +8,7 @@ import pytest
 
 from tests.support.model_server import Call, Fail, Say
 from tests.support.rig import HANG, is_gone, until, written_pid
+from zsx.core.events import TurnStarted
 from zsx.core.usage import Tokens
 
 LOOK = Call("glob", pattern="*")
@@ -29,6 +30,13 @@ def test_flags_choose_the_folder_mode_and_model_and_continue_a_session(rig, proj
     assert (second["id"], second["prompts"], second["mode"]) == (first["id"], 2, "plan")
     assert [request.body["model"] for request in rig.requests] == ["first", "first", "second"]
     assert "That session works in" in rig.zsx("run", "x", "--session", first["id"], "--cwd", ".", status=2)[1]
+
+
+def test_a_run_after_a_crash_reports_only_its_own_turn(rig):
+    rig.sessions.log.append(rig.start(), [TurnStarted()])
+    rig.script("Done.")
+    assert "unexpectedly" not in rig.zsx("run", "go", "--session", rig.session)[1]
+    assert rig.outcomes() == ["interrupted", "success"]
 
 
 def test_events_stream_as_json_lines(rig):

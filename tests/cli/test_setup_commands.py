@@ -55,6 +55,7 @@ def test_broken_files_are_named(rig, folders):
     ("arguments", "said"),
     [
         ([], "needs a terminal"),
+        (["--no-detach"], "needs a terminal"),
         (["demo"], "needs a terminal"),
         (["open", "zz", "--no-detach"], 'starts with "zz"'),
         (["show", "\udcff\x1b[2J"], "No session has an id"),

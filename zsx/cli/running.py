@@ -77,6 +77,7 @@ def _started(sessions: Sessions, run: Run) -> str:
 
 def _continued(sessions: Sessions, run: Run) -> str:
     state = sessions.runtime(sessions.find(run.session or ""))
+    sessions.queue.drain()  # the closing of a crashed turn is no part of this run
     if state.owner:
         raise UsageError(f"{state.id} is a subagent. Continue its session, {state.owner}.")
     if run.cwd and str(working_folder(run.cwd)) != state.cwd:
