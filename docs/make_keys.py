@@ -21,7 +21,8 @@ editor = []        # no key at all
 ```
 
 A key with a modifier, or a named one such as `f8`, replaces the action's keys in the first section where it
-appears. A plain character replaces them in the sections where nothing is typed.
+appears. A plain character replaces them in the sections where nothing is typed. If the key was another
+action's by default, that action loses it.
 
 Shift+Enter needs `ui.kitty_keyboard = true` and a terminal that supports it. The composer also takes the usual
 editing keys, such as Ctrl+A, Ctrl+E, Ctrl+W, Ctrl+U, Ctrl+K, and Ctrl+Z and Ctrl+R to undo and redo.

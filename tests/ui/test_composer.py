@@ -120,3 +120,25 @@ async def test_search_reaches_text_that_has_scrolled_away(start, server):
         await ui.see("no match")
         await ui.press("escape", "ctrl+end")
         await ui.see("hay 99")
+
+
+async def test_a_wider_mode_does_not_carry_over_to_the_next_session(start, server):
+    server.script("ok")
+    async with start() as ui:
+        await ui.send("/mode auto")
+        await ui.send(" /tmp is full")
+        await ui.idle()
+        assert (ui.desk.session.mode, server.requests[0].last) == ("auto", " /tmp is full")
+        await ui.press("ctrl+n")
+        await ui.see("ask mode ─")
+
+
+async def test_long_pastes_and_shell_output_are_capped_with_their_ends_in_view(start, server):
+    server.script("Noted.")
+    async with start((120, 50)) as ui:
+        await ui.paste("".join(f"row {number}\n" for number in range(500)) + "my question")
+        await ui.press("enter")
+        await ui.see("Noted.", "row 0", "more lines", "my question")
+        await ui.idle()
+        await ui.send("!seq 1000 1100 | tac")
+        await ui.see("│ 1100", "│ 1000")

@@ -1,5 +1,6 @@
 from tests.support.model_steps import Call, Say
 from zsx.core.commands import Interrupt
+from zsx.ui.dialogs import inbox
 
 
 async def test_typing_never_answers_a_request_and_the_draft_survives_the_inbox(start, server, project):
@@ -48,7 +49,7 @@ async def test_always_holds_for_the_session_and_saving_it_holds_for_the_next(sta
         await ui.press("ctrl+n")
         await ui.send("two")
         await ui.see("to answer")
-        await ui.press("ctrl+t", "s")
+        await ui.press("ctrl+t", "s", "y")
         await ui.see("Second done.")
         await ui.press("ctrl+n")
         await ui.send("three")
@@ -80,3 +81,50 @@ async def test_a_key_meant_for_a_request_that_has_gone_answers_no_other(start, s
         await ui.see("That request is no longer open.")
         await ui.press("y")
         assert [each.item.request.subject for each in ui.desk.waiting()] == ["touch other"]
+
+
+async def test_a_doubled_key_does_not_approve_the_next_request(start, server, project, monkeypatch):
+    monkeypatch.setattr(inbox, "READING_TIME_S", 3600)
+    server.script(Call("bash", command="touch unseen"), "One done.", when="one")
+    server.script(Call("bash", command="touch seen"), "Two done.", when="two")
+    async with start() as ui:
+        await ui.send("one")
+        await ui.press("ctrl+n")
+        await ui.send("two")
+        await ui.see("2 need you")
+        await ui.press("ctrl+t", "y", "y")
+        await ui.until((project / "seen").exists)
+        assert [each.item.request.subject for each in ui.desk.waiting()] == ["touch unseen"]
+        monkeypatch.setattr(inbox, "READING_TIME_S", 0)
+        await ui.press("y")
+        await ui.until((project / "unseen").exists)
+
+
+async def test_a_sentence_typed_into_the_inbox_saves_no_rule(start, server, folders):
+    server.script(Call("bash", command="touch made"))
+    async with start() as ui:
+        await ui.send("go")
+        await ui.see("to answer")
+        await ui.press("ctrl+t", *"sorry")
+        assert ui.desk.waiting() and "touch" not in folders.config_file.read_text()
+
+
+async def test_wide_characters_survive_over_the_edges_of_the_panels_behind(start, server):
+    digits = "一二三四五六七八九十" * 4
+    server.script(Call("bash", command=f"echo {digits}\necho x{digits}"))
+    async with start() as ui:
+        await ui.send("go")
+        await ui.see("to answer")
+        await ui.press("ctrl+t")
+        await ui.see(f"echo {digits}", f"echo x{digits}")
+
+
+async def test_a_diff_too_large_to_show_says_so_beside_the_keys(start, server):
+    server.script(Call("write", path="big.txt", content=("x" * 70 + "\n") * 2000))
+    async with start() as ui:
+        await ui.send("go")
+        await ui.see("to answer")
+        await ui.press("ctrl+t")
+        await ui.see("too large to show whole", "“Always” allows: edit(")
+        await ui.press("end")
+        await ui.see("the diff is cut")

@@ -118,14 +118,15 @@ async def test_the_list_renames_filters_archives_and_deletes(start, server):
         await ui.press("/", *"gam", "enter")
         await ui.see("1 ○ gamma", "filter gam")
         assert ui.desk.session.title == "gamma"
-        await ui.press("escape", "A")
+        await ui.press("escape", "ctrl+e")
         await ui.see("history 1")
         assert ui.desk.session.title == "beta"
         await ui.press("h")
         await ui.see("– gamma")
-        await ui.press("D", "n")
+        await ui.press("ctrl+d", "n", "ctrl+d", *"sadly")
+
         assert len(ui.desk.sessions.runtimes()) == 3
-        await ui.press("D", "y")
+        await ui.press("delete", "y")
         await ui.lose("beta")
         assert {state.title for state in ui.desk.sessions.runtimes()} == {"renamed", "gamma"}
 
@@ -166,7 +167,7 @@ async def test_a_job_shows_live_output_and_is_killed_from_its_panel(start, serve
         await ui.see("Started.", "jobs 1")
         await ui.press("f2")
         await ui.see("port 3000", "x kill")
-        await ui.press("x")
+        await ui.press("x", "y")
         await ui.see("stopped")
         assert not ui.desk.session.running_jobs
 
@@ -196,9 +197,9 @@ async def test_the_mouse_switches_sessions_opens_panels_and_answers(start, serve
         await ui.click("alpha")
         await ui.see("First reply.")
         await ui.click("USAGE")
-        await ui.see("cache read")
+        await ui.see("from cache")
         await ui.click("esc close")
-        await ui.lose("cache read")
+        await ui.lose("from cache")
         await ui.click("to answer")
         await ui.click("y allow")
         await ui.until((project / "clicked").exists)

@@ -11,7 +11,7 @@ from zsx.cli.output import say, say_json
 from zsx.config.endpoints import providers, require_key, resolve
 from zsx.config.folders import Folders
 from zsx.config.settings import Settings, load_settings
-from zsx.config.themes import load_theme
+from zsx.config.themes import configured_theme
 from zsx.core.errors import ZsxError
 from zsx.core.figures import plural
 from zsx.core.usage import Tokens
@@ -43,7 +43,7 @@ def examine(as_json: bool) -> int:
                 "ok",
                 f"{folders.config_file}{'' if exists else ' (not there yet: the defaults apply)'}",
             ),
-            _checked("theme", lambda: ("ok", load_theme(settings.theme, folders.themes).name)),
+            _checked("theme", lambda: ("ok", configured_theme(settings, folders).name)),
             _checked("keys", lambda: _keys(settings)),
             _checked("model", lambda: _model(settings, folders)),
         ]

@@ -49,8 +49,17 @@ ACTIONS = {
         _action("copy", "Copy the reply's or entry's source", "copy", anywhere="ctrl+y", transcript="y"),
         _action("page_up", "Page up", anywhere="pageup", transcript="b"),
         _action("page_down", "Page down", anywhere="pagedown", transcript="space"),
-        _action("top", "Start of the transcript", anywhere="ctrl+home", transcript="g home"),
-        _action("bottom", "End of the transcript", anywhere="ctrl+end", transcript="G end"),
+        _action(
+            "top",
+            "Go to the start",
+            anywhere="ctrl+home",
+            transcript="g home",
+            inbox="g home",
+            panels="g home",
+        ),
+        _action(
+            "bottom", "Go to the end", anywhere="ctrl+end", transcript="G end", inbox="G end", panels="G end"
+        ),
         _action("help", "Keys and commands", "help", anywhere="f1", list="?", transcript="?"),
         _action("quit", "Quit", "quit", anywhere="ctrl+q", list="q"),
         _action("stop", "Stop the turn and its subagents", "stop"),
@@ -72,8 +81,9 @@ ACTIONS = {
         _action("filter", "Filter the list", "filter", list="/"),
         _action("history", "Show or hide older sessions", "history", list="h"),
         _action("rename", "Rename the session", "rename", "[TITLE]", list="r"),
-        _action("archive", "Archive the session", "archive", "[REASON]", list="A"),
-        _action("remove", "Delete the session", "delete", list="D delete"),
+        # No letters for these two: a sentence typed after a stray Esc must not end a session.
+        _action("archive", "Archive the session", "archive", "[REASON]", list="ctrl+e"),
+        _action("remove", "Delete the session", "delete", list="ctrl+d delete"),
         _action("entry_down", "Next entry", transcript="j down"),
         _action("entry_up", "Previous entry", transcript="k up"),
         _action("toggle", "Fold, unfold, or open a subagent", transcript="enter"),
@@ -89,8 +99,8 @@ ACTIONS = {
         _action("accept", "Choose", dialog="enter"),
         _action("down", "Down", dialog="down", inbox="j", panels="j"),
         _action("up", "Up", dialog="up", inbox="k", panels="k"),
-        _action("next_tab", "Next request or panel", dialog="tab", inbox="right", panels="right"),
-        _action("previous_tab", "Previous request or panel", dialog="shift+tab", inbox="left", panels="left"),
+        _action("next_tab", "Next request or panel", dialog="tab", panels="right"),
+        _action("previous_tab", "Previous request or panel", dialog="shift+tab", panels="left"),
     )
 }
 COMMANDS = {action.command: action for action in ACTIONS.values() if action.command}

@@ -7,6 +7,8 @@ from typing import Any
 from msgspec import Struct
 
 from zsx.config import toml_files
+from zsx.config.folders import Folders
+from zsx.config.settings import Settings
 from zsx.config.toml_files import ConfigError, suggestion
 from zsx.core.errors import UsageError
 
@@ -68,6 +70,15 @@ def load_theme(name: str, folder: Path) -> Theme:
     if path is None:
         raise UsageError(f'There is no theme "{name}". {suggestion(name, theme_names(folder))}')
     return toml_files.convert({"name": name, **_read(path, folder, [])}, Theme, path)
+
+
+def configured_theme(settings: Settings, folders: Folders) -> Theme:
+    try:
+        return load_theme(settings.theme, folders.themes)
+    except toml_files.ConfigError:
+        raise  # it names the theme's own file
+    except UsageError as error:
+        raise toml_files.ConfigError(folders.config_file, f"theme: {error}") from error
 
 
 def _built_in() -> Path:

@@ -52,7 +52,9 @@ class ToolCall(Struct, frozen=True, tag_field="type", tag="tool_call"):
         for key in ("command", "pattern", "path", "question", "summary", "prompt", "text", "id"):
             if isinstance(value := self.arguments.get(key), str):
                 return value
-        return ""
+        items = self.arguments.get("items")  # a plan is about the step in hand
+        steps = [item for item in items if isinstance(item, dict)] if isinstance(items, list) else []
+        return next((str(step.get("text", "")) for step in steps if step.get("status") == "in_progress"), "")
 
     @property
     def execution(self) -> Execution:

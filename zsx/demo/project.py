@@ -46,6 +46,7 @@ sys.exit(bool(failures))
 """,
     "api/check": '#!/bin/sh\nsleep 1\nexec "{python}" -B run_tests.py\n',
     "api/reset-db": "#!/bin/sh\necho 'schema 7' > users.txt\necho 'Fixtures rebuilt at schema 7.'\n",
+    "api/serve": '#!/bin/sh\necho "stand-in server is up"\nsleep 3600\n',
     "web/navbar.css": ".navbar {\n  display: flex;\n  gap: 2rem;\n}\n",
     "web/watch": """\
 #!/bin/sh

@@ -72,6 +72,7 @@ SCRIPTS: dict[str, Script] = {
         Step(
             calls=(
                 _plan(0),
+                _call("bash", command="./serve", background=True),
                 _call("read", path="auth/token.py"),
                 _call("task", prompt=_FIND_CALLERS, role="explore"),
             ),

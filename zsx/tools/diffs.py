@@ -9,6 +9,7 @@ from typing import NamedTuple
 from zsx.tools.text_files import BOM, codec_of, is_binary, readable
 
 MAX_DIFF = 100_000
+DIFF_CUT = f"\n[… the diff is cut after {MAX_DIFF:,} characters …]\n"
 _CONTEXT = 3
 _MAX_COMPARED_PAIRS = 200 * 200
 
@@ -32,7 +33,7 @@ def unified_diff(name: str, before: bytes | None, after: bytes) -> str:
     room = MAX_DIFF
     for line in _hunk_lines(_lines(before or b""), _lines(after)):
         if len(line) > room:
-            parts.append(f"{line[:room]}\n[… the diff is cut after {MAX_DIFF:,} characters …]\n")
+            parts.append(line[:room] + DIFF_CUT)
             break
         parts.append(line)
         room -= len(line)

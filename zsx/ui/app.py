@@ -12,7 +12,7 @@ from textual.timer import Timer
 
 from zsx.config.actions import ACTIONS
 from zsx.config.keymap import Keymap
-from zsx.config.themes import load_theme
+from zsx.config.themes import Theme, configured_theme, load_theme
 from zsx.core import events as ev
 from zsx.core.errors import UsageError, ZsxError
 from zsx.sessions.board import Frame
@@ -57,7 +57,7 @@ class ZsxApp(ThemedApp, inherit_bindings=False):
         desk.perform = self._perform
         self.dialog: Dialog | None = None
         self.composer = Composer(desk, self.redraw)
-        self.transcript = main_screen.Transcript(desk.palette, desk.sessions.log, id="transcript")
+        self.transcript = TranscriptView(desk.palette, desk.sessions.log, id="transcript")
         self.frame = DialogFrame(lambda step: self._perform("down" if step > 0 else "up"))
         self.main = main_screen.MainScreen(desk, self.composer, self.transcript, self.frame)
         self.handlers = Handlers(self)
@@ -152,7 +152,10 @@ class ZsxApp(ThemedApp, inherit_bindings=False):
         if desk.flash and desk.flash.until <= desk.now:
             desk.flash = None
         self.frame.display = self.dialog is not None
-        self.main.set_veiled(self.dialog is not None and self.dialog.veils)
+        dialog = self.dialog
+        self.main.set_veiled(
+            bool(dialog and dialog.veils), composer_covered=bool(dialog and dialog.placement == "bar")
+        )
         self.main.redraw()
         self.transcript.sync(desk.now)
         if self.dialog:
@@ -250,15 +253,22 @@ class ZsxApp(ThemedApp, inherit_bindings=False):
             self.composer.save_drafts()
 
     def use_theme(self, name: str) -> None:
+        self.wear_theme(load_theme(name, self.desk.sessions.folders.themes))
+
+    def wear_theme(self, theme: Theme) -> None:
         desk = self.desk
-        theme = load_theme(name, desk.sessions.folders.themes)
         if theme != desk.palette.theme:
             desk.palette = Palette(theme, desk.palette.no_color)
             self.wear(desk.palette)
             self.transcript.set_palette(desk.palette)
 
     def on_settings_saved(self) -> None:
-        self.attempt(self._reload_settings)
+        try:
+            self._reload_settings()
+            self.desk.settings_problem = None
+        except ZsxError as error:
+            self.desk.settings_problem = str(error)
+        self.redraw()
 
     def _reload_settings(self) -> None:
         desk = self.desk
@@ -268,9 +278,7 @@ class ZsxApp(ThemedApp, inherit_bindings=False):
             desk.blank.model = new.model or ""
         if new.mode != old.mode:
             desk.blank.mode = new.mode
-        self.use_theme(new.theme)
-        if desk.flash and desk.flash.is_error:
-            desk.flash = None
+        self.wear_theme(configured_theme(new, desk.sessions.folders))
 
     async def on_canvas_clicked(self, message: Canvas.Clicked) -> None:
         await self.mount_dialog_frame()

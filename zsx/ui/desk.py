@@ -52,6 +52,7 @@ class Desk:
         self.shown = self.blank  # a session, one of its subagents, or the blank
         self.zone: Zone = "composer"
         self.flash: Flash | None = None
+        self.settings_problem: str | None = None  # shown until the file is mended
         self.answered: set[str] = set()  # requests whose answer is still on its way to the worker
         # The app puts its own in, so that what is drawn can be clicked.
         self.perform: Callable[..., None] = lambda *_: None
@@ -80,6 +81,10 @@ class Desk:
     def running_here(self) -> list[SessionRuntime]:
         """The sessions that would stop with this app."""
         return [self.board.sessions[id] for id in self.board.open_sessions if self.sessions.hosts(id)]
+
+    def is_elsewhere(self, state: SessionRuntime) -> bool:
+        """Whether another zsx process is running the session."""
+        return state.needs_worker and not self.sessions.hosts(state.id)
 
     def say(self, text: str, *, is_error: bool = False) -> None:
         self.flash = Flash(text, is_error, now_ms() + (12_000 if is_error else 3000))

@@ -42,6 +42,11 @@ async def press(app: "ZsxApp", event: events.Key) -> None:
         shape = app.main.composer_shape
         await app.composer.press(event)
         app.draft_changed(redraw=had_error or shape != app.main.composer_shape)
+    elif event.is_printable and dialog:
+        app.attempt(dialog.stray_key)
+    elif event.is_printable:
+        desk.say(f"The {desk.zone} has the keyboard")
+        app.redraw()
     elif had_error:
         app.redraw()
 

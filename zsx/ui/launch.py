@@ -9,7 +9,7 @@ import traceback
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
-from zsx.config.themes import load_theme
+from zsx.config.themes import configured_theme
 from zsx.core.errors import ZsxError
 from zsx.sessions.host import Sessions
 from zsx.sessions.watcher import Watcher
@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 
 def make_desk(sessions: Sessions, launch: Launch) -> Desk:
     settings = sessions.settings()
-    palette = Palette(load_theme(settings.theme, sessions.folders.themes), bool(os.environ.get("NO_COLOR")))
+    palette = Palette(configured_theme(settings, sessions.folders), bool(os.environ.get("NO_COLOR")))
     return Desk(sessions, settings, palette, launch)
 
 

@@ -14,7 +14,6 @@ from zsx.ui.desk import Desk
 from zsx.ui.dialogs.frame import DialogFrame
 from zsx.ui.rows import Row, span
 from zsx.ui.transcript.view import TranscriptView
-from zsx.ui.veil import Veiled
 from zsx.ui.views.header import header, tabs, title
 from zsx.ui.views.notices import error_rows, notices
 from zsx.ui.views.session_list import session_list
@@ -29,11 +28,12 @@ _COMPOSER_LINES = 8
 _MODE_COLOURS = {"ask": "$text-muted", "edit": "$success", "plan": "$secondary", "auto": "$warning"}
 
 CSS = """
-Screen { layers: base dialog; overflow: hidden hidden; background: $background; }
+Screen { layers: base veil dialog; overflow: hidden hidden; background: $background; }
 #middle { layout: horizontal; height: 1fr; }
 #centre, #transcript, #welcome { width: 1fr; height: 1fr; }
 #list, #panels { height: 1fr; }
 #status { height: 1; }
+#veil { layer: veil; display: none; offset: 0 1; height: 100%; }
 #composer {
     layout: horizontal; border: round $border; background: $background;
     border-title-color: $primary; border-subtitle-color: $text-muted;
@@ -50,32 +50,26 @@ Screen { layers: base dialog; overflow: hidden hidden; background: $background; 
 """
 
 
-class Transcript(Veiled, TranscriptView, can_focus=True):
-    pass
-
-
-class _Part(Veiled, Canvas):
-    pass
-
-
 class MainScreen(Screen[None], inherit_bindings=False):
-    def __init__(self, desk: Desk, composer: Composer, transcript: Transcript, frame: DialogFrame) -> None:
+    def __init__(
+        self, desk: Desk, composer: Composer, transcript: TranscriptView, frame: DialogFrame
+    ) -> None:
         super().__init__()
         self._desk = desk
         self._composer = composer
         self._transcript = transcript
         self._frame = frame
-        names = ("top", "title", "welcome", "panels", "notices", "prompt", "status")
-        self._canvases = {name: _Part(name) for name in names} | {"list": _Part("list", self._scroll_list)}
+        names = ("top", "title", "welcome", "panels", "notices", "prompt", "status", "veil")
+        self._canvases = {name: Canvas(name) for name in names} | {"list": Canvas("list", self._scroll_list)}
         self._centre = Widget(self._canvases["title"], transcript, self._canvases["welcome"], id="centre")
+        self._middle = Widget(self._canvases["list"], self._centre, self._canvases["panels"], id="middle")
         self._box = Widget(self._canvases["prompt"], composer.editor, id="composer", classes="active")
         self._labels: tuple[object, ...] = ()
 
     def compose(self) -> ComposeResult:
         canvases = self._canvases
-        yield canvases["top"]
-        yield Widget(canvases["list"], self._centre, canvases["panels"], id="middle")
-        yield from (canvases["notices"], self._box, canvases["status"])
+        yield from (canvases["top"], self._middle, canvases["notices"], self._box)
+        yield from (canvases["status"], canvases["veil"])
 
     @property
     def list_covers_transcript(self) -> bool:
@@ -87,11 +81,23 @@ class MainScreen(Screen[None], inherit_bindings=False):
         editor = self._composer.editor
         return editor.wrapped_document.height, editor.document[0].startswith("!"), self._composer.completion
 
-    def set_veiled(self, veiled: bool) -> None:
-        """The header stays lit: it says when a session needs the user."""
-        veil = self._desk.palette.border + self._desk.palette.on_background if veiled else None
-        for name, part in (*self._canvases.items(), ("transcript", self._transcript)):
-            part.set_veil(None if name == "top" else veil)
+    def set_veiled(self, veiled: bool, *, composer_covered: bool) -> None:
+        """Swap all under the header for one faded picture of it.
+
+        Textual cuts each line at the edges of every visible widget, covered or not, and a cut through a
+        wide character blanks it: a command under approval would lose letters.
+        """
+        veil, palette = self._canvases["veil"], self._desk.palette
+        if veiled and not veil.display:
+            picture = self._compositor.render_strips()[1:]
+            veil.show(
+                [Row([Segment(strip.text)]) for strip in picture], palette.border + palette.on_background
+            )
+        veil.display = veiled
+        self._middle.visible, self._box.visible = not veiled, not (veiled or composer_covered)
+
+    def on_resize(self) -> None:
+        self._canvases["veil"].show([], self._desk.palette.on_background)
 
     def redraw(self) -> None:
         desk, palette = self._desk, self._desk.palette
@@ -165,6 +171,8 @@ class MainScreen(Screen[None], inherit_bindings=False):
                 if state.model
                 else f"{desk.keymap.label('send')} to set up a model"
             )
+        if desk.is_elsewhere(state):
+            return "This session is at work in another zsx"
         if desk.shown.owner:
             return f"Write to {marks.title_of(state)}"
         if state.in_turn:

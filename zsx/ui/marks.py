@@ -29,7 +29,7 @@ def session_mark(state: SessionRuntime, palette: Palette) -> Segment:
         return span("+", palette.success)
     glyph, style = {
         "working": ("●", palette.accent),
-        "limited": ("◆", palette.warning),
+        "limited": ("◔", palette.warning),
         "failed": ("✗", palette.error),
         "idle": ("○", palette.muted),
         "ended": ("–", palette.muted),

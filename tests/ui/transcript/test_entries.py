@@ -32,7 +32,7 @@ async def test_a_turn_from_the_top():
         assert squeezed(app) == [
             *["› Fix **it** [/", "+ a.py", "", "▸ thought Hmm so", "", "On it.", ""],
             *["▸ read a.py 2s ✓", "▸ bash x ✓", "▾ edit a.py +2 −1", "1 - a", "1 + b", "2 + c"],
-            *["", "Half", "■ Stopped"],
+            *["", "Half", "… cut short"],
         ]
 
 

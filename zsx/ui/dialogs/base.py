@@ -1,5 +1,6 @@
 """What every dialog has in common."""
 
+import sys
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Literal
 
@@ -43,6 +44,9 @@ class Dialog:
 
     def text_changed(self) -> None:
         pass
+
+    def stray_key(self) -> None:
+        """A character was typed that is no key here, and there is no field to take it."""
 
     def do_back(self) -> None:
         self.app.close_dialog()
@@ -100,6 +104,12 @@ class ScrollingDialog(Dialog):
 
     def do_down(self) -> None:
         self.scroll.move(1)
+
+    def do_top(self) -> None:
+        self.scroll.move(-self.scroll.top)
+
+    def do_bottom(self) -> None:
+        self.scroll.move(sys.maxsize)
 
     def do_page_up(self) -> None:
         self.scroll.move(-self.scroll.page)

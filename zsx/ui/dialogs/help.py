@@ -5,7 +5,10 @@ from zsx.ui.dialogs.base import Scroll, ScrollingDialog
 from zsx.ui.rows import BOLD, Row, row, span
 
 _KEY_COLUMN = 20
-_MARKS = "! approval   ? question   ● working   + unread   ✗ failed   ○ idle"
+_MARKS = (
+    "! approval   ? question   ● working   ◔ rate limited   + unread",
+    "■ stopped    ✗ failed     ○ idle      – archived",
+)
 _PREFIXES = (("@file", "Attach a file"), ("/command", "Give a command"), ("!line", "Run it in the shell"))
 
 
@@ -26,7 +29,7 @@ class Help(ScrollingDialog):
         }
         sections[CONTEXT_TITLES["composer"]] += _PREFIXES
         sections["Commands"] = [(f"/{name}", action.summary) for name, action in COMMANDS.items()]
-        rows = [row(width, [span(_MARKS, palette.muted)])]
+        rows = [row(width, [span(marks, palette.muted)]) for marks in _MARKS]
         for title, entries in sections.items():
             rows += [Row(), row(width, [span(title, palette.text + BOLD)])]
             rows += [

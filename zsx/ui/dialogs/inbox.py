@@ -1,5 +1,6 @@
 """The inbox: every open request of every session. Answer keys work here and nowhere else."""
 
+import time
 from functools import partial
 
 from zsx.config.saving import save_allow_rules
@@ -8,13 +9,18 @@ from zsx.core.errors import UsageError
 from zsx.core.figures import short_duration
 from zsx.core.text import revealed
 from zsx.core.values import Choice, Request
+from zsx.tools.diffs import DIFF_CUT
 from zsx.ui import marks
-from zsx.ui.desk import Waiting
+from zsx.ui.desk import Desk, Waiting
 from zsx.ui.dialogs.base import Scroll, ScrollingDialog
-from zsx.ui.layout.blocks import code_lines, diff_lines
+from zsx.ui.dialogs.questions import Confirm
+from zsx.ui.layout.blocks import code_lines, diff_lines, plain_lines
 from zsx.ui.rows import BOLD, Row, fitted, row, span, window
 
+READING_TIME_S = 0.6
 _LISTED = 4
+_OPTIONS_SHOWN = 6
+_PINNED_LINES = 4
 
 
 class Inbox(ScrollingDialog):
@@ -36,6 +42,7 @@ class Inbox(ScrollingDialog):
         request = waiting.item.request if waiting else None
         self._id = request.id if request else None
         self._option = 0
+        self._slid_in_at: float | None = None
         self._laid_out: tuple[object, list[Row]] = (None, [])
         self.scroll, self.text, self.placeholder = Scroll(), "", None
         if request and request.kind == "question":
@@ -60,7 +67,7 @@ class Inbox(ScrollingDialog):
                 width, *more, ("back", "close")
             )
         request = chosen.item.request
-        foot = [*self._options(request, width), Row()]
+        foot = [*self._options(request, width), *self._pinned(chosen, width), Row()]
         hints = [
             *([Row()] if self.placeholder is not None else []),
             *self.hints(width, *self._keys(request, more)),
@@ -126,24 +133,48 @@ class Inbox(ScrollingDialog):
             ]
         if request.reason:
             rows += [Row(), *self.paragraph(revealed(request.reason), width, palette.muted)]
-        if request.always:
-            rows += self.paragraph(
-                f"“Always” allows: {revealed(', '.join(request.always))}", width, palette.info
-            )
+        if len(rules := self.paragraph(_coverage(request), width, palette.info)) > _PINNED_LINES:
+            rows += rules
         self._laid_out = ((width, palette), rows)
         return rows
 
     def _options(self, request: Request, width: int) -> list[Row]:
+        """The chosen option is shown whole."""
         palette, rows = self.desk.palette, [Row()] if request.options else []
-        first = window(len(request.options), self._option, 6, 0)
-        for index, option in enumerate(request.options[first : first + 6], first):
+        first = window(len(request.options), self._option, _OPTIONS_SHOWN, 0)
+        for index, option in enumerate(request.options[first : first + _OPTIONS_SHOWN], first):
             is_chosen = index == self._option and not self.text
-            left = [
-                span(f"{'▸' if is_chosen else ' '} {index + 1} ", palette.accent),
-                span(option, palette.text),
+            number = f"{'▸' if is_chosen else ' '} {index + 1} "
+            lines = [[span(option, palette.text)]]
+            if is_chosen:
+                wrapped = plain_lines(option, max(1, width - 2 - len(number)), palette.text)
+                lines = [line.segments for line in wrapped[:_PINNED_LINES]]
+            on, click = palette.on_highlight if is_chosen else None, partial(self._answer, "reply", option)
+            for y, words in enumerate(lines):
+                lead = span(" " * len(number) if y else number, palette.accent)
+                rows.append(row(width, [lead, *words], on=on, click=click))
+        if (below := len(request.options) - first - _OPTIONS_SHOWN) > 0:
+            rows.append(row(width, [span(f"  ↓ {below} more", palette.muted)]))
+        return rows
+
+    def _pinned(self, waiting: Waiting, width: int) -> list[Row]:
+        """What must be in sight beside the keys, however far the request scrolls."""
+        palette, request, rows = self.desk.palette, waiting.item.request, []
+        if request.diff and request.diff.endswith(DIFF_CUT):
+            warning = "The change is too large to show whole. Allowing it also writes what is not shown."
+            rows += self.paragraph(warning, width, palette.warning)
+        if self.desk.is_elsewhere(waiting.session):
+            return [
+                *rows,
+                *self.paragraph("It runs in another zsx. Answer it there.", width, palette.warning),
             ]
-            click = partial(self._answer, "reply", option)
-            rows.append(row(width, left, on=palette.on_highlight if is_chosen else None, click=click))
+        if request.always:
+            rules = self.paragraph(_coverage(request), width, palette.info)
+            if len(rules) > _PINNED_LINES:
+                rules = self.paragraph(
+                    "“Always” allows the rules at the end of the text above.", width, palette.info
+                )
+            rows += rules
         return rows
 
     def _keys(self, request: Request, more: list[tuple[str, str]]) -> list[tuple[str, str]]:
@@ -155,20 +186,30 @@ class Inbox(ScrollingDialog):
         denials = [("deny", "deny"), ("deny_with_text", "deny and tell")]
         return [("allow", "allow"), *always, *denials, ("visit", "go there"), *more, ("back", "later")]
 
-    def _answer(self, choice: Choice, text: str = "", *, save: bool = False) -> None:
-        if (chosen := self._chosen) is None:
+    def _answer(self, choice: Choice, text: str = "") -> None:
+        if (chosen := self._chosen) is None or self._is_too_soon():
             return
-        desk, request = self.desk, chosen.item.request
-        if choice == "always" and not request.always:
-            raise UsageError("No rule could cover this call, so it can only be allowed once.")
-        if save:
-            desk.settings = save_allow_rules(desk.sessions.folders.config_file, request.always)
-        desk.sessions.send(chosen.session.id, Answer(request.id, choice, text))
-        desk.answered.add(request.id)
+        desk = self.desk
+        if choice == "always":
+            _require_rules(chosen)
+        _send(desk, chosen, choice, text)
         if waiting := desk.waiting():
             self._select(waiting[0])
+            self._slid_in_at = time.monotonic()
         else:
             self.app.close_dialog()
+
+    def _is_too_soon(self) -> bool:
+        """A doubled or held key must not approve the request that has just taken the last one's place."""
+        now = time.monotonic()
+        if (
+            self.placeholder is None
+            and self._slid_in_at is not None
+            and now - self._slid_in_at < READING_TIME_S
+        ):
+            self._slid_in_at = now
+            return True
+        return False
 
     def do_allow(self) -> None:
         self._answer("allow")
@@ -177,7 +218,17 @@ class Inbox(ScrollingDialog):
         self._answer("always")
 
     def do_allow_saved(self) -> None:
-        self._answer("always", save=True)
+        if (chosen := self._chosen) is None:
+            return
+        desk, rules = self.desk, _require_rules(chosen)
+
+        def save() -> None:
+            desk.settings = save_allow_rules(desk.sessions.folders.config_file, rules)
+            _send(desk, chosen, "always")
+            desk.say(f"Saved {', '.join(rules)}")
+
+        question = f"Allow this in every session and project, from now on?\n\n{revealed(', '.join(rules))}"
+        self.app.open_dialog(Confirm(self.app, "Save to config.toml", question, "allow and save", save))
 
     def do_deny(self) -> None:
         self._answer("deny")
@@ -229,3 +280,18 @@ class Inbox(ScrollingDialog):
 
     def do_up(self) -> None:
         self.do_down(-1)
+
+
+def _coverage(request: Request) -> str:
+    return f"“Always” allows: {revealed(', '.join(request.always))}"
+
+
+def _require_rules(waiting: Waiting) -> tuple[str, ...]:
+    if not (rules := waiting.item.request.always):
+        raise UsageError("No rule could cover this call, so it can only be allowed once.")
+    return rules
+
+
+def _send(desk: Desk, waiting: Waiting, choice: Choice, text: str = "") -> None:
+    desk.sessions.send(waiting.session.id, Answer(waiting.item.request.id, choice, text))
+    desk.answered.add(waiting.item.request.id)

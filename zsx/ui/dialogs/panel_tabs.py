@@ -78,7 +78,7 @@ def jobs(panels: "Panels", width: int) -> Page:
             [marks.job_mark(job, palette), span(f" {one_line(job.command)}", palette.text)],
             f"{job.id} · {marks.job_state(job, desk.now)}",
             partial(output, job),
-            {"stop_item": ("kill", partial(desk.sessions.send, desk.session.id, cmd.KillJob(job.id)))}
+            {"stop_item": ("kill", partial(panels.stop, "Kill", job.command, cmd.KillJob(job.id)))}
             if job.running
             else {},
         )
@@ -110,7 +110,7 @@ def subagents(panels: "Panels", width: int) -> Page:
         if subagent.active:
             actions["stop_item"] = (
                 "stop",
-                partial(desk.sessions.send, desk.session.id, cmd.StopSubagent(subagent.id)),
+                partial(panels.stop, "Stop", subagent.name, cmd.StopSubagent(subagent.id)),
             )
         usage = subagent.usage
         age = short_duration((subagent.ended_at or desk.now) - subagent.started_at)
@@ -126,12 +126,13 @@ def usage(panels: "Panels", width: int) -> Page:
 
     def figures(label: str, spend: Spend, strong: bool = False) -> Row:
         counts = (spend.input, spend.cache_read, spend.cache_write, spend.output)
-        cells = "".join(f"{count:>11,}" for count in counts) + f"{short_cost(spend):>10}"
+        cells = "".join(f"{count:>12,}" for count in counts) + f"{short_cost(spend):>10}"
         ink = palette.text + BOLD if strong else palette.text
         return row(width, [span(label, ink)], [span(cells, ink)])
 
     titles = (
-        "".join(f"{title:>11}" for title in ("input", "cache read", "written", "output")) + f"{'cost':>10}"
+        "".join(f"{title:>12}" for title in ("uncached", "from cache", "to cache", "output"))
+        + f"{'cost':>10}"
     )
     rows = [row(width, [], [span(titles, palette.muted)])]
     rows += [

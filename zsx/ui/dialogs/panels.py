@@ -7,9 +7,12 @@ from typing import TYPE_CHECKING
 from rich.segment import Segment
 
 from zsx.agent.lessons import LessonBook
+from zsx.core.commands import Command
+from zsx.core.text import one_line
 from zsx.ui import marks
 from zsx.ui.dialogs.base import Scroll, ScrollingDialog
 from zsx.ui.dialogs.panel_tabs import TABS, Entry, Page
+from zsx.ui.dialogs.questions import Confirm
 from zsx.ui.rows import BOLD, Item, Row, bar, row, span, window
 
 if TYPE_CHECKING:
@@ -82,6 +85,15 @@ class Panels(ScrollingDialog):
         click = self.do_accept if is_chosen else partial(self._open, self.tab, entry.id)
         on = palette.on_highlight if is_chosen else None
         return row(width, left, [span(f" {entry.note}", palette.muted)], on=on, click=click)
+
+    def stop(self, verb: str, what: str, command: Command) -> None:
+        session = self.desk.session.id
+
+        def stop() -> None:
+            self.desk.sessions.send(session, command)
+            self.app.open_dialog(self)
+
+        self.app.open_dialog(Confirm(self.app, verb, f"{verb} “{one_line(what, 200)}”?", verb.lower(), stop))
 
     def _act(self, action: str) -> None:
         chosen = self._chosen(TABS[self.tab](self, self.width))

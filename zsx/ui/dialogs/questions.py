@@ -59,3 +59,6 @@ class Confirm(Dialog):
 
     def do_deny(self) -> None:
         self.app.close_dialog()
+
+    # Someone who types on has not read the question, and the next "y" in their sentence is no answer.
+    stray_key = do_allow_always = do_allow_saved = do_deny_with_text = do_visit = do_deny

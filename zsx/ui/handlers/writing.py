@@ -23,11 +23,11 @@ class WritingHandlers(HandlerBase):
             if not chosen.action and chosen.text != completion.word:
                 return
         text = composer.text.strip()
-        if command := _COMMAND.fullmatch(text):
+        if composer.text.startswith("/") and (command := _COMMAND.fullmatch(text)):
             self._run_command(command[1].lower(), command[2] or "")
         elif not desk.session.model:
             desk.perform("model")
-        elif text.startswith("!") and text[1:].strip():
+        elif composer.text.startswith("!") and text[1:].strip():
             self._submit(cmd.RunShell(text[1:].strip()), title=one_line(text, 60))
         elif text:
             check_prompt(text)
@@ -41,6 +41,8 @@ class WritingHandlers(HandlerBase):
         desk, state = self.desk, self.desk.session
         session = state.id or desk.sessions.create(Path(state.cwd), state.model, state.mode, title)
         desk.sessions.send(session, command)
+        if not state.id:
+            desk.blank.mode = desk.settings.mode  # a wider mode was meant for this session alone
         self.app.composer.sent()
         self.app.take_events()
         self.app.show(session)
@@ -48,7 +50,8 @@ class WritingHandlers(HandlerBase):
 
     def _run_command(self, name: str, argument: str) -> None:
         if name not in COMMANDS:
-            raise UsageError(f"There is no command /{name}. {suggestion(name, COMMANDS)}")
+            advice = suggestion(name, COMMANDS)
+            raise UsageError(f"There is no command /{name}. {advice} To send it as text, put a space first.")
         composer, draft = self.app.composer, self.app.composer.text
         composer.set_text("")
         try:

@@ -52,7 +52,7 @@ class Look:
         palette = self.palette
         match event:
             case ev.UserMessage():
-                return self._user(event)
+                return self._user(event, fold)
             case ev.AssistantMessage():
                 body = markdown_lines(event.text, self.width, palette) if event.text.strip() else []
                 return self.reply(event.reasoning, body, fold, event.stop_reason)
@@ -84,9 +84,8 @@ class Look:
                 lines += self.barred(self.output(reasoning, self.musing))
             lines += [BLANK] * bool(body)
         lines += body
-        if stop_reason in STOP_MARKS:
-            glyph, style = ("✗", palette.error) if stop_reason == "error" else ("■", palette.warning)
-            lines += plain_lines(f"{glyph} {STOP_MARKS[stop_reason]}", self.width, style)
+        if stop_reason in STOP_MARKS:  # quiet, as a note that follows gives the cause
+            lines += plain_lines(f"… {STOP_MARKS[stop_reason]}", self.width, palette.muted)
         return Entry(lines or [BLANK], int(has_reasoning))
 
     @property
@@ -124,7 +123,7 @@ class Look:
     def _arrow(self, is_open: bool) -> Segment:
         return Segment("▾ " if is_open else "▸ ", self.palette.muted)
 
-    def _user(self, message: ev.UserMessage) -> Entry:
+    def _user(self, message: ev.UserMessage, fold: Fold) -> Entry:
         palette, width = self.palette, self.width
         is_shaded = palette.on_highlight.bgcolor is not None
         style = palette.text if is_shaded else palette.text + _BOLD
@@ -132,7 +131,11 @@ class Look:
         for attachment in message.attachments:
             lines += plain_lines(f"+ {one_line(attachment.path)}", width - 3, palette.muted)
         marked = _marked(Segment("› ", palette.accent + _BOLD), lines)
-        return Entry([shaded(line, width, palette.on_highlight) for line in marked] if is_shaded else marked)
+        entry = Entry([], handle=int(len(marked) > _PROSE_CAP + _SLACK))
+        body = (shaded(line, width, palette.on_highlight) for line in marked) if is_shaded else marked
+        # A long paste never closes further than this: the question often stands at its end.
+        self._add(entry, body, Fold.FULL if fold is Fold.FULL else Fold.CAPPED, _PROSE_CAP, _PROSE_CAP // 3)
+        return entry
 
     def _tool(self, result: ev.ToolResult, fold: Fold) -> Entry:
         palette = self.palette
@@ -189,7 +192,8 @@ class Look:
                 body = markdown_lines(detail, self.width - 4, self.palette)
             else:
                 body = self.output(detail, self.palette.text)
-            self._add(entry, self.barred(body), fold, _PROSE_CAP)
+            tail = 0 if is_markdown else _PROSE_CAP - _HEAD_OF_FAILURE  # output gives its verdict last
+            self._add(entry, self.barred(body), fold, _PROSE_CAP, tail)
         return entry
 
     def _add(

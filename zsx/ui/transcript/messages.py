@@ -5,11 +5,11 @@ from enum import Enum
 from zsx.core import events as ev
 
 STOP_MARKS = {
-    "cancelled": "Stopped",
-    "interrupted": "Interrupted",
-    "length": "Cut off at the output limit",
-    "error": "Cut off by an error",
-    "refusal": "The model declined",
+    "cancelled": "cut short",
+    "interrupted": "cut short",
+    "length": "cut off at the output limit",
+    "error": "cut off by an error",
+    "refusal": "the model declined",
 }
 MARKDOWN_NOTES = ("review", "subagent")
 _OPEN_NOTES = ("shell", "review", "error")
@@ -23,6 +23,8 @@ class Fold(Enum):
 
 def usual_fold(event: ev.TurnEvent) -> Fold:
     match event:
+        case ev.UserMessage():
+            return Fold.CAPPED
         case ev.ToolResult() if event.is_error or event.diff:
             return Fold.CAPPED
         case ev.SystemNote() if event.kind in _OPEN_NOTES:

@@ -15,10 +15,11 @@ def notices(desk: Desk, width: int) -> list[Row]:
 
 
 def error_rows(desk: Desk, width: int) -> list[Row]:
-    if not desk.flash or not desk.flash.is_error:
+    text = desk.flash.text if desk.flash and desk.flash.is_error else desk.settings_problem
+    if not text:
         return []
     style = desk.palette.error
-    lines = plain_lines(one_line(desk.flash.text, 1000), max(1, width - 4), style)[:_ERROR_LINES]
+    lines = plain_lines(one_line(text, 1000), max(1, width - 4), style)[:_ERROR_LINES]
     return [row(width, [span("  " if y else "✗ ", style), *line.segments]) for y, line in enumerate(lines)]
 
 
@@ -40,6 +41,8 @@ def _request(desk: Desk, width: int) -> list[Row]:
         span(f" {desk.keymap.label('inbox')}", palette.warning),
         span(f" to answer{count}", palette.muted),
     ]
+    if desk.is_elsewhere(session):
+        right = [span(f" in another zsx{count}", palette.muted)]
     return [row(width, left, right, on=palette.on_surface, click=desk.doing("inbox"))]
 
 

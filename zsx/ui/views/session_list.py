@@ -26,6 +26,12 @@ def session_list(desk: Desk, width: int, height: int) -> list[Row]:
             rows.append(_session_line(desk, width, *slot))
         else:
             rows.append(row(width, [span(slot or "", palette.muted + BOLD)]))
+    if above := sum(isinstance(slot, tuple) and not slot[2] for slot in slots[: roster.first_row + 1]) * bool(
+        roster.first_row
+    ):
+        rows[0] = row(width, [span(f"↑ {above} more", palette.muted)])
+        if len(rows) > 1 and isinstance(slot := slots[roster.first_row + 1], tuple) and slot[2]:
+            rows[1] = Row()  # the second line of a session whose first is out of sight
     if not slots:
         rows.append(
             row(width, [span("nothing matches" if roster.filter else "no sessions yet", palette.muted)])
