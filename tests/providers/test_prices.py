@@ -151,6 +151,7 @@ def test_local_models_have_only_the_users_figures(tmp_path, exports):
     assert facts() == ModelFacts()
     assert facts(cache_read_price=1).cost(TOKENS, NOW_MS) is None
     assert facts(input_price=0, output_price=0).cost(TOKENS, NOW_MS) == 0
+    assert facts(output_price=2).cost(TOKENS, NOW_MS) is None
     own = facts(context_window=8000, input_price=0.1, output_price=0.7, cache_read_price=0.01)
     assert (own.context_window, own.cost(TOKENS, NOW_MS)) == (8000, (100 + 140 + 300 + 400) * 10_000)
     assert exports() == []
@@ -172,3 +173,11 @@ def test_importing_the_providers_loads_nothing_heavy():
         "print(sorted({'httpx2', 'genai_prices', 'pydantic'} & set(sys.modules)))"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "[]\n"
+
+
+@pytest.mark.parametrize("field", ["input", "output"])
+def test_one_price_alone_corrects_the_listed_one(tmp_path, field):
+    endpoint = Endpoint(HAIKU.provider, HAIKU.model, ModelSettings(**{f"{field}_price": 70}))
+    facts, cached = look_up(endpoint, tmp_path), Tokens(cache_read=1000)
+    assert facts.cost(Tokens(**{field: 100_000}), NOW_MS) == 7 * TICKS_PER_DOLLAR
+    assert facts.cost(cached, NOW_MS) == library_ticks(HAIKU.model, "anthropic", cached)

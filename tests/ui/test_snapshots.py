@@ -11,7 +11,6 @@ from zsx.core import events as ev
 from zsx.core.usage import Tokens
 from zsx.core.values import PlanItem, Request, Text, ToolCall
 from zsx.sessions.host import Sessions
-from zsx.sessions.locks import lock_session
 from zsx.store import log as log_module
 from zsx.ui.app import ZsxApp
 from zsx.ui.desk import Launch
@@ -85,23 +84,20 @@ LOGS = {
 
 @pytest.fixture
 def app(folders, monkeypatch):
-    """Builds the app on a frozen clock. The locks stand for living workers."""
+    """Builds the app on a frozen clock. The open turns count as running in this process."""
     clock = SimpleNamespace(seconds=1_800_007_620)  # seven minutes past an hour, so no midnight is near
     monkeypatch.setattr(log_module, "time", SimpleNamespace(time_ns=lambda: clock.seconds * 10**9))
-    locks = []
+    monkeypatch.setattr(Sessions, "hosts", lambda *_: True)
 
     def build(config=f'model = "{MODEL}"', logs=LOGS):
         folders.config_file.write_text(config)
         for session, events in logs.items():
-            locks.append(lock_session(folders, session))
             sessions.log.append(session, events)
             clock.seconds += 35
         return ZsxApp(make_desk(sessions, Launch(Path("/code/api"), next(iter(logs), None))))
 
     with closing(Sessions(folders)) as sessions:
         yield build
-    for lock in locks:
-        lock.release()
 
 
 SCREENS = {

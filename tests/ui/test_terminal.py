@@ -184,3 +184,15 @@ def test_the_keys_reach_the_app_through_default_tmux(server, project, need, tmp_
         assert server.requests[0].last == "one\nmore" and (project / "made").exists()
     finally:
         tmux("kill-server")
+
+
+def test_a_second_app_says_that_a_request_is_anothers_to_answer(server, project):
+    server.script(Call("bash", command="touch made"))
+    with Terminal(project) as first:
+        first.see(READY)
+        first.type("go\r")
+        first.see("ctrl+t to answer")
+        with Terminal(project) as second:
+            second.see("in another zsx")
+            first.process.kill()
+            second.see("1 failed")

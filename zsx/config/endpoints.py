@@ -104,11 +104,9 @@ def endpoint_problems(settings: Settings) -> Iterator[str]:
             yield f"{table}.api_key_env must be the name of an environment variable, not the key itself."
     if settings.model is not None and (problem := _name_problem(settings, settings.model)):
         yield f"model: {problem}"
-    for name, model in settings.models.items():
+    for name in settings.models:
         if problem := _name_problem(settings, name):
             yield f"models: {problem}"
-        if (model.input_price is None) != (model.output_price is None):
-            yield f"{dotted(['models', name])} needs both input_price and output_price. Write both in that file."
 
 
 def _name_problem(settings: Settings, name: str) -> str | None:

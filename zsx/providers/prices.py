@@ -27,11 +27,15 @@ _EXPORT_TIMEOUT_S = 60
 def look_up(endpoint: Endpoint, cache: Path) -> ModelFacts:
     """Never raises. It blocks for about a second when it first meets a model."""
     own = endpoint.settings
-    has_all = own.context_window is not None and own.input_price is not None
+    has_all = None not in (own.context_window, own.input_price, own.output_price)
     listed = ModelFacts() if has_all or is_loopback(endpoint.provider.base_url) else _listed(endpoint, cache)
     tariffs = listed.tariffs
     if own.input_price is not None and own.output_price is not None:
         tariffs = (Tariff(_rate(own.input_price), _rate(own.output_price)),)
+    elif own.input_price is not None:
+        tariffs = tuple(replace(tariff, input=_rate(own.input_price)) for tariff in tariffs)
+    elif own.output_price is not None:
+        tariffs = tuple(replace(tariff, output=_rate(own.output_price)) for tariff in tariffs)
     if own.cache_read_price is not None:
         tariffs = tuple(replace(tariff, cache_read=_rate(own.cache_read_price)) for tariff in tariffs)
     if own.cache_write_price is not None:

@@ -55,7 +55,10 @@ def row(
     gap = " " * max(0, width - 2 - width_of(left) - width_of(right))
     segments = [Segment(" "), *left, Segment(gap), *right, Segment(" ")]
     if on:
-        segments = [Segment(text, style + on if style else on) for text, style, _ in segments]
+        segments = [
+            each if each.style and each.style.bgcolor else Segment(each.text, (each.style or Style()) + on)
+            for each in segments
+        ]
     return Row(segments, [(0, width, click)] if click else ())
 
 

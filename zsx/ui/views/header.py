@@ -47,14 +47,14 @@ def tabs(desk: Desk, width: int) -> Row:
     items = []
     for number, state in enumerate(states[first : first + count], first + 1):
         is_open = state is desk.session
-        ink = palette.text + BOLD if is_open else palette.muted
+        ink = palette.accent + BOLD if is_open else palette.muted
         lead = [span(f"{number} ", palette.muted), marks.session_mark(state, palette)] if state.id else []
         title = span(f"{' ' if lead else ''}{marks.title_of(state)}", ink)
         segments = fitted([*lead, title], tab_width - 2)
         tab = row(width_of(segments) + 2, segments, on=palette.on_highlight if is_open else None)
         items.append(Item(tab.segments, desk.doing("show", state.id)))
     more = [Item([span(f"+{hidden}", palette.muted)], desk.doing("palette"))] if hidden > 0 else []
-    return bar(width, items, more, Segment(""))
+    return bar(width, items, more, Segment(""), palette.on_surface)
 
 
 def title(desk: Desk, width: int) -> list[Row]:

@@ -45,10 +45,12 @@ def status_bar(desk: Desk, width: int) -> Row:
         return sum(width_of(item.segments) + separator.cell_length for _, item in ranked) + 1
 
     # What matters least goes first: zeros, then the way to help, then counts of what is past.
-    for rank in (0, 1, 2, 3):
-        if needed() + sum(width_of(item.segments) for item in help_hint) > width:
-            help_hint = [] if rank == 1 else help_hint
-            ranked = [(worth, item) for worth, item in ranked if worth != rank]
+    while len(ranked) > 1 and needed() + sum(width_of(item.segments) for item in help_hint) > width:
+        least = min(reversed(ranked), key=lambda counter: counter[0])
+        if help_hint and least[0] > 0:
+            help_hint = []
+        else:
+            ranked.remove(least)
     return bar(width, [item for _, item in ranked], help_hint, separator)
 
 
@@ -67,13 +69,16 @@ def _counters(desk: Desk) -> list[tuple[int, Item]]:
     def count(rank: int, label: str, value: int, action: str) -> None:
         number = span(short_count(value), palette.text if value else palette.muted)
         counters.append(
-            (rank if value else 0, Item([span(f"{label} ", palette.muted), number], desk.doing(action)))
+            (
+                rank if value else rank - 4,
+                Item([span(f"{label} ", palette.muted), number], desk.doing(action)),
+            )
         )
 
     count(4, "tools", len(state.pending_tools), "tools")
     count(4, "jobs", len(state.running_jobs), "jobs")
     if state.active_subagents:
-        count(4, "agents", len(state.active_subagents), "subagents")
+        count(2, "agents", len(state.active_subagents), "subagents")
     count(2, "lessons", state.lessons.total, "lessons")
     count(2, "reviews", state.reviews.count, "lessons")
     count(3, "main", usage.main.total, "usage")
