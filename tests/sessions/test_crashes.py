@@ -23,6 +23,8 @@ def kill(rig, process):
     assert [state.status for state in rig.sessions.runtimes()] in (["working"], ["waiting"])
     process.kill()
     process.wait()
+    # A child that was being started holds the dead process's lock until its exec.
+    until(lambda: not any(state.needs_worker for state in rig.sessions.runtimes()))
 
 
 def going_on(rig, status="failed", outcome="interrupted"):

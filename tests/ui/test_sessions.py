@@ -209,8 +209,8 @@ async def test_a_narrow_screen_has_tabs_and_a_tiny_one_survives_every_dialog(sta
     server.script("Hello there.", Call("bash", command="true"))
     async with start(NARROW) as ui:
         await ui.send("alpha")
-        await ui.see("Hello there.")
-        assert "1 ○ alpha" in ui.lines[1] and "PENDING TOOLS" not in ui.text
+        await ui.see("Hello there.", "1 ○ alpha")
+        assert "alpha" in ui.lines[1] and "PENDING TOOLS" not in ui.text
         await ui.send("more")
         await ui.see("wants: true")
         for size in ((20, 5), (3, 2), (200, 60)):

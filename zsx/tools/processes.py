@@ -28,6 +28,8 @@ _GRACE_SECONDS = 1.0
 _POLL_SECONDS = 0.01
 # The guard's stdin closes when this process dies, however it dies.
 _GUARD = 'read _; kill -s TERM -- "-$0"; sleep 1; kill -s KILL -- "-$0"'
+# A command waits for a line that comes once its guard stands, so that it never runs unguarded.
+_GATE = 'read -r _ && exec "$0" -c -- "$1" </dev/null'
 
 
 def check_command(command: str) -> None:
@@ -42,7 +44,7 @@ def start_shell(workspace: Workspace, command: str, on_text: Callable[[str], Non
     bash = shutil.which("bash") or shutil.which("bash", path=os.defpath)
     if bash is None:
         raise ToolError("bash was not found. Install it, or add its folder to PATH.")
-    return Process(workspace, [bash, "-c", "--", command], on_text)
+    return Process(workspace, [bash, "-c", _GATE, bash, command], on_text)
 
 
 class Process:
@@ -60,20 +62,20 @@ class Process:
         self._burst = 0
         self._rest: asyncio.TimerHandle | None = None
         self._known: set[psutil.Process] = set()
-        self._child = _spawn(
-            argv, workspace.root, workspace.environment(), subprocess.DEVNULL, subprocess.PIPE
-        )
+        self._child = _spawn(argv, workspace.root, workspace.environment(), subprocess.PIPE)
         self.pid = self._child.pid
-        assert self._child.stdout is not None
+        assert self._child.stdin is not None and self._child.stdout is not None
         self._output = self._child.stdout
         try:
             guard = ["/bin/sh", "-c", _GUARD, str(self.pid)]
-            self._guard = _spawn(guard, Path("/"), {"PATH": os.defpath}, subprocess.PIPE, subprocess.DEVNULL)
+            self._guard = _spawn(guard, Path("/"), {"PATH": os.defpath}, subprocess.DEVNULL)
         except OSError:
             with self._child:
                 os.killpg(self.pid, signal.SIGKILL)
             raise
         self.started = _start_time(self.pid)
+        with suppress(BrokenPipeError), self._child.stdin as gate:
+            gate.write(b"\n")
         os.set_blocking(self._output.fileno(), False)
         self._listen()
         threading.Thread(target=self._reap, name=f"zsx-reap-{self.pid}", daemon=True).start()
@@ -181,13 +183,13 @@ class Process:
 
 
 def _spawn(
-    argv: Sequence[str], cwd: Path, environment: dict[str, str], stdin: int, stdout: int
+    argv: Sequence[str], cwd: Path, environment: dict[str, str], stdout: int
 ) -> "subprocess.Popen[bytes]":
     return subprocess.Popen(
         argv,
         cwd=cwd,
         env=environment,
-        stdin=stdin,
+        stdin=subprocess.PIPE,
         stdout=stdout,
         stderr=subprocess.STDOUT,
         start_new_session=True,

@@ -195,6 +195,7 @@ class ZsxApp(ThemedApp, inherit_bindings=False):
 
     def _mark_read(self) -> None:
         if self.desk.shown.unread and not self.desk.shown.owner:
+            self.desk.shown.unread = False  # ahead of its event, or the mark would show for one frame
             with suppress(ZsxError):  # a log that cannot be written to can still be read
                 self.desk.sessions.mark_read(self.desk.shown.id)
 
