@@ -8,10 +8,10 @@ import threading
 import time
 from contextlib import closing
 
-import psutil
 import pytest
 
 from tests.support.model_steps import Call, Say
+from tests.support.rig import is_gone
 from tests.ui.driver import write_config
 from tests.ui.terminal import Terminal
 from zsx.sessions.host import Sessions
@@ -24,13 +24,6 @@ def only_session(folders):
     with closing(Sessions(folders)) as sessions:
         (state,) = sessions.runtimes()
         return state
-
-
-def is_gone(pid):
-    try:
-        return psutil.Process(pid).status() == psutil.STATUS_ZOMBIE
-    except psutil.NoSuchProcess:
-        return True
 
 
 @pytest.mark.parametrize("how", ["quit", "sigterm", "exception"])

@@ -9,6 +9,7 @@ from zsx.core.tools import ToolError
 from zsx.core.values import Attachment
 from zsx.tools.permissions.policy import Policy
 from zsx.tools.project_files import read_for_prompt
+from zsx.tools.workspace import located
 
 _MENTION = re.compile(r'(?<![^\s(])@(?:"([^"\n]+)"|(\S+))')
 _FILE_LIMIT = 100_000
@@ -36,8 +37,7 @@ def with_mentions(text: str, cwd: Path, policy: Policy, queued_as: str | None) -
 
 def _existing(name: str, cwd: Path) -> tuple[str, Path] | None:
     for spelling in (name, name.rstrip(".,;:!?)'\"")):
-        # Unlike Path's, these take an unknown user or an overlong name without raising.
-        path = cwd / os.path.expanduser(spelling.replace("\0", ""))  # noqa: PTH111
-        if os.path.isfile(path):  # noqa: PTH113
+        path = located(cwd, spelling.replace("\0", ""))
+        if os.path.isfile(path):  # noqa: PTH113 - pathlib raises for an overlong name
             return spelling, path
     return None

@@ -15,7 +15,6 @@ from zsx.core import events as ev
 from zsx.core.figures import dollars
 from zsx.core.model import Model
 from zsx.core.usage import TICKS_PER_DOLLAR
-from zsx.core.values import Mode
 from zsx.providers.connect import connect
 from zsx.providers.prices import ModelFacts, look_up
 from zsx.store.journal import Journal
@@ -56,10 +55,10 @@ class Scope:
         self.settings = load_settings(self._folders.config_file)
         self.workspace.hidden_variables |= key_variables(self.settings)
 
-    def policy(self, mode: Mode | None = None) -> Policy:
+    def policy(self) -> Policy:
         """The rules as they stand now. Subagents get the same ones, so they never have more permission."""
         rules, state = self.settings.permissions, self.root.state
-        return Policy(self.workspace.root, mode or state.mode, [*rules.allow, *state.allowed], rules.deny)
+        return Policy(self.workspace.root, state.mode, [*rules.allow, *state.allowed], rules.deny)
 
     async def connection(self, model: str) -> Connection:
         endpoint = resolve(self.settings, model)

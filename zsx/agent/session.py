@@ -20,9 +20,7 @@ from zsx.core.endings import turn_ending
 from zsx.core.errors import UsageError
 from zsx.core.text import one_line
 from zsx.core.tools import ToolError
-from zsx.core.usage import Tokens
 from zsx.store.journal import Journal, new_id
-from zsx.store.log import now_ms
 
 _USER_SHELL = object()  # the origin of a job that the user started with `!`
 
@@ -129,10 +127,7 @@ class NativeSession:
             raise UsageError(f"The folder {scope.cwd} is gone. Restore it, or start a session in another.")
         scope.lessons.mark_stale()
         scope.count_lessons()
-        if (
-            scope.max_cost
-            and (await scope.connection(self._state.model)).facts.cost(Tokens(1), now_ms()) is None
-        ):
+        if scope.max_cost and not (await scope.connection(self._state.model)).facts.is_priced:
             warning = f"The price of {self._state.model} is unknown, so the budget may not hold. Set it in config.toml."
             self._journal.record(ev.SystemNote("warning", warning))
         return await run_turn(self._agent, scope.max_steps, self._take_steering)

@@ -38,12 +38,9 @@ async def take_step(agent: Agent, connection: Connection) -> Reply:
         except ModelError as error:
             delay = _delay(error, attempt) if error.retryable and attempt < attempts else None
             retrying = delay is not None and delay <= _LONGEST_WAIT_S
-            if error.partial or stream.began:
+            if error.partial:
                 broken = stream.so_far("error")
-                tokens = (error.partial and error.partial.tokens) or broken.tokens
-                stream.finish(
-                    replace(broken, parts=() if retrying else broken.parts, tokens=tokens), cut_short=True
-                )
+                stream.finish(replace(broken, parts=()) if retrying else broken, cut_short=True)
             if delay is None or not retrying:
                 raise ZsxError(_explanation(error, attempt)) from error
             limited = error.kind == "rate_limit"
@@ -92,10 +89,6 @@ class _Stream:
         self._started = time.monotonic()
         self._saved = 0
         self._save_timer: asyncio.TimerHandle | None = None
-
-    @property
-    def began(self) -> bool:
-        return bool(self._text or self._reasoning or self._tokens)
 
     def on_text(self, text: str) -> None:
         self._text.append(text)

@@ -14,9 +14,8 @@ from zsx.config.settings import Settings, load_settings
 from zsx.config.themes import configured_theme
 from zsx.core.errors import ZsxError
 from zsx.core.figures import plural
-from zsx.core.usage import Tokens
 from zsx.providers.prices import look_up
-from zsx.store.log import Log, now_ms
+from zsx.store.log import Log
 
 Health = Literal["ok", "warning", "error"]
 _MARKS = {"ok": "✓", "warning": "!", "error": "✗"}
@@ -84,7 +83,7 @@ def _model(settings: Settings, folders: Folders) -> tuple[Health, str]:
     require_key(endpoint.provider)
     facts, where = look_up(endpoint, folders.cache), f"{endpoint.name} at {endpoint.provider.base_url}"
     unknown = ["context_window"] if facts.context_window is None else []
-    unknown += ["input_price", "output_price"] if facts.cost(Tokens(1), now_ms()) is None else []
+    unknown += [] if facts.is_priced else ["input_price", "output_price"]
     if unknown:
         return (
             "warning",

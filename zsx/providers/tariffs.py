@@ -57,9 +57,13 @@ class ModelFacts(Struct, frozen=True):
     context_window: int | None = None
     tariffs: tuple[Tariff, ...] = ()  # the last that applies counts, or else the first
 
+    @property
+    def is_priced(self) -> bool:
+        return bool(self.tariffs)
+
     def cost(self, tokens: Tokens, at_ms: int) -> int | None:
         """In ticks, or None when the price is unknown."""
-        if not self.tariffs:
+        if not self.is_priced:
             return None
         moment = datetime.fromtimestamp(at_ms // 1000, UTC)
         return next((t for t in reversed(self.tariffs) if t.applies(moment)), self.tariffs[0]).ticks(tokens)

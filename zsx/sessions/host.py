@@ -1,6 +1,8 @@
 """The one API that front ends use: commands go in here, and events come out of `queue`."""
 
 import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -36,6 +38,7 @@ class Sessions:
         self.queue = TurnEventQueue()
         self._options = options or WorkerOptions()
         self._workers: dict[str, Worker] = {}
+        self._lesson_books: dict[tuple[Path, Path], LessonBook] = {}
 
     def settings(self) -> Settings:
         return load_settings(self.folders.config_file)
@@ -103,30 +106,27 @@ class Sessions:
 
     def archive(self, session: str, reason: str) -> None:
         """End the session. A new prompt takes it up again."""
-        self._stop_for_housekeeping(session)
-        lock = lock_session(self.folders, session)
-        try:
+        with self._stopped(session):
             journal = Journal(self.log, session, self.queue.put)
             recover(journal)
             journal.record(ev.SessionEnded(reason))
-        finally:
-            lock.release()
 
     def remove(self, session: str) -> None:
-        self._stop_for_housekeeping(session)
-        lock = lock_session(self.folders, session)
-        try:
+        with self._stopped(session) as lock_file:
             self.log.remove(session)
             self.queue.put(Moved(session, None))
             shutil.rmtree(self.folders.job_output(session), ignore_errors=True)
-            Path(lock.lock_file).unlink(missing_ok=True)
-        finally:
-            lock.release()
+            lock_file.unlink(missing_ok=True)
 
     def lessons(self, cwd: Path) -> "LessonBook":
+        """A book is kept, as it reads only what is new. A folder can join a repository meanwhile."""
         from zsx.agent.lessons import LessonBook
+        from zsx.agent.repository import checkout_root
 
-        return LessonBook(self.log, cwd)
+        place = (cwd, checkout_root(cwd))
+        if place not in self._lesson_books:
+            self._lesson_books[place] = LessonBook(self.log, cwd)
+        return self._lesson_books[place]
 
     def count_lessons(self, state: SessionRuntime) -> None:
         if (counts := self.lessons(Path(state.cwd)).counts()) != state.lessons:
@@ -156,11 +156,18 @@ class Sessions:
         if state.owner:
             raise UsageError(f"{session} is a subagent of session {state.owner}. Give that session's id.")
 
-    def _stop_for_housekeeping(self, session: str) -> None:
+    @contextmanager
+    def _stopped(self, session: str) -> Iterator[Path]:
+        """Stop the session's worker, and hold its lock so that none starts. Gives the lock's file."""
         self._require_session(session)
         if worker := self._workers.pop(session, None):
             worker.offer(cmd.Shutdown())
             worker.join(_SHUTDOWN_PATIENCE_S)
+        lock = lock_session(self.folders, session)
+        try:
+            yield Path(lock.lock_file)
+        finally:
+            lock.release()
 
 
 def check_prompt(text: str) -> None:

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Callable, Sequence
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 
 from textual import events
@@ -28,7 +28,7 @@ class Composer:
         self._drafts = desk.sessions.log.drafts()
         self._saved = dict(self._drafts)
         self._key: str | None = None
-        self._history: list[str] | None = None  # newest first
+        self._sent: list[str] = []  # newest first
         self._recalled = -1
         self._before_recall = ""
         self._chosen = self._first_shown = 0
@@ -61,8 +61,7 @@ class Composer:
                 self._saved[key] = text
 
     def sent(self) -> None:
-        text = self.text
-        self._history = [text, *(old for old in self._prompts() if old != text)]
+        self._sent.insert(0, self.text)
         self.set_text("")
 
     async def press(self, event: events.Key) -> None:
@@ -71,7 +70,7 @@ class Composer:
 
     def recall(self, step: int) -> None:
         """Step 1 is towards older prompts. What was being written comes back after the newest."""
-        prompts, index = self._prompts(), self._recalled + step
+        prompts, index = list(dict.fromkeys([*self._sent, *self._logged_prompts])), self._recalled + step
         if -1 <= index < len(prompts):
             if self._recalled == -1:
                 self._before_recall = self.text
@@ -128,10 +127,11 @@ class Composer:
         if self._key is not None:
             self._drafts[self._key] = self.text
 
-    def _prompts(self) -> list[str]:
-        if self._history is None:
-            self._history = self._desk.sessions.log.recent_prompts(_HISTORY)
-        return self._history
+    @cached_property
+    def _logged_prompts(self) -> list[str]:
+        """Read at the first recall. The log has a prompt without the space around it."""
+        sent = {text.strip() for text in self._sent}
+        return [text for text in self._desk.sessions.log.recent_prompts(_HISTORY) if text.strip() not in sent]
 
     def _project_files(self) -> Sequence[str]:
         if self._files is None:

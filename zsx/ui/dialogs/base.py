@@ -1,12 +1,13 @@
 """What every dialog has in common."""
 
 import sys
+from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Literal
 
 from zsx.config.actions import Context
 from zsx.ui.layout.blocks import plain_lines
-from zsx.ui.rows import Row, bar, row, span, width_of
+from zsx.ui.rows import Item, Row, bar, row, span, width_of
 from zsx.ui.views.status_bar import hint
 
 if TYPE_CHECKING:
@@ -17,7 +18,7 @@ if TYPE_CHECKING:
 Placement = Literal["box", "sheet", "bar"]  # a sheet fills a narrow screen; a bar covers the composer
 
 
-class Dialog:
+class Dialog(ABC):
     """An action named x is handled by a method `do_x`, where the dialog has one."""
 
     title = ""
@@ -32,20 +33,20 @@ class Dialog:
         self.app = app
         self.desk = app.desk
 
+    @abstractmethod
     def rows(self, width: int, height: int) -> tuple[list[Row], list[Row]]:
         """What stands above and below the field, in `height` rows at most."""
-        raise NotImplementedError
 
-    def opened(self) -> None:
+    def opened(self) -> None:  # noqa: B027 - these four are optional
         pass
 
-    def closed(self) -> None:
+    def closed(self) -> None:  # noqa: B027
         pass
 
-    def text_changed(self) -> None:
+    def text_changed(self) -> None:  # noqa: B027
         pass
 
-    def stray_key(self) -> None:
+    def stray_key(self) -> None:  # noqa: B027
         """A character was typed that is no key here, and there is no field to take it."""
 
     def do_back(self) -> None:
@@ -54,17 +55,21 @@ class Dialog:
     def hints(self, width: int, *hints: tuple[str, str]) -> list[Row]:
         """Keys and what they do, on as many rows as they need."""
         context = self.context if self.placeholder is None else "dialog"
-        lines: list[list[tuple[str, str]]] = [[]]
+        lines: list[list[Item]] = [[]]
         used = 0
         for action, words in hints:
-            size = width_of(hint(self.desk, action, words, context).segments) + 3
+            item = hint(self.desk, action, words, context)
+            size = width_of(item.segments) + 3
             if used + size > width + 1 and lines[-1]:
                 lines.append([])
                 used = 0
-            lines[-1].append((action, words))
+            lines[-1].append(item)
             used += size
         gap = span("   ", self.desk.palette.muted)
-        return [bar(width, [hint(self.desk, *each, context) for each in line], [], gap) for line in lines]
+        return [bar(width, line, [], gap) for line in lines]
+
+    def rule(self, width: int) -> Row:
+        return row(width, [span("─" * (width - 2), self.desk.palette.border)])
 
     def paragraph(self, text: str, width: int, style: "Style") -> list[Row]:
         return [row(width, line.segments) for line in plain_lines(text, max(1, width - 2), style)]

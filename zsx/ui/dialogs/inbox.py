@@ -53,12 +53,9 @@ class Inbox(ScrollingDialog):
         position = waiting.index(chosen) if chosen else 0
         self.title = f"Inbox · {position + 1} of {len(waiting)}" if chosen else "Inbox"
         first = window(len(waiting), position, _LISTED, 0)
-        rows = [
-            self._listing(each, width, each is waiting[position] and bool(chosen))
-            for each in waiting[first:][:_LISTED]
-        ]
+        rows = [self._listing(each, width, each == chosen) for each in waiting[first:][:_LISTED]]
         if rows:
-            rows.append(row(width, [span("─" * (width - 2), palette.border)]))
+            rows.append(self.rule(width))
         more = [("next_tab", "next")] if len(waiting) > bool(chosen) else []
         if chosen is None:
             words = "That request is no longer open." if self._id else "Nothing is waiting for you."

@@ -163,7 +163,8 @@ def usage(panels: "Panels", width: int) -> Page:
 
 
 def lessons(panels: "Panels", width: int) -> Page:
-    desk, palette, book = panels.desk, panels.desk.palette, panels.lesson_book
+    desk, palette = panels.desk, panels.desk.palette
+    book = desk.sessions.lessons(Path(desk.session.cwd))
     counts, reviews = book.counts(), desk.session.reviews
 
     def counters(label: str, *pairs: tuple[str, int]) -> Row:

@@ -1,12 +1,10 @@
 """The side panels opened in full: tabs, a list, and the detail of the chosen row."""
 
-from functools import cached_property, partial
-from pathlib import Path
+from functools import partial
 from typing import TYPE_CHECKING
 
 from rich.segment import Segment
 
-from zsx.agent.lessons import LessonBook
 from zsx.core.commands import Command
 from zsx.core.text import one_line
 from zsx.ui import marks
@@ -30,10 +28,6 @@ class Panels(ScrollingDialog):
         super().__init__(app)
         self.title = marks.title_of(self.desk.shown)
         self._open(tab, entry)
-
-    @cached_property
-    def lesson_book(self) -> LessonBook:
-        return self.desk.sessions.lessons(Path(self.desk.session.cwd))
 
     def _open(self, tab: str, entry: str = "") -> None:
         self.tab, self._id, self._first = tab, entry, 0
@@ -68,7 +62,7 @@ class Panels(ScrollingDialog):
         ]
         rows += [*head, *entries]
         if detail:
-            rows.append(row(width, [span("─" * (width - 2), palette.border)]))
+            rows.append(self.rule(width))
             rows += self.scroll.view(detail, width, max(2, room - len(entries) - 1), palette.muted)
         return rows, hints
 

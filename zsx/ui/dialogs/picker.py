@@ -1,5 +1,6 @@
 """A list to choose from, narrowed by typing."""
 
+from abc import abstractmethod
 from collections.abc import Callable, Sequence
 from functools import partial
 from typing import NamedTuple
@@ -30,8 +31,8 @@ class Picker(Dialog):
     index = 0
     _first = 0
 
-    def choices(self) -> Sequence[Choice]:
-        raise NotImplementedError
+    @abstractmethod
+    def choices(self) -> Sequence[Choice]: ...
 
     def matches(self) -> list[Choice]:
         return best_matches(
@@ -52,7 +53,7 @@ class Picker(Dialog):
         self.index = max(0, min(self.index, len(matches) - 1))
         room = max(1, min(_MOST_ROWS, height - 3 - len(foot)))
         self._first = window(len(matches), self.index, room, self._first)
-        rows = [row(width, [span("─" * (width - 2), palette.border)])]
+        rows = [self.rule(width)]
         for index, choice in enumerate(matches[self._first : self._first + room], self._first):
             chosen = index == self.index
             ink = palette.muted if choice.why_not else palette.text + BOLD if chosen else palette.text

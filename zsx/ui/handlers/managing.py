@@ -34,9 +34,11 @@ class ManagingHandlers(HandlerBase):
             return
         self._interrupted_at = now_ms()
         again = f"{self.desk.keymap.label('interrupt')} again to quit"
-        self.desk.say(again if self.why_not("stop") else f"Interrupted · {again}")
-        if not self.why_not("stop"):
+        if self.why_not("stop"):
+            self.desk.say(again)
+        else:
             self.do_stop()
+            self.desk.say(f"Interrupted · {again}")
 
     def other_key_pressed(self) -> None:
         self._interrupted_at = 0

@@ -13,7 +13,6 @@ _NEXT_ZONE: dict[Zone, Zone] = {"composer": "transcript", "transcript": "list", 
 
 class MovingHandlers(HandlerBase):
     def do_show(self, session: str = "") -> None:
-        self.app.close_dialog()
         if session in self.desk.board.sessions and self.desk.zone != "list":
             self.desk.roster.include(session)
         self.app.show(session)
