@@ -50,7 +50,7 @@ async def test_a_shell_line_runs_without_the_model_which_reads_its_output_later(
     server.script("Seen.")
     async with start() as ui:
         await ui.send("!echo $((6*7))")
-        await ui.see("│ 42")
+        await ui.see("│ 42", "› $ echo $((6*7))")
         assert server.requests == []
         await ui.send("explain")
         await ui.see("Seen.")
@@ -142,3 +142,14 @@ async def test_long_pastes_and_shell_output_are_capped_with_their_ends_in_view(s
         await ui.idle()
         await ui.send("!seq 1000 1100 | tac")
         await ui.see("│ 1100", "│ 1000")
+
+
+async def test_new_takes_a_folder_and_refuses_one_that_is_not_there(start, project):
+    (project / "inner").mkdir()
+    async with start() as ui:
+        await ui.send("/new ~no-such-user")
+        await ui.see("✗", "Give")
+        assert "is not a folder" in ui.desk.flash.text
+        await ui.press("ctrl+u")
+        await ui.send("/new inner")
+        await ui.see("start a session in inner")

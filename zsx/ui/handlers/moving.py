@@ -5,6 +5,7 @@ from pathlib import Path
 from zsx.core.errors import UsageError
 from zsx.core.figures import plural
 from zsx.sessions.host import project_folder
+from zsx.tools.workspace import located
 from zsx.ui.desk import Zone
 from zsx.ui.handlers.base import HandlerBase
 
@@ -21,9 +22,7 @@ class MovingHandlers(HandlerBase):
 
     def do_new(self, folder: str = "") -> None:
         desk = self.desk
-        cwd = (
-            project_folder(Path(desk.session.cwd) / Path(folder).expanduser()) if folder else desk.launch.cwd
-        )
+        cwd = project_folder(located(Path(desk.session.cwd), folder)) if folder else desk.launch.cwd
         desk.blank.cwd, desk.roster.filter = str(cwd), ""
         self.app.show("")
         self.app.enter("composer")

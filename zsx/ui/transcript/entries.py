@@ -29,7 +29,7 @@ _NOTE_MARKS = {
     "warning": ("!", "warning"),
     "stopped": ("■", "warning"),
     "job": ("●", "info"),
-    "shell": ("$", "accent"),
+    "shell": ("›", "accent"),
     "subagent": ("◇", "info"),
     "review": ("◆", "accent"),
     "lesson": ("+", "success"),
