@@ -92,7 +92,9 @@ async def test_a_doubled_key_does_not_approve_the_next_request(start, server, pr
         await ui.press("ctrl+n")
         await ui.send("two")
         await ui.see("2 need you")
-        await ui.press("ctrl+t", "y", "y")
+        await ui.press("ctrl+t")
+        await ui.see("tab next")
+        await ui.press("y", "y")
         await ui.until((project / "seen").exists)
         assert [each.item.request.subject for each in ui.desk.waiting()] == ["touch unseen"]
         monkeypatch.setattr(inbox, "READING_TIME_S", 0)

@@ -19,13 +19,7 @@ if TYPE_CHECKING:
 
 async def press(app: "ZsxApp", event: events.Key) -> None:
     desk, dialog, key = app.desk, app.dialog, _name(event)
-    contexts: tuple[Context, ...] = (desk.zone, "anywhere")
-    if dialog:
-        contexts = (
-            ("dialog", "anywhere")
-            if dialog.placeholder is not None
-            else (dialog.context, "dialog", "anywhere")
-        )
+    contexts: tuple[Context, ...] = dialog.contexts if dialog else (desk.zone, "anywhere")
     action = next((action for context in contexts if (action := desk.keymap.action(context, key))), None)
     if action != "interrupt":
         app.handlers.other_key_pressed()

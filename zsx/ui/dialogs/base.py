@@ -33,6 +33,12 @@ class Dialog(ABC):
         self.app = app
         self.desk = app.desk
 
+    @property
+    def contexts(self) -> tuple[Context, ...]:
+        """Where its keys are looked up, in order. A text field takes the plain ones."""
+        own = (self.context,) if self.placeholder is None else ()
+        return (*own, "dialog", "anywhere")
+
     @abstractmethod
     def rows(self, width: int, height: int) -> tuple[list[Row], list[Row]]:
         """What stands above and below the field, in `height` rows at most."""
@@ -54,10 +60,10 @@ class Dialog(ABC):
 
     def hints(self, width: int, *hints: tuple[str, str]) -> list[Row]:
         """Keys and what they do, on as many rows as they need."""
-        context = self.context if self.placeholder is None else "dialog"
         lines: list[list[Item]] = [[]]
         used = 0
         for action, words in hints:
+            context = next((each for each in self.contexts if self.desk.keymap.keys(action, each)), None)
             item = hint(self.desk, action, words, context)
             size = width_of(item.segments) + 3
             if used + size > width + 1 and lines[-1]:
