@@ -45,7 +45,11 @@ def test_roles_and_depth_limit_the_tools_and_edits_count_in_the_session(rig):
     state = rig.turn("go", tasks("look", role="explore"), tasks("outer"), "Done.")
     tools = {request.first_prompt: set(request.tools) for request in rig.requests}
     assert tools["look"] == {"read", "grep", "glob"} and tools["outer"] - tools["inner"] == {"task"}
-    assert state.modified_files == ["a"] and [sub.tool_calls for sub in state.subagents.values()] == [1, 1, 1]
+    assert list(state.modified_files) == ["a"] and [sub.tool_calls for sub in state.subagents.values()] == [
+        1,
+        1,
+        1,
+    ]
 
 
 def test_a_background_subagents_report_wakes_the_session(rig):

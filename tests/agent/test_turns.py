@@ -22,7 +22,7 @@ def test_a_tool_call_goes_all_the_way_round(rig, project):
     assert [role for role, _ in rig.requests[1].messages] == ["user", "assistant", "tool", "tool"]
     assert rig.requests[1].last.strip() == "two"
     assert (state.outcome, state.status, state.title) == ("success", "idle", "Change it")
-    assert (state.tool_calls, state.modified_files, state.pending_tools) == (3, ["a.txt"], [])
+    assert (state.tool_calls, list(state.modified_files), state.pending_tools) == (3, ["a.txt"], [])
     assert state == load_runtime(rig.sessions.log, state.id)
 
 

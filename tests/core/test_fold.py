@@ -51,7 +51,7 @@ def test_calls_are_pending_with_their_execution_until_they_have_results():
     result = ev.ToolResult("4", "edit", "done", path="a.py", diff="+x")
     state = folded(*asked, ev.RequestClosed("r", "allow"), result, ev.SubagentEdited("c", "a.py", "+y"))
     assert [tool.call.id for tool in state.pending_tools] == ["1", "2", "3"]
-    assert (state.messages[-1].event, state.edit_count, state.modified_files) == (result, 2, ["a.py"])
+    assert (state.messages[-1].event, state.edit_count, list(state.modified_files)) == (result, 2, ["a.py"])
 
 
 def test_the_counters_of_the_status_bar():

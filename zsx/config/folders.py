@@ -40,5 +40,10 @@ class Folders:
     def locks(self) -> Path:
         return self.data / "locks"
 
+    @property
+    def signals(self) -> Path:
+        """Where other agents' hooks leave word."""
+        return self.data / "signals"
+
     def job_output(self, session: str) -> Path:
         return self.data / "jobs" / session

@@ -64,6 +64,15 @@ class Ui(_Table, frozen=True):
     mouse: bool = True
 
 
+class SourceSettings(_Table, frozen=True):
+    enabled: bool = True
+    folders: tuple[str, ...] = ()  # besides the agent's own
+
+
+class Watch(_Table, frozen=True):
+    poll: bool = False  # for file systems that give no notifications, such as NFS
+
+
 class Settings(_Table, frozen=True):
     model: str | None = None
     mode: Mode = "ask"
@@ -74,6 +83,8 @@ class Settings(_Table, frozen=True):
     limits: Limits = field(default_factory=Limits)
     review: Review = field(default_factory=Review)
     ui: Ui = field(default_factory=Ui)
+    watch: Watch = field(default_factory=Watch)
+    sources: dict[str, SourceSettings] = {}
     keys: dict[str, str | list[str]] = {}
 
 

@@ -41,6 +41,8 @@ class SessionStarted(Stored, frozen=True, tag="session_started"):
     kind: str = "native"
     agent: str = "zsx"
     owner: str | None = None  # for a subagent, the session that it works for
+    native_id: str | None = None  # another agent's own id for it
+    parent: str | None = None  # the session that it was forked or imported from
 
 
 class SessionRenamed(Stored, frozen=True, tag="session_renamed"):
@@ -48,7 +50,17 @@ class SessionRenamed(Stored, frozen=True, tag="session_renamed"):
 
 
 class SessionRead(Stored, frozen=True, tag="session_read"):
-    """The user has seen everything before this."""
+    """The user has seen everything before this. A watched session's own events are elsewhere, up to `to`."""
+
+    to: int = 0
+
+
+class SessionHidden(Stored, frozen=True, tag="session_hidden"):
+    """What removing comes to for a watched session, whose files are not zsx's."""
+
+
+class HistoryInherited(Stored, frozen=True, tag="history_inherited"):
+    """All before this happened in another session, and counts there."""
 
 
 class SessionEnded(Stored, frozen=True, tag="session_ended"):
@@ -134,6 +146,7 @@ class UsageRecorded(Stored, frozen=True, tag="usage"):
     context_window: int | None = None
     incomplete: bool = False  # the provider did not report all of it
     subagent: str | None = None
+    request: str | None = None  # names the request wherever a copy of it turns up, so that it counts once
 
 
 class ToolStarted(Stored, frozen=True, tag="tool_started"):
@@ -176,7 +189,7 @@ class JobStarted(Stored, frozen=True, tag="job_started"):
 
 
 class JobEnded(Stored, frozen=True, tag="job_ended"):
-    """`exit_code` is None when zsx died before it could learn it."""
+    """`exit_code` is None when nobody was there to learn it."""
 
     id: str
     exit_code: int | None
@@ -287,6 +300,8 @@ StoredEvent = (
     | SessionStarted
     | SessionRenamed
     | SessionRead
+    | SessionHidden
+    | HistoryInherited
     | SessionEnded
     | ModelChanged
     | ModeChanged

@@ -20,11 +20,12 @@ from zsx.core.runtime import (
     Subagent,
 )
 from zsx.core.text import one_line
+from zsx.core.usage import Ledger, Spend
 
 _WARNINGS_KEPT = 10
 _TITLE_LENGTH = 60
 _MESSAGES = frozenset(get_args(ev.Message))
-_NOT_ACTIVITY = (ev.SessionRead, ev.SessionRenamed, ev.LessonsCounted)
+_NOT_ACTIVITY = (ev.SessionRead, ev.SessionRenamed, ev.SessionHidden, ev.LessonsCounted)
 
 _Rule = TypeVar("_Rule", bound=Callable[[SessionRuntime, Any, int], None])
 RULES: dict[type, Callable[[SessionRuntime, Any, int], None]] = {}
@@ -59,7 +60,9 @@ def _rule(function: _Rule) -> _Rule:
 
 @_rule
 def _no_change(
-    state: SessionRuntime, event: ev.SystemPromptSet | ev.LessonSaved | ev.Decision | ev.WorkerFailed, at: int
+    state: SessionRuntime,
+    event: ev.SystemPromptSet | ev.SessionHidden | ev.LessonSaved | ev.Decision | ev.WorkerFailed,
+    at: int,
 ) -> None:
     pass
 
@@ -69,6 +72,15 @@ def _started(state: SessionRuntime, event: ev.SessionStarted, at: int) -> None:
     state.kind, state.agent, state.owner = event.kind, event.agent, event.owner
     state.cwd, state.model, state.mode = event.cwd, event.model, event.mode
     state.title, state.started_at = event.title, at
+    state.native_id, state.parent = event.native_id, event.parent
+
+
+@_rule
+def _inherited(state: SessionRuntime, event: ev.HistoryInherited, at: int) -> None:
+    state.prompts = state.tool_calls = state.edit_count = 0
+    state.usage, state.modified_files, state.turn_durations_ms = Ledger(), {}, []
+    for subagent in state.subagents.values():
+        subagent.tool_calls, subagent.usage = 0, Spend()
 
 
 @_rule
@@ -121,7 +133,7 @@ def _turn_started(state: SessionRuntime, event: ev.TurnStarted, at: int) -> None
 @_rule
 def _user_message(state: SessionRuntime, event: ev.UserMessage, at: int) -> None:
     state.prompts += 1
-    state.steps = 0
+    state.steps, state.prompted_at, state.stop_reason = 0, at, None
     state.title = state.title or one_line(event.text, _TITLE_LENGTH)
     if event.queued_as is None:
         state.read_seq = state.seq  # whoever typed it was looking at the session
@@ -158,7 +170,8 @@ def _usage(state: SessionRuntime, event: ev.UsageRecorded, at: int) -> None:
     if event.subagent is None:
         sums.append(ledger.main)
         state.step_open = False
-        state.context.window = event.context_window
+        if event.tokens.prompt or event.context_window:
+            state.context.window = event.context_window
         if event.tokens.prompt:
             state.context.tokens = event.tokens.prompt + event.tokens.output
     else:
@@ -181,10 +194,9 @@ def _tool_started(state: SessionRuntime, event: ev.ToolStarted, at: int) -> None
         tool.started, tool.since = True, at
 
 
-def _count_edit(state: SessionRuntime, path: str) -> None:
+def _count_edit(state: SessionRuntime, path: str, at: int) -> None:
     state.edit_count += 1
-    if path not in state.modified_files:
-        state.modified_files.append(path)
+    state.modified_files[path] = at
 
 
 @_rule
@@ -193,12 +205,12 @@ def _tool_result(state: SessionRuntime, event: ev.ToolResult, at: int) -> None:
         state.pending_tools.remove(tool)
     state.live.tool_output.pop(event.call_id, None)
     if event.diff is not None and event.path is not None:
-        _count_edit(state, event.path)
+        _count_edit(state, event.path, at)
 
 
 @_rule
 def _subagent_edited(state: SessionRuntime, event: ev.SubagentEdited, at: int) -> None:
-    _count_edit(state, event.path)
+    _count_edit(state, event.path, at)
 
 
 @_rule
@@ -237,7 +249,8 @@ def _subagent_updated(state: SessionRuntime, event: ev.SubagentUpdated, at: int)
     subagent = state.subagents.setdefault(
         event.id, Subagent(event.id, event.name, event.role, event.status, at)
     )
-    subagent.status, subagent.tool_calls = event.status, event.tool_calls
+    subagent.name, subagent.status = event.name or subagent.name, event.status
+    subagent.tool_calls = event.tool_calls
     subagent.ended_at = None if subagent.active else at
 
 
@@ -286,7 +299,7 @@ def _turn_ended(state: SessionRuntime, event: ev.TurnEnded, at: int) -> None:
     if state.turn_started_at is not None:
         state.turn_durations_ms.append(max(0, at - state.turn_started_at))
     state.turn_started_at, state.retry, state.step_open = None, None, False
-    state.outcome, state.outcome_detail = event.outcome, event.detail
+    state.outcome, state.outcome_detail, state.turn_ended_at = event.outcome, event.detail, at
     state.unread = event.outcome != "cancelled"
     state.live.reply = None
     for prompt in state.queue:

@@ -18,7 +18,7 @@ from zsx.core.values import (
 )
 
 # Raise this whenever the fold or these types change: older checkpoints are then skipped and rebuilt.
-RUNTIME_VERSION = 1
+RUNTIME_VERSION = 2
 LATEST_MESSAGES = 50
 
 
@@ -114,13 +114,18 @@ class SessionRuntime(Struct):
     kind: str = "native"
     agent: str = "zsx"
     owner: str | None = None
+    native_id: str | None = None
+    parent: str | None = None
     title: str = ""
     cwd: str = ""
     model: str = ""
     mode: Mode = "ask"
     started_at: int = 0
     updated_at: int = 0
+    prompted_at: int = 0
     ended_reason: str | None = None
+    agent_open: bool = False  # the process of a watched session's agent is alive
+    epoch: int = 0  # changes when a watched session's files are rewritten, and its seqs with them
 
     messages: list[Record] = []  # the latest, tool results among them; older ones are paged from the log
     message_count: int = 0
@@ -128,6 +133,7 @@ class SessionRuntime(Struct):
     unread: bool = False
 
     turn_started_at: int | None = None
+    turn_ended_at: int = 0
     steps: int = 0  # since the last prompt that began a turn
     step_open: bool = False  # a request is out, and its usage is not yet recorded
     retry: Retry | None = None
@@ -147,7 +153,7 @@ class SessionRuntime(Struct):
     prompts: int = 0
     tool_calls: int = 0
     edit_count: int = 0
-    modified_files: list[str] = []
+    modified_files: dict[str, int] = {}  # when each was last edited
     warnings: list[str] = []  # the last few
     turn_durations_ms: list[int] = []
     usage: Ledger = field(default_factory=Ledger)
@@ -157,6 +163,10 @@ class SessionRuntime(Struct):
     hive_mind_converged: bool = False
 
     live: Live = field(default_factory=Live)
+
+    @property
+    def is_watched(self) -> bool:
+        return self.kind == "watched"
 
     @property
     def in_turn(self) -> bool:

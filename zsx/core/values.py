@@ -21,6 +21,7 @@ Outcome = Literal[
 StopReason = Literal["end", "tool_calls", "length", "refusal", "pause", "error", "cancelled", "interrupted"]
 SubagentStatus = Literal["queued", "running", "done", "failed", "cancelled", "interrupted"]
 Choice = Literal["allow", "always", "deny", "reply"]
+CallKind = Literal["shell", "question", "other"]
 LessonKind = Literal["user", "feedback", "project", "reference"]
 LessonStatus = Literal["active", "stale", "contradicted"]
 LessonTrust = Literal["human", "verified", "unverified"]
@@ -45,10 +46,23 @@ class ToolCall(Struct, frozen=True, tag_field="type", tag="tool_call"):
     arguments: dict[str, Any]
     malformed: str | None = None
     opaque: dict[str, Any] | None = None
+    # Other agents name their tools and arguments as they like, so their sources say these two outright.
+    about: str | None = None
+    kind: CallKind | None = None
+
+    @property
+    def is_shell(self) -> bool:
+        return self.kind == "shell" if self.kind else self.name == "bash"
+
+    @property
+    def is_question(self) -> bool:
+        return self.kind == "question" if self.kind else self.name == "ask"
 
     @property
     def subject(self) -> str:
         """The argument that says what the call is about: its command, pattern, path or question."""
+        if self.about is not None:
+            return self.about
         for key in ("command", "pattern", "path", "question", "summary", "prompt", "text", "id"):
             if isinstance(value := self.arguments.get(key), str):
                 return value
@@ -59,7 +73,7 @@ class ToolCall(Struct, frozen=True, tag_field="type", tag="tool_call"):
     @property
     def execution(self) -> Execution:
         """How the call runs when it needs no approval."""
-        if self.name == "ask":
+        if self.is_question:
             return "deferred"
         return "async" if self.arguments.get("background") is True else "inline"
 

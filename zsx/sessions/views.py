@@ -9,6 +9,7 @@ import msgspec
 from zsx.core import events as ev
 from zsx.core.runtime import SessionRuntime
 from zsx.core.usage import Spend
+from zsx.core.values import ToolCall
 
 Json = dict[str, Any]
 
@@ -23,14 +24,14 @@ def summary(state: SessionRuntime) -> Json:
         "id": state.id,
         "kind": state.kind,
         "agent": state.agent,
-        "native_id": None,
+        "native_id": state.native_id,
         "title": state.title,
         "cwd": state.cwd,
         "model": state.model,
         "mode": state.mode,
         "status": state.status,
         "attention": None,
-        "parent": None,
+        "parent": state.parent,
         "started_at": timestamp(state.started_at),
         "updated_at": timestamp(state.updated_at),
         "prompts": state.prompts,
@@ -49,16 +50,18 @@ def summary(state: SessionRuntime) -> Json:
 
 def detail(state: SessionRuntime, records: Iterable[ev.Record]) -> Json:
     """`records` are the session's events up to `state.seq`."""
-    messages, commands, ran = [], [], set()
+    messages, commands = [], []
+    calls: dict[str, ToolCall] = {}
     for record in records:
         if message := _message(record):
             messages.append(message)
         match record.event:
-            case ev.ToolStarted(call_id):
-                ran.add(call_id)
-            case ev.ToolResult(call_id=call_id, name=name, subject=command) if call_id in ran:
-                ran.remove(call_id)
-                commands += [command] if name == "bash" else []
+            case ev.AssistantMessage() as reply:
+                calls.update((call.id, call) for call in reply.tool_calls)
+            case ev.ToolStarted(call_id) if call_id in calls and calls[call_id].is_shell:
+                commands.append(calls[call_id].subject)
+            case ev.ToolResult(call_id, subject=command, exit_code=int()) if call_id not in calls:
+                commands.append(command)  # another agent's script ran it
     return summary(state) | {
         "seq": state.seq,
         "owner": state.owner,
@@ -103,7 +106,7 @@ def detail(state: SessionRuntime, records: Iterable[ev.Record]) -> Json:
         "ended_reason": state.ended_reason,
         "stop_reason": state.stop_reason,
         "edit_count": state.edit_count,
-        "modified_files": state.modified_files,
+        "modified_files": list(state.modified_files),
         "commands": commands,
         "warnings": state.warnings,
         "turn_durations_ms": state.turn_durations_ms,

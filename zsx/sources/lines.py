@@ -1,0 +1,60 @@
+"""JSON lines as they are really found: half written, glued to a torn one, or cut inside a character."""
+
+import codecs
+import json
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import BinaryIO
+
+import msgspec
+
+from zsx.core.text import valid_data
+
+LONGEST_LINE = 64 * 1024 * 1024
+_SALVAGE_BUDGET = 50_000_000  # bytes that may be scanned in search of a record inside a damaged line
+_raw = msgspec.json.Decoder(msgspec.Raw)
+
+
+def lines_from(file: BinaryIO) -> Iterator[tuple[bytes | None, int]]:
+    """Each finished line with its size. One past the limit is None, and is never held in memory."""
+    while line := file.readline(LONGEST_LINE):
+        size = len(line)
+        if line[-1] == 10:
+            yield line, size
+        elif size < LONGEST_LINE:
+            if _is_record(line.removeprefix(codecs.BOM_UTF8)):  # it lacks only its newline
+                yield line, size
+            return
+        else:
+            del line
+            while rest := file.readline(1 << 20):
+                size += len(rest)
+                if rest[-1] == 10:
+                    yield None, size
+                    break
+
+
+def mended(line: bytes) -> bytes | None:
+    """The line without a BOM, NULs, stray bytes or half a surrogate pair; None if that does not make it JSON."""
+    text = line.decode("utf-8", "replace").strip("\ufeff\0 \t\r\n")
+    try:
+        return msgspec.json.encode(valid_data(json.loads(text, strict=False))) if text else b""
+    except (ValueError, RecursionError, OverflowError):
+        return None
+
+
+def salvaged(line: bytes) -> list[bytes]:
+    """The whole records in a line that an append began after a torn one."""
+    start = 0
+    for _ in range(max(2, _SALVAGE_BUDGET // len(line))):
+        if (start := line.find(b'{"', start + 1)) < 0:
+            break
+        if _is_record(line[start:]):
+            return [part for part in (line[:start], line[start:]) if _is_record(part)]
+    return []
+
+
+def _is_record(text: bytes) -> bool:
+    with suppress(msgspec.DecodeError, RecursionError):
+        return text.rstrip().endswith(b"}") and bool(_raw.decode(text))
+    return False

@@ -1,0 +1,136 @@
+"""Feeding a transcript's rows to its reader. A bad row costs that row alone."""
+
+from collections.abc import Collection, Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+import msgspec
+
+from zsx.core import events as ev
+from zsx.core.text import one_line
+from zsx.core.usage import Tokens
+from zsx.sources.lines import LONGEST_LINE, lines_from, mended, salvaged
+from zsx.sources.scribe import Pad, Prices, Scribe, Thread
+from zsx.sources.source import Source, Transcript
+
+_PROBLEMS_KEPT = 20
+_BUFFER = 1 << 18
+
+
+class Problem(NamedTuple):
+    line: int
+    reason: str
+
+
+class Bookmark(msgspec.Struct):
+    """Where a reading stands, with all that it needs to go on from there but the keys that it has seen."""
+
+    position: int
+    line: int
+    seen: int  # how many keys
+    pad: Pad
+    reader: msgspec.Raw
+
+
+class NoPrices:
+    def cost(self, model: str, tokens: Tokens, at: int) -> int | None:
+        return None
+
+    def context_window(self, model: str) -> int | None:
+        return None
+
+
+class Reading:
+    def __init__(
+        self,
+        source: Source,
+        transcript: Transcript,
+        prices: Prices,
+        bookmark: Bookmark | None = None,
+        *,
+        usage_only: bool = False,
+        seen: Collection[int] = (),
+        foreign: Collection[int] = (),
+    ) -> None:
+        self._source, self._transcript = source, transcript
+        self._reader = source.reader(transcript)
+        self._seen_before = len(seen)
+        self.position, self.line, pad = 0, 1, Pad(transcript.modified)
+        if bookmark:
+            self._reader = msgspec.msgpack.decode(bookmark.reader, type=type(self._reader))
+            self.position, self.line, pad = bookmark.position, bookmark.line, bookmark.pad
+        origin = f"{transcript.path} {transcript.part}"
+        self.scribe = Scribe(
+            source.name, origin, pad, prices, usage_only=usage_only, seen=seen, foreign=foreign
+        )
+        self.scribe.on_unknown = lambda kind: self._note(
+            f'a record of the unknown kind "{one_line(kind, 60)}"'
+        )
+        self.problems: list[Problem] = []  # the first few
+        self.skipped = 0
+
+    def bookmark(self) -> bytes:
+        reader = msgspec.Raw(msgspec.msgpack.encode(self._reader))
+        seen = self._seen_before + len(self.scribe.newly_seen)
+        return msgspec.msgpack.encode(Bookmark(self.position, self.line, seen, self.scribe.pad, reader))
+
+    def pages(self, size: int) -> Iterator[list[ev.Record]]:
+        """The records from here to the end, about `size` bytes' worth at a time. A `whole` one is one page."""
+        if self._transcript.whole:
+            for row in self._source.rows(self._transcript):
+                self._take(row)
+                self.line += 1
+            yield self._turn_page()
+            return
+        with Path(self._transcript.path).open("rb", buffering=_BUFFER) as file:
+            file.seek(self.position)
+            page_end = self.position + size
+            for line, length in lines_from(file):
+                if line is None:
+                    self._note(f"the line is over the limit of {LONGEST_LINE >> 20} MB")
+                else:
+                    self._take(line)
+                self.position += length
+                self.line += line is None or line[-1] == 10
+                if self.position >= page_end:
+                    page_end = self.position + size
+                    yield self._turn_page()
+        yield self._turn_page()
+
+    def threads(self) -> list[Thread]:
+        """Those that have something to show or to add."""
+        threads = self.scribe.pad.threads.values()
+        found = [thread for thread in threads if thread.seq or (thread.is_aside and thread.native_id)]
+        for thread in found:
+            self.scribe.named(thread)
+        return found
+
+    def _turn_page(self) -> list[ev.Record]:
+        records, self.scribe.records = self.scribe.records, []
+        return records
+
+    def _take(self, row: bytes) -> None:
+        if (error := self._feed(row)) is None:
+            return
+        if not isinstance(error, msgspec.DecodeError | UnicodeError):
+            self._note(f"the record makes no sense ({type(error).__name__}: {error})")
+        elif (clean := mended(row)) is None:
+            self._note("the line is not valid JSON")
+            for record in [] if self._transcript.whole else salvaged(row):
+                self._take(record)
+        elif clean and (error := self._feed(clean)):
+            self._note(f"the record has an unexpected shape ({error})")
+
+    def _feed(self, row: bytes) -> Exception | None:
+        try:
+            self._reader.feed(row, self.scribe)
+        except Exception as error:  # a plug-in's too
+            return error
+        finally:
+            self.scribe.row_done()
+        return None
+
+    def _note(self, reason: str) -> None:
+        self.skipped += 1
+        if len(self.problems) < _PROBLEMS_KEPT:
+            self.problems.append(Problem(self.line, one_line(reason, 200)))

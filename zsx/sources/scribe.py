@@ -1,0 +1,334 @@
+"""What a reader writes to. It keeps turns, calls and usage in order, so that a reader knows only its format."""
+
+import hashlib
+from collections.abc import Callable, Collection, Sequence
+from datetime import UTC, datetime
+from typing import Any, Protocol
+
+from msgspec import Struct
+
+from zsx.core import events as ev
+from zsx.core.text import one_line
+from zsx.core.usage import Tokens
+from zsx.core.values import CallKind, Outcome, Part, StopReason, SubagentStatus, Text, ToolCall
+
+_LATEST_MS = 7_258_118_400_000  # the year 2200
+_MOST_TOKENS = 10**11
+_REQUESTS_KEPT = 8
+_TITLE_LENGTH = 200
+_NO_RESULT = "The turn ended with no result for this call."
+
+
+class Reader(Struct):
+    """Its fields are all that it remembers. They are saved every few pages, so they must stay small.
+
+    The same rows must give the same events, however they are split into reads.
+    """
+
+    def feed(self, row: bytes, out: "Scribe") -> None:
+        """Take one record. One that raises is skipped and counted as damaged, so decode before writing."""
+        raise NotImplementedError
+
+
+class Prices(Protocol):
+    def cost(self, model: str, tokens: Tokens, at: int) -> int | None: ...
+
+    def context_window(self, model: str) -> int | None: ...
+
+
+class OpenCall(Struct, array_like=True):
+    name: str
+    subject: str
+    since: int
+
+
+class Thread(Struct):
+    """One conversation in a transcript. A reader sets the first block of fields, before it writes."""
+
+    native_id: str = ""
+    cwd: str = ""
+    owner: str | None = None  # for a subagent, the native id of the thread that started it, or of its session
+    parent: str | None = None  # for a fork, the native id of its origin
+    role: str = "general"
+    begun_at: int = 0  # when it was made, where that is later than the history that it copied
+    archived: bool = False
+    finished: bool = False  # a subagent whose end is recorded only outside its transcript
+    is_aside: bool = False  # it only adds a title, usage or `finished` to the thread of this native id
+
+    id: str = ""
+    title: str = ""
+    model: str = ""
+    seq: int = 0
+    started_at: int = 0
+    in_turn: bool = False
+    answered: bool = False  # the last message is a reply that calls no tool
+    has_spent: bool = False
+    inherited_to: int = 0
+    open_calls: dict[str, OpenCall] = {}
+
+
+class Pad(Struct):
+    """What a scribe remembers between rows."""
+
+    at: int
+    threads: dict[str, Thread] = {}
+    current: str = ""
+    requests: dict[str, Tokens] = {}  # the latest, whose counts may still grow
+    unnamed: int = 0  # requests that had no id
+
+
+def session_id(agent: str, native_id: str) -> str:
+    return hashlib.sha256(f"{agent} {native_id}".encode(errors="replace")).hexdigest()[:12]
+
+
+def digest(key: str) -> int:
+    hashed = hashlib.blake2b(key.encode(errors="replace"), digest_size=8).digest()
+    return int.from_bytes(hashed, "little", signed=True)
+
+
+def moment(value: object) -> int:
+    """Milliseconds since the epoch, from ISO 8601 or from milliseconds. 0 for anything else."""
+    if isinstance(value, str):
+        try:
+            time = datetime.fromisoformat(value)
+        except ValueError:
+            return 0
+        value = round((time if time.tzinfo else time.replace(tzinfo=UTC)).timestamp() * 1000)
+    return int(value) if isinstance(value, int | float) and 0 < value < _LATEST_MS else 0
+
+
+class Scribe:
+    """With `usage_only`, all but `usage` is dropped, and a reader does well to skip the other rows unread."""
+
+    def __init__(
+        self,
+        agent: str,
+        origin: str,
+        pad: Pad,
+        prices: Prices,
+        *,
+        usage_only: bool = False,
+        seen: Collection[int] = (),
+        foreign: Collection[int] = (),
+    ) -> None:
+        """`origin` names a thread that has no native id. `foreign` are requests that count elsewhere."""
+        self.usage_only = usage_only
+        self.pad = pad
+        self.records: list[ev.Record] = []
+        self.newly_seen: list[int] = []
+        self.on_unknown: Callable[[str], None] = lambda kind: None
+        self._agent, self._origin, self._prices = agent, origin, prices
+        self._seen, self._foreign = set(seen), foreign
+        self._inheriting = False
+        self.switch(pad.current)
+
+    def switch(self, key: str) -> None:
+        """For a transcript of several conversations: write to this one from now on. The first is ""."""
+        self.pad.current = key
+        self.thread = self.pad.threads.get(key) or self.pad.threads.setdefault(key, Thread())
+
+    def time(self, value: object) -> None:
+        """When what follows happened. What is no time changes nothing."""
+        self.pad.at = moment(value) or self.pad.at
+
+    def id_of(self, native_id: str) -> str:
+        return session_id(self._agent, native_id)
+
+    def is_repeat(self, key: str) -> bool:
+        """Whether this key was asked about before, anywhere in the transcript."""
+        return self._was_seen(digest(key))
+
+    def unknown(self, kind: str) -> None:
+        """The row is of a kind that the reader has never heard of."""
+        self.on_unknown(kind)
+
+    def inherited(self) -> None:
+        """This row, and so all before it, is a fork's copy of another session: shown, but not counted."""
+        self._inheriting = True
+
+    def title(self, title: str) -> None:
+        if (title := one_line(title, _TITLE_LENGTH)) and title != self.thread.title:
+            self.thread.title = title
+            if self.thread.seq:
+                self.emit(ev.SessionRenamed(title))
+
+    def model(self, model: str) -> None:
+        if model and model != self.thread.model:
+            self.thread.model = model
+            if self.thread.seq:
+                self.emit(ev.ModelChanged(model))
+
+    def start_turn(self) -> None:
+        """A prompt or a reply does this by itself."""
+        if not self.thread.in_turn:
+            self.thread.in_turn, self.thread.answered = True, False
+            self.emit(ev.TurnStarted())
+
+    def end_turn(self, outcome: Outcome = "success", detail: str = "") -> None:
+        """Calls that are still open get an error. `detail` is shown when the turn did not succeed."""
+        if not self.thread.in_turn:
+            return
+        for call_id in list(self.thread.open_calls):
+            self.result(call_id, _NO_RESULT, is_error=True)
+        if detail and outcome != "success":
+            self.emit(ev.SystemNote("stopped" if outcome == "cancelled" else "error", detail))
+        self.thread.in_turn = False
+        self.emit(ev.TurnEnded(outcome, detail))
+
+    def prompt(self, text: str, *, joins: bool = False) -> None:
+        """What the user typed. It ends a turn that was left open, unless it `joins` that turn."""
+        if not joins:
+            self.end_turn("success" if self.thread.answered else "interrupted")
+        self.start_turn()
+        self.thread.answered = False
+        self.emit(ev.UserMessage(text))
+
+    def reply(self, parts: Sequence[Part], stop_reason: StopReason = "end") -> None:
+        """All of a response, or some of its blocks. Its calls count as running from now on."""
+        if not parts:
+            return
+        self.start_turn()
+        thread, calls = self.thread, [part for part in parts if isinstance(part, ToolCall)]
+        if stop_reason == "end" and (calls or thread.open_calls or not isinstance(parts[-1], Text)):
+            stop_reason = "tool_calls" if calls or thread.open_calls else "pause"
+        thread.answered = stop_reason == "end"
+        self.emit(ev.AssistantMessage(tuple(parts), thread.model, stop_reason))
+        for call in calls:
+            thread.open_calls[call.id] = OpenCall(call.name, call.subject, self.pad.at)
+            self.emit(ev.ToolStarted(call.id))
+
+    @staticmethod
+    def call(id: str, name: str, arguments: dict[str, Any], about: str, kind: CallKind = "other") -> ToolCall:
+        """A part for `reply`. `about` is its command, path or pattern; a "question" waits for the user."""
+        return ToolCall(id, name, arguments, about=about, kind=kind)
+
+    def result(
+        self,
+        call_id: str,
+        output: str,
+        *,
+        is_error: bool = False,
+        path: str | None = None,
+        diff: str | None = None,
+        exit_code: int | None = None,
+        subagent: str | None = None,
+        name: str = "",
+        subject: str = "",
+        duration_ms: int | None = None,
+    ) -> None:
+        """`diff` is unified, and with `path` marks an edit. `subagent` is a native id.
+
+        The name, subject and duration come from the open call. Give them for a step that had no call.
+        """
+        if call := self.thread.open_calls.pop(call_id, None):
+            name, subject = name or call.name, subject or call.subject
+            duration_ms = self.pad.at - call.since if duration_ms is None else duration_ms
+        child = self.id_of(subagent) if subagent else None
+        took = max(0, duration_ms or 0)
+        self.emit(
+            ev.ToolResult(
+                call_id, name or "tool", output, is_error, subject, path, diff, exit_code, took, child
+            )
+        )
+
+    def subagent(self, native_id: str, status: SubagentStatus, name: str = "", role: str = "general") -> None:
+        """What the parent knows of it. The rest comes from the thread that has this native id."""
+        self.emit(ev.SubagentUpdated(self.id_of(native_id), one_line(name, _TITLE_LENGTH), status, role))
+
+    def usage(
+        self,
+        request: str | None,
+        model: str,
+        tokens: Tokens,
+        *,
+        incomplete: bool = False,
+        window: int | None = None,
+        recorded_cost: int | None = None,
+    ) -> None:
+        """Call this for every copy of a request's usage: it counts once, at its largest.
+
+        `request` must be the same for a copy in another file, and differ for every other request of the agent.
+        `recorded_cost`, in ticks, is the agent's own figure, and serves where zsx knows no price.
+        """
+        pad, counts = self.pad, (tokens.input, tokens.output, tokens.cache_read, tokens.cache_write)
+        if min(*counts, tokens.cache_write_1h) < 0 or max(*counts, tokens.cache_write_1h) > _MOST_TOKENS:
+            raise ValueError("a token count is out of range")
+        if request is None:
+            pad.unnamed += 1
+            request = f"{self.thread.native_id or self._origin} {pad.unnamed}"
+        key, earlier = f"{self._agent} {request}", pad.requests.get(request)
+        if self._foreign and digest(key) in self._foreign:
+            self._inheriting = True
+        if self._inheriting or earlier == tokens or not (any(counts) or incomplete):
+            return
+        if earlier is None and self._was_seen(digest(key)):
+            return
+        cost = self._prices.cost(model, tokens, pad.at)
+        if earlier is None:
+            pad.requests[request] = tokens
+            if len(pad.requests) > _REQUESTS_KEPT:
+                del pad.requests[next(iter(pad.requests))]
+            if cost is None and recorded_cost and 0 < recorded_cost < 10**16:
+                cost = recorded_cost
+            window = window or self._prices.context_window(model)
+        else:
+            pad.requests[request] = largest = _each(max, tokens, earlier)
+            if largest == earlier:
+                return
+            tokens, before = _each(int.__sub__, largest, earlier), self._prices.cost(model, earlier, pad.at)
+            after = self._prices.cost(model, largest, pad.at)
+            cost = None if before is None or after is None else after - before
+        self.thread.has_spent = True
+        self._write(ev.UsageRecorded(model, tokens, cost, 0, window, incomplete, None, key))
+
+    def emit(self, event: ev.StoredEvent) -> None:
+        """For what needs no bookkeeping: SystemNote, Compacted, JobStarted, JobEnded and PlanUpdated."""
+        if not self.usage_only:
+            self._write(event)
+
+    def row_done(self) -> None:
+        if self._inheriting:
+            self._inheriting, thread = False, self.thread
+            if thread.seq > thread.inherited_to and not thread.has_spent:
+                self.emit(ev.HistoryInherited())
+                thread.inherited_to = thread.seq
+
+    def named(self, thread: Thread) -> str:
+        """The thread's id, which is fixed from here on."""
+        thread.id = thread.id or self.id_of(thread.native_id or f"{self._origin} {self.pad.current}")
+        return thread.id
+
+    def _was_seen(self, hashed: int) -> bool:
+        if hashed in self._seen:
+            return True
+        self._seen.add(hashed)
+        self.newly_seen.append(hashed)
+        return False
+
+    def _write(self, event: ev.StoredEvent) -> None:
+        thread, at = self.thread, self.pad.at
+        if not thread.seq:
+            thread.seq, thread.started_at = 1, at
+            self.records.append(ev.Record(self.named(thread), 1, at, self._opening(thread)))
+        thread.seq += 1
+        self.records.append(ev.Record(thread.id, thread.seq, at, event))
+
+    def _opening(self, thread: Thread) -> ev.SessionStarted:
+        owner, parent = (self.id_of(other) if other else None for other in (thread.owner, thread.parent))
+        return ev.SessionStarted(
+            thread.cwd,
+            thread.model,
+            "ask",
+            thread.title,
+            "watched",
+            self._agent,
+            owner,
+            thread.native_id,
+            parent,
+        )
+
+
+def _each(operation: Callable[[int, int], int], first: Tokens, second: Tokens) -> Tokens:
+    return Tokens(
+        *(operation(getattr(first, name), getattr(second, name)) for name in Tokens.__struct_fields__)
+    )
