@@ -35,7 +35,7 @@ class Transcript(NamedTuple):
 
     @classmethod
     def of_file(cls, path: str, whole: bool = False) -> "Transcript":
-        status = os.stat(path)  # noqa: PTH116 - a Path for each of thousands of files costs too much
+        status = os.stat(path)
         stamp = f"{status.st_size} {status.st_mtime_ns} {status.st_ino}"
         return cls(path, stamp, status.st_mtime_ns // 1_000_000, status.st_size, "", whole)
 
@@ -86,7 +86,7 @@ class Source:
 
     def rows(self, transcript: Transcript) -> Iterable[bytes]:
         """The records of a `whole` transcript, in order."""
-        with open(transcript.path, "rb") as file:  # noqa: PTH123
+        with open(transcript.path, "rb") as file:
             return [file.read()]
 
     def presence(self, roots: Sequence[str], sought: Sequence[Sought]) -> dict[str, Presence]:

@@ -1,0 +1,1 @@
+"""Other agents' sessions: finding their files, indexing them, and following them live."""
