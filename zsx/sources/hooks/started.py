@@ -1,0 +1,46 @@
+"""Most agents have no hook for "approved". For a shell command, its process is the proof."""
+
+import os
+import re
+import time
+
+import psutil
+
+_WORD = re.compile(r"[^\W_]+")
+_CLOCK_TICK_MS = 10
+
+
+def is_running(command: str, agent_pid: int, since: int) -> bool:
+    """Whether the agent has a process, started after `since`, that runs the command.
+
+    Any new child would not do: agents also start other hooks, status lines and other sessions' commands.
+    """
+    wanted = _words(command)
+    try:
+        descendants = psutil.Process(agent_pid).children(recursive=True)
+    except psutil.Error:
+        return False
+    for process in descendants:
+        try:
+            if _started_at(process) + _CLOCK_TICK_MS < since or not (arguments := process.cmdline()):
+                continue
+        except psutil.Error:
+            continue
+        # A shell holds the whole command, until it replaces itself with the command's last program.
+        program = _words(" ".join([os.path.basename(arguments[0]), *arguments[1:]]))
+        if wanted in _words(" ".join(arguments)) or wanted.endswith(program):
+            return True
+    return False
+
+
+def _words(text: str) -> str:
+    """Without punctuation, since every shell that a command passes through quotes it anew."""
+    return f" {' '.join(_WORD.findall(text))} "
+
+
+def _started_at(process: psutil.Process) -> float:
+    started = process.create_time()
+    if boot_clock := getattr(time, "CLOCK_BOOTTIME", None):
+        # Linux counts from the boot, whose time psutil knows only to the second.
+        started += time.time() - time.clock_gettime(boot_clock) - psutil.boot_time()
+    return started * 1000
