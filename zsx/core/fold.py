@@ -20,7 +20,7 @@ from zsx.core.runtime import (
     Subagent,
 )
 from zsx.core.text import one_line
-from zsx.core.usage import Ledger, Spend
+from zsx.core.usage import Ledger
 
 _WARNINGS_KEPT = 10
 _TITLE_LENGTH = 60
@@ -79,8 +79,7 @@ def _started(state: SessionRuntime, event: ev.SessionStarted, at: int) -> None:
 def _inherited(state: SessionRuntime, event: ev.HistoryInherited, at: int) -> None:
     state.prompts = state.tool_calls = state.edit_count = 0
     state.usage, state.modified_files, state.turn_durations_ms = Ledger(), {}, []
-    for subagent in state.subagents.values():
-        subagent.tool_calls, subagent.usage = 0, Spend()
+    state.subagents, state.jobs = {}, {}
 
 
 @_rule
@@ -178,10 +177,9 @@ def _usage(state: SessionRuntime, event: ev.UsageRecorded, at: int) -> None:
         sums.append(ledger.subagent)
         if subagent := state.subagents.get(event.subagent):
             sums.append(subagent.usage)
-    # A request that reported nothing is marked by `incomplete`; it does not make the known cost unknown.
-    if event.tokens.prompt or event.tokens.output or not event.incomplete:
+    if event.is_counted:
         for spend in sums:
-            spend.add(event.tokens, event.cost_ticks, event.api_ms)
+            spend.add(event.tokens, event.cost_ticks, event.api_ms, event.is_more)
 
 
 def _pending(state: SessionRuntime, call_id: str) -> PendingTool | None:
@@ -204,6 +202,7 @@ def _tool_result(state: SessionRuntime, event: ev.ToolResult, at: int) -> None:
     if tool := _pending(state, event.call_id):
         state.pending_tools.remove(tool)
     state.live.tool_output.pop(event.call_id, None)
+    state.last_result_at = at
     if event.diff is not None and event.path is not None:
         _count_edit(state, event.path, at)
 

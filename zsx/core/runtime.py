@@ -144,6 +144,7 @@ class SessionRuntime(Struct):
     news: bool = False  # a note that should wake the model has not been sent yet
 
     pending_tools: list[PendingTool] = []
+    last_result_at: int = 0
     requests: list[OpenRequest] = []
     allowed: list[str] = []  # rules that "always" added
     jobs: dict[str, Job] = {}

@@ -31,15 +31,15 @@ class Spend(Struct):
     unpriced_calls: int = 0
     api_ms: int = 0
 
-    def add(self, tokens: Tokens, cost_ticks: int | None, api_ms: int) -> None:
+    def add(self, tokens: Tokens, cost_ticks: int | None, api_ms: int, is_more: bool = False) -> None:
         self.input += tokens.input
         self.output += tokens.output
         self.cache_read += tokens.cache_read
         self.cache_write += tokens.cache_write
-        self.calls += 1
+        self.calls += not is_more
         self.api_ms += api_ms
         if cost_ticks is None:
-            self.unpriced_calls += 1
+            self.unpriced_calls += not is_more
         else:
             self.cost_ticks += cost_ticks
 
@@ -59,7 +59,7 @@ class Spend(Struct):
         return None if self.unpriced_calls or not self.calls else self.cost_ticks / TICKS_PER_DOLLAR
 
 
-_SLOT_MS = 15 * 60 * 1000  # every time zone's midnight falls on a quarter hour
+SLOT_MS = 15 * 60 * 1000  # every time zone's midnight falls on a quarter hour
 _SLOTS_KEPT = 26 * 4
 
 
@@ -80,12 +80,23 @@ class Ledger(Struct):
         return self.by_model.setdefault(model, Spend())
 
     def slot(self, at: int) -> Spend:
-        key = at // _SLOT_MS
+        key = at // SLOT_MS
         if key not in self.recent:
             self.recent = {old: spend for old, spend in self.recent.items() if old > key - _SLOTS_KEPT}
             self.recent[key] = Spend()
         return self.recent[key]
 
+    def absorb(self, other: "Ledger", *, as_subagent: bool = False) -> None:
+        if as_subagent:
+            self.subagent += other.total
+        else:
+            self.main, self.subagent = self.main + other.main, self.subagent + other.subagent
+        self.incomplete |= other.incomplete
+        for model, spend in other.by_model.items():
+            self.by_model[model] = self.for_model(model) + spend
+        for key, spend in other.recent.items():
+            self.recent[key] = self.recent.get(key, Spend()) + spend
+
     def since(self, at: int) -> Spend:
         """What was spent from `at` on, which is a quarter hour within the last day."""
-        return sum((spend for key, spend in self.recent.items() if key * _SLOT_MS >= at), Spend())
+        return sum((spend for key, spend in self.recent.items() if key * SLOT_MS >= at), Spend())

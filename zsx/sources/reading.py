@@ -97,10 +97,19 @@ class Reading:
                     yield self._turn_page()
         yield self._turn_page()
 
-    def threads(self) -> list[Thread]:
+    def skip_to(self, position: int) -> None:
+        """Leave out all before the first line that starts after `position`."""
+        with open(self._transcript.path, "rb") as file:
+            file.seek(max(position, self.position))
+            self.position = file.tell() + next(lines_from(file), (None, 0))[1]
+
+    def first_problems(self, earlier: list[Problem]) -> list[Problem]:
+        return [*earlier, *self.problems][:_PROBLEMS_KEPT]
+
+    def threads(self, *, silent_too: bool = False) -> list[Thread]:
         """Those that have something to show or to add."""
         threads = self.scribe.pad.threads.values()
-        found = [thread for thread in threads if thread.seq or (thread.is_aside and thread.native_id)]
+        found = [each for each in threads if each.seq or (each.native_id and (each.is_aside or silent_too))]
         for thread in found:
             self.scribe.named(thread)
         return found

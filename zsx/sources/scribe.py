@@ -279,7 +279,9 @@ class Scribe:
             after = self._prices.cost(model, largest, pad.at)
             cost = None if before is None or after is None else after - before
         self.thread.has_spent = True
-        self._write(ev.UsageRecorded(model, tokens, cost, 0, window, incomplete, None, key))
+        self._write(
+            ev.UsageRecorded(model, tokens, cost, 0, window, incomplete, None, key, earlier is not None)
+        )
 
     def emit(self, event: ev.StoredEvent) -> None:
         """For what needs no bookkeeping: SystemNote, Compacted, JobStarted, JobEnded and PlanUpdated."""
