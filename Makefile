@@ -2,7 +2,7 @@ PYTHON ?= $(firstword $(foreach name,python3 python3.14 python3.13 python3.12 py
 	$(shell $(name) -c 'import sys; sys.version_info >= (3, 11) and print("$(name)")' 2>/dev/null)))
 BIN := .venv/bin
 
-.PHONY: run demo test lint docs setup
+.PHONY: run demo test lint docs prices setup
 
 run: .venv/.installed
 	@$(BIN)/zsx $(ARGS)
@@ -22,6 +22,9 @@ lint: .venv/.installed-dev
 docs: .venv/.installed
 	$(BIN)/python docs/make_keys.py
 	$(BIN)/python docs/make_screenshot.py
+
+prices: .venv/.installed-dev
+	$(BIN)/python -m zsx.providers.price_export
 
 setup: .venv/.installed-dev
 

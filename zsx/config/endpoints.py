@@ -80,7 +80,8 @@ def resolve(settings: Settings, name: str) -> Endpoint:
     if problem := _name_problem(settings, name):
         raise UsageError(f"The model {problem}")
     provider, _, model = name.partition("/")
-    return Endpoint(providers(settings)[provider], model, settings.models.get(name, ModelSettings()))
+    own = settings.models.get(name) or settings.models.get(model) or ModelSettings()
+    return Endpoint(providers(settings)[provider], model, own)
 
 
 def require_key(provider: Provider) -> None:
@@ -105,7 +106,8 @@ def endpoint_problems(settings: Settings) -> Iterator[str]:
     if settings.model is not None and (problem := _name_problem(settings, settings.model)):
         yield f"model: {problem}"
     for name in settings.models:
-        if problem := _name_problem(settings, name):
+        is_bare = name.strip() and "/" not in name  # it then stands for the model wherever it runs
+        if not is_bare and (problem := _name_problem(settings, name)):
             yield f"models: {problem}"
 
 

@@ -1,26 +1,29 @@
-"""Prints one model's facts from genai-prices, which is too large to keep in a long-lived process."""
+"""Writes the price table from genai-prices, which takes too long to import and is too large to keep."""
 
-import sys
-from contextlib import suppress
-from datetime import UTC, date, datetime, time
+from collections.abc import Iterator
+from datetime import UTC, date, datetime, time, timedelta
 from decimal import Decimal
+from importlib import metadata
 
 import msgspec
 from genai_prices import types
-from genai_prices.data_snapshot import get_snapshot
+from genai_prices.data import providers
 
-from zsx.providers.tariffs import ModelFacts, Rate, Tariff
+from zsx.providers.price_table import TABLE_FILE, Names, Seller
+from zsx.providers.tariffs import DAY_MS, ModelFacts, Rate, Tariff
+
+_EPOCH = date(1970, 1, 1)
 
 
-def find(model: str, base_url: str, provider_id: str) -> ModelFacts:
-    """The URL decides whose prices apply. `provider_id` serves when the library does not know the URL."""
-    snapshot = get_snapshot()
-    for id, url in ((None, base_url), (provider_id, None)):
-        with suppress(LookupError):
-            provider = snapshot.find_provider(None, id, url)
-            info = provider.find_model(model, all_providers=snapshot.providers)
-            return facts_of(info) if info else ModelFacts()
-    return ModelFacts()
+def table() -> bytes:
+    """One model to a line, so that a new release makes a diff that can be read."""
+    library = metadata.distribution("genai-prices")
+    credit = {
+        "source": f"genai-prices {library.version}, https://github.com/pydantic/genai-prices",
+        "license": library.read_text("licenses/LICENSE"),
+    }
+    sellers = _lines([_seller(provider) for provider in providers])
+    return msgspec.json.encode({**credit, "sellers": sellers}) + b"\n"
 
 
 def facts_of(model: types.ModelInfo) -> ModelFacts:
@@ -29,6 +32,40 @@ def facts_of(model: types.ModelInfo) -> ModelFacts:
     )
     tariffs = [tariff for period in periods if (tariff := _tariff(period))]
     return ModelFacts(model.context_window, tuple(tariffs) if len(tariffs) == len(periods) else ())
+
+
+def _lines(items: list[object]) -> msgspec.Raw:
+    return msgspec.Raw(b"[\n" + b",\n".join(map(msgspec.json.encode, items)) + b"\n]")
+
+
+def _seller(provider: types.Provider) -> Seller:
+    return Seller(
+        provider.id,
+        provider.api_pattern,
+        _names(provider.model_match) if provider.model_match else Names(),
+        tuple(provider.fallback_model_providers or ()),
+        _lines([(_names(model.match), facts_of(model)) for model in provider.models]),
+    )
+
+
+def _names(logic: types.MatchLogic) -> Names:
+    clauses = list(_alternatives(logic))
+    return Names(
+        tuple(c.equals.lower() for c in clauses if isinstance(c, types.ClauseEquals)),
+        tuple(c.starts_with.lower() for c in clauses if isinstance(c, types.ClauseStartsWith)),
+        tuple(c.ends_with.lower() for c in clauses if isinstance(c, types.ClauseEndsWith)),
+        tuple(c.contains.lower() for c in clauses if isinstance(c, types.ClauseContains)),
+        tuple(c.regex for c in clauses if isinstance(c, types.ClauseRegex)),
+        tuple(tuple(map(_names, c.and_)) for c in clauses if isinstance(c, types.ClauseAnd)),
+    )
+
+
+def _alternatives(logic: types.MatchLogic) -> Iterator[types.MatchLogic]:
+    if isinstance(logic, types.ClauseOr):
+        for clause in logic.or_:
+            yield from _alternatives(clause)
+    else:
+        yield logic
 
 
 def _tariff(period: types.ConditionalPrice) -> Tariff | None:
@@ -43,9 +80,11 @@ def _tariff(period: types.ConditionalPrice) -> Tariff | None:
         _rate(prices.cache_read_mtok),
         _rate(prices.cache_write_mtok),
         _rate(prices.cache_write_1h_mtok),
-        _rate(prices.requests_kcount, scale=1000) or Rate(),
-        since=when.start_date if isinstance(when, types.StartDateConstraint) else None,
-        hours=(_utc(when.start_time), _utc(when.end_time))
+        _rate(prices.requests_kcount, scale=1000),
+        since_ms=(when.start_date - _EPOCH).days * DAY_MS
+        if isinstance(when, types.StartDateConstraint)
+        else None,
+        hours_ms=(_after_midnight_ms(when.start_time), _after_midnight_ms(when.end_time))
         if isinstance(when, types.TimeOfDateConstraint)
         else None,
     )
@@ -57,10 +96,10 @@ def _rate(price: Decimal | types.TieredPrices | None, scale: int = 1) -> Rate | 
     return None if price is None else Rate(price * scale)
 
 
-def _utc(moment: time) -> time:
-    return datetime.combine(date(2000, 1, 2), moment, moment.tzinfo or UTC).astimezone(UTC).time()
+def _after_midnight_ms(moment: time) -> int:
+    elapsed = datetime.combine(_EPOCH, moment, moment.tzinfo or UTC) - datetime.fromtimestamp(0, UTC)
+    return elapsed // timedelta(milliseconds=1) % DAY_MS
 
 
 if __name__ == "__main__":
-    question = msgspec.json.decode(sys.stdin.buffer.read(), type=tuple[str, str, str])
-    sys.stdout.buffer.write(msgspec.json.encode(find(*question)))
+    TABLE_FILE.write_bytes(table())

@@ -1,16 +1,21 @@
-"""What a model costs and how much it holds, as plain data that can be cached."""
+"""What a model costs and how much it holds."""
 
-from datetime import UTC, date, datetime, time
 from decimal import Decimal
+from fractions import Fraction
+from functools import cached_property
+from math import lcm
 
 from msgspec import Struct
+from msgspec.structs import replace
 
+from zsx.config.settings import ModelSettings
 from zsx.core.usage import TICKS_PER_DOLLAR, Tokens
 
+DAY_MS = 24 * 60 * 60 * 1000
 _TICKS_PER_PRICED_TOKEN = TICKS_PER_DOLLAR // 10**6
 
 
-class Rate(Struct, frozen=True):
+class Rate(Struct, frozen=True, array_like=True, omit_defaults=True):
     """Dollars per million tokens. A prompt longer than a tier's start pays that tier's price throughout."""
 
     base: Decimal = Decimal(0)
@@ -20,7 +25,20 @@ class Rate(Struct, frozen=True):
         return next((price for start, price in reversed(self.tiers) if tokens > start), self.base)
 
 
-class Tariff(Struct, frozen=True):
+class _Band(Struct, frozen=True):
+    """A tariff for prompts longer than `start`, in whole numbers: ticks per token, times `divisor`."""
+
+    start: int
+    divisor: int
+    input: int
+    output: int
+    cache_read: int
+    cache_write: int
+    cache_write_1h: int
+    per_request: int
+
+
+class Tariff(Struct, frozen=True, omit_defaults=True, dict=True):
     """A cache rate that is None is the next more general one."""
 
     input: Rate
@@ -28,32 +46,52 @@ class Tariff(Struct, frozen=True):
     cache_read: Rate | None = None
     cache_write: Rate | None = None
     cache_write_1h: Rate | None = None
-    per_request: Rate = Rate()  # per million requests
-    since: date | None = None
-    hours: tuple[time, time] | None = None  # UTC; may span midnight
+    per_request: Rate | None = None  # per million requests
+    since_ms: int | None = None
+    hours_ms: tuple[int, int] | None = None  # after midnight UTC; may span midnight
 
-    def applies(self, moment: datetime) -> bool:
-        if self.hours:
-            (start, end), now = self.hours, moment.time()
+    def applies(self, at_ms: int) -> bool:
+        if self.hours_ms:
+            (start, end), now = self.hours_ms, at_ms % DAY_MS
             return start <= now < end if start <= end else not end <= now < start
-        return self.since is None or moment.date() >= self.since
+        return self.since_ms is None or at_ms >= self.since_ms
 
     def ticks(self, tokens: Tokens) -> int:
-        cache_write = self.cache_write or self.input
-        for_an_hour = min(tokens.cache_write_1h, tokens.cache_write)
-        items = (
-            (self.input, tokens.input),
-            (self.output, tokens.output),
-            (self.cache_read or self.input, tokens.cache_read),
-            (cache_write, tokens.cache_write - for_an_hour),
-            (self.cache_write_1h or cache_write, for_an_hour),
-            (self.per_request, 1),
+        """Integer arithmetic, as it runs for every request of every transcript."""
+        written, for_an_hour, prompt = tokens.cache_write, tokens.cache_write_1h, tokens.prompt
+        if for_an_hour > written:
+            for_an_hour = written
+        for band in self._bands:
+            if prompt > band.start:
+                break
+        total = (
+            band.input * tokens.input
+            + band.output * tokens.output
+            + band.cache_read * tokens.cache_read
+            + band.cache_write * (written - for_an_hour)
+            + band.cache_write_1h * for_an_hour
+            + band.per_request
         )
-        total = sum((rate.for_prompt(tokens.prompt) * count for rate, count in items), Decimal(0))
-        return round(total * _TICKS_PER_PRICED_TOKEN)
+        if band.divisor == 1:
+            return total
+        ticks, rest = divmod(total, band.divisor)
+        return ticks + (2 * rest + ticks % 2 > band.divisor)  # halves go to the even number, as in `round`
+
+    @cached_property
+    def _bands(self) -> list[_Band]:
+        """By falling start."""
+        written = self.cache_write or self.input
+        cached = (self.cache_read or self.input, written, self.cache_write_1h or written)
+        rates = (self.input, self.output, *cached, self.per_request or Rate())
+        bands = []
+        for start in sorted({-1, *(start for rate in rates for start, _ in rate.tiers)}, reverse=True):
+            exact = [Fraction(rate.for_prompt(start + 1)) * _TICKS_PER_PRICED_TOKEN for rate in rates]
+            divisor = lcm(*(ticks.denominator for ticks in exact))
+            bands.append(_Band(start, divisor, *(int(ticks * divisor) for ticks in exact)))
+        return bands
 
 
-class ModelFacts(Struct, frozen=True):
+class ModelFacts(Struct, frozen=True, omit_defaults=True):
     context_window: int | None = None
     tariffs: tuple[Tariff, ...] = ()  # the last that applies counts, or else the first
 
@@ -63,7 +101,29 @@ class ModelFacts(Struct, frozen=True):
 
     def cost(self, tokens: Tokens, at_ms: int) -> int | None:
         """In ticks, or None when the price is unknown."""
-        if not self.is_priced:
-            return None
-        moment = datetime.fromtimestamp(at_ms // 1000, UTC)
-        return next((t for t in reversed(self.tariffs) if t.applies(moment)), self.tariffs[0]).ticks(tokens)
+        tariffs = self.tariffs
+        if len(tariffs) > 1:
+            for tariff in reversed(tariffs):
+                if tariff.applies(at_ms):
+                    return tariff.ticks(tokens)
+        return tariffs[0].ticks(tokens) if tariffs else None
+
+    def corrected(self, own: ModelSettings) -> "ModelFacts":
+        """With the user's own figures on top."""
+        tariffs = self.tariffs
+        if own.input_price is not None and own.output_price is not None:
+            tariffs = (Tariff(_rate(own.input_price), _rate(own.output_price)),)
+        elif own.input_price is not None:
+            tariffs = tuple(replace(tariff, input=_rate(own.input_price)) for tariff in tariffs)
+        elif own.output_price is not None:
+            tariffs = tuple(replace(tariff, output=_rate(own.output_price)) for tariff in tariffs)
+        if own.cache_read_price is not None:
+            tariffs = tuple(replace(tariff, cache_read=_rate(own.cache_read_price)) for tariff in tariffs)
+        if own.cache_write_price is not None:
+            written = _rate(own.cache_write_price)
+            tariffs = tuple(replace(tariff, cache_write=written, cache_write_1h=None) for tariff in tariffs)
+        return ModelFacts(own.context_window or self.context_window, tariffs)
+
+
+def _rate(price: float) -> Rate:
+    return Rate(Decimal(str(price)))
