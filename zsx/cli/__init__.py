@@ -6,6 +6,12 @@ import sys
 
 
 def main() -> None:
+    if sys.argv[1:3] == ["hooks", "notify"]:  # another agent waits for it
+        from zsx.sources.hooks.notify import notify
+
+        notify(sys.argv[3:])
+        return
+
     from zsx.core.errors import ZsxError
     from zsx.core.text import terminal_safe
 
