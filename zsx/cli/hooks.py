@@ -108,4 +108,4 @@ def _outcome(
     if dry_run:
         return f"{label}: would {'delete' if change.after is None else 'write'} {file}"
     headline = f"{label}: {'installed in' if installs else 'removed from'} {file}"
-    return "\n  ".join(filter(None, [headline, backup and f"Backup: {backup}", next_step]))
+    return "\n  ".join(filter(None, [headline, f"Backup: {backup}" if backup else None, next_step]))

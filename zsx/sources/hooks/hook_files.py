@@ -1,6 +1,7 @@
 """The two kinds of file that hold zsx's hooks. Each works on text, where None stands for no file."""
 
 import json
+import os
 import re
 import shlex
 import sys
@@ -44,7 +45,10 @@ class UnfitError(Exception):
 
 def interpreter() -> list[str]:
     """Hooks run in the user's project, so neither that folder nor PYTHONPATH may supply modules."""
-    return [sys.executable, "-E", "-P"]
+    # A virtual environment has several names for its Python, and the hooks should not change with the one used.
+    usual = os.path.join(os.path.dirname(sys.executable), "python3")
+    is_same = os.path.realpath(usual) == os.path.realpath(sys.executable)
+    return [usual if is_same else sys.executable, "-E", "-P"]
 
 
 def hook_command(agent: str, signals: str) -> str:

@@ -127,7 +127,7 @@ def apply(change: Change, folders: Folders) -> Path | None:
         backup = None if before is None else _back_up(agent, before, folders)
         if not had_hooks:
             new_folders = [str(folder) for folder in path.parents if not folder.exists()]
-            origin = _Origin(backup and str(backup), new_folders)
+            origin = _Origin(str(backup) if backup else None, new_folders)
         if after is None:
             path.unlink()
             with suppress(OSError):  # the agent has put something of its own there
