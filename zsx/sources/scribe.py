@@ -138,6 +138,10 @@ class Scribe:
         """Whether this key was asked about before, anywhere in the transcript."""
         return self._was_seen(digest(key))
 
+    def has_seen(self, key: str) -> bool:
+        """As `is_repeat`, but asking does not count."""
+        return digest(key) in self._seen
+
     def unknown(self, kind: str) -> None:
         """The row is of a kind that the reader has never heard of."""
         self.on_unknown(kind)

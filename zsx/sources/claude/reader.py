@@ -1,0 +1,157 @@
+"""Which conversation each row belongs to, whether it is a copy, and what it spent."""
+
+import msgspec
+from msgspec import Struct, field
+
+from zsx.core.usage import Tokens
+from zsx.sources.claude import rows
+from zsx.sources.claude.conversation import SYNTHETIC, Conversation
+from zsx.sources.claude.rows import Message, Row
+from zsx.sources.claude.titles import Titles
+from zsx.sources.scribe import Reader, Scribe, moment
+
+_USUAL_WINDOW, _LONG_WINDOW = 200_000, 1_000_000
+_LINKS_KEPT = 200
+# No response holds more than this for the output that it reports.
+_BYTES_PER_TOKEN, _BYTES_PER_BLOCK = 12, 100
+_TITLES = ("custom-title", "ai-title", "summary")
+
+
+class _Strand(Struct, omit_defaults=True):
+    talk: Conversation = field(default_factory=Conversation)
+    has_replied: bool = False  # with a response of its own, so that any copied history is over
+    is_copying: bool = False  # the latest row names another session
+    undercounted: str = ""  # the latest response, if its output count is still that of the stream's start
+    long_model: str = ""  # known to run with the long context window
+
+
+class ClaudeReader(Reader, omit_defaults=True):
+    session: str  # by the path, until a row has settled it
+    agent: str = ""  # in a subagent's own file
+    strands: dict[str, _Strand] = field(default_factory=dict)
+    links: dict[str, str] = field(default_factory=dict)  # the latest inline rows: uuid -> thread
+    titles: Titles = field(default_factory=Titles)
+    queued_at: int = 0  # the first prompt of a headless run is queued ahead of any history that it copies
+    in_forks_context: bool = False  # a forked subagent starts with its parent's last response
+    is_marked_fork: bool = False
+    may_skip: bool = False  # nothing that the usage depends on is left in the other rows
+
+    def feed(self, row: bytes, out: Scribe) -> None:
+        if self.may_skip and out.usage_only and b'"assistant"' not in row and not self._is_inline(row):
+            return
+        record = rows.row_of(row)
+        if record.type not in rows.CONVERSATION:
+            self._bookkeeping(record, row, out)
+            return
+        key = self._key(record) if record.is_sidechain and not self.agent else ""
+        if key != out.pad.current:
+            out.switch(key)
+        out.time(record.timestamp)
+        strand = self.strands.get(key) or self._begin(key, record, out)
+        if not strand.has_replied:
+            self._date(strand, record, out)
+        may_be_copy = record.request_session_id or record.forked_from or not strand.has_replied
+        if is_copy := may_be_copy and self._is_copy(record, out):
+            out.inherited()
+        if record.type == "assistant" and record.message and record.message.model != SYNTHETIC:
+            self._spend(strand, record, record.message, out)
+            if not (strand.has_replied or is_copy or strand.is_copying):
+                strand.has_replied = True
+                self.may_skip = self.may_skip or not key
+        if not out.usage_only:
+            strand.talk.take(record, out)
+            if not (key or self.agent):
+                self.titles.follow(record, strand.talk.first_command, out)
+
+    def _is_inline(self, row: bytes) -> bool:
+        """Every row of an inline subagent is a link in the chain that tells it from the others."""
+        return (
+            not self.agent and (at := row.find(b'"isSidechain"')) > 0 and row.find(b"true", at, at + 20) > 0
+        )
+
+    def _bookkeeping(self, record: Row, row: bytes, out: Scribe) -> None:
+        if record.type == "progress" and record.is_sidechain and record.parent_uuid in self.links:
+            self._key(record)
+        elif record.type == "fork-context-ref":
+            self.in_forks_context = True
+        elif record.type == "queue-operation":
+            if not (main := self.strands.get("")):
+                self.queued_at = self.queued_at or moment(record.timestamp)
+            elif not out.usage_only:
+                out.switch("")
+                main.talk.take_queued(record, out)
+        elif record.type in _TITLES:
+            if not (out.usage_only or self.agent):
+                out.switch("")
+                self.titles.take(msgspec.json.decode(row, type=rows.Label), out)
+        elif not rows.is_bookkeeping(record.type):
+            out.unknown(record.type)
+
+    def _key(self, record: Row) -> str:
+        """In 1.x a subagent's rows lie among its session's, and only their parents tell whose they are."""
+        key = record.agent_id or self.links.get(record.parent_uuid or "")
+        if not key:
+            is_first = not self.links or (record.type == "user" and not record.parent_uuid)
+            key = (record.uuid or "sidechain") if is_first else next(reversed(self.links.values()))
+        self.links[record.uuid or key] = key
+        if len(self.links) > _LINKS_KEPT:
+            del self.links[next(iter(self.links))]
+        return key
+
+    def _begin(self, key: str, record: Row, out: Scribe) -> _Strand:
+        thread, main = out.thread, self.strands.get("")
+        if not self.strands:
+            self.session = rows.session_of(self.session, record)
+        # A file that opens with a sidechain belongs to the session that its rows name.
+        session = (record.session_id or self.session) if key and not main else self.session
+        thread.native_id, thread.cwd = session, record.cwd or ""
+        thread.begun_at = max(out.pad.at, out.pad.threads[""].begun_at if key else self.queued_at)
+        if agent := key or self.agent:
+            thread.native_id, thread.owner = rows.subagent_id(session, agent), session or None
+        strand = self.strands[key] = _Strand(Conversation(session))
+        if key and main and not out.usage_only:
+            thread.title = main.talk.calls.claim(key, record)
+        return strand
+
+    def _date(self, strand: _Strand, record: Row, out: Scribe) -> None:
+        """History that was copied unmarked counts where it is oldest, so a copy must begin after it."""
+        thread, was_copying = out.thread, strand.is_copying
+        thread.cwd = thread.cwd or record.cwd or ""
+        strand.is_copying = bool(record.session_id) and record.session_id != strand.talk.session
+        if strand.is_copying or was_copying:
+            thread.begun_at = max(thread.begun_at, out.pad.at + strand.is_copying)
+        if strand.is_copying and not thread.owner:
+            thread.parent = record.session_id
+
+    def _is_copy(self, record: Row, out: Scribe) -> bool:
+        thread = out.thread
+        origin = (record.forked_from and record.forked_from.session_id) or record.request_session_id
+        if origin and origin != self.session:
+            thread.parent, self.is_marked_fork = None if thread.owner else origin, True
+            thread.begun_at = max(thread.begun_at, 0 if thread.has_spent else out.pad.at)
+            return True
+        if self.in_forks_context:
+            self.in_forks_context = record.type != "user"
+            return self.in_forks_context
+        return self.is_marked_fork and out.pad.at < self.queued_at
+
+    def _spend(self, strand: _Strand, record: Row, message: Message, out: Scribe) -> None:
+        thread, request = out.thread, message.id or record.request_id or record.uuid
+        # Only the next response shows that the last one's count has stopped growing.
+        if strand.undercounted and strand.undercounted != request and thread.has_spent:
+            out.usage(None, thread.model or "unknown", Tokens(), incomplete=True)
+        out.model(message.model or "")
+        model = thread.model or "unknown"
+        tokens = message.usage.tokens() if message.usage else Tokens()
+        if record.requested_model:
+            strand.long_model = model if record.requested_model.endswith("[1m]") else ""
+        if tokens.prompt > _USUAL_WINDOW and "claude" in model:
+            strand.long_model = model
+        window = _LONG_WINDOW if model == strand.long_model else None
+        out.usage(
+            request if message.usage else None, model, tokens, incomplete=not message.usage, window=window
+        )
+        is_short = message.stop_reason is None and (
+            len(message.content) > _BYTES_PER_BLOCK + _BYTES_PER_TOKEN * tokens.output
+        )
+        strand.undercounted = (request or "") if is_short else ""
