@@ -52,8 +52,11 @@ def test_ls_gives_summaries_newest_first(rig, worked, project):
         "prompts": 1,
         "tool_calls": {"main": 4, "subagent": 1},
         "usage": {"main": spend(2), "subagent": spend(2), "by_model": {MODEL: spend(4)}, "incomplete": False},
+        "conflicts": [],
     }
-    assert re.search(rf"\n{worked.id[:8]} +idle +\d+s ago +480 +\$0.002 +project +Fix it\n", rig.zsx("ls")[0])
+    assert re.search(
+        rf"\n{worked.id[:8]} +zsx +idle +\d+s ago +480 +\$0.002 +project +Fix it\n", rig.zsx("ls")[0]
+    )
 
 
 def test_show_gives_the_whole_session_or_an_earlier_state(rig, worked):

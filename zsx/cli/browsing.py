@@ -1,7 +1,6 @@
 """`ls`, `show` and `log`."""
 
 import json
-import threading
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from datetime import datetime
@@ -10,7 +9,7 @@ from textwrap import indent
 
 import msgspec
 
-from zsx.cli.output import note, say, say_json, say_table
+from zsx.cli.output import note, progress, say, say_json, say_table
 from zsx.config.folders import Folders
 from zsx.core import events as ev
 from zsx.core.errors import UsageError, ZsxError
@@ -18,6 +17,7 @@ from zsx.core.figures import short_cost, short_count, short_duration
 from zsx.core.runtime import SessionRuntime
 from zsx.core.text import clipped, one_line
 from zsx.sessions import views
+from zsx.sessions.clashes import WINDOW_MS, Clash, find_clashes
 from zsx.sessions.host import Sessions
 from zsx.store.log import END, now_ms
 
@@ -27,29 +27,33 @@ _OUTPUT_SHOWN = 1200
 @contextmanager
 def opened() -> Iterator[Sessions]:
     with closing(Sessions(Folders.from_environment())) as sessions:
+        sessions.on_progress = progress("Reading other agents' transcripts")
         yield sessions
 
 
 def completions(prefix: str) -> list[tuple[str, str]]:
     try:
         with opened() as sessions:
+            sessions.is_monitored = True  # a shell cannot wait for a scan
             return [(state.id, state.title) for state in sessions.runtimes() if state.id.startswith(prefix)]
     except ZsxError:
         return []
 
 
-def list_sessions(as_json: bool) -> None:
+def list_sessions(hidden_too: bool, as_json: bool) -> None:
     with opened() as sessions:
-        states = sessions.runtimes()
+        states = sessions.runtimes(hidden_too=hidden_too)
+    now = now_ms()
+    clashes = find_clashes(states, now)
     if as_json:
-        say_json([views.summary(state) for state in states])
+        say_json([views.summary(state, clashes.get(state.id, ())) for state in states])
     elif not states:
         note("No sessions yet. Start one with `zsx`, or with `zsx run PROMPT`.")
     else:
-        now = now_ms()
         rows = [
             (
                 state.id[:8],
+                state.agent,
                 state.status,
                 f"{short_duration(now - state.updated_at)} ago",
                 short_count(state.usage.total.total),
@@ -59,7 +63,11 @@ def list_sessions(as_json: bool) -> None:
             )
             for state in states
         ]
-        say_table([("ID", "STATUS", "UPDATED", "TOKENS", "COST", "PROJECT", "TITLE"), *rows])
+        say_table([("ID", "AGENT", "STATUS", "UPDATED", "TOKENS", "COST", "PROJECT", "TITLE"), *rows])
+        for session, found in clashes.items():
+            for path, other in found:
+                if session < other.id:
+                    note(f"Warning: {session[:8]} and {other.id[:8]} are both editing {one_line(path)}")
 
 
 def show_session(prefix: str, at: int | None, as_json: bool) -> None:
@@ -69,15 +77,25 @@ def show_session(prefix: str, at: int | None, as_json: bool) -> None:
             raise UsageError(
                 f"The session has {state.seq} events, so --at cannot be {at}. `zsx log` numbers them."
             )
-        records = sessions.log.read(state.id, to=state.seq)
+        records, clashes = sessions.records(state), [] if at else _clashes(sessions, state)
         if as_json:
-            say_json(views.detail(state, records))
+            say_json(views.detail(state, records, clashes))
             return
-        say(f"{state.title}\n{state.id} · {state.status} · {state.model} · {state.mode} mode · {state.cwd}")
+        how = f"{state.agent} {state.native_id or ''}".strip() if state.is_watched else f"{state.mode} mode"
+        facts = (state.id, state.status, state.model, how, state.cwd)
+        say(f"{state.title}\n{one_line(' · '.join(filter(None, facts)))}")
         for record in records:
             if text := _message_text(record.event):
                 say(f"\n{text}")
-        say(f"\n{_open_items(state)}{totals(state)}")
+        warnings = "".join(f"warning: {one_line(str(clash))}\n" for clash in clashes)
+        say(f"\n{_open_items(state)}{warnings}{totals(state)}")
+
+
+def _clashes(sessions: Sessions, state: SessionRuntime) -> list[Clash]:
+    now = now_ms()
+    if all(now - at >= WINDOW_MS for at in state.modified_files.values()):
+        return []
+    return find_clashes(sessions.runtimes(since=now - WINDOW_MS), now).get(state.id, [])
 
 
 def totals(state: SessionRuntime) -> str:
@@ -91,7 +109,8 @@ def tool_line(result: ev.ToolResult) -> str:
 
 
 def _open_items(state: SessionRuntime) -> str:
-    lines = [
+    lines = [f"waiting for you: {one_line(item.request.subject)}" for item in state.requests]
+    lines += [
         f"pending: {tool.call.name} {one_line(tool.call.subject)} ({tool.execution})"
         for tool in state.pending_tools
     ]
@@ -123,29 +142,18 @@ def _message_text(event: ev.TurnEvent) -> str:
 
 
 def print_log(prefix: str, follow: bool, as_json: bool) -> None:
+    from zsx.sessions import following
+
     with opened() as sessions:
         session = sessions.runtime(sessions.find(prefix)).id
         if as_json and not follow:
-            say_json([views.event(record) for record in sessions.log.read(session)])
+            say_json([views.event(record) for record in sessions.read(session)])
             return
-        for record in _following(sessions, session) if follow else sessions.log.read(session):
+        for record in following.follow(sessions, session) if follow else sessions.read(session):
             if as_json:
                 say_json(views.event(record), indent=None)
             else:
                 say(_event_line(record))
-
-
-def _following(sessions: Sessions, session: str) -> Iterator[ev.Record]:
-    """Until the user stops it, or the session is deleted."""
-    from zsx.sessions.watcher import file_changes
-
-    seq, changes = 0, file_changes([sessions.folders.data], threading.Event())
-    while sessions.log.ids_starting_with(session):
-        for record in sessions.log.read(session, seq):
-            seq = record.seq
-            yield record
-        if not next(changes):
-            sessions.runtime(session)  # closes the turn if its worker has died
 
 
 def _event_line(record: ev.Record) -> str:

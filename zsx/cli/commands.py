@@ -33,7 +33,11 @@ def _version(wanted: bool) -> None:
 
 Id = Annotated[
     str,
-    typer.Argument(metavar="ID", help="Any unique prefix of a session's id.", autocompletion=_complete_id),
+    typer.Argument(
+        metavar="ID",
+        help="Any unique prefix of a session's id, or of its agent's own id for it.",
+        autocompletion=_complete_id,
+    ),
 ]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 Yes = Annotated[bool, typer.Option("--yes", "-y", help="Do not ask.")]
@@ -107,11 +111,16 @@ def run(
 
 
 @app.command()
-def ls(as_json: Json = False) -> None:
-    """List all sessions, newest first."""
+def ls(
+    hidden_too: Annotated[
+        bool, typer.Option("--all", help="Also the watched sessions that `rm` hid.")
+    ] = False,
+    as_json: Json = False,
+) -> None:
+    """List the sessions of all agents, newest first."""
     from zsx.cli.browsing import list_sessions
 
-    list_sessions(as_json)
+    list_sessions(hidden_too, as_json)
 
 
 @app.command()
@@ -172,7 +181,7 @@ def rm(
     yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask.")] = False,
     as_json: Json = False,
 ) -> None:
-    """Delete a session for good."""
+    """Delete a session for good. Another agent's is only hidden."""
     from zsx.cli.housekeeping import remove_session
 
     remove_session(session, yes, as_json)

@@ -29,6 +29,13 @@ def archive_session(prefix: str, reason: str, as_json: bool) -> None:
 def remove_session(prefix: str, yes: bool, as_json: bool) -> None:
     with opened() as sessions:
         state = sessions.runtime(sessions.find(prefix))
+        if state.is_watched:
+            sessions.remove(state.id)
+            _report("Hid", state, as_json)
+            note(
+                f"Its files are {state.agent}'s, and stay. `zsx ls --all` lists it, and a new prompt shows it again."
+            )
+            return
         if not yes:
             if not sys.stdin.isatty():
                 raise UsageError("Deleting cannot be undone, and there is no terminal to ask on. Add --yes.")

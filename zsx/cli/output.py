@@ -4,7 +4,7 @@ import json
 import os
 import re
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, TextIO
 
@@ -30,6 +30,16 @@ def say(text: str, end: str = "\n") -> None:
 def note(text: str, end: str = "\n") -> None:
     """For people: it goes to stderr, so that stdout holds only the result."""
     _write(sys.stderr, terminal_safe(text) + end)
+
+
+def progress(doing: str) -> Callable[[int, int], None]:
+    """A count on a terminal's stderr, which is wiped once it is complete."""
+
+    def show(done: int, total: int) -> None:
+        if sys.stderr.isatty():
+            _write(sys.stderr, "\r\x1b[K" + (f"{doing}: {done:,} of {total:,}" if done < total else ""))
+
+    return show
 
 
 def say_json(value: Any, *, indent: int | None = 2) -> None:

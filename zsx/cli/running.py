@@ -17,7 +17,7 @@ from zsx.core.errors import UsageError, ZsxError
 from zsx.core.text import one_line, revealed, split_open_escape
 from zsx.core.values import Choice, Mode, Outcome, Request
 from zsx.sessions import views
-from zsx.sessions.host import MAX_PROMPT_CHARACTERS, Sessions, check_prompt
+from zsx.sessions.host import MAX_PROMPT_CHARACTERS, Sessions, check_prompt, refuse_watched
 
 _EXIT_STATUS: dict[Outcome | None, int] = {
     "success": 0,
@@ -78,6 +78,7 @@ def _started(sessions: Sessions, run: Run) -> str:
 def _continued(sessions: Sessions, run: Run) -> str:
     state = sessions.runtime(sessions.find(run.session or ""))
     sessions.queue.drain()  # the closing of a crashed turn is no part of this run
+    refuse_watched(state)
     if state.owner:
         raise UsageError(f"{state.id} is a subagent. Continue its session, {state.owner}.")
     if run.cwd and str(working_folder(run.cwd)) != state.cwd:

@@ -17,7 +17,7 @@ def open_app(session_id: str | None = None) -> None:
 
     with closing(Sessions(Folders.from_environment())) as sessions:
         sessions.settings()
-        session = None if session_id is None else sessions.find(session_id)
+        session = None if session_id is None else sessions.find(session_id, in_haste=True)
         _require_terminal()
         next_screen = run_app(sessions, Launch(working_folder(), session))
     if next_screen == "demo":

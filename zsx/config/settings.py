@@ -70,6 +70,7 @@ class SourceSettings(_Table, frozen=True):
 
 
 class Watch(_Table, frozen=True):
+    enabled: bool = True
     poll: bool = False  # for file systems that give no notifications, such as NFS
 
 

@@ -71,7 +71,7 @@ def _no_change(
 def _started(state: SessionRuntime, event: ev.SessionStarted, at: int) -> None:
     state.kind, state.agent, state.owner = event.kind, event.agent, event.owner
     state.cwd, state.model, state.mode = event.cwd, event.model, event.mode
-    state.title, state.started_at = event.title, at
+    state.title, state.is_named, state.started_at = event.title, bool(event.title), at
     state.native_id, state.parent = event.native_id, event.parent
 
 
@@ -84,7 +84,7 @@ def _inherited(state: SessionRuntime, event: ev.HistoryInherited, at: int) -> No
 
 @_rule
 def _renamed(state: SessionRuntime, event: ev.SessionRenamed, at: int) -> None:
-    state.title = event.title
+    state.title, state.is_named = event.title, True
 
 
 @_rule
@@ -133,7 +133,8 @@ def _turn_started(state: SessionRuntime, event: ev.TurnStarted, at: int) -> None
 def _user_message(state: SessionRuntime, event: ev.UserMessage, at: int) -> None:
     state.prompts += 1
     state.steps, state.prompted_at, state.stop_reason = 0, at, None
-    state.title = state.title or one_line(event.text, _TITLE_LENGTH)
+    if not state.title or (state.prompts == 1 and not state.is_named):
+        state.title = one_line(event.text, _TITLE_LENGTH)  # for a fork, the first of its own
     if event.queued_as is None:
         state.read_seq = state.seq  # whoever typed it was looking at the session
     else:

@@ -117,6 +117,7 @@ class SessionRuntime(Struct):
     native_id: str | None = None
     parent: str | None = None
     title: str = ""
+    is_named: bool = False  # or else the title is a prompt
     cwd: str = ""
     model: str = ""
     mode: Mode = "ask"

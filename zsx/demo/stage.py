@@ -18,6 +18,7 @@ _CONFIG = """\
 model = "demo/{model}"
 providers.demo.base_url = "{url}"
 models."demo/{model}" = {{ context_window = 16000, input_price = 3, output_price = 15 }}
+watch.enabled = false
 permissions.allow = ["bash(./check)", "bash(./serve)", "bash(./watch)"]
 """
 

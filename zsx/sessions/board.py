@@ -6,8 +6,9 @@ from zsx.core import events as ev
 from zsx.core.fold import apply
 from zsx.core.runtime import SessionRuntime
 from zsx.core.usage import Spend
-from zsx.sessions.event_queue import Moved
+from zsx.sessions.event_queue import Moved, Scanning, Seen, Trouble
 from zsx.sessions.host import Sessions
+from zsx.sessions.watching.marks import apply_marks
 from zsx.store.checkpoints import load_runtime
 
 _OF_A_REPLY = (ev.StreamToken, ev.CallStreaming)
@@ -23,26 +24,35 @@ class Frame:
     failures: list[str] = field(default_factory=list)
     arrived: list[str] = field(default_factory=list)  # sessions that were not known before
     removed: list[str] = field(default_factory=list)
+    seen: list[str] = field(default_factory=list)  # watched sessions and subagents that are new or changed
+    scanned: bool = False
 
     @property
-    def roster_changed(self) -> bool:
-        return bool(self.arrived or self.removed)
+    def changed_sessions(self) -> bool:
+        return bool(self.stored or self.arrived or self.removed or self.seen)
 
 
 class Board:
     def __init__(self, sessions: Sessions) -> None:
         self._sessions = sessions
-        self.sessions = {state.id: state for state in sessions.runtimes()}
+        # Watched sessions join them as a monitor puts them on the queue.
+        self.sessions = {state.id: state for state in sessions.own_runtimes()}
+        self.scanning = Scanning(0, 0)
+        self._asked_for: set[str] = set()  # opened by id, and so shown though they may be hidden
         self._subagents: dict[str, SessionRuntime] = {}
         # The queue may still hold the tokens of replies that were loaded whole.
         self._loaded_at = {state.id: state.seq for state in self.sessions.values() if state.needs_worker}
-        # Read by the watcher's thread, so it is replaced and never changed.
         self.open_sessions: frozenset[str] = frozenset()
+        # zsx's own among them. The watcher's thread reads it, so it is replaced and never changed.
+        self.own_open_sessions: frozenset[str] = frozenset()
         self._note_open_sessions()
 
     def get(self, session: str) -> SessionRuntime:
         """A session or a subagent."""
-        return self._known(session) or self._keep(self._sessions.runtime(session))
+        if (state := self._known(session)) is None:
+            state = self._keep(self._sessions.runtime(session))
+            self._asked_for.add(self.get(state.owner or state.id).id)
+        return state
 
     def spent_since(self, at: int) -> Spend:
         recent = (state for state in self.sessions.values() if state.updated_at >= at)
@@ -53,6 +63,12 @@ class Board:
         for item in self._sessions.queue.drain():
             if isinstance(item, Moved):
                 self._follow(item, frame)
+            elif isinstance(item, Seen):
+                self._take_watched(item, frame)
+            elif isinstance(item, Scanning):
+                self.scanning, frame.scanned = item, True
+            elif isinstance(item, Trouble):
+                frame.failures.append(item.message)
             elif isinstance(item.event, ev.WorkerFailed):
                 frame.failures.append(item.event.message)
             elif isinstance(item.event, ev.Stored):
@@ -65,7 +81,7 @@ class Board:
                 (frame.job_output if isinstance(item.event, ev.JobOutput) else frame.streamed).add(
                     item.session
                 )
-        if frame.stored or frame.roster_changed:
+        if frame.changed_sessions:
             self._note_open_sessions()
         return frame
 
@@ -78,11 +94,38 @@ class Board:
 
     def _follow(self, moved: Moved, frame: Frame) -> None:
         if moved.head is None:
-            self._subagents.pop(moved.session, None)
-            if self.sessions.pop(moved.session, None):
-                frame.removed.append(moved.session)
-        elif not moved.is_subagent or moved.session in self._subagents:
+            self._drop(moved.session, frame)
+        elif moved.kind == "watched":
+            if state := self.sessions.get(moved.session):
+                self._take_watched(Seen([state], []), frame)
+        elif moved.kind == "session" or moved.session in self._subagents:
             self._catch_up(moved.session, moved.head, frame)
+
+    def hide(self, session: str) -> None:
+        self._asked_for.discard(session)
+
+    def _drop(self, session: str, frame: Frame) -> None:
+        self._subagents.pop(session, None)
+        if self.sessions.pop(session, None):
+            frame.removed.append(session)
+
+    def _take_watched(self, seen: Seen, frame: Frame) -> None:
+        hidden = apply_marks(self._sessions.log, seen.states) - self._asked_for
+        for session in (*seen.gone, *hidden):
+            self._drop(session, frame)
+        changed = {state.id: self._renew(state, frame) for state in seen.states if state.id not in hidden}
+        for held in [held for held in self._subagents.values() if held.owner in changed]:
+            if subagent := self._sessions.watched.subagent(changed[held.owner or ""], held.id):
+                self._renew(subagent, frame)
+
+    def _renew(self, new: SessionRuntime, frame: Frame) -> SessionRuntime:
+        """The object stays while its seqs mean the same, so that what is drawn of it is kept."""
+        frame.seen.append(new.id)
+        if (state := self._known(new.id)) is None or state.epoch != new.epoch or new.seq < state.seq:
+            return self._keep(new)
+        for name in new.__struct_fields__:
+            setattr(state, name, getattr(new, name))
+        return state
 
     def _catch_up(self, session: str, seq: int, frame: Frame) -> None:
         """Read what other processes wrote. Never past `seq`: tokens that precede later events are queued."""
@@ -109,4 +152,6 @@ class Board:
             del self._subagents[state.id]  # it is finished, and loads again if the user opens it
 
     def _note_open_sessions(self) -> None:
-        self.open_sessions = frozenset(state.id for state in self.sessions.values() if state.needs_worker)
+        at_work = [state for state in self.sessions.values() if state.needs_worker]
+        self.open_sessions = frozenset(state.id for state in at_work)
+        self.own_open_sessions = frozenset(state.id for state in at_work if not state.is_watched)

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from zsx.core.events import Record
+from zsx.core.runtime import SessionRuntime
 
 
 class Moved(NamedTuple):
@@ -12,10 +13,28 @@ class Moved(NamedTuple):
 
     session: str
     head: int | None
-    is_subagent: bool = False
+    kind: str = "session"  # of its stream
 
 
-QueueItem = Record | Moved
+class Seen(NamedTuple):
+    """Watched sessions as they now stand, and those that are gone."""
+
+    states: list[SessionRuntime]
+    gone: list[str]
+
+
+class Scanning(NamedTuple):
+    """How many of the other agents' files have been read. `total` is 0 when no scan is under way."""
+
+    done: int
+    total: int
+
+
+class Trouble(NamedTuple):
+    message: str
+
+
+QueueItem = Record | Moved | Seen | Scanning | Trouble
 
 
 class TurnEventQueue:

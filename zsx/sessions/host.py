@@ -1,7 +1,7 @@
 """The one API that front ends use: commands go in here, and events come out of `queue`."""
 
 import shutil
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -13,18 +13,22 @@ from zsx.config.settings import Settings, load_settings
 from zsx.core import commands as cmd
 from zsx.core import events as ev
 from zsx.core.errors import UsageError
+from zsx.core.fold import fold
 from zsx.core.runtime import SessionRuntime
 from zsx.core.text import one_line, valid_text
 from zsx.core.values import Mode
 from zsx.sessions.event_queue import Moved, TurnEventQueue
 from zsx.sessions.locks import lock_session
 from zsx.sessions.recovery import recover, recover_if_abandoned
+from zsx.sessions.watching.marks import add_mark, apply_marks
 from zsx.store.checkpoints import load_all_runtimes, load_runtime
 from zsx.store.journal import Journal, new_id
 from zsx.store.log import END, Log, MissingSessionError
 
 if TYPE_CHECKING:
     from zsx.agent.lessons import LessonBook
+    from zsx.sessions.watching.spending import Spending
+    from zsx.sessions.watching.watched import Watched
     from zsx.sessions.worker import Worker
 
 MAX_PROMPT_CHARACTERS = 2_000_000
@@ -39,6 +43,28 @@ class Sessions:
         self._options = options or WorkerOptions()
         self._workers: dict[str, Worker] = {}
         self._lesson_books: dict[tuple[Path, Path], LessonBook] = {}
+        self._watched: Watched | None = None
+        self.is_monitored = False  # a monitor keeps the index current, so nothing here waits for it
+        self.on_progress: Callable[[int, int], object] | None = None  # files read, of how many
+
+    @property
+    def watched(self) -> "Watched":
+        if self._watched is None:
+            from zsx.sessions.watching.watched import Watched
+
+            self._watched = Watched(self.folders, self.settings(), rebuilds=not self.is_monitored)
+        return self._watched
+
+    def reopen_watched(self) -> None:
+        """For when the settings have changed."""
+        if watched := self._watched:
+            self._watched = None
+            watched.close()
+
+    def refresh(self, *, usage_only: bool = False) -> None:
+        """Take in what other agents have written."""
+        if not self.is_monitored:
+            self.watched.refresh(usage_only=usage_only, on_progress=self.on_progress)
 
     def settings(self) -> Settings:
         return load_settings(self.folders.config_file)
@@ -72,8 +98,15 @@ class Sessions:
         worker = self._workers.get(session)
         return worker is not None and worker.alive
 
-    def find(self, prefix: str) -> str:
+    def find(self, prefix: str, *, in_haste: bool = False) -> str:
+        """`in_haste` leaves a watched session as far as the index has it, for a monitor to bring up to date."""
         matches = self.log.ids_starting_with(prefix) if prefix else []
+        if prefix and prefix not in matches:
+            matches += (
+                self._find_watched(prefix, in_haste)
+                if not matches
+                else self.watched.ids_starting_with(prefix)
+            )
         if not matches:
             raise UsageError(
                 f'No session has an id that starts with "{one_line(prefix, 40)}". `zsx ls` lists them.'
@@ -83,35 +116,80 @@ class Sessions:
         return matches[0]
 
     def runtime(self, session: str, at: int = END) -> SessionRuntime:
+        if not self.is_own(session):
+            return self._watched_runtime(session, at)
         state = load_runtime(self.log, session, at)
         if at == END and self._recovered(state):
             return load_runtime(self.log, session)
         return state
 
-    def runtimes(self) -> list[SessionRuntime]:
-        """Every session, newest first, without its messages."""
-        states = [
+    def own_runtimes(self) -> list[SessionRuntime]:
+        return [
             load_runtime(self.log, state.id) if self._recovered(state) else state
             for state in load_all_runtimes(self.log)
         ]
+
+    def runtimes(self, *, since: int = 0, hidden_too: bool = False) -> list[SessionRuntime]:
+        """Every session, newest first, without its messages. `since` leaves out old watched ones."""
+        self.refresh()
+        watched = self.watched.runtimes(since=since)
+        hidden = apply_marks(self.log, watched)
+        states = [*self.own_runtimes(), *(state for state in watched if hidden_too or state.id not in hidden)]
         return sorted(states, key=lambda state: state.updated_at, reverse=True)
+
+    def spending(self, since: int = 0, until: int = END) -> list["Spending"]:
+        """Of hidden sessions too. Both ends are taken to the quarter hour."""
+        from zsx.sessions.watching.spending import spending
+
+        self.refresh(usage_only=True)
+        return self.watched.using_index(
+            lambda index: spending(index, self.log, since, until), usage_only=True
+        )
+
+    def is_own(self, session: str) -> bool:
+        """Whether the session's or subagent's events are in zsx's log."""
+        return self.log.holds(session)
+
+    def read(self, session: str, after: int = 0, to: int = END) -> Iterator[ev.Record]:
+        return self._keeper(session).read(session, after, to)
+
+    def records(self, state: SessionRuntime) -> Iterator[ev.Record]:
+        """All that led to this state, with the messages that close the turn of a watched agent that died."""
+        seq = 0
+        for record in self.read(state.id, to=state.seq):
+            seq = record.seq
+            yield record
+        yield from (record for record in state.messages if record.seq > seq)
+
+    def messages_before(self, session: str, seq: int, limit: int) -> list[ev.Record]:
+        return self._keeper(session).messages_before(session, seq, limit)
+
+    def messages_after(self, session: str, seq: int, limit: int) -> list[ev.Record]:
+        return self._keeper(session).messages_after(session, seq, limit)
 
     def rename(self, session: str, title: str) -> None:
         if not (title := one_line(title, 200)):
             raise UsageError("A title cannot be empty. Give a word or two.")
         self._append(session, ev.SessionRenamed(title))
 
-    def mark_read(self, session: str) -> None:
-        self._append(session, ev.SessionRead())
+    def mark_read(self, session: str, to: int = 0) -> None:
+        self._append(session, ev.SessionRead(to))
 
     def archive(self, session: str, reason: str) -> None:
         """End the session. A new prompt takes it up again."""
+        if not self.is_own(session):
+            self._append(session, ev.SessionEnded(reason))
+            return
         with self._stopped(session):
             journal = Journal(self.log, session, self.queue.put)
             recover(journal)
             journal.record(ev.SessionEnded(reason))
 
     def remove(self, session: str) -> None:
+        """A watched session is only hidden."""
+        if not self.is_own(session):
+            self._append(session, ev.SessionHidden())
+            return
         with self._stopped(session) as lock_file:
             self.log.remove(session)
             self.queue.put(Moved(session, None))
@@ -129,7 +207,7 @@ class Sessions:
         return self._lesson_books[place]
 
     def count_lessons(self, state: SessionRuntime) -> None:
-        if (counts := self.lessons(Path(state.cwd)).counts()) != state.lessons:
+        if not state.is_watched and (counts := self.lessons(Path(state.cwd)).counts()) != state.lessons:
             self._append(state.id, ev.LessonsCounted(counts))
 
     def close(self) -> None:
@@ -138,10 +216,34 @@ class Sessions:
             worker.offer(cmd.Shutdown())
         for worker in self._workers.values():
             worker.join(_SHUTDOWN_PATIENCE_S)
+        self.reopen_watched()
         self.log.close()
 
+    def _keeper(self, session: str) -> "Log | Watched":
+        return self.log if self.is_own(session) else self.watched
+
+    def _find_watched(self, prefix: str, in_haste: bool) -> list[str]:
+        watched = self.watched
+        if in_haste and not watched.ids_starting_with(prefix):
+            watched.glance(prefix)
+        if not (in_haste and watched.ids_starting_with(prefix)):
+            self.refresh()
+        return watched.ids_starting_with(prefix)
+
+    def _watched_runtime(self, session: str, at: int = END) -> SessionRuntime:
+        if (state := self.watched.runtime(session)) is None:
+            raise MissingSessionError(session)
+        if at < state.seq:
+            return fold(session, self.watched.read(session, to=at))
+        apply_marks(self.log, [state])
+        return state
+
     def _append(self, session: str, event: ev.StoredEvent) -> None:
-        self.queue.put(self.log.append(session, [event])[0])
+        if isinstance(event, ev.SessionStarted) or self.is_own(session):
+            self.queue.put(self.log.append(session, [event])[0])
+        else:
+            mark = add_mark(self.log, _session_itself(self._watched_runtime(session)), event)
+            self.queue.put(Moved(session, mark.seq, "watched"))
 
     def _recovered(self, state: SessionRuntime) -> bool:
         session = state.owner or state.id
@@ -150,11 +252,9 @@ class Sessions:
         return recover_if_abandoned(self.log, self.folders, session, self.queue.put)
 
     def _require_session(self, session: str) -> None:
-        state = load_runtime(self.log, session, 1)
-        if not state.seq:
-            raise MissingSessionError(session)
-        if state.owner:
-            raise UsageError(f"{session} is a subagent of session {state.owner}. Give that session's id.")
+        if not self.is_own(session):
+            refuse_watched(self._watched_runtime(session))
+        _session_itself(load_runtime(self.log, session, 1))
 
     @contextmanager
     def _stopped(self, session: str) -> Iterator[Path]:
@@ -168,6 +268,20 @@ class Sessions:
             yield Path(lock.lock_file)
         finally:
             lock.release()
+
+
+def _session_itself(state: SessionRuntime) -> SessionRuntime:
+    if state.owner:
+        raise UsageError(f"{state.id} is a subagent of session {state.owner}. Give that session's id.")
+    return state
+
+
+def refuse_watched(state: SessionRuntime) -> None:
+    if state.is_watched:
+        raise UsageError(
+            f"zsx only watches this {state.agent} session. Write to it in {state.agent}'s own terminal,"
+            f" or go on in zsx with a copy: `zsx export {state.id[:8]} --format jsonl | zsx import -`."
+        )
 
 
 def check_prompt(text: str) -> None:

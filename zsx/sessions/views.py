@@ -1,6 +1,6 @@
 """Sessions and events as the JSON that scripts rely on. Keys may be added, never renamed or removed."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from datetime import UTC, datetime
 from typing import Any
 
@@ -10,6 +10,7 @@ from zsx.core import events as ev
 from zsx.core.runtime import SessionRuntime
 from zsx.core.usage import Spend
 from zsx.core.values import ToolCall
+from zsx.sessions.clashes import Clash
 
 Json = dict[str, Any]
 
@@ -18,7 +19,7 @@ def timestamp(at: int) -> str:
     return datetime.fromtimestamp(at / 1000, UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
 
 
-def summary(state: SessionRuntime) -> Json:
+def summary(state: SessionRuntime, clashes: Sequence[Clash] = ()) -> Json:
     usage = state.usage
     return {
         "id": state.id,
@@ -45,10 +46,11 @@ def summary(state: SessionRuntime) -> Json:
             "by_model": {model: _spend(spend) for model, spend in usage.by_model.items() if spend.calls},
             "incomplete": usage.incomplete,
         },
+        "conflicts": [{"path": clash.path, "session": clash.other.id} for clash in clashes],
     }
 
 
-def detail(state: SessionRuntime, records: Iterable[ev.Record]) -> Json:
+def detail(state: SessionRuntime, records: Iterable[ev.Record], clashes: Sequence[Clash] = ()) -> Json:
     """`records` are the session's events up to `state.seq`."""
     messages, commands = [], []
     calls: dict[str, ToolCall] = {}
@@ -62,7 +64,7 @@ def detail(state: SessionRuntime, records: Iterable[ev.Record]) -> Json:
                 commands.append(calls[call_id].subject)
             case ev.ToolResult(call_id, subject=command, exit_code=int()) if call_id not in calls:
                 commands.append(command)  # another agent's script ran it
-    return summary(state) | {
+    return summary(state, clashes) | {
         "seq": state.seq,
         "owner": state.owner,
         "messages": messages,
@@ -108,7 +110,7 @@ def detail(state: SessionRuntime, records: Iterable[ev.Record]) -> Json:
         "edit_count": state.edit_count,
         "modified_files": list(state.modified_files),
         "commands": commands,
-        "warnings": state.warnings,
+        "warnings": [*state.warnings, *map(str, clashes)],
         "turn_durations_ms": state.turn_durations_ms,
         "subagent_queue": state.subagent_queue,
         "hive_mind_converged": state.hive_mind_converged,

@@ -1,12 +1,17 @@
 """Which sources there are, and which folders each one reads."""
 
 import importlib
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import suppress
 from typing import NamedTuple
 
+from zsx.config.settings import Settings, SourceSettings
 from zsx.sources.source import Source
 
 ENTRY_POINT_GROUP = "zsx.sources"
-BUILT_IN = {
+_BUILT_IN = {
     "claude": "zsx.sources.claude:ClaudeSource",
     "codex": "zsx.sources.codex:CodexSource",
     "gemini": "zsx.sources.gemini:GeminiSource",
@@ -15,12 +20,63 @@ BUILT_IN = {
 }
 
 
-class Watched(NamedTuple):
+class Agent(NamedTuple):
     source: Source
     roots: list[str]
+    version: str  # of the package that gave the source
 
 
-def load(name: str) -> Source:
-    module, _, attribute = BUILT_IN[name].partition(":")
-    source: Source = getattr(importlib.import_module(module), attribute)()
+class Registry:
+    """A source that cannot be loaded is left out, and named in `problems`."""
+
+    def __init__(self, settings: Settings) -> None:
+        self.agents: dict[str, Agent] = {}
+        self.problems: list[str] = []
+        offered = {name: (target, "") for name, target in _BUILT_IN.items()} | dict(_plug_ins())
+        for name, (target, version) in offered.items():
+            if settings.watch.enabled and (own := settings.sources.get(name, SourceSettings())).enabled:
+                try:
+                    source = _load(name, target)
+                    self.agents[name] = Agent(source, _roots(source, own), version)
+                except Exception as error:
+                    self.problems.append(
+                        f"The source {name} ({target}) cannot be loaded: {error!r}. Mend or uninstall its package."
+                    )
+        for name in sorted(settings.sources.keys() - offered.keys()):
+            self.problems.append(
+                f"[sources.{name}] in config.toml names no source. There are {', '.join(offered)}."
+            )
+
+
+def _load(name: str, target: str) -> Source:
+    module, _, attribute = target.partition(":")
+    source = getattr(importlib.import_module(module), attribute)()
+    if not isinstance(source, Source) or source.name != name or name == "zsx":
+        raise TypeError(f'it must be a Source whose name is "{name}", and not "zsx"')
     return source
+
+
+def _roots(source: Source, own: SourceSettings) -> list[str]:
+    home = os.path.expanduser("~")
+    # A relative folder in config.toml must not depend on where zsx was started.
+    extra = [os.path.join(home, os.path.expanduser(folder)) for folder in own.folders]
+    return list(dict.fromkeys(os.path.realpath(root) for root in (*source.roots(os.environ, home), *extra)))
+
+
+def _plug_ins() -> Iterator[tuple[str, tuple[str, str]]]:
+    if not any(map(_offers_sources, sys.path)):
+        return
+    from importlib import metadata  # it takes longer to import than all the sources
+
+    for entry in metadata.entry_points(group=ENTRY_POINT_GROUP):
+        yield entry.name, (entry.value, entry.dist.version if entry.dist else "")
+
+
+def _offers_sources(folder: str) -> bool:
+    with suppress(OSError):
+        for name in os.listdir(folder or "."):
+            if name.endswith((".dist-info", ".egg-info")):
+                with suppress(OSError), open(f"{folder or '.'}/{name}/entry_points.txt", "rb") as file:
+                    if ENTRY_POINT_GROUP.encode() in file.read():
+                        return True
+    return False

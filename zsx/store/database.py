@@ -28,6 +28,8 @@ class StoreError(ZsxError):
 class Database:
     """Safe to share between threads, though a thread that writes much should open its own."""
 
+    what = "the session log"
+
     def __init__(self, path: Path) -> None:
         self.path = path
         self._mutex = threading.RLock()
@@ -40,10 +42,7 @@ class Database:
                 path, timeout=_BUSY_TIMEOUT_S, isolation_level=None, check_same_thread=False
             )
             try:
-                # macOS's plain fsync stops at the drive's cache.
-                self._connection.execute("PRAGMA fullfsync = ON")
-                migrate(self._connection, path)
-                self._use_wal()  # last, as it writes to a file that `migrate` may refuse
+                self._prepare()
             except BaseException:
                 self._connection.close()
                 raise
@@ -78,6 +77,12 @@ class Database:
         with self._mutex:
             self._connection.close()
 
+    def _prepare(self) -> None:
+        # macOS's plain fsync stops at the drive's cache.
+        self._connection.execute("PRAGMA fullfsync = ON")
+        migrate(self._connection, self.path)
+        self._use_wal()  # last, as it writes to a file that `migrate` may refuse
+
     def _use_wal(self) -> None:
         """SQLite does not wait its turn for this switch when two processes make the file together."""
         deadline = time.monotonic() + _BUSY_TIMEOUT_S
@@ -96,8 +101,8 @@ class Database:
             yield
         except sqlite3.Error as error:
             advice = _ADVICE.get(getattr(error, "sqlite_errorcode", 0) & 0xFF, _DEFAULT_ADVICE)
-            raise StoreError(f"Cannot use the session log {self.path}: {error}. {advice}") from error
+            raise StoreError(f"Cannot use {self.what} {self.path}: {error}. {advice}") from error
         except OSError as error:
             raise StoreError(
-                f"Cannot open the session log {self.path}: {error.strerror}. {_DEFAULT_ADVICE}"
+                f"Cannot open {self.what} {self.path}: {error.strerror}. {_DEFAULT_ADVICE}"
             ) from error

@@ -1,4 +1,7 @@
-"""The append-only log. Each session, each subagent and the lessons are a stream in it."""
+"""The append-only log. Each session, each subagent and the lessons are a stream in it.
+
+A watched session's stream holds only what the user did to it, such as renaming it.
+"""
 
 import time
 from collections.abc import Collection, Iterator, Sequence
@@ -12,7 +15,7 @@ from zsx.core.errors import UsageError
 from zsx.core.text import valid_data, valid_text
 from zsx.store.database import Database
 
-StreamKind = Literal["session", "subagent", "lessons"]
+StreamKind = Literal["session", "subagent", "watched", "lessons"]
 LESSONS = "lessons"
 END = 1 << 62
 _PAGE = 1000
@@ -29,6 +32,7 @@ class Stream(NamedTuple):
     id: str
     kind: StreamKind
     head: int
+    owner: str | None
 
 
 def now_ms() -> int:
@@ -84,14 +88,27 @@ class Log:
         return self._select(session, seq, END, _IS_MESSAGE, "ASC", limit)
 
     def streams(self) -> list[Stream]:
-        return [Stream(*row) for row in self.database.rows("SELECT id, kind, head FROM streams")]
+        return [Stream(*row) for row in self.database.rows("SELECT id, kind, head, owner FROM streams")]
+
+    def holds(self, session: str) -> bool:
+        query = "SELECT 1 FROM streams WHERE id = ? AND kind IN ('session', 'subagent')"
+        return bool(self.database.rows(query, (session,)))
 
     def ids_starting_with(self, prefix: str) -> list[str]:
         rows = self.database.rows(
-            "SELECT id FROM streams WHERE kind != 'lessons' AND substr(id, 1, ?) = ? ORDER BY id",
+            "SELECT id FROM streams WHERE kind IN ('session', 'subagent') AND substr(id, 1, ?) = ? ORDER BY id",
             (len(prefix), valid_text(prefix)),
         )
         return [stream for (stream,) in rows]
+
+    def marks(self, sessions: Collection[str]) -> list[ev.Record]:
+        """The latest event of each type that the user has added to these watched sessions."""
+        rows = self.database.rows(
+            "SELECT stream, max(seq), at, body FROM streams CROSS JOIN events ON stream = streams.id"
+            " WHERE kind = 'watched' AND streams.id IN (SELECT value FROM json_each(?)) GROUP BY stream, type",
+            (msgspec.json.encode(list(sessions)).decode(),),
+        )
+        return [_record(*row) for row in rows]
 
     def recent_prompts(self, limit: int) -> list[str]:
         """What the user typed last, in any session, newest first."""
@@ -163,6 +180,8 @@ def _origin(stream: str, first: ev.StoredEvent) -> tuple[StreamKind, str | None]
         return "lessons", None
     if not isinstance(first, ev.SessionStarted):
         raise MissingSessionError(stream)
+    if first.kind == "watched":
+        return "watched", None
     return ("subagent" if first.owner else "session"), first.owner
 
 

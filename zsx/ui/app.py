@@ -57,7 +57,7 @@ class ZsxApp(ThemedApp, inherit_bindings=False):
         desk.perform = self._perform
         self.dialog: Dialog | None = None
         self.composer = Composer(desk, self.redraw)
-        self.transcript = TranscriptView(desk.palette, desk.sessions.log, id="transcript")
+        self.transcript = TranscriptView(desk.palette, desk.sessions, id="transcript")
         self.frame = DialogFrame(lambda step: self._perform("down" if step > 0 else "up"))
         self.main = main_screen.MainScreen(desk, self.composer, self.transcript, self.frame)
         self.handlers = Handlers(self)
@@ -124,7 +124,7 @@ class ZsxApp(ThemedApp, inherit_bindings=False):
             frame = Frame(failures=[str(error)])
         for failure in frame.failures:
             desk.say(failure, is_error=True)
-        if frame.stored or frame.roster_changed or frame.failures or desk.session.id in frame.job_output:
+        if frame.changed_sessions or frame.scanned or frame.failures or desk.session.id in frame.job_output:
             self.redraw()
         elif desk.shown.id in frame.streamed:
             self.transcript.sync(now_ms())
@@ -140,10 +140,13 @@ class ZsxApp(ThemedApp, inherit_bindings=False):
                 desk.roster.exclude(record.session)
         for session in frame.arrived:
             desk.roster.include(session)
+        desk.roster.review(frame.seen, desk.session.id, now_ms())
         if desk.shown.id and (desk.shown.owner or desk.shown.id) not in sessions:
             self.transcript.forget(desk.shown.id)
             self.show("")
-        elif any(record.session == desk.shown.id for record in frame.stored):
+        elif desk.shown.id in frame.seen and desk.shown is not desk.board.get(desk.shown.id):
+            self.show(desk.shown.id)  # its file was rewritten
+        elif desk.shown.id in frame.seen or any(record.session == desk.shown.id for record in frame.stored):
             self._mark_read()
 
     def redraw(self) -> None:
@@ -197,7 +200,7 @@ class ZsxApp(ThemedApp, inherit_bindings=False):
         if self.desk.shown.unread and not self.desk.shown.owner:
             self.desk.shown.unread = False  # ahead of its event, or the mark would show for one frame
             with suppress(ZsxError):  # a log that cannot be written to can still be read
-                self.desk.sessions.mark_read(self.desk.shown.id)
+                self.desk.sessions.mark_read(self.desk.shown.id, self.desk.shown.seq)
 
     def enter(self, zone: Zone) -> None:
         self.desk.zone = zone
@@ -275,6 +278,8 @@ class ZsxApp(ThemedApp, inherit_bindings=False):
         desk = self.desk
         old, new = desk.settings, desk.sessions.settings()
         desk.settings, desk.keymap = new, Keymap(new.keys)
+        if (new.watch, new.sources, new.models) != (old.watch, old.sources, old.models):
+            desk.watch_again()
         if new.model != old.model:
             desk.blank.model = new.model or ""
         if new.mode != old.mode:

@@ -10,6 +10,7 @@ from zsx.config.settings import Settings
 from zsx.core.runtime import OpenRequest, SessionRuntime
 from zsx.sessions.board import Board
 from zsx.sessions.host import Sessions
+from zsx.sessions.watching.monitor import Monitor
 from zsx.store.log import now_ms
 from zsx.ui.palette import Palette
 from zsx.ui.roster import Roster
@@ -56,6 +57,26 @@ class Desk:
         self.answered: set[str] = set()  # requests whose answer is still on its way to the worker
         # The app puts its own in, so that what is drawn can be clicked.
         self.perform: Callable[..., None] = lambda *_: None
+        self.monitor: Monitor | None = None
+
+    def watch(self) -> Monitor:
+        """Start following other agents."""
+        self.sessions.is_monitored = True
+        self.sessions.reopen_watched()
+        self.monitor = Monitor(self.sessions.folders, self.settings, self.sessions.queue.put)
+        self.monitor.start()
+        return self.monitor
+
+    def stop_watching(self) -> None:
+        if self.monitor:
+            self.monitor.stop()
+
+    def watch_again(self) -> None:
+        """With new settings, which may name other folders."""
+        if self.monitor:
+            self.stop_watching()
+            gone = [id for id, state in self.board.sessions.items() if state.is_watched]
+            self.watch().want_history(known=gone)
 
     @property
     def session(self) -> SessionRuntime:
@@ -84,7 +105,7 @@ class Desk:
 
     def is_elsewhere(self, state: SessionRuntime) -> bool:
         """Whether another zsx process is running the session."""
-        return state.needs_worker and not self.sessions.hosts(state.id)
+        return state.needs_worker and not state.is_watched and not self.sessions.hosts(state.id)
 
     def say(self, text: str, *, is_error: bool = False) -> None:
         self.flash = Flash(text, is_error, now_ms() + (12_000 if is_error else 3000))

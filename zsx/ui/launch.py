@@ -29,6 +29,7 @@ def make_desk(sessions: Sessions, launch: Launch) -> Desk:
 def run_app(sessions: Sessions, launch: Launch) -> str | None:
     """Returns "demo" when the user left in order to play the demo."""
     desk = make_desk(sessions, launch)
+    monitor = desk.watch()  # now, so that the recent sessions are there for the first paint
     _import_textual(kitty_keyboard=desk.settings.ui.kitty_keyboard)
     from zsx.ui.app import SettingsSaved, ZsxApp
 
@@ -39,12 +40,14 @@ def run_app(sessions: Sessions, launch: Launch) -> str | None:
         gc.freeze()  # start-up makes many objects and no garbage, so the collector was off for it
         gc.enable()
         watcher.start()
+        monitor.want_history()
 
     app.once_settled = settle
     try:
         asyncio.run(_run(app))
     finally:
         watcher.stop()
+        desk.stop_watching()
     if app.crash is not None:
         raise ZsxError(_report_crash(app.crash, sessions))
     return app.return_value

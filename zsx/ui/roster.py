@@ -1,6 +1,6 @@
 """Which sessions the list shows, and in what order. A row keeps its place, whatever its session does."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 from zsx.core.runtime import SessionRuntime
 
@@ -18,14 +18,21 @@ class Roster:
         latest = sorted(sessions.values(), key=lambda state: state.updated_at, reverse=True)
         latest = [state for state in latest if state.status != "ended"]
         recent = [
-            state
-            for rank, state in enumerate(latest)
-            if rank < _ALWAYS_LISTED or state.needs_worker or now - state.updated_at < _RECENT_MS
+            state for rank, state in enumerate(latest) if rank < _ALWAYS_LISTED or _is_recent(state, now)
         ]
         self._listed = dict.fromkeys(state.id for state in sorted(recent, key=lambda state: state.started_at))
 
     def include(self, session: str) -> None:
         self._listed.setdefault(session)
+
+    def review(self, watched: Iterable[str], kept: str, now: int) -> None:
+        """List those of these watched sessions that are recent. They come newest first."""
+        for state in filter(None, map(self._sessions.get, watched)):
+            if state.status == "ended":
+                if state.id != kept:
+                    self.exclude(state.id)
+            elif _is_recent(state, now) or len(self._listed) < _ALWAYS_LISTED:
+                self.include(state.id)
 
     def exclude(self, session: str) -> None:
         self._listed.pop(session, None)
@@ -55,5 +62,10 @@ class Roster:
     def _matches(self, state: SessionRuntime) -> bool:
         if not self.filter:
             return True
-        text = f"{state.title} {state.cwd} {state.model} {state.status} {state.id}".casefold()
+        facts = (state.title, state.cwd, state.agent, state.model, state.status, state.id, state.native_id)
+        text = " ".join(filter(None, facts)).casefold()
         return all(word in text for word in self.filter.casefold().split())
+
+
+def _is_recent(state: SessionRuntime, now: int) -> bool:
+    return state.needs_worker or state.agent_open or now - state.updated_at < _RECENT_MS

@@ -68,6 +68,8 @@ class Pager:
     def _read_on(self, first: int) -> _Page:
         read = self._source.messages_after(self._runtime.id, first - 1, _PAGE)
         records = [record for record in read if record.seq <= self._runtime.seq]
-        last = records[-1].seq if len(records) == _PAGE else self._runtime.seq
+        # The latest messages may be in no source: those that close the turn of a watched agent that died.
+        end = self._runtime.messages[0].seq - 1 if self._runtime.messages else self._runtime.seq
+        last = records[-1].seq if len(records) == _PAGE else end
         self._pages.appendleft(_Page(first, last, records))
         return self._pages[0]

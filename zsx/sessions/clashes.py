@@ -1,0 +1,47 @@
+"""Two live sessions, of any agents, that edit the same file."""
+
+import os
+from collections import defaultdict
+from collections.abc import Iterable
+from functools import lru_cache
+from itertools import permutations
+from typing import NamedTuple
+
+from zsx.core.runtime import SessionRuntime
+
+WINDOW_MS = 3600 * 1000  # an edit older than this has surely been seen by the other session
+
+
+class Clash(NamedTuple):
+    path: str
+    other: SessionRuntime
+
+    def __str__(self) -> str:
+        return f'{self.path} is also being edited by the {self.other.agent} session "{self.other.title}".'
+
+
+def find_clashes(states: Iterable[SessionRuntime], now: int) -> dict[str, list[Clash]]:
+    """By session."""
+    editors: dict[str, dict[str, SessionRuntime]] = defaultdict(dict)
+    for state in states:
+        if now - state.updated_at < WINDOW_MS and state.ended_reason is None:
+            for path, at in state.modified_files.items():
+                if now - at < WINDOW_MS:
+                    editors[_real_path(state.cwd, path)][state.id] = state
+    clashes = defaultdict(list)
+    for path, sessions in editors.items():
+        for one, other in permutations(sessions.values(), 2):
+            if _is_live(one, other) and _is_live(other, one):
+                clashes[one.id].append(Clash(path, other))
+    return dict(clashes)
+
+
+def _is_live(state: SessionRuntime, other: SessionRuntime) -> bool:
+    """One that had stopped before the other began merely handed its work on."""
+    return state.needs_worker or state.agent_open or state.updated_at >= other.started_at
+
+
+@lru_cache(maxsize=4096)
+def _real_path(cwd: str, path: str) -> str:
+    joined = os.path.join(cwd, path).replace("\0", "")  # noqa: PTH118
+    return os.path.realpath(joined) if joined.startswith("/") else joined

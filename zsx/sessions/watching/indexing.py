@@ -1,0 +1,152 @@
+"""Bringing the index up to date with a listing, newest first."""
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple, TypeVar
+
+from zsx.sessions.watching.cursors import Visit
+from zsx.sessions.watching.families import reassemble
+from zsx.sessions.watching.folding import Fold, touched_by
+from zsx.sessions.watching.listing import Found, Listing, is_under, reason
+from zsx.sessions.watching.tallying import NATIVE, Tally, settle
+from zsx.sources.scribe import Prices
+from zsx.store.database import StoreError
+from zsx.store.index import FileRow, Index, Pass
+from zsx.store.index_writer import IndexWriter, writing
+
+_BATCH = 24 << 20
+_LARGE = 8 << 20
+_FILE_OVERHEAD = 64 << 10  # what opening and saving a file costs, as bytes to read
+_ROUNDS = 4
+_T = TypeVar("_T")
+
+OnProgress = Callable[[int, int], object]
+
+
+class Due(NamedTuple):
+    found: Found
+    unread: int  # about how many bytes
+
+    @property
+    def work(self) -> int:
+        return self.unread + _FILE_OVERHEAD
+
+    @property
+    def is_large(self) -> bool:
+        """Whether it is worth a sketch."""
+        return self.unread > _LARGE and not self.found.transcript.whole
+
+
+class Backlog(NamedTuple):
+    due: list[Due]
+    gone: list[FileRow]
+    unreadable: dict[str, str]
+
+
+def backlog(index: Index, listing: Listing, *, usage_only: bool = False) -> Backlog:
+    if listing.scopes is None:
+        rows = [row for row in index.files() if row.agent != NATIVE]
+    else:
+        rows = [row for agent, path in listing.scopes for row in index.files(path) if row.agent == agent]
+    known = {row.key: row for row in rows}
+    if listing.scopes is not None:
+        for path in {path for _, path, _ in listing.found.keys() - known.keys()}:
+            known |= {row.key: row for row in index.files(path)}
+    due = []
+    for key, found in listing.found.items():
+        row, transcript = known.get(key), found.transcript
+        if row is None or row.tally != transcript.stamp or not (usage_only or row.fold == transcript.stamp):
+            grew = row and row.fold and not transcript.whole and row.position <= transcript.size
+            due.append(Due(found, transcript.size - (row.position if row and grew else 0)))
+    due.sort(key=lambda each: each.found.transcript.modified, reverse=True)
+    missing = {row for row in rows if row.key not in listing.found}
+    gone = [row for row in missing if not any(is_under(row.path, path) for path in listing.unreadable)]
+    return Backlog(due, gone, listing.unreadable)
+
+
+class Indexer:
+    """Any number of processes may do this at once: a file's revision says whether another got there first."""
+
+    def __init__(self, index: Index, prices: Prices, *, usage_only: bool = False) -> None:
+        self._index, self._prices, self._usage_only = index, prices, usage_only
+        self.again: set[int] = set()  # files that must be read once more
+
+    def run(self, work: Backlog, on_progress: OnProgress | None = None) -> None:
+        done, gone = 0, work.gone
+        for batch in _batches(work.due):
+            self._tally(batch, gone)
+            if not self._usage_only:
+                self._fold(batch)
+            done, gone = done + len(batch), []
+            if on_progress:
+                on_progress(done, len(work.due))
+        if gone:
+            self._tally([], gone)
+
+    def sketch(self, found: Found) -> None:
+        if Visit(self._index, found, "fold", self._prices).old is None:
+            self._fold([found], sketch=True)
+
+    def _tally(self, batch: Sequence[Found], gone: Sequence[FileRow]) -> None:
+        """What is gone goes in the same step, so that a file that moved takes its requests along."""
+        for _ in range(_ROUNDS):
+            tallies = self._read(batch, "tally", Tally)
+            if not tallies and not gone:
+                return
+            with writing(self._index) as writer:
+                disputed: set[int] = set()
+                for row in gone:
+                    disputed |= writer.drop_claims(row.id)
+                for tally in tallies:
+                    disputed |= tally.save(writer) if self._has_turn(tally.visit, writer) else set()
+                changed = settle(writer, disputed)
+                self.again |= changed
+                self._drop(writer, gone)
+            if not changed:
+                return
+            gone = []
+
+    def _fold(self, batch: Sequence[Found], *, sketch: bool = False) -> None:
+        if folds := self._read(batch, "fold", lambda visit: Fold(self._index, visit, sketch=sketch)):
+            with writing(self._index) as writer:
+                changed = [fold.save(writer) for fold in folds if self._has_turn(fold.visit, writer)]
+                reassemble(writer, set().union(*changed))
+
+    def _drop(self, writer: IndexWriter, gone: Sequence[FileRow]) -> None:
+        touched = touched_by(thread for row in gone for thread in self._index.threads_in(row.id))
+        for row in gone:
+            writer.drop_file(row.id)
+        reassemble(writer, touched)
+
+    def _has_turn(self, visit: Visit, writer: IndexWriter) -> bool:
+        if not (has_turn := visit.take_turn(writer)):
+            self.again.add(visit.file)
+        return has_turn
+
+    def _read(self, batch: Sequence[Found], of: Pass, read: Callable[[Visit], _T]) -> list[_T]:
+        results = []
+        for found in batch:
+            if not (visit := Visit(self._index, found, of, self._prices)).is_due:
+                continue
+            try:
+                results.append(read(visit))
+            except StoreError:
+                raise
+            except Exception as error:  # what was read of it before is kept, and the next look tries again
+                with writing(self._index) as writer:
+                    if visit.take_turn(writer):
+                        writer.set_problem(visit.file, reason(error))
+        return results
+
+
+def _batches(due: Sequence[Due]) -> Iterator[list[Found]]:
+    """The first ones are small, so that something shows soon."""
+    batch: list[Found] = []
+    size, limit = 0, _BATCH // 16
+    for each in due:
+        if batch and size + each.work > limit:
+            yield batch
+            batch, size, limit = [], 0, min(_BATCH, limit * 2)
+        batch.append(each.found)
+        size += each.work
+    if batch:
+        yield batch

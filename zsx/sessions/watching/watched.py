@@ -1,0 +1,220 @@
+"""Other agents' sessions as the rest of zsx sees them. Nothing here looks at their files anew but `refresh`."""
+
+import hashlib
+import os
+import shutil
+import time
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
+from typing import NamedTuple, TypeVar
+
+from zsx import __version__
+from zsx.config.folders import Folders
+from zsx.config.settings import Settings
+from zsx.core import events as ev
+from zsx.core.runtime import RUNTIME_VERSION, SessionRuntime
+from zsx.core.text import valid_text
+from zsx.providers.price_list import PriceList
+from zsx.sessions.watching import liveness
+from zsx.sessions.watching.families import member, root_of
+from zsx.sessions.watching.folding import RUNTIME
+from zsx.sessions.watching.indexing import Backlog, Indexer, OnProgress, backlog
+from zsx.sessions.watching.listing import Listing
+from zsx.sessions.watching.liveness import Signs, Trace
+from zsx.sessions.watching.pages import Pages
+from zsx.sources.registry import Registry
+from zsx.store.disposable import Mending
+from zsx.store.index import Index
+from zsx.store.log import END, now_ms
+
+# Raise this whenever a source, the scribe or the index changes what it makes of the same files.
+INDEX_VERSION = 1
+RECENT_MS = 24 * 3600 * 1000
+_UNUSED_FOR_S = 14 * 24 * 3600
+_ROUNDS = 4
+_GLANCED = 20
+_T = TypeVar("_T")
+
+
+class Stored(NamedTuple):
+    """A session as its files alone have it."""
+
+    state: SessionRuntime
+    trace: Trace
+
+
+class Watched:
+    def __init__(self, folders: Folders, settings: Settings, *, rebuilds: bool = True) -> None:
+        """`rebuilds` is false where the caller cannot wait for a damaged index, and a monitor will see to it."""
+        self.folders, self.registry, self._rebuilds = folders, Registry(settings), rebuilds
+        self.prices = PriceList(settings, folders.cache)
+        agents = self.registry.agents
+        # Two shells can name different folders for an agent. Each gets an index, or they would undo each other.
+        folders_read = repr([(name, agent.roots) for name, agent in agents.items()])
+        self.cache = folders.cache / f"index-{hashlib.sha256(os.fsencode(folders_read)).hexdigest()[:12]}"
+        versions = [
+            __version__,
+            INDEX_VERSION,
+            RUNTIME_VERSION,
+            *(agent.version for agent in agents.values()),
+        ]
+        self._index = Mending(Index, self.cache / "sessions.db", f"{versions} {self.prices.stamp}")
+        self._pages = Pages(self.registry, self.prices)
+
+    def using_index(self, work: Callable[[Index], _T], *, usage_only: bool = False) -> _T:
+        """If the index proves damaged, `work` runs again on a rebuilt one."""
+        attempts = iter((False, True))
+
+        def attempt(index: Index) -> _T:
+            if next(attempts) and self._rebuilds:
+                self._catch_up(index, None, usage_only, None)
+            return work(index)
+
+        return self._index.run(attempt)
+
+    def refresh(
+        self,
+        changed: Iterable[str] | None = None,
+        *,
+        usage_only: bool = False,
+        on_progress: OnProgress | None = None,
+    ) -> None:
+        """Read all that is new: everywhere, or at the `changed` paths."""
+        paths = None if changed is None else list(changed)
+        self.using_index(
+            lambda index: self._catch_up(index, paths, usage_only, on_progress), usage_only=usage_only
+        )
+        if paths is None:
+            self._drop_unused_indexes()
+
+    def backlog(self, index: Index, changed: Iterable[str] | None, usage_only: bool = False) -> Backlog:
+        return backlog(index, Listing(self.registry.agents, changed), usage_only=usage_only)
+
+    def work_off(
+        self, index: Index, work: Backlog, usage_only: bool = False, on_progress: OnProgress | None = None
+    ) -> list[str]:
+        """Gives the paths that must be read once more."""
+        indexer = Indexer(index, self.prices, usage_only=usage_only)
+        indexer.run(work, on_progress)
+        return [row.path for file in indexer.again if (row := index.file(file))]
+
+    def glance(self, name: str) -> None:
+        """Read just enough to show the transcripts that have `name` in their path."""
+
+        def read(index: Index) -> None:
+            due = [each for each in self.backlog(index, None).due if name in " ".join(each.found.key[1:])]
+            for each in due[:_GLANCED]:
+                if each.is_large:
+                    Indexer(index, self.prices).sketch(each.found)
+                else:
+                    self.work_off(index, Backlog([each], [], {}))
+
+        self.using_index(read)
+
+    def ids_starting_with(self, prefix: str) -> list[str]:
+        return self.using_index(lambda index: index.ids_starting_with(valid_text(prefix)))
+
+    def runtimes(self, *, since: int = 0) -> list[SessionRuntime]:
+        """Newest first, without messages. With `since`, only those active from then on, or left at work."""
+
+        def load(index: Index) -> list[SessionRuntime]:
+            found = [each for each in self.stored(index, index.sessions(since=since)).values() if each]
+            signs = self.signs({each.state.id: each.trace for each in found if is_recent(each.trace)})
+            return self.made_true(index, [each.state for each in found], signs)
+
+        return self.using_index(load)
+
+    def runtime(self, id: str) -> SessionRuntime | None:
+        """A session or a subagent."""
+
+        def load(index: Index) -> SessionRuntime | None:
+            root = root_of(index, id)
+            if (own := self.stored(index, index.session(root)).get(root)) is None:
+                return None
+            signs: dict[str, Signs] = {}
+            if is_recent(own.trace):  # which process runs it can depend on its neighbours
+                others = self.stored(index, index.sessions(since=now_ms() - RECENT_MS))
+                signs = self.signs(
+                    {id: it.trace for id, it in others.items() if it and it.trace[0] == own.trace[0]}
+                )
+            session = self.made_true(index, [own.state], signs)[0]
+            return session if id == root else _subagent(index, session, id)
+
+        return self.using_index(load)
+
+    def subagent(self, session: SessionRuntime, id: str) -> SessionRuntime | None:
+        return self.using_index(lambda index: _subagent(index, session, id))
+
+    def stored(
+        self, index: Index, rows: Iterable[tuple[str, bytes, bytes | None]]
+    ) -> dict[str, Stored | None]:
+        """None for one that is gone."""
+        found: dict[str, Stored | None] = {}
+        for id, path, body in rows:
+            state = index.decoded(body, RUNTIME) if body else None
+            found[id] = Stored(state, Trace.of(state, os.fsdecode(path))) if state else None
+        return found
+
+    def signs(self, traces: dict[str, Trace]) -> dict[str, Signs]:
+        return liveness.signs_of_life(self.registry.agents, str(self.folders.signals), traces)
+
+    def made_true(
+        self, index: Index, states: list[SessionRuntime], signs: dict[str, Signs]
+    ) -> list[SessionRuntime]:
+        _, watching_since = index.clock()
+        for state in states:
+            liveness.make_true(state, signs.get(state.id, Signs()), lambda id: _own_state(index, id))
+            # What had ended before zsx first looked is no news.
+            is_news = state.turn_ended_at >= watching_since and state.outcome not in (None, "cancelled")
+            state.unread = is_news and not state.in_turn and state.ended_reason is None
+        return states
+
+    def read(self, id: str, after: int = 0, to: int = END) -> Iterator[ev.Record]:
+        return self.using_index(lambda index: self._pages.read(index, id, after, to))
+
+    def messages_before(self, session: str, seq: int, limit: int) -> list[ev.Record]:
+        return self.using_index(lambda index: self._pages.messages(index, session, seq, limit, -1))
+
+    def messages_after(self, session: str, seq: int, limit: int) -> list[ev.Record]:
+        return self.using_index(lambda index: self._pages.messages(index, session, seq, limit, 1))
+
+    def close(self) -> None:
+        self._index.close()
+
+    def _catch_up(
+        self, index: Index, changed: list[str] | None, usage_only: bool, on_progress: OnProgress | None
+    ) -> None:
+        for _ in range(_ROUNDS):
+            work = self.backlog(index, changed, usage_only)
+            if not (changed := self.work_off(index, work, usage_only, on_progress)):
+                return
+            on_progress = None
+
+    def _drop_unused_indexes(self) -> None:
+        with suppress(OSError):
+            os.utime(self.cache)
+            for folder in self.folders.cache.glob("index-*"):
+                if time.time() - folder.stat().st_mtime > _UNUSED_FOR_S:
+                    shutil.rmtree(folder)
+
+
+def is_recent(trace: Trace) -> bool:
+    return trace.sought.at_work or now_ms() - trace.sought.updated_at < RECENT_MS
+
+
+def _own_state(index: Index, id: str) -> SessionRuntime | None:
+    found = member(index, id)
+    return found.state if found else None
+
+
+def _subagent(index: Index, session: SessionRuntime, id: str) -> SessionRuntime | None:
+    """Its session knows best whether it still runs."""
+    state, entry = _own_state(index, id), session.subagents.get(id)
+    if state is None or entry is None:
+        return None
+    state.owner, state.title, state.unread = session.id, entry.name, False
+    if entry.status == "interrupted":
+        liveness.close_dead(state)
+    elif not entry.active:
+        liveness.close_finished(state)
+    return state
