@@ -73,7 +73,7 @@ class PriceList:
         bare = _bare(name)
         # A tag marks a local copy or a reseller's variant (:8b, :free), which the maker does not sell.
         if ":" not in bare and not (slash and provider in self._local_providers):
-            for spelling in (bare, name):
+            for spelling in (name, bare):
                 if (maker := maker_of(spelling)) and (facts := maker.facts(spelling)):
                     return facts
         return ModelFacts()
