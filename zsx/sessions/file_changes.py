@@ -1,7 +1,7 @@
 """Waiting for files to change: by the system's notification where that works, and by polling elsewhere."""
 
 import os
-import select
+import selectors
 import socket
 import sys
 import threading
@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 _SYSTEM = sys.platform
 _POLL_S = 0.125
 _BURST_S = 0.003
-_LONGEST_SLEEP_S = 86_400  # poll(2) takes a 32-bit count of milliseconds
+_LONGEST_SLEEP_S = 86_400  # the system takes a 32-bit count of milliseconds
 # These report only what this machine writes, if anything.
 _REMOTE_FILE_SYSTEMS = {
     *("9p", "afs", "ceph", "cifs", "drvfs", "fuse.rclone", "fuse.sshfs"),
@@ -32,7 +32,7 @@ class FileChanges:
     """One thread waits. Any may call `wake` and `close`."""
 
     def __init__(self, places: Sequence[tuple[str, bool]], *, poll: bool = False) -> None:
-        """A place is a folder, which need not exist, and whether its subfolders count. Links in it are not followed."""
+        """A place is a folder, which need not exist, and whether its subfolders count."""
         places = list(dict.fromkeys((folder.rstrip(os.sep) or folder, deep) for folder, deep in places))
         self._polled: list[PolledFolder] = []
         self._inotify: Inotify | None = None
@@ -55,9 +55,9 @@ class FileChanges:
         self._notifier = self._inotify or self._fsevents
         self._bell, self._ringer = socket.socketpair()
         self._ringer.setblocking(False)
-        self._ready = select.poll()
+        self._ready = selectors.DefaultSelector()
         for source in filter(None, (self._bell, self._notifier)):
-            self._ready.register(source, select.POLLIN)
+            self._ready.register(source, selectors.EVENT_READ)
         self._next_poll = 0.0
         self._closed = False
         self._waiting = threading.Lock()
@@ -76,7 +76,7 @@ class FileChanges:
             while not self._closed:
                 until = min(deadline, self._next_poll if self._polled else inf)
                 sleep_s = min(max(until - time.monotonic(), 0), _LONGEST_SLEEP_S)
-                ready = dict(self._ready.poll(None if until == inf else sleep_s * 1000))
+                ready = {key.fd for key, _ in self._ready.select(None if until == inf else sleep_s)}
                 changed: set[str] = set()
                 if self._notifier and self._notifier.fileno() in ready:
                     time.sleep(_BURST_S)
@@ -96,7 +96,7 @@ class FileChanges:
         self._closed = True
         self.wake()
         with self._waiting:
-            for part in filter(None, (self._notifier, self._ringer, self._bell)):
+            for part in filter(None, (self._ready, self._notifier, self._ringer, self._bell)):
                 part.close()
 
     def _poll(self, place: tuple[str, bool]) -> None:

@@ -8,6 +8,8 @@ from typing import NamedTuple
 
 from inotify_simple import INotify, flags
 
+from zsx.sessions.file_polling import leads_back
+
 Place = tuple[str, bool]
 
 _ARRIVED = flags.CREATE | flags.MOVED_TO
@@ -43,6 +45,7 @@ class Inotify:
         self._give_up = give_up
         self._inotify = INotify()
         self._places: dict[Place, _Watched] = {}
+        self._links: set[Place] = set()  # a link in a place is watched as a place of its own
 
     def fileno(self) -> int:
         return int(self._inotify.fileno())
@@ -51,6 +54,10 @@ class Inotify:
         self._inotify.close()
 
     def watch(self, place: Place) -> None:
+        self._links.discard(place)
+        self._watch(place)
+
+    def _watch(self, place: Place) -> None:
         """Afresh, if it is watched already."""
         self._drop(place)
         watched = self._places[place] = _Watched()
@@ -59,7 +66,8 @@ class Inotify:
             while way != (way := _way_to(place[0])):  # it may change before its watches are in place
                 for folder, entry in way:
                     self._watch_step(watched, folder, entry)
-            self._watch_tree(watched, *place)
+            if place not in self._links or _is_followed(*place):
+                self._watch_tree(watched, *place)
         except (OSError, ValueError):
             self._abandon(place)
 
@@ -75,16 +83,25 @@ class Inotify:
                     continue
                 elif name:
                     changed.add(path := os.path.join(folder, name))
-                    if mask & flags.ISDIR and place[1] and not self._follow_folder(place, path, mask):
-                        changed.add(place[0])
+                    if mask & flags.ISDIR:
+                        if place[1] and not self._follow_folder(place, path, mask):
+                            changed.add(place[0])
+                    elif mask & _ARRIVED and os.path.islink(path):
+                        self._watch_link((path, place[1]))
+                elif mask & flags.MODIFY:  # the file that a link leads to
+                    changed.add(folder)
                 elif mask & _ITSELF_GONE and folder == place[0]:
                     lost.add(place)
                 elif mask & flags.IGNORED:
                     del watched.folders[descriptor]
         for place in lost & self._places.keys():
             was_there = bool(self._places[place].folders)
-            self.watch(place)
-            if was_there or os.path.isdir(place[0]):
+            if place in self._links and not os.path.islink(place[0]):
+                self._links.remove(place)
+                self._drop(place)
+            else:
+                self._watch(place)
+            if was_there or os.path.exists(place[0]):
                 changed.add(place[0])
         return changed
 
@@ -120,13 +137,21 @@ class Inotify:
             if (descriptor := self._add(folder, _CONTENTS)) is None:
                 continue
             watched.folders[descriptor] = folder
-            if recursive:
-                with suppress(OSError), os.scandir(folder) as entries:
-                    folders += [entry.path for entry in entries if entry.is_dir(follow_symlinks=False)]
+            with suppress(OSError), os.scandir(folder) as entries:
+                for entry in entries:
+                    if entry.is_symlink():
+                        self._watch_link((entry.path, recursive))
+                    elif recursive and entry.is_dir():
+                        folders.append(entry.path)
+
+    def _watch_link(self, link: Place) -> None:
+        if link not in self._places and link not in self._links:  # the latter may have been given up
+            self._links.add(link)
+            self._watch(link)
 
     def _add(self, folder: str, mask: int) -> int | None:
         try:
-            return int(self._inotify.add_watch(folder, mask | flags.ONLYDIR | flags.MASK_ADD))
+            return int(self._inotify.add_watch(folder, mask | flags.MASK_ADD))
         except OSError as error:
             if error.errno in _NOT_WATCHABLE:
                 return None
@@ -146,6 +171,10 @@ class Inotify:
             if not any(descriptor in other.way or descriptor in other.folders for other in others):
                 with suppress(OSError):  # it went with its folder
                     self._inotify.rm_watch(descriptor)
+
+
+def _is_followed(link: str, recursive: bool) -> bool:
+    return not os.path.isdir(link) or (recursive and not leads_back(link))
 
 
 def _way_to(folder: str) -> list[_Step]:

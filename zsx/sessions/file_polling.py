@@ -3,7 +3,8 @@
 import heapq
 import os
 import time
-from stat import S_ISDIR
+from contextlib import suppress
+from stat import S_ISDIR, S_ISLNK
 
 from msgspec import Struct
 
@@ -17,7 +18,7 @@ _COARSEST_CLOCK_S = 2
 class _Entry(Struct, gc=False):
     identity: int
     version: int
-    names: set[str] | None  # of a folder whose contents count
+    names: dict[str, int] | None  # with their inodes, in a folder whose contents count
     unsettled: bool = False
 
 
@@ -65,6 +66,9 @@ class PolledFolder:
                 self._forget(path)
                 changed.add(path)
             return
+        if S_ISLNK(status.st_mode) and not leads_back(path):
+            with suppress(OSError):  # it leads nowhere
+                status = os.stat(path)
         is_folder = S_ISDIR(status.st_mode)
         listed = is_folder and (is_top or self._recursive)
         # What an unlisted folder holds is of no interest, and a folder's new mode may reveal or hide files.
@@ -72,7 +76,7 @@ class PolledFolder:
         version = 0 if is_folder and not listed else hash((status.st_size, status.st_mtime_ns))
         if known is None or known.identity != identity:
             self._forget(path)
-            entry = self._entries[path] = _Entry(identity, version, set() if listed else None)
+            entry = self._entries[path] = _Entry(identity, version, {} if listed else None)
             self._note_recent(path, status.st_mtime)
             changed.add(path)
             changed = set()  # the folder stands for all that is under it
@@ -90,7 +94,7 @@ class PolledFolder:
             before, entry.names = entry.names, _names_in(path)
             for name in before | entry.names:
                 inner = os.path.join(path, name)
-                if name not in entry.names or inner not in self._entries:
+                if before.get(name) != entry.names.get(name) or inner not in self._entries:
                     self._look(inner, changed)
 
     def _note_recent(self, path: str, at: float) -> None:
@@ -107,8 +111,16 @@ class PolledFolder:
                 self._forget(os.path.join(path, name))
 
 
-def _names_in(folder: str) -> set[str]:
-    try:
-        return set(os.listdir(folder))
-    except OSError:
-        return set()
+def leads_back(link: str) -> bool:
+    """Whether following it would lead in a circle, to a folder that holds it as it is spelt."""
+    target = os.path.join(os.path.realpath(link), "")
+    while link != (link := os.path.dirname(link)):
+        if os.path.join(os.path.realpath(link), "").startswith(target):
+            return True
+    return False
+
+
+def _names_in(folder: str) -> dict[str, int]:
+    with suppress(OSError), os.scandir(folder) as entries:
+        return {entry.name: entry.inode() for entry in entries}
+    return {}
