@@ -89,6 +89,10 @@ class Source:
         with open(transcript.path, "rb") as file:
             return [file.read()]
 
+    def usage_rows(self, transcript: Transcript) -> Iterable[bytes]:
+        """`rows` for the pass that wants only usage. Those that hold none need not be fetched."""
+        return self.rows(transcript)
+
     def presence(self, roots: Sequence[str], sought: Sequence[Sought]) -> dict[str, Presence]:
         """Those that a living agent has open, by native id. The others are taken for dead."""
         return {}
