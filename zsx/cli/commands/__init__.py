@@ -1,0 +1,38 @@
+"""Every command with its options. These modules import little: the work is done in those of `zsx.cli`."""
+
+from typing import Annotated
+
+import typer
+
+from zsx import __version__
+from zsx.cli.commands import hooks, search, sessions, setup, status, transfer, usage
+from zsx.cli.commands.options import NoDetach
+
+app = typer.Typer(
+    help="One terminal screen for all your coding-agent sessions. With no command, opens the app.",
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+for _family in (sessions, search, usage, status, transfer, hooks, setup):
+    app.add_typer(_family.app)
+
+
+def _version(wanted: bool) -> None:
+    if wanted:
+        print(f"zsx {__version__}")
+        raise typer.Exit
+
+
+@app.callback(invoke_without_command=True)
+def root(
+    context: typer.Context,
+    no_detach: NoDetach = False,
+    version: Annotated[
+        bool, typer.Option("--version", callback=_version, is_eager=True, help="Print the version.")
+    ] = False,
+) -> None:
+    if context.invoked_subcommand is None and not context.resilient_parsing:
+        from zsx.cli.screen import open_app
+
+        open_app()

@@ -1,0 +1,26 @@
+"""Arguments and options that several commands take."""
+
+from typing import Annotated
+
+import typer
+
+
+def complete_id(incomplete: str) -> list[tuple[str, str]]:
+    from zsx.cli.browsing import completions
+
+    return completions(incomplete)
+
+
+Id = Annotated[
+    str,
+    typer.Argument(
+        metavar="ID",
+        help="Any unique prefix of a session's id, or of its agent's own id for it.",
+        autocompletion=complete_id,
+    ),
+]
+Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+Yes = Annotated[bool, typer.Option("--yes", "-y", help="Do not ask.")]
+NoDetach = Annotated[
+    bool, typer.Option("--no-detach", help="Keep workers in the app's process, as is the default.")
+]

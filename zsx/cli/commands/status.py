@@ -1,0 +1,5 @@
+"""`zsx status`."""
+
+import typer
+
+app = typer.Typer()

@@ -1,0 +1,5 @@
+"""`zsx export` and `zsx import`."""
+
+import typer
+
+app = typer.Typer()

@@ -1,0 +1,5 @@
+"""`zsx usage`."""
+
+import typer
+
+app = typer.Typer()
