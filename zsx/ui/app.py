@@ -141,6 +141,8 @@ class ZsxApp(ThemedApp, inherit_bindings=False):
         for session in frame.arrived:
             desk.roster.include(session)
         desk.roster.review(frame.seen, desk.session.id, now_ms())
+        if frame.changed_sessions:
+            desk.find_clashes()
         if desk.shown.id and (desk.shown.owner or desk.shown.id) not in sessions:
             self.transcript.forget(desk.shown.id)
             self.show("")
@@ -152,6 +154,8 @@ class ZsxApp(ThemedApp, inherit_bindings=False):
     def redraw(self) -> None:
         desk = self.desk
         desk.now = now_ms()
+        if desk.clashes:  # they lapse with time
+            desk.find_clashes()
         if desk.flash and desk.flash.until <= desk.now:
             desk.flash = None
         self.frame.display = self.dialog is not None

@@ -9,6 +9,7 @@ from zsx.config.keymap import Keymap
 from zsx.config.settings import Settings
 from zsx.core.runtime import OpenRequest, SessionRuntime
 from zsx.sessions.board import Board
+from zsx.sessions.clashes import Clash, find_clashes
 from zsx.sessions.host import Sessions
 from zsx.sessions.watching.monitor import Monitor
 from zsx.store.log import now_ms
@@ -58,6 +59,11 @@ class Desk:
         # The app puts its own in, so that what is drawn can be clicked.
         self.perform: Callable[..., None] = lambda *_: None
         self.monitor: Monitor | None = None
+        self.clashes: dict[str, list[Clash]] = {}
+        self.find_clashes()
+
+    def find_clashes(self) -> None:
+        self.clashes = find_clashes(self.board.sessions.values(), now_ms())
 
     def watch(self) -> Monitor:
         """Start following other agents."""
@@ -106,6 +112,17 @@ class Desk:
     def is_elsewhere(self, state: SessionRuntime) -> bool:
         """Whether another zsx process is running the session."""
         return state.needs_worker and not state.is_watched and not self.sessions.hosts(state.id)
+
+    def agent_label(self, state: SessionRuntime) -> str:
+        """What people call a watched session's agent."""
+        agent = self.sessions.watched.registry.agents.get(state.agent)
+        return agent.source.label if agent else state.agent
+
+    def answered_where(self, state: SessionRuntime) -> str | None:
+        """Where the session's requests are answered, if not here."""
+        if state.is_watched:
+            return f"in {self.agent_label(state)}"
+        return "in another zsx" if self.is_elsewhere(state) else None
 
     def say(self, text: str, *, is_error: bool = False) -> None:
         self.flash = Flash(text, is_error, now_ms() + (12_000 if is_error else 3000))

@@ -152,17 +152,22 @@ class MainScreen(Screen[None], inherit_bindings=False):
         glyph = span(" $ ", palette.warning) if is_shell else span(" › ", palette.accent)
         self._canvases["prompt"].show([Row([glyph])], palette.on_background)
         news = desk.flash.text if desk.flash and not desk.flash.is_error else ""
-        if (labels := (news, state.model, state.mode, self._placeholder())) != self._labels:
+        how = (
+            ("watching", "$text-muted")
+            if state.is_watched
+            else (f"{state.mode} mode", _MODE_COLOURS[state.mode])
+        )
+        if (labels := (news, state.model, how, self._placeholder())) != self._labels:
             self._labels = labels
             box.border_title = Content(one_line(news))
-            model = one_line(state.model or "no model", 60)
-            box.border_subtitle = Content.assemble(
-                f"{model} · ", (f"{state.mode} mode", _MODE_COLOURS[state.mode])
-            )
+            model = one_line(state.model or (state.agent if state.is_watched else "no model"), 60)
+            box.border_subtitle = Content.assemble(f"{model} · ", how)
             editor.set_placeholder(labels[-1])
 
     def _placeholder(self) -> str:
         desk, state = self._desk, self._desk.session
+        if state.is_watched:
+            return f"Reply in {desk.agent_label(state)} · /command · {desk.keymap.label('new')} new session"
         if desk.zone != "composer":
             return f"{desk.keymap.label('back')} to write"
         if desk.is_blank:

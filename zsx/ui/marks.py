@@ -75,12 +75,12 @@ def activity(state: SessionRuntime) -> str:
 
 def request_words(request: Request) -> str:
     subject = one_line(request.subject, 200)
-    return subject if request.tool in ("bash", "ask") else f"{request.tool} {subject}"
+    return subject if request.tool in ("bash", "ask", "") else f"{request.tool} {subject}"
 
 
 def tool_mark(tool: PendingTool, palette: Palette) -> Segment:
     if tool.execution == "deferred":
-        return span("?" if tool.call.name == "ask" else "!", palette.warning)
+        return span("?" if tool.call.is_question else "!", palette.warning)
     return span("●", palette.accent) if tool.started else span("○", palette.muted)
 
 
@@ -95,7 +95,7 @@ def job_mark(job: Job, palette: Palette) -> Segment:
 def job_state(job: Job, now: int) -> str:
     if job.running:
         return short_duration(now - job.started_at)
-    return "stopped" if job.killed else "lost" if job.exit_code is None else f"exit {job.exit_code}"
+    return "stopped" if job.killed else "ended" if job.exit_code is None else f"exit {job.exit_code}"
 
 
 def subagent_mark(subagent: Subagent, palette: Palette) -> Segment:

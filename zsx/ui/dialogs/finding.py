@@ -8,7 +8,7 @@ class ListFilter(Dialog):
     title = "Filter sessions"
     veils = False
     placement = "bar"
-    placeholder = "Title, folder, model or status"
+    placeholder = "Title, folder, agent, model or status"
 
     def opened(self) -> None:
         self.text = self.desk.roster.filter

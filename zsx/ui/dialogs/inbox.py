@@ -38,6 +38,14 @@ class Inbox(ScrollingDialog):
         """None once the request that the user was reading has gone: their next key must not answer another."""
         return next((each for each in self.desk.waiting() if each.item.request.id == self._id), None)
 
+    @property
+    def _answerable(self) -> Waiting | None:
+        if (chosen := self._chosen) and chosen.session.is_watched:
+            raise UsageError(
+                f"zsx only watches this session. Answer {self.desk.answered_where(chosen.session)}."
+            )
+        return chosen
+
     def _select(self, waiting: Waiting | None) -> None:
         request = waiting.item.request if waiting else None
         self._id = request.id if request else None
@@ -45,7 +53,7 @@ class Inbox(ScrollingDialog):
         self._slid_in_at: float | None = None
         self._laid_out: tuple[object, list[Row]] = (None, [])
         self.scroll, self.text, self.placeholder = Scroll(), "", None
-        if request and request.kind == "question":
+        if waiting and request and request.kind == "question" and not waiting.session.is_watched:
             self.placeholder = "Or type an answer" if request.options else "Type your answer"
 
     def rows(self, width: int, height: int) -> tuple[list[Row], list[Row]]:
@@ -67,7 +75,7 @@ class Inbox(ScrollingDialog):
         foot = [*self._options(request, width), *self._pinned(chosen, width), Row()]
         hints = [
             *([Row()] if self.placeholder is not None else []),
-            *self.hints(width, *self._keys(request, more)),
+            *self.hints(width, *self._keys(chosen, more)),
         ]
         room = max(2, height - len(rows) - len(foot) - len(hints))
         return [
@@ -116,7 +124,7 @@ class Inbox(ScrollingDialog):
             ]
         else:
             rows = self.paragraph(
-                f"{who} wants to {request.tool}, in {marks.short_path(session.cwd)}:", width, palette.muted
+                f"{who} wants {_aim(waiting)}, in {marks.short_path(session.cwd)}:", width, palette.muted
             )
             rows += self.paragraph(subject, width, palette.text + BOLD)
         if request.diff:
@@ -160,10 +168,11 @@ class Inbox(ScrollingDialog):
         if request.diff and request.diff.endswith(DIFF_CUT):
             warning = "The change is too large to show whole. Allowing it also writes what is not shown."
             rows += self.paragraph(warning, width, palette.warning)
-        if self.desk.is_elsewhere(waiting.session):
+        if where := self.desk.answered_where(waiting.session):
             return [
                 *rows,
-                *self.paragraph("It runs in another zsx. Answer it there.", width, palette.warning),
+                Row(),
+                *self.paragraph(f"It runs {where}. Answer it there.", width, palette.warning),
             ]
         if request.always:
             rules = self.paragraph(_coverage(request), width, palette.info)
@@ -174,7 +183,10 @@ class Inbox(ScrollingDialog):
             rows += rules
         return rows
 
-    def _keys(self, request: Request, more: list[tuple[str, str]]) -> list[tuple[str, str]]:
+    def _keys(self, waiting: Waiting, more: list[tuple[str, str]]) -> list[tuple[str, str]]:
+        request = waiting.item.request
+        if waiting.session.is_watched:
+            return [("visit", "show the session"), *more, ("back", "later")]
         if request.kind == "question":
             return [("accept", "answer"), *more, ("back", "later")]
         if self.placeholder is not None:
@@ -184,7 +196,7 @@ class Inbox(ScrollingDialog):
         return [("allow", "allow"), *always, *denials, ("visit", "go there"), *more, ("back", "later")]
 
     def _answer(self, choice: Choice, text: str = "") -> None:
-        if (chosen := self._chosen) is None or self._is_too_soon():
+        if (chosen := self._answerable) is None or self._is_too_soon():
             return
         desk = self.desk
         if choice == "always":
@@ -215,7 +227,7 @@ class Inbox(ScrollingDialog):
         self._answer("always")
 
     def do_allow_saved(self) -> None:
-        if (chosen := self._chosen) is None:
+        if (chosen := self._answerable) is None:
             return
         desk, rules = self.desk, _require_rules(chosen)
 
@@ -231,7 +243,7 @@ class Inbox(ScrollingDialog):
         self._answer("deny")
 
     def do_deny_with_text(self) -> None:
-        if self._chosen:
+        if self._answerable:
             self.placeholder = "What should it do instead?"
 
     def do_visit(self) -> None:
@@ -277,6 +289,14 @@ class Inbox(ScrollingDialog):
 
     def do_up(self) -> None:
         self.do_down(-1)
+
+
+def _aim(waiting: Waiting) -> str:
+    """zsx's own tools are named by verbs."""
+    tool = waiting.item.request.tool
+    if not waiting.session.is_watched:
+        return f"to {tool}"
+    return f"to use {tool}" if tool else "you"
 
 
 def _coverage(request: Request) -> str:

@@ -14,8 +14,10 @@ from zsx.core import commands as cmd
 from zsx.core.figures import plural, short_cost, short_count, short_duration
 from zsx.core.runtime import Job
 from zsx.core.text import clipped, one_line
+from zsx.core.tools import ToolError
 from zsx.core.usage import Spend
 from zsx.core.values import Lesson
+from zsx.tools.text_files import open_regular
 from zsx.ui import marks
 from zsx.ui.rows import BOLD, Row, row, span
 
@@ -79,21 +81,26 @@ def jobs(panels: "Panels", width: int) -> Page:
             f"{job.id} · {marks.job_state(job, desk.now)}",
             partial(output, job),
             {"stop_item": ("kill", partial(panels.stop, "Kill", job.command, cmd.KillJob(job.id)))}
-            if job.running
+            if job.running and not desk.session.is_watched
             else {},
         )
         for job in reversed(desk.session.jobs.values())
     ]
-    return Page([], entries, "No jobs yet. The agent starts them, and so does !command in the composer.")
+    how = "" if desk.session.is_watched else ", and so does !command in the composer"
+    return Page([], entries, f"No jobs yet. The agent starts them{how}.")
 
 
 def _output_tail(job: Job) -> str:
+    if not job.output_path:
+        return "The agent does not say where its output is."
     try:
-        with Path(job.output_path).open("rb") as file:
+        with open_regular(Path(job.output_path), job.output_path) as file:
             file.seek(max(0, file.seek(0, os.SEEK_END) - _OUTPUT_BYTES))
             text = file.read(_OUTPUT_BYTES).decode(errors="replace")
     except OSError as error:
         return f"Its output cannot be read: {error.strerror}."
+    except (ToolError, ValueError):
+        return f"Its output is no longer in {job.output_path}."
     lines = text.rstrip("\n").split("\n")
     if len(lines) > _OUTPUT_LINES:
         lines = [f"… earlier output is in {job.output_path}", *lines[-_OUTPUT_LINES:]]
@@ -107,7 +114,7 @@ def subagents(panels: "Panels", width: int) -> Page:
         actions: dict[str, tuple[str, Callable[[], object]]] = {
             "accept": ("open", desk.doing("show", subagent.id))
         }
-        if subagent.active:
+        if subagent.active and not desk.session.is_watched:
             actions["stop_item"] = (
                 "stop",
                 partial(panels.stop, "Stop", subagent.name, cmd.StopSubagent(subagent.id)),
@@ -154,10 +161,13 @@ def usage(panels: "Panels", width: int) -> Page:
         row(width, [span("work     ", palette.muted), span(" · ".join(work), palette.text)]),
     ]
     if total.unpriced_calls:
-        advice = 'A price is unknown. Set input_price and output_price under [models."provider/model"] in config.toml.'
+        model = next((model for model, spend in ledger.by_model.items() if spend.unpriced_calls), "")
+        advice = (
+            f'A price is unknown. Set input_price and output_price under [models."{model}"] in config.toml.'
+        )
         rows += [Row(), *panels.paragraph(advice, width, palette.muted)]
     if ledger.incomplete:
-        advice = "A request ended before its usage was reported, so the true figures are higher."
+        advice = "Some usage was never recorded, so the true figures are higher."
         rows += [Row(), *panels.paragraph(advice, width, palette.muted)]
     return Page(rows, [])
 

@@ -30,9 +30,9 @@ class CommandPalette(Picker):
             Choice(
                 marks.title_of(state),
                 desk.doing("show", state.id),
-                f"{marks.project_name(state.cwd)} · {marks.status_word(state)}",
+                f"{marks.project_name(state.cwd)} · {state.agent} · {marks.status_word(state)}",
                 marks.session_mark(state, desk.palette),
-                keywords=marks.project_name(state.cwd),
+                keywords=f"{marks.project_name(state.cwd)} {state.agent if state.is_watched else ''}",
             )
             for state in sorted(
                 desk.board.sessions.values(), key=lambda state: state.updated_at, reverse=True

@@ -8,6 +8,7 @@ if TYPE_CHECKING:
     from zsx.ui.app import ZsxApp
 
 _NEED_A_SESSION = ("rename", "archive", "remove", "search", "expand", "copy", "copy_code", "stop")
+_NEED_A_WORKER = ("stop", "mode", "model")
 
 
 class HandlerBase:
@@ -19,6 +20,8 @@ class HandlerBase:
         desk, state = self.desk, self.desk.session
         if action in _NEED_A_SESSION and desk.is_blank:
             return "no session is open"
+        if action in _NEED_A_WORKER and state.is_watched:
+            return f"zsx only watches this {desk.agent_label(state)} session"
         if action == "stop" and not (state.in_turn or state.active_subagents):
             return "nothing is running"
         if action == "archive" and state.status == "ended":

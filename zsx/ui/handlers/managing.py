@@ -126,7 +126,7 @@ class ManagingHandlers(HandlerBase):
             self.desk.sessions.archive(state.id, reason or "archived")
             self._leave(state.id, "Archived. It is under history, and a prompt takes it up again")
 
-        if state.needs_worker:
+        if state.needs_worker and not state.is_watched:
             question = f"“{marks.title_of(state)}” is at work. Archiving stops its turn and its jobs."
             self._confirm("Archive", question, "stop and archive", archive)
         else:
@@ -137,14 +137,15 @@ class ManagingHandlers(HandlerBase):
 
         def remove() -> None:
             self.desk.sessions.remove(state.id)
-            self._leave(state.id, "Deleted")
+            self.desk.board.hide(state.id)
+            self._leave(state.id, "Hidden" if state.is_watched else "Deleted")
 
-        self._confirm(
-            "Delete",
-            f"Delete “{marks.title_of(state)}” and its log? This cannot be undone.",
-            "delete",
-            remove,
-        )
+        if state.is_watched:
+            question = f"Hide “{marks.title_of(state)}”? Its files stay, and a new prompt shows it again."
+            self._confirm("Hide", question, "hide", remove)
+        else:
+            question = f"Delete “{marks.title_of(state)}” and its log? This cannot be undone."
+            self._confirm("Delete", question, "delete", remove)
 
     def _leave(self, session: str, news: str) -> None:
         roster = self.desk.roster

@@ -25,6 +25,12 @@ class WritingHandlers(HandlerBase):
         text = composer.text.strip()
         if composer.text.startswith("/") and (command := _COMMAND.fullmatch(text)):
             self._run_command(command[1].lower(), command[2] or "")
+        elif desk.session.is_watched:
+            if text:
+                raise UsageError(
+                    f"zsx only watches this session. Write to it in {desk.agent_label(desk.session)},"
+                    f" or press {desk.keymap.label('new')} for a session of zsx's own."
+                )
         elif not desk.session.model:
             desk.perform("model")
         elif composer.text.startswith("!") and text[1:].strip():

@@ -72,7 +72,7 @@ def activity_lines(runtime: SessionRuntime, now: int, is_replying: bool, look: L
         lines.append(look.bar(Segment("○ ", palette.accent), look.tool_name(reply.calling), "", state))
     elif runtime.retry:
         lines += _retry(runtime.retry, now, look)
-    elif runtime.step_open and not is_replying and not lines:
+    elif (runtime.step_open or (runtime.is_watched and runtime.in_turn)) and not is_replying and not lines:
         waited = now - runtime.updated_at
         words = Segment("waiting for the model", palette.muted)
         elapsed = [Segment(short_duration(waited), palette.muted)] if waited >= 1000 else []

@@ -33,7 +33,20 @@ def header(desk: Desk, width: int) -> Row:
     midnight = datetime.fromtimestamp(desk.now / 1000).replace(hour=0, minute=0, second=0, microsecond=0)
     today = desk.board.spent_since(int(midnight.timestamp() * 1000))
     cost = Item([span("today ", palette.muted), span(short_cost(today), palette.text)], desk.doing("usage"))
-    return bar(width, items, [cost], Segment("   "), palette.on_surface)
+    return bar(width, items, [*_scanning(desk, width), cost], Segment("   "), palette.on_surface)
+
+
+def _scanning(desk: Desk, width: int) -> list[Item]:
+    done, total = desk.board.scanning
+    if not total:
+        return []
+    palette = desk.palette
+    line = [
+        span("━" * (filled := 10 * done // total), palette.accent),
+        span("─" * (10 - filled), palette.border),
+    ]
+    count = span(f" {done:,}/{total:,}" if done else "", palette.muted)
+    return [Item([span("reading ", palette.muted), *(line if width >= 100 else ()), count])]
 
 
 def tabs(desk: Desk, width: int) -> Row:
@@ -69,6 +82,8 @@ def title(desk: Desk, width: int) -> list[Row]:
         right = [
             span(f" {folder if len(folder) < width // 3 else marks.project_name(shown.cwd)}", palette.muted)
         ]
+        if shown.is_watched:
+            right.insert(0, span(f" {desk.agent_label(shown)}", palette.info))
         click = desk.doing("rename")
     rule = palette.accent if desk.zone == "transcript" else palette.border
     line = "━" if desk.zone == "transcript" else "─"

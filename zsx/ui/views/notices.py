@@ -1,5 +1,9 @@
 """The lines above the composer. They inform, and never take the keyboard."""
 
+from rich.segment import Segment
+
+from zsx.core.figures import plural
+from zsx.core.runtime import SessionRuntime
 from zsx.core.text import one_line
 from zsx.ui import marks
 from zsx.ui.desk import Desk
@@ -11,7 +15,7 @@ _ERROR_LINES = 4
 
 
 def notices(desk: Desk, width: int) -> list[Row]:
-    return [*_request(desk, width), *_queue(desk, width)]
+    return [*_clash(desk, width), *_request(desk, width), *_queue(desk, width)]
 
 
 def error_rows(desk: Desk, width: int) -> list[Row]:
@@ -21,6 +25,26 @@ def error_rows(desk: Desk, width: int) -> list[Row]:
     style = desk.palette.error
     lines = plain_lines(one_line(text, 1000), max(1, width - 4), style)[:_ERROR_LINES]
     return [row(width, [span("  " if y else "✗ ", style), *line.segments]) for y, line in enumerate(lines)]
+
+
+def _clash(desk: Desk, width: int) -> list[Row]:
+    """The open session's, or else any other's."""
+    if not desk.clashes:
+        return []
+    palette = desk.palette
+    own = desk.session.id if desk.session.id in desk.clashes else next(iter(desk.clashes))
+    paths = {clash.path for clashes in desk.clashes.values() for clash in clashes}
+    (path, other), state = desk.clashes[own][0], desk.board.sessions[own]
+
+    def named(state: SessionRuntime) -> list[Segment]:
+        name = [span(f"{state.agent} ", palette.muted), span(marks.title_of(state), palette.text)]
+        return [span("this session", palette.text)] if state is desk.session else fitted(name, width // 4)
+
+    left = [span("≠ ", palette.warning), *named(state), span(" and ", palette.muted), *named(other)]
+    file = path.removeprefix(f"{state.cwd}/") if width >= 100 else marks.project_name(path)
+    left += [span(" both edit ", palette.muted), span(marks.short_path(file), palette.warning + BOLD)]
+    more = [span(f" +{plural(len(paths) - 1, 'file')}", palette.muted)] if len(paths) > 1 else []
+    return [row(width, left, more, click=desk.doing("show", other.id))]
 
 
 def _request(desk: Desk, width: int) -> list[Row]:
@@ -41,8 +65,8 @@ def _request(desk: Desk, width: int) -> list[Row]:
         span(f" {desk.keymap.label('inbox')}", palette.warning),
         span(f" to answer{count}", palette.muted),
     ]
-    if desk.is_elsewhere(session):
-        right = [span(f" in another zsx{count}", palette.muted)]
+    if where := desk.answered_where(session):
+        right = [span(f" {where}{count}", palette.muted)]
     return [row(width, left, right, on=palette.on_surface, click=desk.doing("inbox"))]
 
 

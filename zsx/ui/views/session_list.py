@@ -47,7 +47,7 @@ def _slots(desk: Desk) -> tuple[list[_Slot], int]:
     chosen = number = 0
     for folder, states in desk.roster.groups():
         slots += [None] if slots else []
-        slots.append("history" if folder is None else marks.project_name(folder))
+        slots.append("history" if folder is None else marks.project_name(folder) or "unknown folder")
         for state in states:
             number += 1
             if state is desk.session:
@@ -66,7 +66,9 @@ def _session_line(desk: Desk, width: int, number: int, state: SessionRuntime, se
         left, right = [span("  › ", palette.accent), span("new session", palette.text + BOLD)], []
     elif second:
         ink = {"waiting": palette.warning, "failed": palette.error}.get(state.status, palette.muted)
-        left = [span(f"    {marks.activity(state)}", ink)]
+        agent = [span(f"{state.agent} ", palette.info)] if state.is_watched else []
+        left = [span("  ≠ " if state.id in desk.clashes else "    ", palette.warning), *agent]
+        left.append(span(marks.activity(state), ink))
         spend = state.usage.total
         right = [span(short_cost(spend, state.usage.incomplete), palette.muted)] if spend.calls else []
     else:

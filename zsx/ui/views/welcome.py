@@ -1,8 +1,11 @@
 """What stands in for the transcript before the first prompt: what to do next."""
 
+from collections import Counter
+
 from rich.segment import Segment
 
 from zsx.config.endpoints import BUILT_IN
+from zsx.core.figures import plural
 from zsx.ui import marks
 from zsx.ui.desk import Desk
 from zsx.ui.rows import BOLD, OnClick, Row, row, span
@@ -51,6 +54,17 @@ def welcome(desk: Desk, width: int, height: int) -> list[Row]:
             offer(label("send"), "set up a model", "model"),
             offer(label("demo"), "play the demo, which needs no key", "demo"),
         ]
+    if agents := Counter(state.agent for state in desk.board.sessions.values() if state.is_watched):
+        names = ", ".join(agent for agent, _ in agents.most_common())
+        watching = [
+            line(
+                span(f"Watching {plural(agents.total(), 'session')}", palette.text + BOLD),
+                span(f"  {names}", palette.info),
+            ),
+            offer(label("next_session"), "open one", "next_session"),
+            offer(label("palette"), "find one by its title", "palette"),
+        ]
+        body = [*body, Row(), watching[0]] if desk.blank.model else [*watching, Row(), *body]
     if height >= len(body) + len(_LOGO) + 2:
         body = [*(line(span(text, palette.accent)) for text in _LOGO), Row(), *body]
     return [Row()] * max(0, (height - len(body)) * 2 // 5) + body
