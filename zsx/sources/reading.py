@@ -77,19 +77,26 @@ class Reading:
     def pages(self, size: int) -> Iterator[list[ev.Record]]:
         """The records from here to the end, about `size` bytes' worth at a time. A `whole` one is one page."""
         if self._transcript.whole:
-            for row in self._source.rows(self._transcript):
+            rows = self._source.usage_rows if self.scribe.usage_only else self._source.rows
+            for row in rows(self._transcript):
                 self._take(row)
                 self.line += 1
             yield self._turn_page()
             return
         with Path(self._transcript.path).open("rb", buffering=_BUFFER) as file:
             file.seek(self.position)
-            page_end = self.position + size
+            page_end, feed, scribe = self.position + size, self._reader.feed, self.scribe
             for line, length in lines_from(file):
                 if line is None:
                     self._note(f"the line is over the limit of {LONGEST_LINE >> 20} MB")
                 else:
-                    self._take(line)
+                    try:  # `_take`, spelt out: its calls would cost as much as skipping a row does
+                        feed(line, scribe)
+                    except Exception as error:
+                        scribe.row_done()
+                        self._recover(line, error)
+                    if scribe.is_inheriting:
+                        scribe.row_done()
                 self.position += length
                 self.line += line is None or line[-1] == 10
                 if self.position >= page_end:
@@ -119,16 +126,18 @@ class Reading:
         return records
 
     def _take(self, row: bytes) -> None:
-        if (error := self._feed(row)) is None:
-            return
+        if error := self._feed(row):
+            self._recover(row, error)
+
+    def _recover(self, row: bytes, error: Exception) -> None:
         if not isinstance(error, msgspec.DecodeError | UnicodeError):
             self._note(f"the record makes no sense ({type(error).__name__}: {error})")
         elif (clean := mended(row)) is None:
             self._note("the line is not valid JSON")
             for record in [] if self._transcript.whole else salvaged(row):
                 self._take(record)
-        elif clean and (error := self._feed(clean)):
-            self._note(f"the record has an unexpected shape ({error})")
+        elif clean and (again := self._feed(clean)):
+            self._note(f"the record has an unexpected shape ({again})")
 
     def _feed(self, row: bytes) -> Exception | None:
         try:

@@ -13,8 +13,8 @@ from zsx.core.usage import Tokens
 from zsx.core.values import CallKind, Outcome, Part, StopReason, SubagentStatus, Text, ToolCall
 
 _LATEST_MS = 7_258_118_400_000  # the year 2200
-_MOST_TOKENS = 10**11
-_REQUESTS_KEPT = 8
+_TOO_MANY_TOKENS = 1 << 37
+_REQUESTS_KEPT = 16
 _TITLE_LENGTH = 200
 _NO_RESULT = "The turn ended with no result for this call."
 
@@ -93,7 +93,8 @@ def moment(value: object) -> int:
             time = datetime.fromisoformat(value)
         except ValueError:
             return 0
-        value = round((time if time.tzinfo else time.replace(tzinfo=UTC)).timestamp() * 1000)
+        ms = round((time if time.tzinfo else time.replace(tzinfo=UTC)).timestamp() * 1000)
+        return ms if 0 < ms < _LATEST_MS else 0
     return int(value) if isinstance(value, int | float) and 0 < value < _LATEST_MS else 0
 
 
@@ -119,7 +120,7 @@ class Scribe:
         self.on_unknown: Callable[[str], None] = lambda kind: None
         self._agent, self._origin, self._prices = agent, origin, prices
         self._seen, self._foreign = set(seen), foreign
-        self._inheriting = False
+        self.is_inheriting = False
         self.switch(pad.current)
 
     def switch(self, key: str) -> None:
@@ -148,7 +149,7 @@ class Scribe:
 
     def inherited(self) -> None:
         """This row, and so all before it, is a fork's copy of another session: shown, but not counted."""
-        self._inheriting = True
+        self.is_inheriting = True
 
     def title(self, title: str) -> None:
         if (title := one_line(title, _TITLE_LENGTH)) and title != self.thread.title:
@@ -192,7 +193,7 @@ class Scribe:
         if not parts:
             return
         self.start_turn()
-        thread, calls = self.thread, [part for part in parts if isinstance(part, ToolCall)]
+        thread, calls = self.thread, [part for part in parts if type(part) is ToolCall]
         if stop_reason == "end" and (calls or thread.open_calls or not isinstance(parts[-1], Text)):
             stop_reason = "tool_calls" if calls or thread.open_calls else "pause"
         thread.answered = stop_reason == "end"
@@ -254,16 +255,18 @@ class Scribe:
         `request` must be the same for a copy in another file, and differ for every other request of the agent.
         `recorded_cost`, in ticks, is the agent's own figure, and serves where zsx knows no price.
         """
-        pad, counts = self.pad, (tokens.input, tokens.output, tokens.cache_read, tokens.cache_write)
-        if min(*counts, tokens.cache_write_1h) < 0 or max(*counts, tokens.cache_write_1h) > _MOST_TOKENS:
+        pad = self.pad
+        # Negative if any count is, and at least as large as each.
+        bits = tokens.input | tokens.output | tokens.cache_read | tokens.cache_write | tokens.cache_write_1h
+        if not 0 <= bits < _TOO_MANY_TOKENS:
             raise ValueError("a token count is out of range")
         if request is None:
             pad.unnamed += 1
             request = f"{self.thread.native_id or self._origin} {pad.unnamed}"
         key, earlier = f"{self._agent} {request}", pad.requests.get(request)
         if self._foreign and digest(key) in self._foreign:
-            self._inheriting = True
-        if self._inheriting or earlier == tokens or not (any(counts) or incomplete):
+            self.is_inheriting = True
+        if self.is_inheriting or earlier == tokens or not (bits or incomplete):
             return
         if earlier is None and self._was_seen(digest(key)):
             return
@@ -293,8 +296,8 @@ class Scribe:
             self._write(event)
 
     def row_done(self) -> None:
-        if self._inheriting:
-            self._inheriting, thread = False, self.thread
+        if self.is_inheriting:
+            self.is_inheriting, thread = False, self.thread
             if thread.seq > thread.inherited_to and not thread.has_spent:
                 self.emit(ev.HistoryInherited())
                 thread.inherited_to = thread.seq
