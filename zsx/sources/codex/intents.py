@@ -1,0 +1,100 @@
+"""What a tool call sets out to do."""
+
+import os
+import re
+import shlex
+from typing import Any
+
+from msgspec import Struct
+
+from zsx.core.values import CallKind, PlanItem
+from zsx.sources.codex.patches import PATCH_START, Edit, edits_of_patch
+from zsx.sources.codex.rows import listed, object_in, string
+from zsx.sources.codex.scripts import read_script
+
+SCRIPT = "exec"
+_SHELLS = ("exec_command", "shell", "shell_command", "local_shell", "container.exec", "unified_exec")
+_QUESTIONS = ("request_user_input", "request_permissions")
+_SUBJECTS = ("task_name", "target", "path", "query", "pattern", "url", "file_path", "dir_path", "reason")
+_PATCH_COMMAND = re.compile(r"\s*(?:cd ['\"]?([^'\"&\n]+?)['\"]? && )?apply_?patch\b")
+_CIPHER = "gAAAA"
+
+
+class Intent(Struct):
+    about: str = ""
+    kind: CallKind = "other"
+    commands: list[str] = []
+    edits: list[Edit] = []
+    plan: tuple[PlanItem, ...] | None = None
+    process: str = ""  # the one that it writes to or waits for
+    steps: int = 0  # the calls that a script names
+
+
+def intent_of(name: str, arguments: dict[str, Any], cwd: str) -> Intent:
+    if name == SCRIPT:
+        return _of_script(string(arguments.get("input")), cwd)
+    if name == "apply_patch":
+        return _of_patches([string(arguments.get("input") or arguments.get("patch"))], cwd, cwd)
+    if name in _SHELLS:
+        return _of_command(arguments, cwd)
+    if name == "update_plan":
+        steps = [object_in(step) for step in listed(arguments.get("plan"))]
+        plan = tuple(_step(string(step.get("step")), step.get("status")) for step in steps)
+        return Intent(next((step.text for step in plan if step.status == "in_progress"), ""), plan=plan)
+    if name == "write_stdin":
+        process = str(arguments.get("session_id", ""))
+        return Intent(string(arguments.get("chars")).strip() or f"job {process}", process=process)
+    questions = [object_in(question) for question in listed(arguments.get("questions"))]
+    asked = "\n".join(string(question.get("question") or question.get("title")) for question in questions)
+    values = (string(value) for value in (*map(arguments.get, _SUBJECTS), *arguments.values()))
+    about = asked or next((value for value in values if value and not is_encrypted(value)), "")
+    return Intent(about, "question" if name in _QUESTIONS else "other")
+
+
+def command_line(command: object) -> str:
+    if not isinstance(command, list):
+        return string(command)
+    words = [str(word) for word in command]
+    is_wrapped = len(words) == 3 and words[0].endswith("sh") and words[1] in ("-c", "-lc")
+    return words[2] if is_wrapped else shlex.join(words)
+
+
+def is_encrypted(text: str) -> bool:
+    return text.startswith(_CIPHER)
+
+
+def _of_command(arguments: dict[str, Any], cwd: str) -> Intent:
+    words = arguments.get("cmd") or arguments.get("command") or arguments.get("input")
+    command = command_line(words)
+    if PATCH_START in command and (patching := _PATCH_COMMAND.match(command)):
+        folder = os.path.join(cwd, string(arguments.get("workdir")), patching[1] or "")
+        return _of_patches([str(listed(words)[-1])], folder, cwd)
+    return Intent(command, "shell", [command])
+
+
+def _of_patches(patches: list[str], folder: str, cwd: str) -> Intent:
+    edits = [edit for patch in patches for edit in edits_of_patch(patch, folder)]
+    return Intent(", ".join(short_path(edit.path, cwd) for edit in edits), edits=edits)
+
+
+def _of_script(source: str, cwd: str) -> Intent:
+    script = read_script(source)
+    intent = _of_patches(script.patches if "apply_patch" in script.tools else [], cwd, cwd)
+    intent.steps = len(script.tools)
+    if any(tool in _SHELLS for tool in script.tools) and script.commands:
+        intent.kind, intent.commands = "shell", script.commands
+    if "update_plan" in script.tools and (steps := script.values.get("step")):
+        intent.plan = tuple(map(_step, steps, script.values.get("status", [])))
+    named = "\n".join(intent.commands) or intent.about
+    intent.about = named or ", ".join(dict.fromkeys(script.tools)) or source
+    return intent
+
+
+def short_path(path: str, cwd: str) -> str:
+    return path.removeprefix(os.path.join(cwd, ""))
+
+
+def _step(text: str, status: object) -> PlanItem:
+    return PlanItem(
+        text, "done" if status == "completed" else "in_progress" if status == "in_progress" else "pending"
+    )

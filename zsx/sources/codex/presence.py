@@ -1,0 +1,89 @@
+"""Which threads a living Codex has loaded. Taking a thread's lock to find out could turn Codex away."""
+
+import os
+from collections.abc import Sequence
+from contextlib import suppress
+
+from zsx.sources.codex import LOCKS
+from zsx.sources.source import Presence, Sought
+
+LOCK_TABLE = "/proc/locks"
+_ID_LENGTH = 36
+
+
+def presence(roots: Sequence[str], sought: Sequence[Sought]) -> dict[str, Presence]:
+    folders = [folder for root in roots if os.path.isdir(folder := os.path.join(root, LOCKS))]
+    lock_files = {name: os.path.join(folder, name) for folder in folders for name in _names(folder)}
+    table = _lock_table() if lock_files else {}
+    latest = {_thread(each.native_id): each for each in sorted(sought, key=lambda each: each.updated_at)}
+    found: dict[str, Presence] = {}
+    maybe_open: dict[str, str] = {}  # path -> native id
+    for thread, session in latest.items():
+        if (lock := lock_files.get(f"{thread}.lock")) is None:
+            if session.at_work or not folders:  # versions without locks keep the rollout open
+                maybe_open[os.path.realpath(session.path)] = session.native_id
+        elif table is None:
+            maybe_open[os.path.realpath(lock)] = session.native_id
+        elif holder := _holder(lock, table):
+            found[session.native_id] = holder
+    if maybe_open:
+        opened = _opened_by_codex()
+        found |= {each: Presence(pid=opened[path]) for path, each in maybe_open.items() if path in opened}
+    return found
+
+
+def _thread(native_id: str) -> str:
+    """A thread that went on in a new file has that file's id appended."""
+    return native_id[:_ID_LENGTH] if native_id[_ID_LENGTH:].startswith("_") else native_id
+
+
+def _names(folder: str) -> list[str]:
+    try:
+        return os.listdir(folder)
+    except OSError:
+        return []
+
+
+def _lock_table() -> dict[int, list[tuple[int, int]]] | None:
+    """The device and the holder of each locked inode. None where the system does not list them, as on macOS."""
+    try:
+        with open(LOCK_TABLE, encoding="ascii") as file:
+            lines = [line.split() for line in file]
+    except OSError:
+        return None
+    table: dict[int, list[tuple[int, int]]] = {}
+    for fields in lines:
+        with suppress(ValueError):  # the line of a process that only waits for a lock has one more field
+            _, _, _, _, pid, file_id, _, _ = fields
+            major, minor, inode = file_id.split(":")
+            table.setdefault(int(inode), []).append((os.makedev(int(major, 16), int(minor, 16)), int(pid)))
+    return table
+
+
+def _holder(lock: str, table: dict[int, list[tuple[int, int]]]) -> Presence | None:
+    try:
+        status = os.stat(lock)
+    except OSError:
+        return None
+    for device, pid in table.get(status.st_ino, ()):
+        # On btrfs and overlayfs, the table and `stat` name different devices.
+        if device == status.st_dev or os.path.realpath(lock) in _open_files(pid):
+            return Presence(pid=pid if pid > 0 else None)
+    return None
+
+
+def _opened_by_codex() -> dict[str, int]:
+    import psutil
+
+    processes = psutil.process_iter(["name"])
+    pids = [process.pid for process in processes if (process.info["name"] or "").startswith("codex")]
+    return {path: pid for pid in pids for path in _open_files(pid)}
+
+
+def _open_files(pid: int) -> list[str]:
+    import psutil
+
+    try:
+        return [file.path for file in psutil.Process(pid).open_files()]
+    except (psutil.Error, OSError, ValueError):
+        return []
