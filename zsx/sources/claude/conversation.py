@@ -32,7 +32,9 @@ class Conversation(Struct, omit_defaults=True):
     calls: Calls = field(default_factory=Calls)
     first_command: str | None = ""  # the latest command ahead of any prompt; None once there is a prompt
     shell_line: str = ""  # its output comes in the next row
-    closing_response: str | None = None  # the one that ended the last turn
+    response: str | None = None  # the latest; each of its blocks has a row
+    response_calls: list[str | None] = []
+    has_closed: bool = False  # that response has ended its turn
     active_at: int = 0
     is_compacting: bool = False  # its summary comes in the next row
 
@@ -66,23 +68,26 @@ class Conversation(Struct, omit_defaults=True):
         if record.is_api_error_message or message.model == SYNTHETIC:
             self._synthetic(record, _said(blocks), out)
             return
+        if message.id != self.response or not message.id:
+            self.response, self.response_calls, self.has_closed = message.id, [], False
         parts: list[Part] = []
         for block in blocks:
             if block.text:
                 parts.append(Text(block.text))
             elif block.thinking:
                 parts.append(Reasoning(block.thinking))
-            elif block.type == "tool_use" and not (block.id and out.is_repeat(f"{message.id} {block.id}")):
+            elif block.type == "tool_use" and not (block.id and block.id in self.response_calls):
+                self.response_calls.append(block.id)
                 parts.append(self.calls.begun(block, out))
         if not parts:
             return
         self.active_at, stop, thread = out.pad.at, message.stop_reason, out.thread
-        if message.id and message.id == self.closing_response and all(b.type != "tool_use" for b in blocks):
+        if self.has_closed and not self.response_calls:
             out.emit(ev.AssistantMessage(tuple(parts), thread.model, "end"))
             return
         out.reply(parts, _STOPS.get(stop, "end"))
         if thread.answered and stop in ("end_turn", "stop_sequence"):
-            self.closing_response = message.id
+            self.has_closed = True
             out.end_turn()
 
     def _synthetic(self, record: Row, text: str, out: Scribe) -> None:

@@ -1,16 +1,19 @@
 """Which conversation each row belongs to, whether it is a copy, and what it spent."""
 
+import re
+
 import msgspec
 from msgspec import Struct, field
 
 from zsx.core.usage import Tokens
 from zsx.sources.claude import rows
 from zsx.sources.claude.conversation import SYNTHETIC, Conversation
-from zsx.sources.claude.rows import Message, Row
+from zsx.sources.claude.rows import Message, Row, Usage
 from zsx.sources.claude.titles import Titles
 from zsx.sources.scribe import Reader, Scribe, moment
 
 _USUAL_WINDOW, _LONG_WINDOW = 200_000, 1_000_000
+_SIDECHAIN = re.compile(rb'"isSidechain": ?true')
 _LINKS_KEPT = 200
 # No response holds more than this for the output that it reports.
 _BYTES_PER_TOKEN, _BYTES_PER_BLOCK = 12, 100
@@ -21,8 +24,21 @@ class _Strand(Struct, omit_defaults=True):
     talk: Conversation = field(default_factory=Conversation)
     has_replied: bool = False  # with a response of its own, so that any copied history is over
     is_copying: bool = False  # the latest row names another session
-    undercounted: str = ""  # the latest response, if its output count is still that of the stream's start
     long_model: str = ""  # known to run with the long context window
+    request: str | None = None  # the latest, with its usage so far
+    usage: Usage | None = None
+    is_undercounted: bool = False  # its output count is still that of the stream's start
+
+    def has_counted(self, message: Message) -> bool:
+        """Whether this is one more block of the latest response, with nothing new to say of its usage."""
+        return (
+            message.id == self.request
+            and message.usage == self.usage
+            and message.id is not None
+            and message.stop_reason is not None
+            and self.has_replied
+            and not self.is_undercounted
+        )
 
 
 class ClaudeReader(Reader, omit_defaults=True):
@@ -37,7 +53,13 @@ class ClaudeReader(Reader, omit_defaults=True):
     may_skip: bool = False  # nothing that the usage depends on is left in the other rows
 
     def feed(self, row: bytes, out: Scribe) -> None:
-        if self.may_skip and out.usage_only and b'"assistant"' not in row and not self._is_inline(row):
+        usage_only = out.usage_only
+        if (
+            usage_only
+            and self.may_skip
+            and b'"assistant"' not in row
+            and (self.agent or not _is_sidechain(row))
+        ):
             return
         record = rows.row_of(row)
         if record.type not in rows.CONVERSATION:
@@ -46,28 +68,25 @@ class ClaudeReader(Reader, omit_defaults=True):
         key = self._key(record) if record.is_sidechain and not self.agent else ""
         if key != out.pad.current:
             out.switch(key)
+        strand, message = self.strands.get(key), record.message
+        if usage_only and strand and message and strand.has_counted(message):
+            return
         out.time(record.timestamp)
-        strand = self.strands.get(key) or self._begin(key, record, out)
+        strand = strand or self._begin(key, record, out)
         if not strand.has_replied:
             self._date(strand, record, out)
         may_be_copy = record.request_session_id or record.forked_from or not strand.has_replied
         if is_copy := may_be_copy and self._is_copy(record, out):
             out.inherited()
-        if record.type == "assistant" and record.message and record.message.model != SYNTHETIC:
-            self._spend(strand, record, record.message, out)
+        if record.type == "assistant" and message and message.model != SYNTHETIC:
+            self._spend(strand, record, message, out)
             if not (strand.has_replied or is_copy or strand.is_copying):
                 strand.has_replied = True
                 self.may_skip = self.may_skip or not key
-        if not out.usage_only:
+        if not usage_only:
             strand.talk.take(record, out)
             if not (key or self.agent):
                 self.titles.follow(record, strand.talk.first_command, out)
-
-    def _is_inline(self, row: bytes) -> bool:
-        """Every row of an inline subagent is a link in the chain that tells it from the others."""
-        return (
-            not self.agent and (at := row.find(b'"isSidechain"')) > 0 and row.find(b"true", at, at + 20) > 0
-        )
 
     def _bookkeeping(self, record: Row, row: bytes, out: Scribe) -> None:
         if record.type == "progress" and record.is_sidechain and record.parent_uuid in self.links:
@@ -136,22 +155,31 @@ class ClaudeReader(Reader, omit_defaults=True):
         return self.is_marked_fork and out.pad.at < self.queued_at
 
     def _spend(self, strand: _Strand, record: Row, message: Message, out: Scribe) -> None:
-        thread, request = out.thread, message.id or record.request_id or record.uuid
+        thread, request, usage = out.thread, message.id or record.request_id or record.uuid, message.usage
         # Only the next response shows that the last one's count has stopped growing.
-        if strand.undercounted and strand.undercounted != request and thread.has_spent:
-            out.usage(None, thread.model or "unknown", Tokens(), incomplete=True)
-        out.model(message.model or "")
-        model = thread.model or "unknown"
-        tokens = message.usage.tokens() if message.usage else Tokens()
+        if strand.is_undercounted and strand.request != request and thread.has_spent:
+            out.usage(None, thread.model or rows.UNKNOWN_MODEL, Tokens(), incomplete=True)
+        if message.model and message.model != thread.model:
+            out.model(message.model)
+        model = thread.model or rows.UNKNOWN_MODEL
+        if usage is None:
+            if not request or request != strand.request:
+                out.usage(None, model, Tokens(), incomplete=True)
+            strand.request, strand.usage, strand.is_undercounted = request, None, False
+            return
+        tokens = usage.tokens()
         if record.requested_model:
             strand.long_model = model if record.requested_model.endswith("[1m]") else ""
-        if tokens.prompt > _USUAL_WINDOW and "claude" in model:
+        if tokens.input + tokens.cache_read + tokens.cache_write > _USUAL_WINDOW and "claude" in model:
             strand.long_model = model
-        window = _LONG_WINDOW if model == strand.long_model else None
-        out.usage(
-            request if message.usage else None, model, tokens, incomplete=not message.usage, window=window
+        out.usage(request, model, tokens, window=_LONG_WINDOW if model == strand.long_model else None)
+        strand.request, strand.usage = request, usage
+        strand.is_undercounted = (
+            message.stop_reason is None
+            and len(message.content) > _BYTES_PER_BLOCK + _BYTES_PER_TOKEN * tokens.output
         )
-        is_short = message.stop_reason is None and (
-            len(message.content) > _BYTES_PER_BLOCK + _BYTES_PER_TOKEN * tokens.output
-        )
-        strand.undercounted = (request or "") if is_short else ""
+
+
+def _is_sidechain(row: bytes) -> bool:
+    """Every row of an inline subagent is needed, as a link in the chain that tells it from the others."""
+    return b'"isSidechain":false' not in row and bool(_SIDECHAIN.search(row))

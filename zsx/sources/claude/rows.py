@@ -9,6 +9,7 @@ from msgspec import UNSET, Raw, Struct, UnsetType
 from zsx.core.usage import Tokens
 
 CONVERSATION = frozenset({"user", "assistant", "system", "attachment"})
+UNKNOWN_MODEL = "unknown"
 _BOOKKEEPING = re.compile(
     r"(?:api-request|agent-|artifact-|file-history-|marble-origami-|data-flow).*|(?:\w+-)?mode"
     r"|progress|result|tag|last-prompt|tools-used|cost-state|call-started|declined-call|denial-counts|atis-latch"
@@ -113,7 +114,7 @@ class Kind(Struct):
 
 _row = msgspec.json.Decoder(Row, strict=False)
 _kind = msgspec.json.Decoder(Kind)
-_content = msgspec.json.Decoder(list[Block | str] | Block | str | None)
+_content = msgspec.json.Decoder(list[Block] | Block | str | None)
 
 
 def row_of(line: bytes) -> Row:
@@ -131,12 +132,13 @@ def kind_of(record: bytes | Raw) -> str:
 
 def blocks_of(content: Raw) -> list[Block]:
     found = _content.decode(content) or []
-    blocks = found if isinstance(found, list) else [found]
-    return [Block(text=block) if isinstance(block, str) else block for block in blocks]
+    return [Block(text=found)] if isinstance(found, str) else found if isinstance(found, list) else [found]
 
 
 def text_of(content: Any) -> str:
     """A tool's output, with a word in place of each image or document."""
+    if isinstance(content, str):
+        return content
     if isinstance(content, list):
         return "\n".join(map(text_of, content))
     if isinstance(content, dict):

@@ -3,7 +3,7 @@
 import msgspec
 from msgspec import Struct
 
-from zsx.sources.claude.rows import Usage, role_of, row_of, session_of, subagent_id
+from zsx.sources.claude.rows import UNKNOWN_MODEL, Usage, role_of, row_of, session_of, subagent_id
 from zsx.sources.scribe import Reader, Scribe
 
 
@@ -60,4 +60,6 @@ class SideCallsReader(Reader):
             self.model = call.sent.model
         if call.came and call.came.usage:
             out.time(record.timestamp)
-            out.usage(call.came.request_id or record.uuid, self.model or "unknown", call.came.usage.tokens())
+            out.usage(
+                call.came.request_id or record.uuid, self.model or UNKNOWN_MODEL, call.came.usage.tokens()
+            )
