@@ -28,7 +28,7 @@ class Request(NamedTuple):
     tool: str
     subject: str
     pid: int | None
-    is_command: bool  # the subject is a shell command, whose start is the first sign that it was approved
+    command: str  # what a process of the agent runs once this is approved, if anything
 
 
 def read_signals(folder: str) -> dict[tuple[str, str], Signal]:
@@ -111,12 +111,12 @@ def _signal(requests: list[Request], changed_at: int) -> Signal:
 
 
 def _has_started(request: Request) -> bool:
-    if not request.is_command or request.pid is None or request.pid <= 0:
+    if not request.command or request.pid is None or request.pid <= 0:
         return False
     try:
         os.kill(request.pid, 0)  # spares the import below for an agent that is gone
     except (OSError, OverflowError):
         return False
-    from zsx.sources.hooks.started import is_running
+    from zsx.sources.hooks.started import has_started
 
-    return is_running(request.subject, request.pid, request.at)
+    return has_started(request.command, request.pid, request.at)

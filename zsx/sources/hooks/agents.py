@@ -34,7 +34,8 @@ def agents() -> dict[str, Agent]:
             "Claude Code",
             claude,
             claude / "settings.json",
-            HookTable(dict.fromkeys(["PermissionRequest", "PostToolUse", "Stop"], seconds)),
+            # Not PermissionRequest: a version that does not know an event ignores the whole file.
+            HookTable(dict.fromkeys(["Notification", "PostToolUse", "Stop"], seconds)),
             "Restart Claude Code.",
         ),
         Agent(

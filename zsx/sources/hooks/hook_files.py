@@ -67,20 +67,20 @@ class HookTable(NamedTuple):
     def added(self, text: str | None, command: str) -> str:
         """Ours go last, or stay where they are: Codex remembers which hooks it trusts by their place."""
         text = text if text and text.strip() else "{}\n"
-        kept = {keys[1]: keys for keys in reversed(self._ours(text)) if keys[1] in self.events}
+        kept = {keys[1]: keys for keys in reversed(self.ours(text)) if keys[1] in self.events}
         for keys in kept.values():
-            if self._at(text, [*keys, "command"]) != command:
+            if self.at(text, [*keys, "command"]) != command:
                 text = json_text.replace(text, [*keys, "command"], command)
-        for keys in reversed(self._ours(text)):
+        for keys in reversed(self.ours(text)):
             if keys not in kept.values():
                 text = self._without(text, keys)
         for event in (event for event in self.events if event not in kept):
             group = {"hooks": [{"type": "command", "command": command, **self.events[event]}]}
-            if "hooks" not in self._at(text, []):
+            if "hooks" not in self.at(text, []):
                 text = json_text.append(text, [], "hooks", {event: [group]})
-            elif event not in self._at(text, ["hooks"]):
+            elif event not in self.at(text, ["hooks"]):
                 text = json_text.append(text, ["hooks"], event, [group])
-            elif isinstance(self._at(text, ["hooks", event]), list):
+            elif isinstance(self.at(text, ["hooks", event]), list):
                 text = json_text.append(text, ["hooks", event], None, group)
             else:
                 raise UnfitError(f"has a hooks.{event} that is not a list. Correct it")
@@ -89,17 +89,17 @@ class HookTable(NamedTuple):
     def removed(self, text: str | None) -> str | None:
         if not text or not text.strip():
             return text
-        for keys in reversed(self._ours(text)):
+        for keys in reversed(self.ours(text)):
             text = self._without(text, keys)
         return text
 
     def shown(self, text: str) -> str:
         """Settings hold keys and tokens, so a preview shows no value but ours."""
         values = ["command", *(value for extras in self.events.values() for value in extras.values())]
-        values += [self._at(text, [*keys, "command"]) for keys in self._ours(text)] if text.strip() else []
+        values += [self.at(text, [*keys, "command"]) for keys in self.ours(text)] if text.strip() else []
         return json_text.masked(text, {json.dumps(value, ensure_ascii=False) for value in values})
 
-    def _at(self, text: str, keys: json_text.Keys) -> Any:
+    def at(self, text: str, keys: json_text.Keys) -> Any:
         try:
             value = json_text.parse(text, self.allows_comments)
         except json.JSONDecodeError as error:
@@ -111,8 +111,9 @@ class HookTable(NamedTuple):
             value = value[key]
         return value
 
-    def _ours(self, text: str) -> list[json_text.Keys]:
-        settings = self._at(text, [])
+    def ours(self, text: str) -> list[json_text.Keys]:
+        """Where they are."""
+        settings = self.at(text, [])
         if not isinstance(settings, dict) or not isinstance(table := settings.get("hooks", {}), dict):
             raise UnfitError('is not a JSON object, or its "hooks" is not. Correct it')
         return [
@@ -128,7 +129,7 @@ class HookTable(NamedTuple):
         if json_text.holds_comment(text, keys):
             raise UnfitError("has a comment inside a hook of zsx's. Move the comment out of it")
         for outer in (keys[:3], keys[:2], keys[:1]):
-            if len(self._at(text, keys[:-1])) > 1 or json_text.holds_comment(text, outer):
+            if len(self.at(text, keys[:-1])) > 1 or json_text.holds_comment(text, outer):
                 break
             keys = outer
         return json_text.remove(text, keys)

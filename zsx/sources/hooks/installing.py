@@ -18,10 +18,11 @@ from zsx.core.errors import UsageError, ZsxError
 from zsx.sources.edits import unified_diff
 from zsx.sources.hooks.agents import Agent, agents
 from zsx.sources.hooks.hook_files import UnfitError, hook_command, interpreter
+from zsx.sources.hooks.switches import why_inactive
 
 _MAX_BYTES = 1 << 20
 
-State = Literal["installed", "missing", "stale", "unneeded", "absent", "unreadable"]
+State = Literal["installed", "missing", "stale", "inactive", "unneeded", "absent", "unreadable"]
 
 
 class Status(NamedTuple):
@@ -70,8 +71,10 @@ def hook_statuses(folders: Folders) -> list[Status]:
 def _state(agent: Agent, folders: Folders) -> tuple[State, str]:
     fix = f"Run `zsx hooks install {agent.name}`."
     if has_hooks(agent):
-        if plan_install(agent, folders).is_needed:
+        if (change := plan_install(agent, folders)).is_needed:
             return "stale", f"they are incomplete, or were installed by another zsx. {fix}"
+        if reason := why_inactive(agent, _text(change.before) or ""):
+            return "inactive", reason
         return "installed", str(agent.file)
     if not os.path.isdir(agent.folder):
         return "absent", f"there is no {agent.folder}"

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import sys
 import time
 import zlib
@@ -13,7 +14,9 @@ from zsx.sources.signals import Request, update_requests
 
 _MAX_INPUT_BYTES = 16 << 20  # a request to write a file holds the file
 _MAX_TEXT = 2000
-_SUBJECT_FIELDS = ("command", "file_path", "filePath", "path", "url", "description")
+_SUBJECT_FIELDS = ("command", "path", "url")
+_PATCHED_FILE = r"(?m)^\*\*\* \w+ File: (.+)"
+_CLAUDE_SHELL = "shell-snapshots/snapshot"  # each of its shell commands begins by sourcing such a file
 
 Change = Callable[[list[Request]], list[Request]]
 Fields = dict[str, Any]
@@ -32,37 +35,44 @@ def notify(arguments: Sequence[str]) -> None:
 
 
 def _codex(event: Fields) -> tuple[str, Change | None]:
-    return _text(event, "agent_id", "session_id"), _by_tool_call(event)
+    thread = _text(event, "agent_id", "session_id")
+    tool, subject = _text(event, "tool_name"), _text(event.get("tool_input"), *_SUBJECT_FIELDS)
+    key = str(zlib.crc32(ascii((tool, subject)).encode()))  # a request comes without its call's id
+    match event["hook_event_name"], tool:
+        case "PermissionRequest", "Bash":
+            return thread, _opening(_request(key, "bash", subject, command=subject))
+        case "PermissionRequest", "apply_patch":
+            return thread, _opening(_request(key, "edit", ", ".join(re.findall(_PATCHED_FILE, subject))))
+        case "PermissionRequest", _:
+            return thread, _opening(_request(key, tool, subject))
+        case "PostToolUse", _:
+            return thread, _closing(key)
+        case "Stop" | "Interrupt", _:
+            return thread, _closing_all
+    return thread, None
 
 
 def _claude(event: Fields) -> tuple[str, Change | None]:
-    return _text(event, "agent_id", "session_id"), _by_tool_call(event)
-
-
-def _by_tool_call(event: Fields) -> Change | None:
-    tool, arguments = _text(event, "tool_name"), event.get("tool_input")
-    subject = _text(arguments, *_SUBJECT_FIELDS)
-    key = f"{tool} {zlib.crc32(ascii(subject).encode())}"  # a request comes without the call's id
-    match event["hook_event_name"]:
-        case "PermissionRequest":
-            return _opening(_request(key, tool, subject, is_command=tool == "Bash"))
-        case "PostToolUse":
-            return _closing(key)
-        case "Stop" | "Interrupt":
-            return _closing_all
-    return None
+    """A notification names neither the call nor the subagent, and in older versions not its own type."""
+    session = _text(event, "session_id")
+    if event["hook_event_name"] in ("PostToolUse", "Stop"):
+        return session, _closing_all
+    if "permission" not in _text(event, "notification_type", "message"):
+        return session, None
+    request = _request("", "", "", command=_CLAUDE_SHELL)
+    return session, lambda _: [request]
 
 
 def _gemini(event: Fields) -> tuple[str, Change | None]:
     """It names no call, but runs none of a batch until all are answered, so one request stands for them all."""
-    session = _text(event, "session_id")
+    session, details = _text(event, "session_id"), event.get("details")
     if event["hook_event_name"] in ("AfterTool", "AfterAgent"):
         return session, _closing_all
     if event["notification_type"] != "ToolPermission":
         return session, None
-    details = event.get("details")
-    kind, subject = _text(details, "type"), _text(details, "command", "filePath", "prompt", "title")
-    request = _request("", _text(details, "toolName") or kind, subject, is_command=kind == "exec")
+    command = _text(details, "command")
+    tool = "bash" if command else _text(details, "toolName", "type")
+    request = _request("", tool, command or _text(details, "filePath", "prompt"), command)
     return session, lambda _: [request]
 
 
@@ -92,12 +102,12 @@ def _text(fields: object, *names: str) -> str:
     return next((value for value in values if value and isinstance(value, str)), "")
 
 
-def _request(key: str, tool: str, subject: str, is_command: bool = False) -> Request:
+def _request(key: str, tool: str, subject: str, command: str = "") -> Request:
     from zsx.core.text import valid_text
 
     at = time.time_ns() // 1_000_000
-    key, tool, subject = (valid_text(text[:_MAX_TEXT]) for text in (key, tool, subject))
-    return Request(key, at, tool, subject, _agent_pid(), is_command)
+    key, tool, subject, command = (valid_text(text[:_MAX_TEXT]) for text in (key, tool, subject, command))
+    return Request(key, at, tool, subject, _agent_pid(), command)
 
 
 def _agent_pid() -> int | None:

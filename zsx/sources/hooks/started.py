@@ -8,9 +8,18 @@ import psutil
 
 _WORD = re.compile(r"[^\W_]+")
 _CLOCK_TICK_MS = 10
+_seen: set[tuple[str, int, int]] = set()
 
 
-def is_running(command: str, agent_pid: int, since: int) -> bool:
+def has_started(command: str, agent_pid: int, since: int) -> bool:
+    """It stays true once the process ends, which is a moment before the agent's hook says so."""
+    request = command, agent_pid, since
+    if request not in _seen and _is_running(*request):
+        _seen.add(request)
+    return request in _seen
+
+
+def _is_running(command: str, agent_pid: int, since: int) -> bool:
     """Whether the agent has a process, started after `since`, that runs the command.
 
     Any new child would not do: agents also start other hooks, status lines and other sessions' commands.
