@@ -1,6 +1,5 @@
 """What the main agent of a session shares with its subagents."""
 
-import asyncio
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -60,14 +59,12 @@ class Scope:
         rules, state = self.settings.permissions, self.root.state
         return Policy(self.workspace.root, state.mode, [*rules.allow, *state.allowed], rules.deny)
 
-    async def connection(self, model: str) -> Connection:
+    def connection(self, model: str) -> Connection:
         endpoint = resolve(self.settings, model)
         require_key(endpoint.provider)
         if endpoint not in self._connections:
-            facts = await asyncio.to_thread(look_up, endpoint, self._folders.cache)
-            if endpoint not in self._connections:  # a subagent may have connected meanwhile
-                client = connect(endpoint, stall_timeout_s=self.settings.limits.stall_timeout)
-                self._connections[endpoint] = Connection(endpoint.name, client, facts)
+            client = connect(endpoint, stall_timeout_s=self.settings.limits.stall_timeout)
+            self._connections[endpoint] = Connection(endpoint.name, client, look_up(endpoint))
         return self._connections[endpoint]
 
     @property

@@ -127,7 +127,7 @@ class NativeSession:
             raise UsageError(f"The folder {scope.cwd} is gone. Restore it, or start a session in another.")
         scope.lessons.mark_stale()
         scope.count_lessons()
-        if scope.max_cost and not (await scope.connection(self._state.model)).facts.is_priced:
+        if scope.max_cost and not scope.connection(self._state.model).facts.is_priced:
             warning = f"The price of {self._state.model} is unknown, so the budget may not hold. Set it in config.toml."
             self._journal.record(ev.SystemNote("warning", warning))
         return await run_turn(self._agent, scope.max_steps, self._take_steering)

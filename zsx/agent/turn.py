@@ -22,7 +22,7 @@ _cancelled: "WeakSet[asyncio.Task[Any]]" = WeakSet()
 async def run_turn(agent: Agent, max_steps: int, before_step: Callable[[], None]) -> ev.TurnEnded:
     """`before_step` may add to the history: it is where steering messages come in."""
     state = agent.state
-    connection = await agent.scope.connection(state.model)
+    connection = agent.scope.connection(state.model)
     agent.refresh_system_prompt()
     way_on = "" if agent.depth else " Send a message to go on."
     wasted = 0

@@ -24,7 +24,7 @@ def main() -> None:
             from zsx.cli.screen import open_app
 
             open_app()
-        else:
+        elif not (sys.argv[1:2] == ["status"] and _print_status(sys.argv[2:])):
             from zsx.cli.commands import app
 
             app(prog_name="zsx")
@@ -33,3 +33,12 @@ def main() -> None:
         sys.exit(error.exit_status)
     except KeyboardInterrupt:
         sys.exit(130)
+
+
+def _print_status(arguments: list[str]) -> bool:
+    gc.disable()
+    from zsx.cli.status import run_plain
+
+    gc.freeze()  # all that the imports made stays, so collecting it, now or at exit, is wasted
+    gc.enable()
+    return run_plain(arguments)

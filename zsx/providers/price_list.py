@@ -3,7 +3,6 @@
 import re
 import zlib
 from functools import cached_property
-from pathlib import Path
 
 import msgspec
 from msgspec.structs import replace
@@ -24,7 +23,7 @@ _NAMES_KEPT = 2000
 
 
 class PriceList:
-    def __init__(self, settings: Settings, cache: Path | None = None) -> None:
+    def __init__(self, settings: Settings) -> None:
         self._settings = settings
         self._known: dict[str, ModelFacts] = {}
 

@@ -1,7 +1,5 @@
 """The prices and context window of a model that zsx calls: the user's own figures over the listed ones."""
 
-from pathlib import Path
-
 from zsx.config.endpoints import BUILT_IN, Endpoint
 from zsx.providers.hosts import is_loopback, vendor
 from zsx.providers.price_table import Seller, seller_at, seller_named
@@ -12,7 +10,7 @@ __all__ = ["ModelFacts", "look_up", "seller_for"]
 _SELLER_IDS = {"gemini": "google"}
 
 
-def look_up(endpoint: Endpoint, cache: Path | None = None) -> ModelFacts:
+def look_up(endpoint: Endpoint) -> ModelFacts:
     """The URL decides whose prices apply. A built-in provider keeps its own behind an unknown URL."""
     provider, listed = endpoint.provider, None
     if not is_loopback(provider.base_url):

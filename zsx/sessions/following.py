@@ -6,8 +6,8 @@ from contextlib import closing
 from zsx.core import events as ev
 from zsx.sessions.file_changes import FileChanges
 from zsx.sessions.host import Sessions
+from zsx.sessions.watching.changes import AgentChanges
 from zsx.sessions.watching.families import shown_copy
-from zsx.sessions.watching.listing import folders_to_watch
 
 # A dead worker changes no file, and a write to the log is reported a moment before it can be read.
 _LOOK_ANYWAY_S = 0.5
@@ -31,8 +31,7 @@ def _own(sessions: Sessions, session: str) -> Iterator[ev.Record]:
 def _watched(sessions: Sessions, session: str) -> Iterator[ev.Record]:
     """When its file is rewritten, the events start again from 1."""
     watched, seq, epoch = sessions.watched, 0, None
-    folders = folders_to_watch(watched.registry.agents)
-    with closing(FileChanges(folders, poll=sessions.settings().watch.poll)) as changes:
+    with closing(AgentChanges(watched.registry.agents, poll=sessions.settings().watch.poll)) as changes:
         watched.refresh()
         while thread := watched.using_index(lambda index: shown_copy(index.threads(session))):
             seq, epoch = seq if thread.epoch == epoch else 0, thread.epoch

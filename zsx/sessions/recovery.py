@@ -3,7 +3,7 @@
 from zsx.config.folders import Folders
 from zsx.core.endings import after_crash, lost_usage
 from zsx.core.errors import ZsxError
-from zsx.sessions.locks import lock_session
+from zsx.sessions.locks import is_locked, lock_session
 from zsx.store.journal import Journal, Publish
 from zsx.store.log import Log
 
@@ -20,6 +20,8 @@ def recover(journal: Journal) -> None:
 
 
 def recover_if_abandoned(log: Log, folders: Folders, session: str, publish: Publish) -> bool:
+    if is_locked(folders, session):
+        return False
     try:
         lock = lock_session(folders, session, wait_s=0)
     except ZsxError:

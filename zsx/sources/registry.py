@@ -56,11 +56,14 @@ def _load(name: str, target: str) -> Source:
     return source
 
 
+def extra_roots(own: SourceSettings) -> list[str]:
+    """A relative folder in config.toml must not depend on where zsx was started."""
+    return [os.path.join(os.path.expanduser("~"), os.path.expanduser(folder)) for folder in own.folders]
+
+
 def _roots(source: Source, own: SourceSettings) -> list[str]:
-    home = os.path.expanduser("~")
-    # A relative folder in config.toml must not depend on where zsx was started.
-    extra = [os.path.join(home, os.path.expanduser(folder)) for folder in own.folders]
-    return list(dict.fromkeys(os.path.realpath(root) for root in (*source.roots(os.environ, home), *extra)))
+    roots = (*source.roots(os.environ, os.path.expanduser("~")), *extra_roots(own))
+    return list(dict.fromkeys(map(os.path.realpath, roots)))
 
 
 def _plug_ins() -> Iterator[tuple[str, tuple[str, str]]]:

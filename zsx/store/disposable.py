@@ -35,6 +35,10 @@ class DisposableDatabase(Database):
         """False once another process has thrown it away."""
         return _inode(self.path) == self._inode
 
+    def verify(self) -> None:
+        if damage := self.damage():
+            raise self._damaged(damage[0])
+
     def decoded(self, body: bytes, decoder: msgspec.msgpack.Decoder[_T]) -> _T:
         try:
             return decoder.decode(body)
@@ -65,7 +69,7 @@ class DisposableDatabase(Database):
             return False
         return sql.execute("SELECT stamp FROM built").fetchall() == [(self._stamp,)]
 
-    def _damaged(self, error: BaseException) -> DamagedError:
+    def _damaged(self, error: object) -> DamagedError:
         return DamagedError(f"The index {self.path} is damaged ({error}). Delete it; zsx builds it again.")
 
     @contextmanager

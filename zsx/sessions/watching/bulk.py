@@ -1,11 +1,14 @@
 """Long indexing, in a process of its own: it must neither hold the app's keys up nor leave it fatter."""
 
+import fcntl
 import os
 import subprocess
 import sys
 import threading
 from collections.abc import Callable
 from contextlib import closing, suppress
+from pathlib import Path
+from subprocess import DEVNULL
 
 from zsx.config.folders import Folders
 from zsx.core.errors import ZsxError
@@ -20,16 +23,9 @@ class Bulk:
         self.failure: str | None = None
         self.is_done = False
         self._on_news = on_news
-        command = [
-            sys.executable,
-            "-P",
-            "-m",
-            module,
-            *map(str, (folders.config, folders.data, folders.cache)),
-        ]
         try:
             self._process = subprocess.Popen(
-                command, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL
+                _command(module, folders), stdin=DEVNULL, stdout=subprocess.PIPE, stderr=DEVNULL
             )
         except OSError as error:
             raise ZsxError(f"Cannot start the indexer: {error.strerror}. Close some programs.") from error
@@ -58,9 +54,19 @@ class Bulk:
         self._on_news()
 
 
-def serve(work: Callable[[Folders, OnProgress], object]) -> None:
-    from pathlib import Path
+def index_detached(folders: Folders, lock_file: Path) -> None:
+    """Unless one is at it already. The process inherits the lock, and so holds it for as long as it lives."""
+    with suppress(OSError), open(lock_file, "wb") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        command = _command(__name__, folders)
+        subprocess.Popen(command, stdin=lock, stdout=DEVNULL, stderr=DEVNULL, start_new_session=True)
 
+
+def _command(module: str, folders: Folders) -> list[str]:
+    return [sys.executable, "-P", "-m", module, *map(str, (folders.config, folders.data, folders.cache))]
+
+
+def serve(work: Callable[[Folders, OnProgress], object]) -> None:
     with suppress(OSError):
         os.nice(10)
     try:

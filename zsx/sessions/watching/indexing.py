@@ -16,6 +16,8 @@ from zsx.store.index_writer import IndexWriter, writing
 _BATCH = 24 << 20
 _LARGE = 8 << 20
 _FILE_OVERHEAD = 64 << 10  # what opening and saving a file costs, as bytes to read
+_QUICK = 1 << 20
+_NEWEST = 5
 _ROUNDS = 4
 _T = TypeVar("_T")
 
@@ -40,6 +42,19 @@ class Backlog(NamedTuple):
     due: list[Due]
     gone: list[FileRow]
     unreadable: dict[str, str]
+
+    @property
+    def work(self) -> int:
+        return sum(due.work for due in self.due)
+
+    def quick_part(self) -> "Backlog":
+        """What is newest, and takes only a moment to read."""
+        quick, room = [], _QUICK
+        for due in self.due[:_NEWEST]:
+            if due.work <= room:
+                quick.append(due)
+                room -= due.work
+        return Backlog(quick, [], self.unreadable)
 
 
 def backlog(index: Index, listing: Listing, *, usage_only: bool = False) -> Backlog:

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 from zsx.core.text import one_line
+from zsx.sessions.file_polling import leads_back
 from zsx.sources.registry import Agent
 from zsx.sources.source import Place, Source, Transcript
 
@@ -20,11 +21,7 @@ class Found(NamedTuple):
         return self.source.name, self.transcript.path, self.transcript.part
 
 
-def folders_to_watch(agents: Mapping[str, Agent]) -> list[tuple[str, bool]]:
-    return [(place.path, place.recursive) for _, _, place in _places(agents)]
-
-
-def _places(agents: Mapping[str, Agent]) -> list[tuple[Source, str, Place]]:
+def places(agents: Mapping[str, Agent]) -> list[tuple[Source, str, Place]]:
     """Each with its source and root."""
     return [
         (agent.source, root, place)
@@ -51,7 +48,7 @@ class Listing:
         # Where it looked, and for which agent: what it did not find there is gone. None is everywhere.
         self.scopes: set[tuple[str, str]] | None = None if changed is None else set()
         paths = None if changed is None else list(changed)
-        for source, root, place in _places(agents):
+        for source, root, place in places(agents):
             for path in [place.path] if paths is None else paths:
                 self._consider(source, root, place, path)
 
@@ -90,7 +87,7 @@ class Listing:
             try:
                 if entry.is_file():
                     self._ask(source, root, entry.path)
-                elif depth and entry.is_dir() and not (entry.is_symlink() and _leads_back(entry.path)):
+                elif depth and entry.is_dir() and not (entry.is_symlink() and leads_back(entry.path)):
                     self._walk(source, root, entry.path, depth - 1)
             except OSError as error:
                 self.unreadable[entry.path] = reason(error)
@@ -103,7 +100,3 @@ class Listing:
             pass
         except Exception as error:  # a locked database, say, or a plug-in's fault
             self.unreadable[path] = reason(error)
-
-
-def _leads_back(link: str) -> bool:
-    return is_under(os.path.realpath(os.path.dirname(link)), os.path.realpath(link))

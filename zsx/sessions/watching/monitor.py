@@ -10,8 +10,8 @@ from zsx.core.errors import ZsxError
 from zsx.sessions.event_queue import QueueItem, Scanning, Seen, Trouble
 from zsx.sessions.file_changes import FileChanges
 from zsx.sessions.watching import bulk
-from zsx.sessions.watching.indexing import Backlog, Due, Indexer
-from zsx.sessions.watching.listing import folders_to_watch
+from zsx.sessions.watching.changes import AgentChanges
+from zsx.sessions.watching.indexing import Backlog, Indexer
 from zsx.sessions.watching.liveness import Signs, Trace
 from zsx.sessions.watching.watched import RECENT_MS, Watched
 from zsx.store.index import Index
@@ -66,8 +66,8 @@ class Monitor:
             self._watched = watched
             with suppress(OSError):
                 self._folders.signals.mkdir(mode=0o700, exist_ok=True)
-            folders = [*folders_to_watch(watched.registry.agents), (str(self._folders.signals), False)]
-            with closing(FileChanges(folders, poll=self._settings.watch.poll)) as changes:
+            agents, poll = watched.registry.agents, self._settings.watch.poll
+            with closing(AgentChanges(agents, str(self._folders.signals), poll=poll)) as changes:
                 self._changes = changes
                 try:
                     self._follow(changes)
@@ -124,18 +124,12 @@ class Monitor:
 
     def _share(self, index: Index, work: Backlog) -> Backlog:
         """The newest that is quick to read. The rest is left to a process."""
-        if self._bulk_failed or sum(due.work for due in work.due) <= _INLINE:
+        if self._bulk_failed or work.work <= _INLINE:
             return work
         self._bulk = self._bulk or bulk.Bulk(bulk.__name__, self._folders, self._wake)
         for found in [due.found for due in work.due if due.is_large][:_SKETCHES]:
             Indexer(index, self._watched.prices).sketch(found)
-        quick: list[Due] = []
-        room = _INLINE // 3
-        for due in work.due[:_LATEST]:
-            if due.work <= room:
-                quick.append(due)
-                room -= due.work
-        return Backlog(quick, [], work.unreadable)
+        return work.quick_part()
 
     def _publish(self, index: Index) -> None:
         watched, clock = self._watched, index.clock()

@@ -33,6 +33,7 @@ RECENT_MS = 24 * 3600 * 1000
 _UNUSED_FOR_S = 14 * 24 * 3600
 _ROUNDS = 4
 _GLANCED = 20
+_BRIEF = 32 << 20  # bytes that take about a second to read
 _T = TypeVar("_T")
 
 
@@ -47,7 +48,7 @@ class Watched:
     def __init__(self, folders: Folders, settings: Settings, *, rebuilds: bool = True) -> None:
         """`rebuilds` is false where the caller cannot wait for a damaged index, and a monitor will see to it."""
         self.folders, self.registry, self._rebuilds = folders, Registry(settings), rebuilds
-        self.prices = PriceList(settings, folders.cache)
+        self.prices = PriceList(settings)
         agents = self.registry.agents
         # Two shells can name different folders for an agent. Each gets an index, or they would undo each other.
         folders_read = repr([(name, agent.roots) for name, agent in agents.items()])
@@ -86,6 +87,23 @@ class Watched:
         )
         if paths is None:
             self._drop_unused_indexes()
+
+    def refresh_briefly(self) -> int:
+        """Leave a long backlog to a process that outlives this one. Gives how many files are still unread."""
+
+        def read(index: Index) -> int:
+            work = self.backlog(index, None)
+            if work.work > _BRIEF:
+                from zsx.sessions.watching.bulk import index_detached
+
+                index_detached(self.folders, self.cache / "indexing.lock")
+                self.work_off(index, quick := work.quick_part())
+                return len(work.due) - len(quick.due)
+            if again := self.work_off(index, work):
+                self._catch_up(index, again, False, None)
+            return 0
+
+        return self._index.run(read)
 
     def backlog(self, index: Index, changed: Iterable[str] | None, usage_only: bool = False) -> Backlog:
         return backlog(index, Listing(self.registry.agents, changed), usage_only=usage_only)

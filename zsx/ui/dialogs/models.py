@@ -35,7 +35,7 @@ class ModelPicker(Picker):
         desk = self.desk
         listed = (f"{name}/{model}" for name, models in self._listed.items() for model in models)
         names = dict.fromkeys([desk.session.model, desk.settings.model, *desk.settings.models, *listed])
-        choices = [self._model(name) for name in names if name]
+        choices = [self._model(name) for name in names if name and "/" in name]  # others only give prices
         if self._loading and not choices:
             return []  # or a hasty Enter would take whatever stood first meanwhile
         choices.append(Choice("Add a local server…", self._ask_for_server, keywords="url"))

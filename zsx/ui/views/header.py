@@ -1,10 +1,9 @@
 """The top of the screen: what needs the user, the tabs of a narrow screen, and the open session's title."""
 
-from datetime import datetime
-
 from rich.segment import Segment
 
 from zsx.core.figures import short_cost
+from zsx.sessions.overview import count_sessions, midnight
 from zsx.ui import marks
 from zsx.ui.desk import Desk
 from zsx.ui.rows import BOLD, Item, Row, bar, fitted, row, span, width_of
@@ -14,24 +13,20 @@ _WIDEST_TAB = 30
 
 
 def header(desk: Desk, width: int) -> Row:
-    palette, states = desk.palette, desk.roster.current
-    waiting = sum(state.status == "waiting" for state in states)
-    working = sum(state.status in ("working", "limited") for state in states)
-    failed = sum(state.status == "failed" and state.unread for state in states)
-    unread = sum(state.status == "idle" and state.unread for state in states)
+    palette = desk.palette
+    waiting, failed, working, limited, unread, _ = count_sessions(desk.roster.current)
     items = [Item([span("zsx", palette.accent + BOLD)], desk.doing("palette"))]
     if desk.launch.is_demo:
         items.append(Item([span("DEMO", palette.warning + BOLD), span(" scripted model", palette.muted)]))
     for count, glyph, words, style, action in (
         (waiting, "!", "needs you" if waiting == 1 else "need you", palette.warning, "inbox"),
         (failed, "✗", "failed", palette.error, "next_needing"),
-        (working, "●", "working", palette.accent, "next_session"),
+        (working + limited, "●", "working", palette.accent, "next_session"),
         (unread, "+", "unread", palette.success, "next_needing"),
     ):
         if count:
             items.append(Item([span(f"{glyph} {count} {words}", style)], desk.doing(action)))
-    midnight = datetime.fromtimestamp(desk.now / 1000).replace(hour=0, minute=0, second=0, microsecond=0)
-    today = desk.board.spent_since(int(midnight.timestamp() * 1000))
+    today = desk.board.spent_since(midnight(desk.now))
     cost = Item([span("today ", palette.muted), span(short_cost(today), palette.text)], desk.doing("usage"))
     return bar(width, items, [*_scanning(desk, width), cost], Segment("   "), palette.on_surface)
 

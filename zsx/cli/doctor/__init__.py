@@ -2,11 +2,11 @@
 
 import platform
 import shutil
-from collections.abc import Callable
 from contextlib import closing
-from typing import Literal, NamedTuple
 
 from zsx import __version__
+from zsx.cli.doctor.agents import agent_checks
+from zsx.cli.doctor.checks import Check, Health, checked
 from zsx.cli.output import say, say_json
 from zsx.config.endpoints import providers, require_key, resolve
 from zsx.config.folders import Folders
@@ -17,14 +17,7 @@ from zsx.core.figures import plural
 from zsx.providers.prices import look_up
 from zsx.store.log import Log
 
-Health = Literal["ok", "warning", "error"]
 _MARKS = {"ok": "✓", "warning": "!", "error": "✗"}
-
-
-class Check(NamedTuple):
-    name: str
-    status: Health
-    detail: str
 
 
 def examine(as_json: bool) -> int:
@@ -42,12 +35,13 @@ def examine(as_json: bool) -> int:
                 "ok",
                 f"{folders.config_file}{'' if exists else ' (not there yet: the defaults apply)'}",
             ),
-            _checked("theme", lambda: ("ok", configured_theme(settings, folders).name)),
-            _checked("keys", lambda: _keys(settings)),
-            _checked("model", lambda: _model(settings, folders)),
+            checked("theme", lambda: ("ok", configured_theme(settings, folders).name)),
+            checked("keys", lambda: _keys(settings)),
+            checked("model", lambda: _model(settings)),
+            *agent_checks(folders, settings, in_full=as_json),
         ]
     checks += [
-        _checked("log", lambda: _log(folders)),
+        checked("log", lambda: _log(folders)),
         _program("bash", "error", "the agent cannot run commands"),
         _program("git", "warning", "searches will not honour .gitignore"),
     ]
@@ -56,15 +50,8 @@ def examine(as_json: bool) -> int:
         say_json({"ok": healthy, "checks": [check._asdict() for check in checks]})
     else:
         for check in checks:
-            say(f"{_MARKS[check.status]} {check.name:<7} {check.detail}")
+            say(f"{_MARKS[check.status]} {check.name:<8} {check.detail}")
     return 0 if healthy else 1
-
-
-def _checked(name: str, look: Callable[[], tuple[Health, str]]) -> Check:
-    try:
-        return Check(name, *look())
-    except ZsxError as error:
-        return Check(name, "error", str(error))
 
 
 def _keys(settings: Settings) -> tuple[Health, str]:
@@ -76,12 +63,12 @@ def _keys(settings: Settings) -> tuple[Health, str]:
     return "warning", f"none found. Set one of {', '.join(str(provider.api_key_env) for provider in keyed)}."
 
 
-def _model(settings: Settings, folders: Folders) -> tuple[Health, str]:
+def _model(settings: Settings) -> tuple[Health, str]:
     if settings.model is None:
         return "warning", "none chosen. Run `zsx` to pick one, or `zsx config set model PROVIDER/MODEL`."
     endpoint = resolve(settings, settings.model)
     require_key(endpoint.provider)
-    facts, where = look_up(endpoint, folders.cache), f"{endpoint.name} at {endpoint.provider.base_url}"
+    facts, where = look_up(endpoint), f"{endpoint.name} at {endpoint.provider.base_url}"
     unknown = ["context_window"] if facts.context_window is None else []
     unknown += [] if facts.is_priced else ["input_price", "output_price"]
     if unknown:
