@@ -1,6 +1,7 @@
 """Claude Code: a file of JSON lines for each session, and for each subagent since 2.0."""
 
 import os
+import re
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
 
@@ -11,6 +12,7 @@ if TYPE_CHECKING:
 
 _META = ".meta.json"
 _SIDE_CALLS = "calls.jsonl.record"
+_PROJECTS = "projects"
 
 
 class ClaudeSource(Source):
@@ -24,13 +26,11 @@ class ClaudeSource(Source):
         return [os.path.join(home, ".claude"), os.path.join(config, "claude")]
 
     def places(self, root: str) -> list[Place]:
-        registry = Place(os.path.join(root, "sessions"), recursive=False, listed=False)
-        return [Place(os.path.join(root, "projects")), registry]
+        projects = root if _holds_projects(root) else os.path.join(root, _PROJECTS)
+        return [Place(projects), Place(_registry(root), recursive=False, listed=False)]
 
     def transcripts(self, root: str, path: str) -> list[Transcript]:
-        if not path.startswith(projects := f"{root.rstrip('/')}/projects/"):
-            return []
-        *folders, name = path[len(projects) :].split("/")
+        *folders, name = path[len(root) :].lstrip("/").removeprefix(f"{_PROJECTS}/").split("/")
         if "subagents" in folders:
             return _of_subagent(path, name)
         return [Transcript.of_file(path)] if len(folders) < 2 and name.endswith(".jsonl") else []
@@ -54,7 +54,7 @@ class ClaudeSource(Source):
     def presence(self, roots: Sequence[str], sought: Sequence[Sought]) -> dict[str, Presence]:
         from zsx.sources.claude.presence import presence
 
-        return presence(roots, sought)
+        return presence({_registry(root) for root in roots}, sought)
 
     def recognise(self, path: str, head: bytes) -> list[Transcript]:
         from zsx.sources.claude.importing import is_transcript, subagents_beside
@@ -66,6 +66,22 @@ class ClaudeSource(Source):
             for name in sorted(names):
                 found += _of_subagent(os.path.join(folder, name), name)
         return found
+
+
+def _holds_projects(root: str) -> bool:
+    """A folder from config.toml may be `projects` itself, a copy of it, or one project's folder."""
+    if os.path.isdir(os.path.join(root, _PROJECTS)):
+        return False
+    try:
+        names = os.listdir(root)
+    except OSError:
+        names = []
+    is_ours = re.compile(r"-|[0-9a-f-]{36}\.jsonl$").match
+    return os.path.basename(root) == _PROJECTS or any(map(is_ours, names))
+
+
+def _registry(root: str) -> str:
+    return os.path.join(root.removesuffix(f"/{_PROJECTS}"), "sessions")
 
 
 def _of_subagent(path: str, name: str) -> list[Transcript]:

@@ -4,7 +4,7 @@ import calendar
 import os
 import re
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import lru_cache
 from typing import Literal
@@ -40,8 +40,11 @@ class _Entry(msgspec.Struct, rename="camel"):
     waiting_for: str | None = None
 
 
-def presence(roots: Sequence[str], sought: Sequence[Sought]) -> dict[str, Presence]:
-    living = [entry for root in roots for entry in _entries(root) if _is_alive(entry)]
+_last_read: dict[str, _Entry] = {}  # by path, for the moment in which an entry is half rewritten
+
+
+def presence(registries: Iterable[str], sought: Sequence[Sought]) -> dict[str, Presence]:
+    living = [entry for folder in registries for entry in _entries(folder) if _is_alive(entry)]
     found = {}
     for entry in sorted(living, key=lambda entry: _URGENCY.index(_DOING.get(entry.status))):
         since = int(entry.status_updated_at or entry.updated_at or 0)
@@ -57,13 +60,14 @@ def presence(roots: Sequence[str], sought: Sequence[Sought]) -> dict[str, Presen
     return found
 
 
-def _entries(root: str) -> Iterator[_Entry]:
-    folder = os.path.join(root, "sessions")
+def _entries(folder: str) -> Iterator[_Entry]:
     with suppress(OSError):
         for name in os.listdir(folder):
             if name.endswith(".json") and name.removesuffix(".json").isdecimal():
-                with suppress(OSError, ValueError), open(os.path.join(folder, name), "rb") as file:
-                    yield msgspec.json.decode(file.read(), type=_Entry)
+                with suppress(OSError, ValueError), open(path := os.path.join(folder, name), "rb") as file:
+                    _last_read[path] = msgspec.json.decode(file.read(), type=_Entry)
+                if path in _last_read:
+                    yield _last_read[path]
 
 
 def _is_alive(entry: _Entry) -> bool:

@@ -1,6 +1,7 @@
 """Codex: one rollout file for each thread, with the titles in an index beside them."""
 
 import os
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING
 
@@ -11,7 +12,7 @@ if TYPE_CHECKING:
 
 ARCHIVE = "archived_sessions"
 ROLLOUT_FOLDERS = ("sessions", ARCHIVE)
-LOCKS = "thread-writer-locks"
+_LOCKS = "thread-writer-locks"
 _TITLES = "session_index.jsonl"
 
 
@@ -23,17 +24,17 @@ class CodexSource(Source):
         return [environment.get("CODEX_HOME") or os.path.join(home, ".codex")]
 
     def places(self, root: str) -> list[Place]:
-        return [
-            *(Place(os.path.join(root, folder)) for folder in ROLLOUT_FOLDERS),
-            Place(root, recursive=False),
-            Place(os.path.join(root, LOCKS), recursive=False, listed=False),
-        ]
+        locks = Place(_locks(root), recursive=False, listed=False)
+        if _holds_rollouts(root):
+            return [Place(root), locks]
+        rollouts = (Place(os.path.join(root, folder)) for folder in ROLLOUT_FOLDERS)
+        return [*rollouts, Place(root, recursive=False), locks]
 
     def transcripts(self, root: str, path: str) -> Iterable[Transcript]:
-        top = path[len(root) :].lstrip(os.sep).partition(os.sep)[0]
-        if top == _TITLES or (top in ROLLOUT_FOLDERS and path.endswith(".jsonl")):
-            return [Transcript.of_file(path)]
-        return []
+        name = path[len(root) :].lstrip(os.sep)
+        # The other files at the top of its home, such as the history of prompts, are no transcripts.
+        is_ours = os.sep in name or name == _TITLES or name.startswith("rollout-")
+        return [Transcript.of_file(path)] if is_ours and name.endswith(".jsonl") else []
 
     def reader(self, transcript: Transcript) -> "Reader":
         from zsx.sources.codex.reader import RolloutReader, TitleReader
@@ -45,9 +46,26 @@ class CodexSource(Source):
     def presence(self, roots: Sequence[str], sought: Sequence[Sought]) -> dict[str, Presence]:
         from zsx.sources.codex.presence import presence
 
-        return presence(roots, sought)
+        return presence({_locks(root) for root in roots}, sought)
 
     def recognise(self, path: str, head: bytes) -> list[Transcript]:
         from zsx.sources.codex.rollouts import is_rollout, with_subagents
 
         return [Transcript.of_file(each) for each in with_subagents(path)] if is_rollout(head) else []
+
+
+def _holds_rollouts(root: str) -> bool:
+    """A folder from config.toml may be `sessions` itself, a copy of it, or a part of it."""
+    try:
+        names = os.listdir(root)
+    except OSError:
+        names = []
+    if not set(names).isdisjoint(ROLLOUT_FOLDERS):
+        return False
+    return os.path.basename(root) in ROLLOUT_FOLDERS or any(
+        re.match(r"\d+$|rollout-", name) for name in names
+    )
+
+
+def _locks(root: str) -> str:
+    return os.path.join(root.removesuffix("/sessions"), _LOCKS)

@@ -26,7 +26,11 @@ class Call(Struct):
     intent: Intent
     subagent: str | None = None
     steps_shown: int = 0
-    step_failed: bool = False
+
+    def next_step(self, script_id: str, own_id: str) -> str:
+        """The last step answers the script's own call, so that nothing is shown twice."""
+        self.steps_shown += 1
+        return script_id if self.steps_shown == self.intent.steps else own_id
 
 
 class Calls(Struct):
@@ -84,17 +88,16 @@ class Calls(Struct):
         text = item.aggregated_output or (item.stdout or "") + (item.stderr or "")
         failed = bool(code) or item.status in _FAILED
         was_job = self._end_job(process, code, text, out)
-        if command in self.unfinished:
+        if was_awaited := command in self.unfinished:
             self.unfinished.remove(command)
         if call_id in self.open:
             self._close(call_id)
             out.result(call_id, text, is_error=failed, exit_code=code)
+        elif was_awaited and not (was_job or text or out.thread.in_turn):
+            return  # it was stopped with its script, which has said so
         elif was_job or call_id not in self.closed:
-            if script := self._script():
-                script.steps_shown += 1
-                script.step_failed |= failed and not was_job
             out.result(
-                f"{call_id}#end" if was_job else call_id,
+                self._step(f"{call_id}#end" if was_job else call_id, is_job=was_job),
                 text,
                 is_error=failed,
                 exit_code=code,
@@ -116,8 +119,7 @@ class Calls(Struct):
         elif call_id in self.closed:
             return
         elif script := self._script():
-            script.steps_shown, script.intent.edits = script.steps_shown + 1, []
-            script.step_failed |= failed
+            self.open[script].intent.edits, call_id = [], self._step(call_id)
         if failed:
             paths = ", ".join(short_path(edit.path, out.thread.cwd) for edit in edits)
             out.result(
@@ -144,7 +146,7 @@ class Calls(Struct):
                 self._start_job(process, self.unfinished, out)
 
     def _follow_jobs(self, call: Call, output: Output, out: Scribe) -> None:
-        if not call.intent.process:
+        if call.name == SCRIPT or not call.intent.process:
             for process in output.running:
                 self._start_job(
                     process, self.unfinished if call.name == SCRIPT else call.intent.commands, out
@@ -167,11 +169,13 @@ class Calls(Struct):
         return True
 
     def _finish_script(self, call_id: str, call: Call, output: Output, out: Scribe) -> None:
-        if call.intent.edits and not output.failed and output.headline == "Script completed":
-            self._show_edits(f"{call_id}#patch", call.intent.edits, "", out)  # this version logs no items
-        is_retold = 0 < call.intent.steps <= call.steps_shown and output.headline == "Script completed"
-        text = output.headline if is_retold else output.text or output.headline
-        out.result(call_id, text, is_error=output.failed or call.step_failed, exit_code=output.exit_code)
+        text, is_complete = output.text or output.headline, output.headline == "Script completed"
+        if call.intent.edits and is_complete and not output.failed:  # this version logs no items
+            self._show_edits(call.next_step(call_id, f"{call_id}#patch"), call.intent.edits, "", out)
+        if call_id in out.thread.open_calls:
+            out.result(call_id, text, is_error=output.failed, exit_code=output.exit_code)
+        elif not is_complete:
+            out.result(f"{call_id}#end", text, is_error=output.failed, name=SCRIPT, subject=call.intent.about)
 
     def _show_edits(self, call_id: str, edits: list[Edit], text: str, out: Scribe) -> None:
         for number, (path, diff) in enumerate(edits):
@@ -181,8 +185,14 @@ class Calls(Struct):
             )
             out.result(result_id, text, path=path, diff=diff, name="apply_patch", subject=subject)
 
-    def _script(self) -> Call | None:
-        return next((call for call in reversed(self.open.values()) if call.name == SCRIPT), None)
+    def _script(self) -> str:
+        return next((id for id in reversed(self.open) if self.open[id].name == SCRIPT), "")
+
+    def _step(self, own_id: str, *, is_job: bool = False) -> str:
+        """The id for a result that may be a script's step. A job's end is one only of a script that polls."""
+        if not (script := self._script()) or (is_job and not self.open[script].intent.process):
+            return own_id
+        return self.open[script].next_step(script, own_id)
 
     def _close(self, call_id: str) -> Call:
         self.closed = [*self.closed[1 - _CLOSED_KEPT :], call_id]

@@ -17,6 +17,7 @@ _SHELLS = ("exec_command", "shell", "shell_command", "local_shell", "container.e
 _QUESTIONS = ("request_user_input", "request_permissions")
 _SUBJECTS = ("task_name", "target", "path", "query", "pattern", "url", "file_path", "dir_path", "reason")
 _PATCH_COMMAND = re.compile(r"\s*(?:cd ['\"]?([^'\"&\n]+?)['\"]? && )?apply_?patch\b")
+_POLLED = re.compile(r"session_id[\"']?\s*:\s*(\d+)")
 _CIPHER = "gAAAA"
 
 
@@ -85,7 +86,9 @@ def _of_script(source: str, cwd: str) -> Intent:
         intent.kind, intent.commands = "shell", script.commands
     if "update_plan" in script.tools and (steps := script.values.get("step")):
         intent.plan = tuple(map(_step, steps, script.values.get("status", [])))
-    named = "\n".join(intent.commands) or intent.about
+    if "write_stdin" in script.tools and (polled := _POLLED.search(source)):
+        intent.process = polled[1]
+    named = "\n".join(intent.commands) or intent.about or (intent.process and f"job {intent.process}")
     intent.about = named or ", ".join(dict.fromkeys(script.tools)) or source
     return intent
 

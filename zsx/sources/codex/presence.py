@@ -1,18 +1,17 @@
 """Which threads a living Codex has loaded. Taking a thread's lock to find out could turn Codex away."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 
-from zsx.sources.codex import LOCKS
 from zsx.sources.source import Presence, Sought
 
 LOCK_TABLE = "/proc/locks"
 _ID_LENGTH = 36
 
 
-def presence(roots: Sequence[str], sought: Sequence[Sought]) -> dict[str, Presence]:
-    folders = [folder for root in roots if os.path.isdir(folder := os.path.join(root, LOCKS))]
+def presence(lock_folders: Iterable[str], sought: Sequence[Sought]) -> dict[str, Presence]:
+    folders = [folder for folder in lock_folders if os.path.isdir(folder)]
     lock_files = {name: os.path.join(folder, name) for folder in folders for name in _names(folder)}
     table = _lock_table() if lock_files else {}
     latest = {_thread(each.native_id): each for each in sorted(sought, key=lambda each: each.updated_at)}
