@@ -10,7 +10,11 @@ def short_count(count: int) -> str:
         return f"{count / 1000:.1f}k"
     if count < 999_500:
         return f"{count / 1000:.0f}k"
-    return f"{count / 1e6:.1f}M"
+    if count < 99_950_000:
+        return f"{count / 1e6:.1f}M"
+    if count < 999_500_000:
+        return f"{count / 1e6:.0f}M"
+    return f"{count / 1e9:.2f}B" if count < 9_995_000_000 else f"{count / 1e9:.1f}B"
 
 
 def short_duration(milliseconds: int) -> str:
@@ -36,4 +40,4 @@ def short_cost(spend: Spend, incomplete: bool = False) -> str:
 
 
 def plural(count: int, noun: str) -> str:
-    return f"{count} {noun}" if count == 1 else f"{count} {noun}s"
+    return f"{count} {noun}" if count == 1 else f"{count:,} {noun}s"

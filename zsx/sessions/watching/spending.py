@@ -1,5 +1,6 @@
 """Every request of every agent, zsx's own too, counted once."""
 
+from functools import cache
 from typing import NamedTuple
 
 from zsx.core.usage import Spend
@@ -19,6 +20,7 @@ class Spending(NamedTuple):
     is_subagent: bool
     incomplete: bool
     spend: Spend
+    is_unpriced: bool
 
 
 def spending(index: Index, log: Log, since: int, until: int) -> list[Spending]:
@@ -31,12 +33,23 @@ def spending(index: Index, log: Log, since: int, until: int) -> list[Spending]:
             spender.thread, spender.owner or other.owner, spender.cwd or other.cwd
         )
         agents[spender.thread] = agent
-    found = []
-    for thread, at, model, is_subagent, incomplete, *sums in index.spend(since, until):
+
+    @cache
+    def origin(thread: str) -> tuple[str, str, str]:
         session = _root(spenders, thread)
         cwd = next((spenders[id].cwd for id in (session, thread) if id in spenders and spenders[id].cwd), "")
+        return session, agents.get(thread, ""), cwd
+
+    rows = index.spend(since, until)
+    unpriced = {row.model for row in rows if row.unpriced_calls}
+    found = []
+    for thread, at, model, is_subagent, incomplete, *sums in rows:
+        (session, agent, cwd), spend = origin(thread), Spend(*sums)
+        # The rest of a request that began in an earlier quarter hour is no call, priced or not.
+        is_rest = spend.total and not spend.calls and not spend.cost_ticks
+        is_unpriced = bool(spend.unpriced_calls or (is_rest and model in unpriced))
         marks = bool(is_subagent) or session != thread, bool(incomplete)
-        found.append(Spending(at, session, agents.get(thread, ""), cwd, model, *marks, Spend(*sums)))
+        found.append(Spending(at, session, agent, cwd, model, *marks, spend, is_unpriced))
     return found
 
 

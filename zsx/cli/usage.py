@@ -1,0 +1,149 @@
+"""`usage`: choosing the requests, and printing them as JSON or CSV."""
+
+import os
+from collections.abc import Collection
+from datetime import date
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from zsx.cli.browsing import opened
+from zsx.cli.output import note, say, say_json, working_folder
+from zsx.cli.usage_table import usage_table
+from zsx.config.toml_files import suggestion
+from zsx.core.errors import UsageError
+from zsx.core.periods import Period, parse_period
+from zsx.core.runtime import SessionRuntime
+from zsx.core.text import one_line, terminal_safe
+from zsx.sessions.host import Sessions
+from zsx.sessions.usage_report import Grouping, Usage
+from zsx.sessions.watching.tallying import NATIVE
+
+_FORMULA_STARTS = ("=", "+", "-", "@", "＝", "＋", "－", "＠")
+
+
+class Query(NamedTuple):
+    by: Grouping
+    since: str | None
+    until: str | None
+    agents: list[str]
+    projects: list[str]
+
+
+def report_usage(query: Query, as_json: bool, as_csv: bool) -> None:
+    if as_json and as_csv:
+        raise UsageError("--json and --csv cannot be used together. Choose one.")
+    period = parse_period(query.since, query.until, date.today())
+    with opened() as sessions:
+        agents = _agents_named(query.agents, sessions)
+        # Titles take the full reading of every transcript, which no other grouping needs.
+        found = sessions.runtimes(since=period.bounds[0], hidden_too=True) if query.by == "session" else []
+        usage = Usage(sessions.spending(*period.bounds)).during(period)
+        config_file = sessions.folders.config_file
+    if query.projects:
+        folders = {cwd for name in query.projects for cwd in _projects_named(name, usage.by("project"))}
+        usage = usage.where(lambda each: each.cwd in folders)
+    if agents:
+        usage = usage.where(lambda each: each.agent in agents)
+    states = {state.id: state for state in found}
+    if as_json:
+        say_json(_document(usage, query.by, period, states))
+    elif as_csv:
+        say(_csv(usage, query.by, states))
+    elif usage.items:
+        titles = {id: state.title for id, state in states.items()}
+        say(usage_table(usage, query.by, titles, config_file))
+    elif any(period) or agents or query.projects:
+        note("No usage matches. Plain `zsx usage` shows all of it, and `--by project` names the projects.")
+    else:
+        note("No usage yet. Start a session with `zsx` or another agent; `zsx doctor` says where zsx looks.")
+
+
+def _agents_named(names: list[str], sessions: Sessions) -> set[str]:
+    known = [NATIVE, *sessions.watched.registry.agents]
+    for name in names:
+        if name.lower() not in known:
+            raise UsageError(f'zsx reads no agent "{one_line(name, 40)}". {suggestion(name, known)}')
+    return {name.lower() for name in names}
+
+
+def _projects_named(name: str, folders: Collection[str]) -> list[str]:
+    """A folder need not exist any more, and an agent may have recorded it with or without its links."""
+    if not name:
+        raise UsageError("--project is empty. Give a folder, or a name from `zsx usage --by project`.")
+    if named := [cwd for cwd in folders if cwd.endswith(f"/{name.rstrip('/')}") and name[0] != "/"]:
+        if len(named) > 1:
+            some = one_line(", ".join(sorted(named)[:5]))
+            raise UsageError(f'The project "{one_line(name, 40)}" could be {some}. Give more of its path.')
+        return named
+    path = Path(os.path.expanduser(name))  # noqa: PTH111 - Path's own raises for an unknown user
+    path = path if path.is_absolute() else working_folder() / path
+    tops = tuple(f"{spell(path).rstrip('/')}/" for spell in (os.path.normpath, os.path.realpath))
+    return [cwd for cwd in folders if cwd and f"{cwd}/".startswith(tops)]
+
+
+def _document(
+    usage: Usage, by: Grouping, period: Period, states: dict[str, SessionRuntime]
+) -> dict[str, Any]:
+    return {
+        "by": by,
+        "since": period.first and period.first.isoformat(),
+        "until": period.last and period.last.isoformat(),
+        "rows": [_row(by, key, group, states) for key, group in usage.by(by).items()],
+        "total": _figures(usage),
+        "unpriced": [
+            {"model": model, **_spend(group), "requests": group.spend.unpriced_calls}
+            for model, group in usage.unpriced.by("model").items()
+        ],
+    }
+
+
+def _row(by: Grouping, key: str, usage: Usage, states: dict[str, SessionRuntime]) -> dict[str, Any]:
+    names: dict[str, str | None] = {by: key}
+    if by == "session":
+        state, first = states.get(key), next(iter(usage.main.items or usage.items), None)
+        names |= {
+            "title": state.title if state else None,
+            "agent": first.agent if first else None,
+            "native_id": state.native_id if state else None,
+            "cwd": first.cwd if first else None,
+        }
+    return names | _figures(usage)
+
+
+def _figures(usage: Usage) -> dict[str, Any]:
+    return _spend(usage) | {
+        "known_cost_usd": usage.known_cost_usd,
+        "tokens": usage.spend.total,
+        "unpriced_tokens": usage.unpriced.spend.total,
+        "requests": usage.spend.calls,
+        "incomplete": usage.incomplete,
+        "main": _spend(usage.main),
+        "subagent": _spend(usage.subagent),
+    }
+
+
+def _spend(usage: Usage) -> dict[str, Any]:
+    counts = {name: getattr(usage.spend, name) for name in ("input", "output", "cache_read", "cache_write")}
+    return counts | {"cost_usd": usage.cost_usd}
+
+
+def _csv(usage: Usage, by: Grouping, states: dict[str, SessionRuntime]) -> str:
+    """It has no line for the total, which would double every sum that a spreadsheet makes of it."""
+    rows = [_flat(_row(by, key, group, states)) for key, group in usage.by(by).items()]
+    header = ",".join(_flat(_row(by, "", Usage(), {})))
+    return "\n".join([header, *(",".join(map(_cell, row.values())) for row in rows)])
+
+
+def _flat(row: dict[str, Any]) -> dict[str, Any]:
+    sides = {side: row.pop(side) for side in ("main", "subagent")}
+    return row | {f"{side}_{name}": value for side, spend in sides.items() for name, value in spend.items()}
+
+
+def _cell(value: str | float | None) -> str:
+    """Text is always quoted, as some spreadsheets split at semicolons and would find a formula after one."""
+    if isinstance(value, str):
+        text = terminal_safe(value).replace('"', '""')
+        return f'"\'{text}"' if text.lstrip().startswith(_FORMULA_STARTS) else f'"{text}"'
+    if isinstance(value, float):
+        return f"{value:.10f}".rstrip("0").rstrip(".")
+    return "" if value is None else str(value).lower()
