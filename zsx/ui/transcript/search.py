@@ -42,6 +42,17 @@ class Search:
         self._pattern = re.compile(re.escape(text), re.IGNORECASE)
         self._bare = _bare(text)
 
+    @classmethod
+    def as_drawn(cls, text: str, lines: Sequence[Line]) -> "Search":
+        """For words from a message's source, which `lines` may space otherwise and draw without their marks."""
+        search = cls(text)
+        for words in (text.split(), re.sub(f"[{_EMPHASIS}]", "", text).split()):
+            if words:
+                search._pattern = re.compile(r"\s+".join(map(re.escape, words)), re.IGNORECASE)
+                if any(search.hits(lines)):
+                    break
+        return search
+
     def hits(self, lines: Sequence[Line]) -> Iterator[list[Piece]]:
         """A hit can run over a soft wrap, and then has a piece on each line."""
         starts, parts, size = [], [], 0

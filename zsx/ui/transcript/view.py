@@ -14,6 +14,7 @@ from zsx.ui.layout.tree import last_code, parse_blocks
 from zsx.ui.palette import Palette
 from zsx.ui.transcript.document import END, REPLY, Document, Place
 from zsx.ui.transcript.entries import Look
+from zsx.ui.transcript.landing import Target, land
 from zsx.ui.transcript.messages import Fold, source_text
 from zsx.ui.transcript.paging import MessageSource
 from zsx.ui.transcript.painting import MORE_BELOW, PADDING, Paint, paints, strip_of
@@ -58,6 +59,8 @@ class TranscriptView(Widget, can_focus=True):
         self._paints: list[Paint] = []
         self._strips: dict[int, Strip] = {}
         self._search: Search | None = None
+        self._target: Target | None = None  # where to land, once there is a viewport
+        self._has_landed = False  # the search is a target's, and no dialog will clear it
         self._selection: Selection | None = None
         self._pressed: Spot | None = None
 
@@ -69,7 +72,7 @@ class TranscriptView(Widget, can_focus=True):
             elif self._runtime is None or self._runtime.id != runtime.id:
                 place.read_seq = None
         if runtime is not self._runtime:
-            self._runtime, self._search = runtime, None
+            self._runtime, self._search, self._target = runtime, None, None
             self._open()
         else:
             self._update()
@@ -152,7 +155,7 @@ class TranscriptView(Widget, can_focus=True):
         search = Search(text)
         if again and self._search and self._search.text == text:
             search.hit = self._search.hit
-        self._search = search
+        self._search, self._has_landed = search, False
         origin = viewport.rows[-1 if backwards else 0].position
         hit = await search.next_hit(viewport.document, self._source, origin, backwards)
         if self._search is not search:  # cleared, or overtaken by another search or session
@@ -170,8 +173,15 @@ class TranscriptView(Widget, can_focus=True):
         self._paint()
         return hit is not None
 
+    def land_on(self, target: Target) -> None:
+        """Its text stays marked until the keyboard leaves the transcript."""
+        self._target = None if self._viewport else target
+        if viewport := self._viewport:
+            self._search, self._has_landed, self._selection = land(viewport, target), True, None
+            self._update()
+
     def clear_search(self) -> None:
-        self._search = None
+        self._search, self._has_landed = None, False
         self._paint()
 
     def render_lines(self, crop: Region) -> list[Strip]:
@@ -194,6 +204,8 @@ class TranscriptView(Widget, can_focus=True):
 
     def watch_has_focus(self, _has_focus: bool) -> None:
         super().watch_has_focus(_has_focus)
+        if self._has_landed and not _has_focus and self.app.app_focus:
+            self.clear_search()
         self._paint()
 
     def on_mouse_scroll_up(self, event: events.MouseScrollUp) -> None:
@@ -289,6 +301,8 @@ class TranscriptView(Widget, can_focus=True):
             viewport.restore_depth()
             viewport.compose()
         self._paints, self._strips = [], {}
+        if self._target:
+            self.land_on(self._target)
         self._paint()
         self.refresh()
 

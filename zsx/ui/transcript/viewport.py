@@ -46,7 +46,11 @@ class Viewport:
     def reveal(self, position: Position) -> None:
         """Bring a row into view, if it is not, with some of what leads up to it."""
         if not self._shows(position):
-            self._show_below(position, self.height // 3)
+            self.go_near(position)
+
+    def go_near(self, position: Position) -> None:
+        """Put a row a third of the way down, or as near as the end allows."""
+        self._show_below(position, self.height // 3)
 
     def note_depth(self) -> None:
         """Call this before the width changes or the layout is dropped."""
