@@ -2,7 +2,7 @@
 
 from typing import Literal, NamedTuple
 
-Context = Literal["anywhere", "composer", "list", "transcript", "dialog", "inbox", "panels"]
+Context = Literal["anywhere", "composer", "list", "transcript", "dialog", "inbox", "panels", "charts"]
 CONTEXT_TITLES: dict[Context, str] = {
     "anywhere": "Anywhere",
     "composer": "Composer",
@@ -10,6 +10,7 @@ CONTEXT_TITLES: dict[Context, str] = {
     "transcript": "Transcript",
     "inbox": "Inbox",
     "panels": "Panels",
+    "charts": "Charts",
     "dialog": "Any dialog",
 }
 # Where a plain character is typing, and so cannot be a key.
@@ -45,6 +46,8 @@ ACTIONS = {
         _action("model", "Pick a model", "model", "[PROVIDER/MODEL]", anywhere="ctrl+l"),
         _action("panels", "Tools, jobs, subagents, usage, lessons", "panels", anywhere="f2"),
         _action("search", "Search the transcript", "search", "[TEXT]", anywhere="ctrl+f", transcript="/"),
+        _action("search_all", "Search all sessions", "find", "[TEXT]", anywhere="ctrl+r", list="s"),
+        _action("charts", "Charts of all agents' tokens and cost", "charts", anywhere="f5", list="u"),
         _action("expand", "Expand or fold everything", "expand", anywhere="ctrl+o"),
         _action("copy", "Copy the reply's or entry's source", "copy", anywhere="ctrl+y", transcript="y"),
         _action("page_up", "Page up", anywhere="pageup", transcript="b"),
@@ -56,9 +59,16 @@ ACTIONS = {
             transcript="g home",
             inbox="g home",
             panels="g home",
+            charts="g home",
         ),
         _action(
-            "bottom", "Go to the end", anywhere="ctrl+end", transcript="G end", inbox="G end", panels="G end"
+            "bottom",
+            "Go to the end",
+            anywhere="ctrl+end",
+            transcript="G end",
+            inbox="G end",
+            panels="G end",
+            charts="G end",
         ),
         _action("help", "Keys and commands", "help", anywhere="f1", list="?", transcript="?"),
         _action("quit", "Quit", "quit", anywhere="ctrl+q", list="q"),
@@ -96,11 +106,16 @@ ACTIONS = {
         _action("visit", "Go to the session that asks", inbox="o"),
         _action("stop_item", "Stop the job or subagent; retire the lesson", panels="x"),
         _action("verify", "Verify the lesson", panels="v"),
+        _action("next_period", "Longer period", charts="p"),
+        _action("previous_period", "Shorter period", charts="P"),
+        _action("measure", "Cost or tokens", charts="t"),
+        _action("earlier", "Earlier column", charts="left h"),
+        _action("later", "Later column", charts="right l"),
         _action("accept", "Choose", dialog="enter"),
-        _action("down", "Down", dialog="down", inbox="j", panels="j"),
-        _action("up", "Up", dialog="up", inbox="k", panels="k"),
-        _action("next_tab", "Next request or panel", dialog="tab", panels="right"),
-        _action("previous_tab", "Previous request or panel", dialog="shift+tab", panels="left"),
+        _action("down", "Down", dialog="down", inbox="j", panels="j", charts="j"),
+        _action("up", "Up", dialog="up", inbox="k", panels="k", charts="k"),
+        _action("next_tab", "Next request, panel or chart", dialog="tab", panels="right"),
+        _action("previous_tab", "Previous request, panel or chart", dialog="shift+tab", panels="left"),
     )
 }
 COMMANDS = {action.command: action for action in ACTIONS.values() if action.command}

@@ -34,6 +34,18 @@ class OpeningHandlers(HandlerBase):
         search.text = text
         self.app.open_dialog(search)
 
+    def do_search_all(self, text: str = "") -> None:
+        from zsx.ui.dialogs.search_all import SearchAll
+
+        search = SearchAll(self.app)
+        search.text = text
+        self.app.open_dialog(search)
+
+    def do_charts(self) -> None:
+        from zsx.ui.dialogs.charts import Charts
+
+        self.app.open_dialog(Charts(self.app))
+
     def do_panels(self) -> None:
         """Opens on whichever has something going on."""
         state = self.desk.session
