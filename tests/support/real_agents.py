@@ -1,0 +1,128 @@
+"""The real Claude Code and Codex, offline, each in a window of a private tmux server."""
+
+import json
+import os
+import subprocess
+import time
+from contextlib import suppress
+from pathlib import Path
+
+import psutil
+
+from tests.support.model_steps import Call, RawCall
+
+KEY = "made-up-key"
+_CODEX_CONFIG = """
+model_provider = "mock"
+check_for_update_on_startup = false
+sandbox_mode = "workspace-write"
+approval_policy = "on-request"
+model_providers.mock = {{ name = "mock", base_url = "{url}/v1", env_key = "MOCK_API_KEY", wire_api = "responses" }}
+projects."{project}".trust_level = "trusted"
+"""
+
+
+def comes_true(condition, timeout_s):
+    deadline = time.monotonic() + timeout_s
+    while not condition():
+        if time.monotonic() > deadline:
+            return False
+        time.sleep(0.05)
+    return True
+
+
+class Window:
+    """A program in a new window of the tmux server at `socket`. The server ends with its last window."""
+
+    def __init__(self, socket, name, project, *command):
+        self._tmux, self._name = ["tmux", "-S", str(socket), "-f", os.devnull], name
+        size = ["-x", "120", "-y", "36"]
+        opening = ["new-window"] if socket.exists() else ["new-session", *size]
+        place = ["-d", "-n", name, "-c", str(project), "-P", "-F", "#{pane_pid}"]
+        self.process = psutil.Process(int(self._run(*opening, *place, *command)))
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        with suppress(psutil.NoSuchProcess):
+            for process in [self.process, *self.process.children(recursive=True)]:
+                with suppress(psutil.NoSuchProcess):
+                    process.kill()
+
+    def screen(self, *options):
+        return self._run("capture-pane", "-p", "-t", self._name, *options)
+
+    def see(self, text):
+        assert comes_true(lambda: text in self.screen(), 90), f"never shown: {text}\n{self.screen()}"
+
+    def press(self, *keys):
+        self._run("send-keys", "-t", self._name, *keys)
+
+    def submit(self, text):
+        """An Enter that comes too soon after the text is taken for part of a paste."""
+        self.press("-l", text)
+        self.see(text)
+        self.press("End", "Enter")
+
+    def _run(self, *arguments):
+        # Not the inherited environment, where readline has left LINES and COLUMNS.
+        return subprocess.check_output([*self._tmux, *arguments], env=os.environ, text=True)
+
+
+class Claude:
+    name = "claude"
+    asks = "Do you want to proceed?"
+
+    def set_up(self, project, url):
+        """Gives the command that starts it."""
+        state = {
+            "hasCompletedOnboarding": True,
+            "customApiKeyResponses": {"approved": [KEY]},
+            "projects": {str(project): {"hasTrustDialogAccepted": True}},
+        }
+        (Path.home() / ".claude.json").write_text(json.dumps(state))
+        return [
+            "env",
+            f"ANTHROPIC_BASE_URL={url}",
+            f"ANTHROPIC_API_KEY={KEY}",
+            "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC=1",
+            "DISABLE_AUTOUPDATER=1",
+            "claude",
+            "--permission-mode=manual",
+            "--allowedTools=Bash(sh free.sh:*),Agent",
+        ]
+
+    def get_ready(self, window):
+        window.see("? for shortcuts")
+
+    def shell(self, command, guarded=False, background=False):
+        return Call("Bash", command=command, run_in_background=background)
+
+    def delegate(self, task):
+        return [Call("Agent", description="scout", prompt=task, subagent_type="general-purpose")]
+
+
+class Codex:
+    name = "codex"
+    asks = "Would you like to run the following command?"
+
+    def set_up(self, project, url):
+        (Path.home() / ".codex").mkdir()
+        (Path.home() / ".codex" / "config.toml").write_text(_CODEX_CONFIG.format(url=url, project=project))
+        return ["env", f"MOCK_API_KEY={KEY}", "codex", "--no-daemon"]
+
+    def get_ready(self, window):
+        window.see("2. Trust all and continue")
+        window.press("2", "Enter")
+        window.see("? for shortcuts")
+
+    def shell(self, command, guarded=False, background=False):
+        arguments = {"cmd": command, "login": False, "yield_time_ms": 250 if background else 30_000}
+        if guarded:
+            arguments |= {"sandbox_permissions": "require_escalated", "justification": "May I?"}
+        return RawCall("exec", f"text(await tools.exec_command({json.dumps(arguments)}));")
+
+    def delegate(self, task):
+        spawn = Call("spawn_agent", task_name="scout", message=task, fork_turns="none")
+        return [spawn, Call("wait_agent", timeout_ms=600_000)]

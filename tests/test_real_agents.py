@@ -1,0 +1,185 @@
+"""The real Claude Code and Codex, watched from the app. Only the model is scripted.
+
+What the app showed at each stage is kept in the test's temporary folder, under screens/.
+"""
+
+import json
+import os
+import subprocess
+import tempfile
+from contextlib import ExitStack, suppress
+from pathlib import Path
+
+import psutil
+import pytest
+
+from tests.support.agent_model import AgentModel
+from tests.support.real_agents import Claude, Codex, Window, comes_true
+from tests.support.rig import ZSX
+
+FOLDER = os.environ.get("ZSX_TEST_AGENTS", "")
+GLYPHS = {"working": "●", "waiting": "!", "idle": "○", "failed": "✗"}
+# It runs until the test makes the file that it is given.
+HELD = 'touch "$1.started"; until [ -e "$1" ]; do sleep 0.05; done; echo "$1 is over"\n'
+
+pytestmark = [
+    pytest.mark.skipif(not FOLDER, reason="set ZSX_TEST_AGENTS to a folder that holds `claude` and `codex`"),
+    pytest.mark.timeout(900),
+]
+
+
+def zsx(*arguments):
+    return json.loads(subprocess.run([*ZSX, *arguments, "--json"], check=True, capture_output=True).stdout)
+
+
+class Trial:
+    def __init__(self, agent, model, project, screens, terminal, app):
+        self.agent, self.model, self.project, self.screens = agent, model, project, screens
+        self.terminal, self.app = terminal, app
+        self.untrue = []
+
+    def prompt(self, text, *replies):
+        self.model.script(text, *replies)
+        self.terminal.submit(text)
+
+    def started(self, name):
+        assert comes_true((self.project / f"{name}.started").exists, 60), self.terminal.screen()
+
+    def release(self, name):
+        (self.project / name).touch()
+
+    def expect(self, stage, status, *shown, **open_counts):
+        """A fault does not end the trial, so that one run names them all."""
+        wanted = {"status": status, "jobs": 0, "subagents": 0} | open_counts
+
+        def is_shown():
+            screen = self.app.screen()
+            return screen.splitlines()[-1].startswith(f" {GLYPHS[status]} ") and all(
+                text in screen for text in shown
+            )
+
+        if not comes_true(is_shown, 10):
+            self.untrue.append(f"{stage}: the app does not show {status} and {shown}\n{self.app.screen()}")
+        if not comes_true(lambda: self._listed() == wanted, 10):
+            self.untrue.append(f"{stage}: `zsx show` has {self._listed()}, not {wanted}")
+        number = len(list(self.screens.iterdir()))
+        (self.screens / f"{number:02} {stage}.ansi").write_text(self.app.screen("-e", "-N"))
+
+    def _listed(self):
+        (listed,) = zsx("ls")
+        session = zsx("show", listed["id"])
+        return {
+            "status": session["status"],
+            "jobs": sum(job["running"] for job in session["jobs"]),
+            "subagents": sum(subagent["status"] == "running" for subagent in session["subagents"]),
+        }
+
+
+@pytest.fixture(
+    params=[(Claude(), False), (Claude(), True), (Codex(), True)],
+    ids=["claude", "claude-hooks", "codex-hooks"],
+)
+def trial(request, project, tmp_path, need, monkeypatch):
+    agent, has_hooks = request.param
+    need("tmux")
+    monkeypatch.setenv("PATH", f"{Path(FOLDER).absolute()}{os.pathsep}{os.environ['PATH']}")
+    for script in ("free.sh", "guarded.sh"):
+        (project / script).write_text(HELD)
+    (screens := tmp_path / "screens").mkdir()
+    with ExitStack() as stack:
+        model = stack.enter_context(AgentModel())
+        command = agent.set_up(project, model.url)
+        if has_hooks:
+            zsx("hooks", "install", agent.name, "--yes")
+        socket = Path(stack.enter_context(tempfile.TemporaryDirectory())) / "tmux"  # its path must be short
+        app = stack.enter_context(Window(socket, "zsx", project, *ZSX))
+        terminal = stack.enter_context(Window(socket, agent.name, project, *command))
+        agent.get_ready(terminal)
+        app.see("new session")
+        if has_hooks:
+            assert {each["agent"]: each["state"] for each in zsx("hooks")}[agent.name] == "installed"
+        yield Trial(agent, model, project, screens, terminal, app)
+        for started in project.glob("*.started"):  # a killed agent leaves its commands running
+            started.with_suffix("").touch()
+
+
+def test_the_status_is_true_at_every_stage(trial):
+    stages = (a_tool_call, an_approval, a_refusal, a_subagent, a_background_shell, an_interruption, a_kill)
+    for stage in stages:
+        stage(trial)
+    if trial.untrue:
+        pytest.fail("\n".join(trial.untrue), pytrace=False)
+
+
+def a_tool_call(trial):
+    trial.prompt("Run the tool", trial.agent.shell("sh free.sh tool"), "The tool has run.")
+    trial.started("tool")
+    trial.app.see("1 working")
+    trial.app.press("F4")
+    trial.expect("tool runs", "working", "Run the tool", "sh free.sh tool")
+    trial.release("tool")
+    trial.expect("tool is done", "idle", "The tool has run.")
+
+
+def an_approval(trial):
+    trial.prompt("Ask me first", trial.agent.shell("sh guarded.sh ask", guarded=True), "Thank you.")
+    trial.terminal.see(trial.agent.asks)
+    trial.expect("approval is asked", "waiting", "1 needs you", "wants: sh guarded.sh ask")
+    trial.terminal.press("Enter")
+    trial.started("ask")
+    trial.expect("approval is given", "working", "1 working")
+    trial.release("ask")
+    trial.expect("approved tool is done", "idle", "Thank you.")
+
+
+def a_refusal(trial):
+    trial.prompt("Ask in vain", trial.agent.shell("sh guarded.sh no", guarded=True))
+    trial.terminal.see(trial.agent.asks)
+    trial.expect("approval is asked again", "waiting", "wants: sh guarded.sh no")
+    trial.terminal.press("Escape")
+    trial.expect("approval is refused", "idle")
+
+
+def a_subagent(trial):
+    steps = trial.agent.shell("sh free.sh look"), trial.agent.shell("sh guarded.sh dig", guarded=True)
+    trial.model.script("Look around", *steps, "All is well.")
+    trial.prompt("Send a scout", *trial.agent.delegate("Look around"), "The scout was sent.")
+    trial.started("look")
+    trial.expect("subagent runs", "working", "scout", subagents=1)
+    trial.release("look")
+    trial.terminal.see(trial.agent.asks)
+    trial.expect("subagent asks", "waiting", "wants: sh guarded.sh dig", subagents=1)
+    trial.terminal.press("Enter")
+    trial.started("dig")
+    trial.expect("subagent is approved", "working", subagents=1)
+    trial.release("dig")
+    trial.expect("subagent is done", "idle", "The scout was sent.")
+
+
+def a_background_shell(trial):
+    trial.prompt("Start a job", trial.agent.shell("sh free.sh job", background=True), "The job runs.")
+    trial.started("job")
+    trial.expect("job runs", "idle", "The job runs.", "jobs 1", jobs=1)
+    trial.release("job")
+    trial.expect("job is done", "idle", "jobs 0")
+
+
+def an_interruption(trial):
+    trial.prompt("Run for long", trial.agent.shell("sh free.sh long"))
+    trial.started("long")
+    trial.expect("long tool runs", "working")
+    trial.terminal.press("Escape")
+    trial.release("long")
+    trial.expect("tool is interrupted", "idle", "tools 0")
+
+
+def a_kill(trial):
+    trial.prompt("Run until killed", trial.agent.shell("sh free.sh last"))
+    trial.started("last")
+    trial.expect("last tool runs", "working")
+    launcher = trial.terminal.process  # for Codex, a script of node's
+    for process in [*launcher.children(), launcher]:
+        if process is launcher or process.name().startswith(trial.agent.name):
+            with suppress(psutil.NoSuchProcess):
+                process.kill()
+    trial.expect("agent is killed", "failed", "tools 0")
