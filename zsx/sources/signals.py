@@ -1,23 +1,22 @@
-"""What other agents' hooks have said about their sessions: one small file for each session.
+"""What other agents' hooks have said: one small file for each session that has asked the user something.
 
 Every command may read them, so this module imports next to nothing.
 """
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 _MAX_FILE_BYTES = 1 << 20
 _MAX_REQUESTS = 16
-_KEPT_SECONDS = 7 * 24 * 3600
 
 
 class Signal(NamedTuple):
-    waiting: bool
+    waiting: bool  # false once the command that was asked about has started
     at: int  # milliseconds since the epoch
     tool: str
     subject: str
-    pid: int | None  # the agent's process
+    pid: int  # the agent's process
 
 
 class Request(NamedTuple):
@@ -27,96 +26,101 @@ class Request(NamedTuple):
     at: int
     tool: str
     subject: str
-    pid: int | None
+    pid: int
     command: str  # what a process of the agent runs once this is approved, if anything
+
+
+Change = Callable[[list[Request]], list[Request]]
 
 
 def read_signals(folder: str) -> dict[tuple[str, str], Signal]:
     """By agent and native session id. What cannot be read is left out."""
-    try:
-        names = os.listdir(folder)
-    except (OSError, ValueError):
-        return {}
-    signals = {}
-    for name in names:
-        agent, _, encoded = name.partition("-")
-        try:
-            session, path = bytes.fromhex(encoded).decode(), os.path.join(folder, name)
-            if session:
-                signals[agent, session] = _signal(_load(path), os.stat(path).st_mtime_ns // 1_000_000)
-        except (OSError, ValueError):
-            continue
-    return signals
+    return {key: _signal(requests) for key, path in _files(folder) if (requests := _load(path))}
 
 
-def update_requests(
-    folder: str, agent: str, session: str, change: Callable[[list[Request]], list[Request]]
-) -> None:
+def open_flag(folder: str, agent: str) -> str:
+    """A file that exists while the agent has a request open. Without it, an answer's hook need not start Python."""
+    return os.path.join(folder, f"{agent}.open")
+
+
+def update_requests(folder: str, agent: str, session: str, change: Change) -> None:
     """Replace a session's open requests. Hooks of parallel tools run at once, so they take turns."""
     import fcntl
-    import json
 
-    path = os.path.join(folder, f"{agent}-{session.encode().hex()}")
-    if not os.path.exists(path) and not change([]):
-        return
     os.makedirs(os.path.dirname(folder), mode=0o700, exist_ok=True)
     os.makedirs(folder, mode=0o700, exist_ok=True)
     lock = os.open(folder, os.O_RDONLY)
     try:
         fcntl.flock(lock, fcntl.LOCK_EX)
-        try:
-            before = _load(path)
-        except (OSError, ValueError):
-            before = []
-        after = change(before)[-_MAX_REQUESTS:]
-        if after != before:
-            draft = os.path.join(folder, ".new")
-            with open(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600), "w") as file:
-                json.dump([request._asdict() for request in after], file)
-            os.replace(draft, path)
-            _prune(folder, os.stat(path).st_mtime - _KEPT_SECONDS)
+        path = os.path.join(folder, f"{agent}-{session.encode().hex()}")
+        before = _load(path)
+        if (after := change(before)[-_MAX_REQUESTS:]) != before:
+            _save(path, after)
+        _tidy(folder, agent)
     finally:
         os.close(lock)
 
 
-def _prune(folder: str, oldest: float) -> None:
-    with os.scandir(folder) as entries:
-        for entry in entries:
-            if entry.is_file() and entry.stat().st_mtime < oldest:
-                os.unlink(entry.path)
+def _tidy(folder: str, agent: str) -> None:
+    paths = {path for (owner, _), path in _files(folder) if owner == agent}
+    closed = {path for path in paths if not _load(path)}
+    for path in closed:
+        os.unlink(path)
+    flag = open_flag(folder, agent)
+    if paths != closed:
+        os.close(os.open(flag, os.O_WRONLY | os.O_CREAT, 0o600))
+    elif os.path.exists(flag):
+        os.unlink(flag)
+
+
+def _files(folder: str) -> Iterator[tuple[tuple[str, str], str]]:
+    try:
+        names = os.listdir(folder)
+    except (OSError, ValueError):
+        return
+    for name in names:
+        agent, _, encoded = name.partition("-")
+        try:
+            session = bytes.fromhex(encoded).decode()
+        except ValueError:
+            continue
+        if session:
+            yield (agent, session), os.path.join(folder, name)
+
+
+def _save(path: str, requests: list[Request]) -> None:
+    import json
+
+    draft = os.path.join(os.path.dirname(path), ".new")
+    with open(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600), "w") as file:
+        json.dump([request._asdict() for request in requests], file)
+    os.replace(draft, path)
 
 
 def _load(path: str) -> list[Request]:
-    with open(path, "rb") as file:
-        data = file.read(_MAX_FILE_BYTES)
-    if data == b"[]":
-        return []
+    """Without those of an agent that has died: the one that resumes its session is not asking."""
     import json
 
     try:
-        requests = [Request(**fields) for fields in json.loads(data)]
-    except (TypeError, RecursionError) as error:
-        raise ValueError(path) from error
+        with open(path, "rb") as file:
+            requests = [Request(**fields) for fields in json.loads(file.read(_MAX_FILE_BYTES))]
+    except (OSError, ValueError, TypeError, RecursionError):
+        return []
     kinds = Request.__annotations__.values()
-    if not all(all(map(isinstance, request, kinds)) for request in requests):
-        raise ValueError(path)
-    return requests
+    return [each for each in requests if all(map(isinstance, each, kinds)) and _is_alive(each.pid)]
 
 
-def _signal(requests: list[Request], changed_at: int) -> Signal:
-    for request in reversed(requests):
-        if not _has_started(request):
-            return Signal(True, request.at, request.tool, request.subject, request.pid)
-    return Signal(False, changed_at, "", "", None)
-
-
-def _has_started(request: Request) -> bool:
-    if not request.command or request.pid is None or request.pid <= 0:
-        return False
+def _is_alive(pid: int) -> bool:
     try:
-        os.kill(request.pid, 0)  # spares the import below for an agent that is gone
+        os.kill(pid, 0)
     except (OSError, OverflowError):
         return False
+    return pid > 0
+
+
+def _signal(requests: list[Request]) -> Signal:
     from zsx.sources.hooks.started import has_started
 
-    return has_started(request.command, request.pid, request.at)
+    waiting = [each for each in requests if not has_started(each.command, each.pid, each.at)]
+    request = (waiting or requests)[-1]
+    return Signal(bool(waiting), request.at, request.tool, request.subject, request.pid)

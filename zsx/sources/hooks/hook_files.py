@@ -9,6 +9,7 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from zsx.sources.hooks import json_text
+from zsx.sources.signals import open_flag
 
 _OURS = re.compile(r" -m zsx hooks notify \w+ ")
 _PLUGIN_MARK = "// Written by `zsx hooks install`"
@@ -51,31 +52,44 @@ def interpreter() -> list[str]:
     return [usual if is_same else sys.executable, "-E", "-P"]
 
 
-def hook_command(agent: str, signals: str) -> str:
-    """It needs no environment. Once zsx is gone it still takes its input, prints nothing and succeeds."""
-    words = shlex.join([*interpreter(), "-m", "zsx", "hooks", "notify", agent, signals])
-    # Gemini CLI expands $NAME in its settings, even between quotes.
-    return words.replace("$", "$''") + " >/dev/null 2>&1 || cat >/dev/null 2>&1 || true"
+class Commands(NamedTuple):
+    """They need no environment. Once zsx is gone they still take their input, print nothing and succeed."""
+
+    always: str
+    if_asked: str  # it follows every tool call, so it starts Python only while a request is open
+
+    @classmethod
+    def of(cls, agent: str, signals: str) -> "Commands":
+        notify = _quoted(*interpreter(), "-m", "zsx", "hooks", "notify", agent, signals)
+        always = f"{notify} >/dev/null 2>&1 || cat >/dev/null 2>&1 || true"
+        return cls(always, f"test -e {_quoted(open_flag(signals, agent))} && {always}")
+
+
+def _quoted(*words: str) -> str:
+    """Gemini CLI expands $NAME in its settings, even between quotes."""
+    return shlex.join(words).replace("$", "$''")
 
 
 class HookTable(NamedTuple):
     """JSON with `hooks.EVENT[].hooks[]`, as Claude Code, Codex and Gemini CLI all have it."""
 
-    events: Mapping[str, Mapping[str, Any]]  # with what each one's hook has besides its command
+    # With what each one's hook has besides its command. The first opens a request, and the others close it.
+    events: Mapping[str, Mapping[str, Any]]
     allows_comments: bool = False
 
-    def added(self, text: str | None, command: str) -> str:
+    def added(self, text: str | None, commands: Commands) -> str:
         """Ours go last, or stay where they are: Codex remembers which hooks it trusts by their place."""
         text = text if text and text.strip() else "{}\n"
-        kept = {keys[1]: keys for keys in reversed(self.ours(text)) if keys[1] in self.events}
-        for keys in kept.values():
-            if self.at(text, [*keys, "command"]) != command:
-                text = json_text.replace(text, [*keys, "command"], command)
+        wanted = dict.fromkeys(self.events, commands.if_asked) | {next(iter(self.events)): commands.always}
+        kept = {str(keys[1]): keys for keys in reversed(self.ours(text)) if keys[1] in self.events}
+        for event, keys in kept.items():
+            if self.at(text, [*keys, "command"]) != wanted[event]:
+                text = json_text.replace(text, [*keys, "command"], wanted[event])
         for keys in reversed(self.ours(text)):
             if keys not in kept.values():
                 text = self._without(text, keys)
         for event in (event for event in self.events if event not in kept):
-            group = {"hooks": [{"type": "command", "command": command, **self.events[event]}]}
+            group = {"hooks": [{"type": "command", "command": wanted[event], **self.events[event]}]}
             if "hooks" not in self.at(text, []):
                 text = json_text.append(text, [], "hooks", {event: [group]})
             elif event not in self.at(text, ["hooks"]):
@@ -138,10 +152,10 @@ class HookTable(NamedTuple):
 class PluginFile:
     """A script of zsx's own among OpenCode's plug-ins."""
 
-    def added(self, text: str | None, command: str) -> str:
+    def added(self, text: str | None, commands: Commands) -> str:
         if self.removed(text) is not None:
             raise UnfitError("was not written by zsx. Rename it")
-        return _PLUGIN % json.dumps(command)
+        return _PLUGIN % json.dumps(commands.always)
 
     def removed(self, text: str | None) -> str | None:
         return None if text and text.startswith(_PLUGIN_MARK) else text

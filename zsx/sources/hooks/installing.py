@@ -4,6 +4,7 @@ import codecs
 import hashlib
 import os
 import shutil
+import stat
 import subprocess
 import tempfile
 import time
@@ -17,7 +18,7 @@ from zsx.config.folders import Folders
 from zsx.core.errors import UsageError, ZsxError
 from zsx.sources.edits import unified_diff
 from zsx.sources.hooks.agents import Agent, agents
-from zsx.sources.hooks.hook_files import UnfitError, hook_command, interpreter
+from zsx.sources.hooks.hook_files import Commands, UnfitError, interpreter
 from zsx.sources.hooks.switches import why_inactive
 
 _MAX_BYTES = 1 << 20
@@ -96,7 +97,7 @@ def has_hooks(agent: Agent) -> bool:
 
 def plan_install(agent: Agent, folders: Folders) -> Change:
     before = _read(agent.file)
-    return Change(agent, before, _edited(agent, before, hook_command(agent.name, str(folders.signals))))
+    return Change(agent, before, _edited(agent, before, Commands.of(agent.name, str(folders.signals))))
 
 
 def plan_uninstall(agent: Agent, folders: Folders) -> Change:
@@ -123,6 +124,8 @@ def apply(change: Change, folders: Folders) -> Path | None:
     if _read(agent.file) != before:
         raise ZsxError(f"{agent.file} has changed since the preview, and was left alone. Try again.")
     path = Path(os.path.realpath(agent.file))  # it may be a link into a dotfiles repository
+    if before is not None and not path.stat().st_mode & stat.S_IWUSR:
+        raise ZsxError(f"{path} is read-only, and was left alone. Make it writable, and try again.")
     origin, had_hooks = _origin(agent, before, folders), has_hooks(agent)
     try:
         folders.data.mkdir(parents=True, exist_ok=True, mode=0o700)
@@ -151,6 +154,8 @@ def apply(change: Change, folders: Folders) -> Path | None:
 
 def _read(path: Path) -> bytes | None:
     try:
+        if not stat.S_ISREG(path.stat().st_mode):  # as a link to /dev/null, which must not be replaced
+            raise UsageError(f"{path} is not an ordinary file. Move it away, and try again.")
         with path.open("rb") as file:
             data = file.read(_MAX_BYTES + 1)
     except FileNotFoundError:
@@ -181,10 +186,10 @@ def _text(data: bytes | None) -> str | None:
     return None if data is None else data.decode("utf-8-sig")
 
 
-def _edited(agent: Agent, data: bytes | None, command: str | None) -> bytes | None:
-    """With hooks that run the command, or with none of ours."""
+def _edited(agent: Agent, data: bytes | None, commands: Commands | None) -> bytes | None:
+    """With hooks that run the commands, or with none of ours."""
     try:
-        text = agent.kind.added(_text(data), command) if command else agent.kind.removed(_text(data))
+        text = agent.kind.added(_text(data), commands) if commands else agent.kind.removed(_text(data))
         mark = codecs.BOM_UTF8 if data and data.startswith(codecs.BOM_UTF8) else b""
         return None if text is None else mark + text.encode()
     except UnicodeDecodeError as error:

@@ -3,22 +3,23 @@
 import json
 import os
 import re
+import signal
 import sys
 import time
 import zlib
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
-from typing import Any
+from typing import Any, NoReturn
 
-from zsx.sources.signals import Request, update_requests
+from zsx.sources.signals import Change, Request, update_requests
 
 _MAX_INPUT_BYTES = 16 << 20  # a request to write a file holds the file
 _MAX_TEXT = 2000
+_PATIENCE_S = 2  # for a lock whose holder was suspended, or a disk that hangs
 _SUBJECT_FIELDS = ("command", "path", "url")
 _PATCHED_FILE = r"(?m)^\*\*\* \w+ File: (.+)"
 _CLAUDE_SHELL = "shell-snapshots/snapshot"  # each of its shell commands begins by sourcing such a file
 
-Change = Callable[[list[Request]], list[Request]]
 Fields = dict[str, Any]
 
 
@@ -31,7 +32,16 @@ def notify(arguments: Sequence[str]) -> None:
             pass
         session, change = _READERS[agent](json.loads(data.decode("utf-8-sig", "replace")))
         if session and change:
-            update_requests(folder, agent, session, change)
+            signal.signal(signal.SIGALRM, _give_up)
+            signal.alarm(_PATIENCE_S)
+            try:
+                update_requests(folder, agent, session, change)
+            finally:
+                signal.alarm(0)
+
+
+def _give_up(*_: object) -> NoReturn:
+    raise SystemExit
 
 
 def _codex(event: Fields) -> tuple[str, Change | None]:
@@ -103,21 +113,16 @@ def _text(fields: object, *names: str) -> str:
 
 
 def _request(key: str, tool: str, subject: str, command: str = "") -> Request:
-    from zsx.core.text import valid_text
-
-    at = time.time_ns() // 1_000_000
-    key, tool, subject, command = (valid_text(text[:_MAX_TEXT]) for text in (key, tool, subject, command))
-    return Request(key, at, tool, subject, _agent_pid(), command)
-
-
-def _agent_pid() -> int | None:
-    """The parent of the shell that runs this command."""
     import psutil
 
-    try:
-        return psutil.Process(os.getppid()).ppid()
-    except psutil.Error:
-        return None
+    from zsx.core.text import valid_text
+
+    if len(command) > _MAX_TEXT:  # it is looked for word by word
+        command = command[:_MAX_TEXT].rpartition(" ")[0]
+    at = time.time_ns() // 1_000_000
+    key, tool, subject, command = (valid_text(text[:_MAX_TEXT]) for text in (key, tool, subject, command))
+    agent_pid = psutil.Process(os.getppid()).ppid()  # the parent of the shell that runs this command
+    return Request(key, at, tool, subject, agent_pid, command)
 
 
 def _opening(request: Request) -> Change:

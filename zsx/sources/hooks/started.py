@@ -14,7 +14,7 @@ _seen: set[tuple[str, int, int]] = set()
 def has_started(command: str, agent_pid: int, since: int) -> bool:
     """It stays true once the process ends, which is a moment before the agent's hook says so."""
     request = command, agent_pid, since
-    if request not in _seen and _is_running(*request):
+    if command and request not in _seen and _is_running(*request):
         _seen.add(request)
     return request in _seen
 
