@@ -57,6 +57,8 @@ def _prompt(scope: Scope) -> str | None:
     tasks, diffs = [], []
     wanted = (ev.UserMessage, ev.ToolResult, ev.SubagentEdited)
     for record in scope.root.log.read(state.id, state.reviews.reviewed_to, only=wanted):
+        if record.at < state.started_at and state.parent:  # imported history is not this agent's work
+            continue
         match record.event:
             case ev.UserMessage(text=text):
                 tasks.append(text)

@@ -2,6 +2,7 @@
 
 import asyncio
 import random
+import secrets
 import time
 from datetime import datetime, timedelta
 
@@ -118,8 +119,9 @@ class _Stream:
             cost = facts.cost(reply.tokens, now_ms())
         elapsed_ms = round((time.monotonic() - self._started) * 1000)
         incomplete = cut_short or reply.tokens is None
+        tokens, request = reply.tokens or Tokens(), f"zsx {secrets.token_hex(10)}"
         usage = ev.UsageRecorded(
-            name, reply.tokens or Tokens(), cost, elapsed_ms, facts.context_window, incomplete
+            name, tokens, cost, elapsed_ms, facts.context_window, incomplete, None, request
         )
         if self._agent.subagent_id:
             self._agent.scope.root.record(replace(usage, subagent=self._agent.subagent_id))

@@ -65,11 +65,16 @@ Your last reply is one JSON object and nothing else:
  "lessons": [{"text": "…", "kind": "project|feedback|reference", "cites": ["path"]}]}
 A lesson is a lasting fact about this project that would have prevented a finding. Most reviews have none."""
 
+_COPIED = """\
+The start of this conversation was copied from another session, which may have had other tools and another \
+folder. Call only the tools that you have now, and read a file again before you rely on it."""
+
 
 def system_prompt(role: str, session: SessionRuntime, policy: Policy, lessons: Sequence[Lesson]) -> str:
     cwd = Path(session.cwd)
     day = datetime.fromtimestamp(session.started_at / 1000).date()
     sections = [role, f"# Setting\nFolder: {cwd}\nSystem: {platform.system()}\nSession started: {day}"]
+    sections += [_COPIED] if session.parent and role == MAIN else []
     sections += _instructions(cwd, policy)
     if lessons:
         lines = (f"- [{lesson.id}, {lesson.kind}, {lesson.trust}] {lesson.text}" for lesson in lessons)

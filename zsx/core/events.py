@@ -148,11 +148,12 @@ class UsageRecorded(Stored, frozen=True, tag="usage"):
     subagent: str | None = None
     request: str | None = None  # names the request wherever a copy of it turns up, so that it counts once
     is_more: bool = False  # it adds to the request's earlier figures
+    is_copy: bool = False  # when it was imported, another session here already counted it
 
     @property
     def is_counted(self) -> bool:
         """A request that reported nothing is only `incomplete`; it does not make the known cost unknown."""
-        return bool(not self.incomplete or self.tokens.prompt or self.tokens.output)
+        return not self.is_copy and bool(not self.incomplete or self.tokens.prompt or self.tokens.output)
 
 
 class ToolStarted(Stored, frozen=True, tag="tool_started"):

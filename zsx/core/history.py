@@ -18,6 +18,7 @@ HISTORY_EVENTS = (
     ev.Compacted,
 )
 _NO_RESULT = "No result was recorded for this call. Whether it took effect is unknown."
+_NO_START = ev.UserMessage("<system-note>\nThe start of this conversation is missing.\n</system-note>")
 
 
 class History:
@@ -52,7 +53,10 @@ class History:
                 self._items = [summary, *map(_unsigned, kept)]
 
     def messages(self) -> list[HistoryItem]:
-        return repaired(self._items)
+        messages = repaired(self._items)
+        # An imported transcript can start anywhere, and some providers want the user to speak first.
+        starts_late = messages and not isinstance(messages[0], ev.UserMessage)
+        return [_NO_START, *messages] if starts_late else messages
 
     def _release_notes(self) -> None:
         for note in self._held_notes:

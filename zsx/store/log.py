@@ -4,9 +4,9 @@ A watched session's stream holds only what the user did to it, such as renaming 
 """
 
 import time
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import Literal, NamedTuple, get_args
+from typing import Literal, NamedTuple, cast, get_args
 
 import msgspec
 
@@ -69,6 +69,34 @@ class Log:
             if any(isinstance(event, _ENDS_A_REPLY) for event in events):
                 sql.execute("DELETE FROM partial_replies WHERE stream = ?", (stream,))
         return [ev.Record(stream, seq, at, event) for seq, (event, _) in enumerate(encoded, head + 1)]
+
+    def add_streams(self, records: Iterable[ev.Record]) -> None:
+        """Add whole new streams, with the records' own times: all of them or none.
+
+        They wait in a file until the last has come, so that a slow source holds up no other writer.
+        """
+        import tempfile
+
+        streams: dict[str, Stream] = {}
+        with tempfile.TemporaryFile(dir=self.database.path.parent) as waiting:
+            for record in records:
+                event, body = _encode(cast(ev.StoredEvent, record.event))
+                if (stream := streams.get(record.session)) is None:
+                    kind, owner = _origin(record.session, event)
+                    stream = Stream(record.session, kind, 0, owner)
+                streams[stream.id] = stream._replace(head=record.seq)
+                waiting.write(f"{stream.id} {record.seq} {record.at} {_tag(type(event))} ".encode())
+                waiting.writelines((body, b"\n"))
+            waiting.seek(0)
+            rows = (line[:-1].split(b" ", 4) for line in waiting)
+            with self.database.transaction(durable=True) as sql:
+                sql.executemany(
+                    "INSERT INTO streams (id, kind, head, owner) VALUES (?, ?, ?, ?)", streams.values()
+                )
+                sql.executemany(
+                    "INSERT INTO events (stream, seq, at, type, body) VALUES (?, ?, ?, ?, ?)",
+                    ((id.decode(), int(seq), int(at), tag.decode(), body) for id, seq, at, tag, body in rows),
+                )
 
     def read(
         self, stream: str, after: int = 0, to: int = END, only: Collection[type[ev.Stored]] = ()

@@ -3,9 +3,11 @@
 from collections import Counter
 from collections.abc import Collection, Iterable
 
-from msgspec.structs import astuple
+from msgspec.structs import astuple, replace
 
 from zsx.core import events as ev
+from zsx.core.fold import apply
+from zsx.core.runtime import SessionRuntime
 from zsx.core.text import valid_text
 from zsx.core.usage import SLOT_MS, Spend
 from zsx.sessions.watching.cursors import Visit, file_id
@@ -147,10 +149,37 @@ def _tally_session(writer: IndexWriter, log: Log, session: str, head: int) -> se
             case ev.HistoryInherited():
                 writer.restart(file, "tally")
                 sums = Sums()
-            case ev.UsageRecorded() as usage if not (
-                usage.request and digest(usage.request) in progress.foreign
-            ):
-                sums.add(record, usage)
-    writer.add_spend(file, [Spender(session, None, load_runtime(log, session, 1).cwd)], sums.rows())
+            case ev.UsageRecorded() as usage:
+                if not (usage := _judged(session, usage, progress.foreign)).is_copy:
+                    sums.add(record, usage)
+    start = load_runtime(log, session, 1)
+    writer.add_spend(file, [Spender(session, None, start.cwd)], sums.rows())
     writer.advance(file, "tally", str(head), b"", ())
-    return _claim(writer, file, Claimant(_IMPORTED, 0, 0), sums.requests)
+    claimant = Claimant(_IMPORTED if start.parent else 0, start.started_at, 0)
+    return _claim(writer, file, claimant, sums.requests)
+
+
+def request_of(thread: str, usage: ev.UsageRecorded) -> str:
+    """One that was logged without a name gets the same from a subagent's record and from its owner's."""
+    figures = (usage.subagent or thread, *astuple(usage.tokens), usage.api_ms)
+    return usage.request or " ".join([NATIVE, *map(str, figures)])
+
+
+def _judged(session: str, usage: ev.UsageRecorded, foreign: Collection[int]) -> ev.UsageRecorded:
+    """Whether it is a copy can change after an import: the original may come later, or go."""
+    request = request_of(session, usage)
+    return replace(usage, request=request, is_copy=digest(request) in foreign)
+
+
+def recount(index: Index, log: Log, imports: Iterable[SessionRuntime]) -> None:
+    """Leave each of these sessions with the usage that no other holds now."""
+    tally_log(index, log)
+    for state in imports:
+        foreign = index.progress(file_id((NATIVE, state.id, "")), "tally").foreign
+        counted = SessionRuntime(state.id)
+        kinds = (ev.HistoryInherited, ev.UsageRecorded, ev.SubagentUpdated)
+        for record in log.read(state.id, to=state.seq, only=kinds):
+            if isinstance(record.event, ev.UsageRecorded):
+                record = replace(record, event=_judged(state.id, record.event, foreign))
+            apply(counted, record)
+        state.usage, state.subagents = counted.usage, counted.subagents

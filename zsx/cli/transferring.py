@@ -1,0 +1,93 @@
+"""`export` and `import`."""
+
+import json
+import sys
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+import typer
+
+from zsx.cli.browsing import opened
+from zsx.cli.output import _write, note, say, say_json, working_folder
+from zsx.core.errors import UsageError
+from zsx.core.figures import plural
+from zsx.core.masking import Masker
+from zsx.core.text import one_line
+from zsx.sessions import views
+from zsx.sessions.transfer.exporting import Format, exported, format_of, is_taken, save
+
+_WRITTEN_AT_ONCE = 1 << 16
+
+
+def export_session(
+    prefix: str, format: Format | None, output: Path | None, *, masks: bool, yes: bool, as_json: bool
+) -> None:
+    output = None if output == Path("-") else output
+    format, masker = format or format_of(output), Masker()
+    with opened() as sessions:
+        session = sessions.find(prefix)
+        pieces = exported(sessions, session, format, masker if masks else None)
+        facts = {"session": session, "format": format, "path": str(output.absolute()) if output else None}
+        if output:
+            save(pieces, output, replacing=is_taken(output) and (yes or _may_replace(output)))
+            if as_json:
+                say_json(facts | {"masked": masker.count})
+            else:
+                note(f"Wrote {one_line(str(output))}.")
+        else:
+            _print(_as_json(facts, pieces, masker) if as_json else pieces)
+    if masker.count:
+        note(f"Masked {plural(masker.count, 'likely secret')}. --no-mask leaves secrets in.")
+
+
+def _may_replace(path: Path) -> bool:
+    if not sys.stdin.isatty():
+        raise UsageError(f"{one_line(str(path))} exists. Add --yes to replace it, or give another name.")
+    note(f"Replace {one_line(str(path))}? [y/N] ", end="")
+    if sys.stdin.buffer.readline().strip().lower() not in (b"y", b"yes"):
+        raise typer.Exit(130)
+    return True
+
+
+def _as_json(facts: dict[str, str | None], pieces: Iterable[str], masker: Masker) -> Iterator[str]:
+    yield f'{json.dumps(facts)[:-1]}, "text": "'
+    yield from (json.dumps(piece)[1:-1] for piece in pieces)
+    yield f'", "masked": {masker.count}}}\n'
+
+
+def _print(pieces: Iterable[str]) -> None:
+    waiting, size = [], 0
+    for piece in pieces:
+        waiting.append(piece)
+        if (size := size + len(piece)) > _WRITTEN_AT_ONCE:
+            _write(sys.stdout, "".join(waiting), "utf-8")
+            waiting, size = [], 0
+    _write(sys.stdout, "".join(waiting), "utf-8")
+
+
+def import_session(file: str, model: str | None, cwd: Path | None, as_json: bool) -> None:
+    from zsx.sessions.transfer.importing import import_file
+
+    if file == "-" and sys.stdin.isatty():
+        raise UsageError("Nothing is piped in. Give a file's name in place of -.")
+    with opened() as sessions:
+        source = sys.stdin.buffer if file == "-" else Path(file)
+        imported = import_file(sessions, source, working_folder(cwd), cwd=cwd, model=model)
+        state = sessions.runtime(imported.session)
+    for warning in imported.warnings:
+        note(f"Warning: {warning}")
+    if as_json:
+        say_json(views.summary(state))
+    else:
+        say(f"Imported {state.id}: {one_line(state.title)}")
+    if imported.has_copies:
+        note("Tokens that another session here already counts are not counted again.")
+    if not cwd and imported.told_cwd not in ("", state.cwd):
+        note(
+            f"It ran in {one_line(imported.told_cwd)}, and goes on in {state.cwd}. --cwd picks another folder."
+        )
+    if not as_json:
+        with_model = "" if state.model else " --model PROVIDER/MODEL"
+        note(
+            f"Go on with `zsx open {state.id[:8]}`, or `zsx run --session {state.id[:8]}{with_model} PROMPT`."
+        )
