@@ -87,10 +87,15 @@ class Driver:
 
 
 @asynccontextmanager
-async def running(folders, project, size=WIDE, session=None):
+async def running(folders, project, size=WIDE, session=None, watching=False):
     with closing(Sessions(folders)) as sessions:
         app = ZsxApp(make_desk(sessions, Launch(project, session)))
-        async with app.run_test(size=size) as pilot:
-            yield Driver(app, pilot)
+        if watching:
+            app.desk.watch().want_history()
+        try:
+            async with app.run_test(size=size) as pilot:
+                yield Driver(app, pilot)
+        finally:
+            app.desk.stop_watching()
         if app.crash:
             raise app.crash

@@ -1,5 +1,6 @@
 """How each state looks and is worded. Every state has a glyph as well as a colour."""
 
+from datetime import datetime
 from pathlib import Path
 
 from rich.segment import Segment
@@ -11,6 +12,7 @@ from zsx.core.values import PlanItem, Request
 from zsx.ui.palette import Palette
 from zsx.ui.rows import span
 
+_AN_HOUR_MS = 3600 * 1000
 _STOPPED = {
     "step_limit": "step limit",
     "budget_limit": "over budget",
@@ -55,15 +57,30 @@ def status_age(state: SessionRuntime, now: int) -> str:
     return short_duration(now - since) if since else ""
 
 
+def last_active(state: SessionRuntime, now: int) -> str:
+    """For one long at rest. A time and not an age, which would need a clock to stay true."""
+    if state.status != "idle" or state.needs_worker or state.unread or now - state.updated_at < _AN_HOUR_MS:
+        return ""
+    then, today = (datetime.fromtimestamp(at / 1000) for at in (state.updated_at, now))
+    if then.date() == today.date():
+        return f"{then:%H:%M}"
+    return f"{then:%b} {then.day if (today - then).days < 300 else then.year}"
+
+
+def within(state: SessionRuntime, subject: str) -> str:
+    """Other agents name a file by its whole path."""
+    return subject.removeprefix(f"{state.cwd}/") if state.is_watched and state.cwd else subject
+
+
 def activity(state: SessionRuntime) -> str:
     """What it waits on or is doing, in a few words."""
     if state.requests:
-        return request_words(state.requests[0].request)
+        return request_words(state.requests[0].request, state)
     if state.retry:
         return "rate limited" if state.status == "limited" else "retrying"
     if state.pending_tools:
         call = state.pending_tools[0].call
-        return one_line(f"{call.name} {call.subject}", 80)
+        return one_line(f"{call.name} {within(state, call.subject)}", 80)
     if state.in_turn:
         return "writing" if state.live.reply and state.live.reply.text else "thinking"
     if subagents := state.active_subagents:
@@ -73,8 +90,8 @@ def activity(state: SessionRuntime) -> str:
     return "done" if state.unread and state.outcome == "success" else status_word(state)
 
 
-def request_words(request: Request) -> str:
-    subject = one_line(request.subject, 200)
+def request_words(request: Request, state: SessionRuntime) -> str:
+    subject = one_line(within(state, request.subject), 200)
     return subject if request.tool in ("bash", "ask", "") else f"{request.tool} {subject}"
 
 

@@ -91,7 +91,7 @@ class Inbox(ScrollingDialog):
             span("▸ " if is_chosen else "  ", palette.accent),
             marks.request_mark(item.request, palette),
             *fitted([span(name, palette.text + BOLD if is_chosen else palette.text)], width * 2 // 5),
-            span(f"  {marks.request_words(item.request)}", palette.muted),
+            span(f"  {marks.request_words(item.request, session)}", palette.muted),
         ]
         age = [span(short_duration(self.desk.now - item.since), palette.muted)]
         return row(

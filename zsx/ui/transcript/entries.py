@@ -1,6 +1,6 @@
 """How each kind of message looks."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from itertools import islice
 
 from msgspec import Struct
@@ -45,8 +45,9 @@ class Entry(Struct):
 class Look:
     """Lays out entries for one width and palette."""
 
-    def __init__(self, width: int, palette: Palette) -> None:
-        self.width, self.palette = width, palette
+    def __init__(self, width: int, palette: Palette, shorten: Callable[[str], str] = str) -> None:
+        """`shorten` is given what each tool call is about."""
+        self.width, self.palette, self.shorten = width, palette, shorten
 
     def entry(self, event: ev.TurnEvent, fold: Fold) -> Entry:
         palette = self.palette
@@ -150,7 +151,7 @@ class Look:
         else:
             state = [Segment(f"{took} ".lstrip(), palette.muted), Segment("✓", palette.success)]
         mark = Segment("→ ", palette.info) if result.subagent else self._arrow(fold is not Fold.CLOSED)
-        subject = one_line(result.subject)
+        subject = one_line(self.shorten(result.subject))
         header = self.bar(mark, self.tool_name(result.name), subject, state)
         entry = Entry([header], handle=1)
         if fold is Fold.CLOSED:

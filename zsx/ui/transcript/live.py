@@ -88,7 +88,7 @@ def _pending(tool: PendingTool, runtime: SessionRuntime, now: int, look: Look) -
         glyph, state, style = "● ", f"running {elapsed}", palette.accent
     else:
         glyph, state, style = "○ ", "queued", palette.muted
-    name, subject = look.tool_name(tool.call.name), one_line(tool.call.subject)
+    name, subject = look.tool_name(tool.call.name), one_line(look.shorten(tool.call.subject))
     output = look.output(runtime.live.tool_output.get(tool.call.id, "")[-2 * _TAIL :], palette.muted)
     header = look.bar(Segment(glyph, style), name, subject, [Segment(state, style)])
     return [header, *look.barred(output[-_LAST_LINES:])]

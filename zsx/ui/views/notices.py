@@ -58,7 +58,7 @@ def _request(desk: Desk, width: int) -> list[Row]:
         marks.request_mark(request, palette),
         *fitted([span(name + marks.title_of(session), palette.warning)], width // 4),
         span(" wants: " if request.kind == "approval" else " asks: ", palette.muted),
-        span(marks.request_words(request), palette.text + BOLD),
+        span(marks.request_words(request, session), palette.text + BOLD),
     ]
     count = f" ({waiting.index(shown) + 1} of {len(waiting)})" if len(waiting) > 1 else ""
     right = [

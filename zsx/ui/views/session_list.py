@@ -6,7 +6,9 @@ from zsx.core.figures import short_cost
 from zsx.core.runtime import SessionRuntime
 from zsx.ui import marks
 from zsx.ui.desk import Desk
-from zsx.ui.rows import BOLD, Row, row, span, window
+from zsx.ui.rows import BOLD, Row, row, span, width_of, window
+
+_LEAST_ACTIVITY = 11  # cells
 
 # A line of the list: a heading, a gap, or the first or second line of a numbered session.
 _Slot = str | None | tuple[int, SessionRuntime, bool]
@@ -15,7 +17,9 @@ _Slot = str | None | tuple[int, SessionRuntime, bool]
 def session_list(desk: Desk, width: int, height: int) -> list[Row]:
     roster, palette = desk.roster, desk.palette
     slots, chosen = _slots(desk)
-    room = max(1, height - 2)
+    # The list may be long, and its top matters most, so the session to come has a place of its own.
+    pinned = [_session_line(desk, width, 0, desk.blank, False)] * (desk.is_blank and not roster.filter)
+    room = max(1, height - 2 - len(pinned))
     if roster.followed != desk.session.id:  # otherwise the wheel decides
         roster.followed = desk.session.id
         roster.first_row = window(len(slots), chosen + 1, room, min(roster.first_row, max(0, chosen - 1)))
@@ -32,14 +36,15 @@ def session_list(desk: Desk, width: int, height: int) -> list[Row]:
         rows[0] = row(width, [span(f"↑ {above} more", palette.muted)])
         if len(rows) > 1 and isinstance(slot := slots[roster.first_row + 1], tuple) and slot[2]:
             rows[1] = Row()  # the second line of a session whose first is out of sight
-    if not slots:
+    if not slots and not pinned:
         rows.append(
             row(width, [span("nothing matches" if roster.filter else "no sessions yet", palette.muted)])
         )
-    rows += [Row()] * (room - len(rows))
     below = sum(isinstance(slot, tuple) and not slot[2] for slot in slots[roster.first_row + room :])
-    rows.append(row(width, [span(f"↓ {below} more" if below else "", palette.muted)]))
-    return [*rows, _footer(desk, width)]
+    if rows:
+        rows.append(row(width, [span(f"↓ {below} more" if below else "", palette.muted)]))
+    rows += pinned
+    return [*rows, *[Row()] * (height - 1 - len(rows)), _footer(desk, width)]
 
 
 def _slots(desk: Desk) -> tuple[list[_Slot], int]:
@@ -53,10 +58,6 @@ def _slots(desk: Desk) -> tuple[list[_Slot], int]:
             if state is desk.session:
                 chosen = len(slots)
             slots += [(number, state, False), (number, state, True)]
-    if desk.is_blank and not desk.roster.filter:
-        slots += [None] if slots else []
-        chosen = len(slots)
-        slots.append((0, desk.blank, False))
     return slots, chosen
 
 
@@ -68,9 +69,11 @@ def _session_line(desk: Desk, width: int, number: int, state: SessionRuntime, se
         ink = {"waiting": palette.warning, "failed": palette.error}.get(state.status, palette.muted)
         agent = [span(f"{state.agent} ", palette.info)] if state.is_watched else []
         left = [span("  ≠ " if state.id in desk.clashes else "    ", palette.warning), *agent]
-        left.append(span(marks.activity(state), ink))
-        spend = state.usage.total
+        spend, doing = state.usage.total, marks.last_active(state, desk.now) or marks.activity(state)
         right = [span(short_cost(spend, state.usage.incomplete), palette.muted)] if spend.calls else []
+        if width - 3 - width_of([*left, *right]) < min(len(doing), _LEAST_ACTIVITY):
+            right = []  # what it is doing matters more
+        left.append(span(doing, ink))
     else:
         ink = palette.text + BOLD if is_open or state.unread else palette.text
         left = [

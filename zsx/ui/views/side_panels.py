@@ -56,7 +56,8 @@ def _tools(desk: Desk, width: int) -> _Section:
     for tool in desk.shown.pending_tools:
         waits = tool.execution == "deferred"
         age = short_duration(desk.now - tool.since) if tool.started or waits else ""
-        words, mark = f"{tool.call.name} {tool.call.subject}", marks.tool_mark(tool, desk.palette)
+        words = f"{tool.call.name} {marks.within(desk.shown, tool.call.subject)}"
+        mark = marks.tool_mark(tool, desk.palette)
         rows.append(_item(desk, width, mark, words, age, True, desk.doing("inbox" if waits else "tools")))
     return _Section("PENDING TOOLS", str(len(rows) or ""), "tools", rows)
 
