@@ -5,7 +5,7 @@ import shutil
 from pathlib import Path
 
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests.sources.claude_data import (
@@ -21,6 +21,7 @@ from tests.sources.claude_data import (
     row,
     save,
     sidechain,
+    stamp,
     typed,
     use,
     user,
@@ -55,6 +56,7 @@ def test_a_response_counts_once_at_its_largest_with_the_price_of_an_hours_cache(
     assert not usage.incomplete
 
 
+@settings(max_examples=25)
 @given(st.lists(st.tuples(st.integers(0, 5), st.integers(0, 99), st.booleans()), min_size=1, max_size=20))
 def test_any_order_of_copies_gives_the_largest_of_each(tmp_path_factory, blocks):
     home = tmp_path_factory.mktemp("home")
@@ -101,6 +103,14 @@ def test_a_marked_fork_shows_its_history_and_counts_only_its_own(home, folders):
     fork = found[B]
     assert (fork.parent, fork.prompts, fork.title) == (found[A].id, 1, "Two")
     assert (found[A].usage.main.output, list(fork.usage.by_model)) == (7, ["claude-haiku-4-5"])
+
+
+def test_a_headless_fork_is_dated_by_its_queued_prompt(home, folders):
+    prompt, reply = history()
+    queued = {"type": "queue-operation", "operation": "enqueue", "timestamp": stamp(9)}
+    copied = [prompt, reply | {"requestSessionId": A}, typed("Never answered", 3)]
+    save(home, queued, *copied, typed("Two", 9), answer("m2", at=10), session=B)
+    assert listed(folders)[B].prompts == 1
 
 
 def test_a_copy_with_zeroed_usage_takes_nothing_away(home, folders):

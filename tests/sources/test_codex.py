@@ -22,6 +22,7 @@ from tests.sources.codex_data import (
     save,
     script_output,
     stamp,
+    timed,
 )
 from tests.sources.helpers import read_all, write_rows
 from tests.sources.watched import notes, outcomes, parts, prompts
@@ -72,6 +73,12 @@ def test_what_is_logged_twice_shows_once(told):
     assert (prompts(found), outcomes(found)) == (["Fix it"] * 2, ["success"] * 2)
     assert parts(found) == [Reasoning("Hm."), Text("Yes."), Text("Yes.")]
     assert (found.state.native_id, found.state.cwd, found.state.model) == (A, "/work", MODEL)
+
+
+def test_a_row_that_is_written_again_shows_once(told):
+    turn = timed({"ordinal": number} | each for number, each in enumerate([*begin(), *finish()]))
+    found = told(*turn, *turn)
+    assert (prompts(found), parts(found)) == (["Go"], [Text("Done.")])
 
 
 def test_older_versions_log_prompts_as_events_and_no_turns(told):
@@ -297,6 +304,21 @@ def test_the_users_shell_line_and_a_review_are_no_prompts(told):
         ["Go"],
         [("shell", "ls", "a"), ("info", "/review my changes", "")],
     )
+
+
+def test_what_only_some_versions_log(told):
+    found = told(
+        *begin(),
+        event("thread_name_updated", thread_name="Mine"),
+        response("image_generation_call", id="i1", revised_prompt="A cat"),
+        call("c1", "lookup", name="x"),
+        output("c1", {"content": "No such name", "success": False}),
+        message("user", '<subagent_notification>{"status":{"completed":"Fine."}}</subagent_notification>'),
+        event("thread_rolled_back"),
+    )
+    assert results(found) == [("A cat", "", False, None), ("x", "No such name", True, None)]
+    assert [(kind, detail) for kind, _, detail in notes(found)] == [("subagent", "Fine."), ("info", "")]
+    assert (found.state.title, found.state.prompts) == ("Mine", 1)
 
 
 def test_an_unknown_row_is_named(tmp_path):

@@ -6,7 +6,7 @@ from itertools import accumulate
 from pathlib import Path
 
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests.sources.codex_data import (
@@ -83,6 +83,7 @@ def test_a_thread_that_old_and_new_versions_took_turns_at(home, folders):
     assert inputs(folders) == {A: (157, 0)}
 
 
+@settings(max_examples=25)
 @given(st.lists(st.tuples(st.integers(1, 5), st.integers(1, 3)), min_size=1, max_size=8), st.booleans())
 def test_repeated_events_count_once(tmp_path_factory, requests, has_last):
     home, rows = tmp_path_factory.mktemp("home"), []

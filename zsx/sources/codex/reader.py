@@ -58,6 +58,8 @@ class RolloutReader(Reader):
         self.spending.take(row, out, is_copy, lineage)
         if out.usage_only or (is_copy and thread.owner):
             return
+        if row.ordinal is not None and out.is_repeat(f"{row.ordinal} {row.timestamp}"):
+            return
         if is_copy:
             out.inherited()
         self.conversation.take(row, out, is_copy)
