@@ -311,7 +311,7 @@ def test_what_only_some_versions_log(told):
         *begin(),
         event("thread_name_updated", thread_name="Mine"),
         response("image_generation_call", id="i1", revised_prompt="A cat"),
-        call("c1", "lookup", name="x"),
+        call("c1", "lookup", key="x"),
         output("c1", {"content": "No such name", "success": False}),
         message("user", '<subagent_notification>{"status":{"completed":"Fine."}}</subagent_notification>'),
         event("thread_rolled_back"),
