@@ -4,7 +4,6 @@ from functools import partial
 from typing import TYPE_CHECKING
 from weakref import WeakKeyDictionary
 
-from rich.segment import Segment
 from rich.style import Style
 
 from zsx.core.figures import plural, short_duration
@@ -12,7 +11,7 @@ from zsx.core.text import one_line
 from zsx.sessions.searching.finding import Hit, lead_within
 from zsx.ui import marks
 from zsx.ui.dialogs.base import Dialog
-from zsx.ui.rows import BOLD, Row, fitted, row, span, window
+from zsx.ui.rows import BOLD, Row, fitted, row, span, width_of
 from zsx.ui.searcher import Question, searcher_of
 from zsx.ui.transcript.landing import Target
 
@@ -23,12 +22,7 @@ _HITS_AT_ONCE = 50
 _TALLEST = 40
 _GAUGE = 12
 _MATCH = Style(bold=True, underline=True)
-_KINDS = {
-    "prompt": ("›", "accent"),
-    "reply": ("‹", "muted"),
-    "command": ("$", "success"),
-    "path": ("/", "info"),
-}
+_KIND_COLORS = {"prompt": "accent", "reply": "text", "command": "success", "path": "info"}
 _last_text: WeakKeyDictionary["ZsxApp", str] = WeakKeyDictionary()
 
 
@@ -88,17 +82,17 @@ class SearchAll(Dialog):
 
     def rows(self, width: int, height: int) -> tuple[list[Row], list[Row]]:
         """Always as many, so that the box keeps still while the hits come and go."""
+        palette = self.desk.palette
         recall = [("up", "last search")] if not self.text and self.app in _last_text else []
         choose = [("accept", "open"), ("down", "next"), ("up", "previous")] if self._hits else recall
         foot = [self._status(width), *self.hints(width, *choose, ("back", "close"))]
         if problem := self._searcher.answer.problem or self._searcher.problem:
-            foot[:0] = self.paragraph(problem, width, self.desk.palette.error)
+            foot[:0] = self.paragraph(problem, width, palette.error)
         room = max(2, min(_TALLEST, height) - 2 - len(foot))
-        self._page = room // 2
-        self._first = window(len(self._hits), self.index, self._page, self._first)
-        shown = enumerate(self._hits[self._first : self._first + self._page], self._first)
-        body = [line for at, hit in shown for line in self._hit_rows(hit, width, at == self.index)]
-        body = body or [Row(), *self.paragraph(self._why_empty(), width, self.desk.palette.muted)]
+        body = self._hit_rows(width, room) or [
+            Row(),
+            *self.paragraph(self._why_empty(), width, palette.muted),
+        ]
         return [], [self.rule(width), *body, *[Row()] * (room - len(body)), self.rule(width), *foot]
 
     @property
@@ -130,36 +124,55 @@ class SearchAll(Dialog):
         app.enter("transcript")
         app.transcript.land_on(Target(hit.seq, hit.call_id, hit.snippet.match))
 
-    def _hit_rows(self, hit: Hit, width: int, is_chosen: bool) -> list[Row]:
+    def _hit_rows(self, width: int, room: int) -> list[Row]:
+        """Hits that follow each other in a thread share a heading, which stays in view."""
+        self._first = max(min(self._first, self.index), self.index - room)
+        while self._first < self.index and self.index >= self._first + len(self._fitting(room)):
+            self._first += 1
+        rows, fitting = [], self._fitting(room)
+        self._page = max(1, len(fitting))
+        for at, (hit, is_headed) in enumerate(fitting, self._first):
+            rows += [self._heading(hit, width)] if is_headed else []
+            rows.append(self._line(hit, width, at == self.index))
+        return rows
+
+    def _fitting(self, room: int) -> list[tuple[Hit, bool]]:
+        found: list[tuple[Hit, bool]] = []
+        for hit in self._hits[self._first :]:
+            is_headed = not found or found[-1][0].thread != hit.thread
+            if (room := room - 1 - is_headed) < 0:
+                break
+            found.append((hit, is_headed))
+        return found
+
+    def _heading(self, hit: Hit, width: int) -> Row:
         palette, session = self.desk.palette, hit.session
         title = [span(one_line(marks.title_of(session)), palette.text + BOLD)]
         if name := hit.subagent_name:
             title = [
-                *fitted(title, width // 4),
+                *fitted(title, width // 3),
                 span(" → ", palette.info),
                 span(one_line(name), palette.text),
             ]
-        facts = [
-            *fitted([span(f"  {marks.project_name(session.cwd)}", palette.muted)], width // 4),
-            span(f" {session.agent:>8}", palette.info),
-            span(f" {short_duration(self.desk.now - hit.at):>4}", palette.muted),
-        ]
-        glyph, color = _KINDS.get(hit.kind, ("▸", "muted"))
-        label = f" {hit.kind:<8}"
+        project = fitted([span(f" {marks.project_name(session.cwd)}", palette.muted)], width // 4)
+        facts = [*project, span(f"  {session.agent}", palette.info)]
+        return row(width, title, facts, click=partial(self._open, hit))
+
+    def _line(self, hit: Hit, width: int, is_chosen: bool) -> Row:
+        palette = self.desk.palette
         ink = palette.text if is_chosen else palette.muted
+        label = [
+            span("▸ " if is_chosen else "  ", palette.accent),
+            span(f"{hit.kind:<8}", getattr(palette, _KIND_COLORS.get(hit.kind, "muted"))),
+        ]
+        age = [span(f"{short_duration(self.desk.now - hit.at):>4}", palette.muted)]
         words = [
-            span(glyph, getattr(palette, color)),
-            span(label, getattr(palette, color)),
-            span(lead_within(hit.snippet, width - len(label) - 6), ink),
+            span(lead_within(hit.snippet, width - 4 - width_of([*label, *age])), ink),
             span(hit.snippet.match, palette.warning + _MATCH),
             span(hit.snippet.after, ink),
         ]
-        edge = span("▌" if is_chosen else " ", palette.accent)
-        on, click = palette.on_highlight if is_chosen else None, partial(self._open, hit)
-        return [
-            row(width, [edge, *title], facts, on=on, click=click),
-            row(width, [edge, Segment(" "), *words], on=on, click=click),
-        ]
+        on = palette.on_highlight if is_chosen else None
+        return row(width, [*label, *words], age, on=on, click=partial(self._open, hit))
 
     def _why_empty(self) -> str:
         answer = self._searcher.answer
@@ -172,29 +185,20 @@ class SearchAll(Dialog):
         return "No prompt, reply, command or path holds that. What tools printed is not searched."
 
     def _status(self, width: int) -> Row:
-        palette, count = self.desk.palette, len(self._hits)
-        found = (
-            f"{self.index + 1} of {count}+ hits"
-            if self._has_more
-            else f"{self.index + 1} of {plural(count, 'hit')}"
-        )
-        left = [span(f"{found}, newest first", palette.muted)] if count else []
-        scanning = self.desk.board.scanning
-        doing, progress = (
-            ("reading", scanning) if scanning.total else ("indexing", self._searcher.keeper.progress)
-        )
-        if progress is None:
-            return row(width, left)
+        palette, count, scanning = self.desk.palette, len(self._hits), self.desk.board.scanning
+        of_all = f"{count}+ hits" if self._has_more else plural(count, "hit")
+        left = [span(f"{self.index + 1} of {of_all}", palette.muted)] if count else []
+        if not (progress := scanning if scanning.total else self._searcher.keeper.progress):
+            return row(width, left, [span("newest first" if count > 1 else "", palette.muted)])
         done, total = progress
-        return row(
-            width,
-            [span(found, palette.muted)] if count else [],
-            [
-                span("partial results", palette.warning),
-                span(f" · {doing} {done:,} of {total:,} ", palette.muted),
-                *marks.gauge(done / max(1, total), _GAUGE, palette),
-            ],
-        )
+        filled = _GAUGE * done // max(1, total)
+        right = [
+            span("partial results", palette.warning),
+            span(f" · {'reading' if scanning.total else 'indexing'} {done:,} of {total:,} ", palette.muted),
+            span("━" * filled, palette.accent),
+            span("─" * (_GAUGE - filled), palette.border),
+        ]
+        return row(width, left, right)
 
 
 def _identity(hit: Hit) -> tuple[str, int, str | None]:
