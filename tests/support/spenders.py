@@ -1,8 +1,11 @@
 """Sessions of several agents that hold little but usage."""
 
 import json
+import os
 import random
+import time
 import uuid
+from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta
 from unittest.mock import patch
 
@@ -83,6 +86,16 @@ def busy_weeks(home, log, now, days=45):
                 case model:
                     claude(home, name, times, tokens, cwd=cwd, model=f"claude-{model}-4-5")
                     claude(home, name, times[1:], tokens, cwd=cwd, model="claude-haiku-4-5", subagent=True)
+
+
+@contextmanager
+def local_zone(name):
+    try:
+        with patch.dict(os.environ, TZ=name):
+            time.tzset()
+            yield
+    finally:
+        time.tzset()
 
 
 def append(path, rows):

@@ -19,22 +19,28 @@ def usage_table(usage: Usage, by: Grouping, titles: dict[str, str], config_file:
     width = shutil.get_terminal_size().columns
     figures = [_figures(group) for group in (*usage.by(by).values(), usage)]
     widths = [max(map(len, column)) for column in zip(_OVERHEAD, _HEAD, *figures, strict=True)]
-    figures_width = sum(widths) + 2 * len(widths)
-    room = max(_NARROWEST_NAME, width - figures_width - 2 * usage.incomplete)
-    names = _names(usage, by, titles, room, width)
+    spare = width - sum(widths) - 2 * usage.incomplete
+    room = max(_NARROWEST_NAME, spare - 2 * len(widths))
+    names, gap = _names(usage, by, titles, room, width), 2
+    if any(_cells(name[-1]) > room for name in names):
+        room, gap = max(_NARROWEST_NAME, spare - len(widths)), 1
     heading = "WEEK OF" if by == "week" else by.upper()
     name_width = min(room, max(_cells(name[-1]) for name in (*names, [heading], ["Total"])))
 
     def line(name: str, cells: tuple[str, ...], incomplete: bool = False) -> str:
         if _cells(name) > name_width:  # it gets a line of its own, as a cut could make two names alike
             return f"{name}\n{line('', cells, incomplete)}"
-        numbers = "".join(cell.rjust(size + 2) for cell, size in zip(cells, widths, strict=True))
+        numbers = "".join(cell.rjust(size + gap) for cell, size in zip(cells, widths, strict=True))
         return f"{name}{' ' * (name_width - _cells(name))}{numbers}{' *' * incomplete}".rstrip()
 
     lines = [line("", _OVERHEAD), line(heading, _HEAD)]
     for name, cells, group in zip(names, figures, usage.by(by).values(), strict=False):
         lines += [*name[:-1], line(name[-1], cells, group.incomplete)]
-    lines += ["─" * (name_width + figures_width - 1), line("Total", figures[-1], usage.incomplete), ""]
+    lines += [
+        "─" * (name_width + sum(widths) + gap * len(widths) - 1),
+        line("Total", figures[-1], usage.incomplete),
+        "",
+    ]
     return "\n".join([*lines, *_notes(usage, config_file, max(40, width - 1))])
 
 

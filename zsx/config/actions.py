@@ -112,8 +112,8 @@ ACTIONS = {
         _action("earlier", "Earlier column", charts="left h"),
         _action("later", "Later column", charts="right l"),
         _action("accept", "Choose", dialog="enter"),
-        _action("down", "Down", dialog="down", inbox="j", panels="j", charts="j"),
-        _action("up", "Up", dialog="up", inbox="k", panels="k", charts="k"),
+        _action("down", "Down", dialog="down", inbox="j", panels="j", charts="down j"),
+        _action("up", "Up", dialog="up", inbox="k", panels="k", charts="up k"),
         _action("next_tab", "Next request, panel or chart", dialog="tab", panels="right"),
         _action("previous_tab", "Previous request, panel or chart", dialog="shift+tab", panels="left"),
     )

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from rich.segment import Segment
 from textual.renderables.digits import Digits
 
-from zsx.core.figures import plural, short_count
+from zsx.core.figures import short_count
 from zsx.core.text import one_line
 from zsx.sessions.usage_report import Usage, price_setting
 from zsx.ui.charts.look import Look
@@ -36,18 +36,18 @@ def large_headline(look: Look, subject: Subject, switch: Callable[[], object]) -
     lines = [[span(each.text.replace("•", "."), palette.accent)] for each in drawn]
     words = _total_words(look, subject)
     lines[1].append(span(text.removeprefix(figure), palette.accent + BOLD))
-    lines[2].append(span(f" {words}", palette.muted))
+    lines[1].append(span(f" {words}", palette.muted))
     room = look.width - 3 - max(map(width_of, lines))
     tiles: list[list[Segment]] = [[], [], []]
     for figure, words in _facts(look, subject):
         if (room := room - (size := max(len(figure), len(words)) + _TILE_GAP)) >= 0:
-            tiles[1].append(span(figure.rjust(size), palette.text + BOLD))
-            tiles[2].append(span(words.rjust(size), palette.muted))
+            tiles[0].append(span(figure.rjust(size), palette.text + BOLD))
+            tiles[1].append(span(words.rjust(size), palette.muted))
     return [row(look.width, line, beside, click=switch) for line, beside in zip(lines, tiles, strict=True)]
 
 
 def _total_words(look: Look, subject: Subject) -> str:
-    return f"{'tokens ' if look.measure == 'tokens' else ''}{subject.span.words}"
+    return f"{'tokens ' if look.measure == 'tokens' else ''}{subject.words}"
 
 
 def _facts(look: Look, subject: Subject) -> list[tuple[str, str]]:
@@ -118,13 +118,13 @@ def detail(look: Look, name: Sequence[Segment], usage: Usage) -> list[Row]:
     ]
 
 
-def gaps(usage: Usage) -> str:
-    """What the sums leave out."""
+def gaps(look: Look, usage: Usage) -> str:
+    """What the sums leave out, in as many words as fit on a line."""
     if not (models := usage.unpriced.by("model")):
         return "A + marks a sum with requests that were not recorded in full." if usage.incomplete else ""
-    first = one_line(next(iter(models)), 60)
-    others = f" and {plural(len(models) - 1, 'other')}" if len(models) > 1 else ""
+    tokens, setting = short_count(usage.unpriced.spend.total), price_setting(one_line(next(iter(models)), 60))
+    of_models = f" of {len(models)} models" if len(models) > 1 else ""
+    long = f"No price for {tokens} tokens{of_models}: set input_price and output_price for {setting} in config.toml"
     return (
-        f"No price for {first}{others} ({short_count(usage.unpriced.spend.total)} tokens)."
-        f" Set input_price and output_price under {price_setting(first)} in config.toml."
+        long if len(long) <= look.width - 2 else f"No price for {tokens} tokens: set {setting} in config.toml"
     )

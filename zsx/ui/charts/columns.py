@@ -3,7 +3,8 @@
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from itertools import groupby
-from math import floor, log10
+from math import ceil, floor, log10
+from typing import NamedTuple
 
 from rich.segment import Segment
 from rich.style import Style
@@ -15,8 +16,9 @@ from zsx.ui.charts.subject import Measure, Part, amount, amount_text
 from zsx.ui.rows import BOLD, Row
 
 _EIGHTHS = " ▁▂▃▄▅▆▇█"
-_GUTTER = 7
+_GUTTER = 6
 _WIDEST_COLUMN = 14
+_HEADROOM_FROM = 4  # rows, of which one is kept for the figure over the tallest column
 _LEAST_TOP = {"cost": TICKS_PER_DOLLAR // 100, "tokens": 100}
 _Line = list[Segment]  # one for each cell
 
@@ -25,49 +27,79 @@ def room_for_columns(width: int) -> int:
     return max(1, width - _GUTTER - 2)
 
 
+class _Layout(NamedTuple):
+    room: int
+    pitch: int
+    thickness: int
+    starts: list[int]
+
+    def centred(self, text: str, column: int) -> int:
+        return max(0, min(self.starts[column] + (self.thickness - len(text) + 1) // 2, self.room - len(text)))
+
+
 def column_chart(
-    look: Look, parts: Sequence[Part], chosen: int, height: int, pick: Callable[[int], object]
+    look: Look,
+    parts: Sequence[Part],
+    height: int,
+    chosen: int | None = None,
+    pick: Callable[[int], object] = lambda _: None,
 ) -> list[Row]:
     palette, room = look.palette, room_for_columns(look.width)
     pitch = min(_WIDEST_COLUMN, room // len(parts))
     thickness = max(1, pitch - max(1, pitch // 4))
-    starts = [(room - pitch * len(parts) + pitch - thickness) // 2 + pitch * n for n in range(len(parts))]
+    margin = (room - pitch * len(parts) + pitch - thickness) // 2
+    layout = _Layout(room, pitch, thickness, [margin + pitch * n for n in range(len(parts))])
     levels = max(1, height - 2)
-    has_headroom = levels > 3  # for the figure over the tallest column
     tallest = max(_LEAST_TOP[look.measure], *(amount(part.usage, look.measure) for part in parts))
-    step, every = _scale(tallest, levels - has_headroom)
-    blank, dot = Segment(" ", palette.muted), Segment("_", palette.border)
-    plot = [[dot if level and level % every == 0 else blank] * room for level in range(levels)]
-    axis, ticks = [Segment("▔", palette.border)] * room, [blank] * room
-    tops = []
-    for part, start in zip(parts, starts, strict=True):
-        cells = _column(look.stack(part.usage), look.fills.values(), step / every * levels, levels)
-        for line, cell in zip(plot, cells, strict=False):
-            line[start : start + thickness] = [cell] * thickness
-        tops.append(len(cells))
-    for n in (chosen, *range(len(parts))):
-        usage, is_chosen = parts[n].usage, n == chosen
-        text, style = amount_text(usage, look.measure), palette.text + BOLD if is_chosen else palette.muted
-        if usage.items and (is_chosen or len(text) <= thickness):
-            x = _centred(text, starts[n], thickness, room)
-            under = (
-                top for top, start in zip(tops, starts, strict=True) if x - thickness < start < x + len(text)
-            )
-            if (level := max(under)) < levels:
-                _write(plot[level], x, text, style)
-        elif usage.unpriced.items and not tops[n]:
-            _write(plot[0], starts[n] + thickness // 2, "?", palette.warning)
-    _write(axis, starts[chosen], "▀" * thickness if thickness > 1 else "▲", palette.text + BOLD)
-    _write_ticks(look, ticks, parts, chosen, starts, thickness)
+    step, every = _scale(tallest, levels - (levels >= _HEADROOM_FROM and chosen is not None))
+    blank, grid = Segment(" ", palette.muted), Segment("_", palette.border)
+    plot = [[grid if level and level % every == 0 else blank] * room for level in range(levels)]
+    _draw_columns(look, plot, layout, parts, chosen, step / every * levels)
+    axis = [Segment("▔", palette.border)] * room
+    if chosen is not None:
+        _write(axis, layout.starts[chosen], "━" * thickness if thickness > 1 else "▲", palette.text + BOLD)
     labels = [
-        _round_figure(step * (level // every), look.measure) if level % every == 0 else ""
+        "" if level % every else _round_figure(step * (level // every), look.measure)
         for level in range(levels)
     ]
-    clicks = [(_GUTTER + 1 + x, _GUTTER + 1 + x + pitch, partial(pick, n)) for n, x in enumerate(starts)]
-    lines = [*reversed(list(zip(labels, plot, strict=True))), ("", axis), ("", ticks)]
+    lines = [
+        *zip(labels[::-1], plot[::-1], strict=True),
+        ("", axis),
+        ("", _ticks(look, layout, parts, chosen)),
+    ]
+    clicks = [
+        (_GUTTER + 1 + x, _GUTTER + 1 + x + pitch, partial(pick, n)) for n, x in enumerate(layout.starts)
+    ]
     return [
-        Row([Segment(f"{label:>{_GUTTER}} ", palette.muted), *_runs(line)], clicks) for label, line in lines
-    ][:height]
+        Row([Segment(f"{label:>{_GUTTER}} ", palette.muted), *_runs(line)], clicks)
+        for label, line in lines[:height]
+    ]
+
+
+def _draw_columns(
+    look: Look, plot: list[_Line], layout: _Layout, parts: Sequence[Part], chosen: int | None, top: float
+) -> None:
+    """The chosen one stands in a band, with its figure at the top. The others have theirs where it fits."""
+    palette, levels, thickness = look.palette, len(plot), layout.thickness
+    band = palette.on_highlight if palette.on_highlight.bgcolor else None
+    for n, (part, start) in enumerate(zip(parts, layout.starts, strict=True)):
+        cells = _column(look.stack(part.usage), look.fills.values(), top, levels)
+        height = len(cells)
+        if n == chosen and band:
+            cells += [Segment(" ")] * (levels - height)
+            cells = [Segment(cell.text, band + cell.style) for cell in cells]
+        for line, cell in zip(plot, cells, strict=False):
+            line[start : start + thickness] = [cell] * thickness
+        text = amount_text(part.usage, look.measure) if part.usage.items else ""
+        style = palette.text + BOLD if n == chosen else palette.muted
+        if part.usage.unpriced.items and not height:
+            text, style = text[-thickness:], palette.warning
+        if text and len(text) <= thickness and height < levels:
+            _write(plot[height], layout.centred(text, n), text, style + band if n == chosen else style)
+    if chosen is not None and (usage := parts[chosen].usage).items and levels >= _HEADROOM_FROM:
+        tag = f" {amount_text(usage, look.measure)} "
+        if len(tag) - 2 > thickness:
+            _write(plot[-1], layout.centred(tag, chosen), tag, palette.text + BOLD + palette.on_highlight)
 
 
 def _scale(tallest: int, levels: int) -> tuple[float, int]:
@@ -98,10 +130,10 @@ def _column(values: Sequence[int], fills: Iterable[Fill], top: float, levels: in
         own = eighths[start : start + 8]
         runs = [(fill, len(list(run))) for fill, run in groupby(own)]
         most = max(runs, key=lambda run: run[1])[0]
-        if len(own) < 8:
-            cells.append(
-                Segment(most.pattern if most.pattern and len(own) > 5 else _EIGHTHS[len(own)], most.style)
-            )
+        if len(own) < 8 and most.pattern in (None, "█"):
+            cells.append(Segment(_EIGHTHS[len(own)], most.style))
+        elif len(own) < 4:  # a pattern fills its cell or is left out
+            cells += [] if cells else [Segment(".", most.style)]
         elif len(runs) == 1 or any(fill.pattern for fill, _ in runs):
             cells.append(most.drawn("█"))
         else:
@@ -112,24 +144,19 @@ def _column(values: Sequence[int], fills: Iterable[Fill], top: float, levels: in
     return cells
 
 
-def _write_ticks(
-    look: Look, line: _Line, parts: Sequence[Part], chosen: int, starts: Sequence[int], thickness: int
-) -> None:
+def _ticks(look: Look, layout: _Layout, parts: Sequence[Part], chosen: int | None) -> _Line:
     """The chosen column is named, and as many others, evenly spaced, as leave it room."""
-    pitch = starts[1] - starts[0] if len(starts) > 1 else thickness
-    needed = -(-(max(len(part.tick) for part in parts) + 2) // pitch)
-    is_hours = parts[0].grouping == "hour"
-    stride = next((n for n in ((1, 2, 3, 6, 12) if is_hours else (1, 2, 3, 7, 14)) if n >= needed), needed)
+    palette, is_hours = look.palette, parts[0].grouping == "hour"
+    line = [Segment(" ", palette.muted)] * layout.room
+    needed = ceil((max(len(part.tick) for part in parts) + 2) / layout.pitch)
+    stride = next((n for n in ((1, 2, 3, 6, 12) if is_hours else (1, 2, 4, 7, 14)) if n >= needed), needed)
     others = range(0, len(parts), stride) if is_hours else range(len(parts) - 1, -1, -stride)
-    for n in (chosen, *others):
+    for n in others if chosen is None else (chosen, *others):
         text = parts[n].tick
-        x = _centred(text, starts[n], thickness, len(line))
+        x = layout.centred(text, n)
         if all(cell.text == " " for cell in line[max(0, x - 2) : x + len(text) + 2]):
-            _write(line, x, text, look.palette.text + BOLD if n == chosen else look.palette.muted)
-
-
-def _centred(text: str, start: int, thickness: int, room: int) -> int:
-    return max(0, min(start + (thickness - len(text) + 1) // 2, room - len(text)))
+            _write(line, x, text, palette.text + BOLD if n == chosen else palette.muted)
+    return line
 
 
 def _write(line: _Line, x: int, text: str, style: Style) -> None:

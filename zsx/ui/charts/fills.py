@@ -1,6 +1,8 @@
 """What tells one agent's part of a chart from another's: a colour, or else a pattern."""
 
 from collections.abc import Sequence
+from colorsys import hls_to_rgb, rgb_to_hls
+from functools import lru_cache
 from itertools import accumulate, cycle
 from math import dist
 from typing import NamedTuple
@@ -28,15 +30,30 @@ def fills_for(agents: Sequence[str], palette: Palette) -> dict[str, Fill]:
     return dict(zip(agents, cycle(fills)))
 
 
+@lru_cache(1)
 def _far_apart(palette: Palette) -> list[Color]:
     """The accent, and then each time the theme's colour that is least like those before it."""
-    styles = [palette.accent, palette.warning, palette.success, palette.info, palette.error]
-    styles += [palette.syntax[role] for role in ("keyword", "number", "comment")]
-    left = {style.color.get_truecolor(): style.color for style in styles if style.color}
-    taken = list(left)[:1]
-    while rest := [color for color in left if color not in taken]:
-        taken.append(max(rest, key=lambda color: min(dist(color, other) for other in taken)))
-    return [left[color] for color in taken]
+    calm = [palette.accent, palette.warning, palette.success, palette.info]
+    calm += [palette.syntax["keyword"], palette.syntax["number"]]
+    taken: list[Color] = []
+
+    def unlikeness(color: Color) -> float:
+        return min((dist(color.get_truecolor(), other.get_truecolor()) for other in taken), default=0)
+
+    # Red reads as a warning, so it is kept for when there are many agents.
+    for styles, wanted in ((calm, 3), ([*calm, palette.error], 7)):
+        colors = [_for_areas(style.color, palette) for style in styles if style.color]
+        while len(taken) < wanted and (rest := [color for color in colors if color not in taken]):
+            taken.append(max(rest, key=unlikeness))
+    return taken
+
+
+def _for_areas(color: Color, palette: Palette) -> Color:
+    """A light theme's colours are dark enough for thin letters, which makes a large area muddy."""
+    if palette.theme.dark or color.triplet is None:
+        return color
+    hue, _, saturation = rgb_to_hls(*color.triplet.normalized)
+    return Color.from_rgb(*(round(255 * part) for part in hls_to_rgb(hue, 0.56, saturation * 0.75)))
 
 
 def shares(values: Sequence[int], top: float, size: int) -> list[int]:

@@ -29,7 +29,7 @@ class Loader:
         self.problem = ""
         self._stamp: object = None
         self._stale = asyncio.Event()
-        self._worker: Worker[None] = app.run_worker(self._follow)  # type: ignore[arg-type]
+        self._worker: Worker[None] = app.run_worker(self._follow)
 
     def notice_changes(self) -> None:
         """Most of what redraws the app spends nothing, and so loads nothing."""

@@ -20,7 +20,7 @@ _FIGURES_FROM = 56  # columns, for more than the one figure
 class Ranking(NamedTuple):
     parts: Sequence[Part]
     whole: Usage
-    name: Callable[[Part], list[Segment]]
+    name: Callable[[Part], list[Segment]]  # all but its first segment can be left out
     pick: Callable[[int], object]
 
 
@@ -30,12 +30,13 @@ def ranked_bars(look: Look, ranking: Ranking, shown: range, chosen: int) -> list
     figures_width = width_of(_figures(look, ranking.whole, ranking.whole))
     room = look.width - 2 - 2 - figures_width - 3
     longest = room if parts[0].grouping == "session" else max(len(part.name) for part in parts)
-    name_width = min(max(longest, *map(width_of, names.values())), max(room * 3 // 5, min(room, 16)))
+    name_width = min(max(longest, *map(width_of, names.values())), max(room * 2 // 3, min(room, 16)))
     bar_width = room - name_width if room - name_width >= _SHORTEST_BAR else 0
     rows = []
     for n in shown:
         usage, is_chosen = parts[n].usage, n == chosen
-        name = fitted(names[n], name_width if bar_width else room + 2)
+        limit = name_width if bar_width else room + 2
+        name = names[n] if width_of(names[n]) <= limit else fitted(names[n][:1], limit)
         left = [span("▸ " if is_chosen else "  ", palette.accent), *name]
         if bar_width:
             left.append(Segment(" " * (name_width + 2 - width_of(name))))
@@ -56,20 +57,14 @@ def _bar(look: Look, usage: Usage, top: int, width: int) -> list[Segment]:
 
 
 def _figures(look: Look, usage: Usage, whole: Usage) -> list[Segment]:
-    palette, is_cost = look.palette, look.measure == "cost"
-    text = usage.short_cost
-    cost = span(
-        f"{text if text.endswith('+') else f'{text} ':>{max(9, len(whole.short_cost) + 2)}}",
-        palette.text if is_cost else palette.muted,
-    )
+    palette, is_cost, text = look.palette, look.measure == "cost", usage.short_cost
+    text = (text if text.endswith("+") else f"{text} ").rjust(max(9, len(whole.short_cost) + 3))
+    cost = span(text, palette.text if is_cost else palette.muted)
     tokens = span(f"{short_count(usage.spend.total):>7}", palette.muted if is_cost else palette.text)
     if look.width < _FIGURES_FROM:
         return [cost if is_cost else tokens]
-    return [
-        span(f"{percent(amount(usage, look.measure), amount(whole, look.measure)):>4}", palette.muted),
-        tokens,
-        cost,
-    ]
+    share = percent(amount(usage, look.measure), amount(whole, look.measure))
+    return [span(f"{share:>4}", palette.muted), tokens, cost]
 
 
 def percent(part: int, whole: int) -> str:

@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 
 from zsx.core.figures import short_count
 from zsx.core.periods import Period, last_days, local_time, monday_of
-from zsx.sessions.usage_report import Grouping, Usage, project_names
+from zsx.sessions.usage_report import OVER_TIME, Grouping, Usage, project_names
 
 Measure = Literal["cost", "tokens"]
 Tab = Literal["time", "project", "agent", "model", "session"]
@@ -55,20 +55,30 @@ class Subject:
         self.span, self._today = span, today
         self._period = last_days(span.days, today) if span.days else Period()
         self._everything = everything.by(into.grouping).get(into.key, Usage()) if into else everything
+        stretch = into.name if into and into.grouping in OVER_TIME else None
+        self.words = f"· {stretch}" if stretch else span.words
+        self._is_comparable = not stretch and span.days != 1  # today is not over
         self.usage = self._everything.during(self._period)
         self._columns: dict[int, list[Part]] = {}
         self._ranks: dict[tuple[Grouping, Measure], list[Part]] = {}
 
     @cached_property
     def before(self) -> Usage:
-        """The span of the same length that came before. Today is not over, and so has no like."""
-        if not self.span.days or self.span.days == 1:
+        """The span of the same length that came before."""
+        if not self.span.days or not self._is_comparable:
             return Usage()
         return self._everything.during(last_days(self.span.days, self._today - timedelta(self.span.days)))
 
     @cached_property
     def projects(self) -> dict[str, str]:
         return project_names(self.usage.by("project"))
+
+    def make_sums(self, tab: Tab) -> None:
+        """The slow ones, ahead of drawing."""
+        for usage in (self.usage, self.usage.subagent, self.usage.unpriced, self.before):
+            amount(usage, "cost")
+        for grouping in ("agent", "project", "session", "day" if tab == "time" else tab):
+            self.usage.by(grouping)
 
     def ranks(self, grouping: Grouping, measure: Measure) -> list[Part]:
         if (grouping, measure) not in self._ranks:
@@ -93,6 +103,11 @@ class Subject:
             parts = [Part(unit, key, groups.get(key) or Usage(), *names) for key, names in stretches.items()]
             self._columns[room] = parts[-max(1, room) :]
         return self._columns[room]
+
+    def columns_of(self, part: Part, room: int) -> list[Part]:
+        columns = self.columns(room)
+        own = part.usage.by(columns[0].grouping)
+        return [column._replace(usage=own.get(column.key) or Usage()) for column in columns]
 
     def _stretches(self, unit: Grouping) -> Iterator[tuple[str, tuple[str, str]]]:
         """Each one's key, name and tick, for the empty ones too."""

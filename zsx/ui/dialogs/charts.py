@@ -20,7 +20,7 @@ from zsx.ui.charts.look import Look
 from zsx.ui.charts.ranking import Ranking, ranked_bars
 from zsx.ui.charts.subject import SPANS, Measure, Part, Span, Subject, Tab
 from zsx.ui.dialogs.base import Dialog
-from zsx.ui.rows import BOLD, Item, Row, bar, row, span, width_of, window
+from zsx.ui.rows import BOLD, Item, OnClick, Row, bar, row, span, width_of, window
 
 _TABS: tuple[Tab, ...] = get_args(Tab)
 _WIDEST, _TALLEST = 140, 38
@@ -67,16 +67,13 @@ class Charts(Dialog):
         return made.subject
 
     def _prepare(self, usage: Usage) -> None:
-        subject = self._subject(usage)
-        for each in (usage, subject.usage, subject.usage.subagent, subject.usage.unpriced, subject.before):
-            each.by("agent"), each.spend
-        subject.usage.by("session"), subject.usage.by("day" if self._tab == "time" else self._tab)
+        usage.by("agent")
+        self._subject(usage).make_sums(self._tab)
 
     @property
     def _measured(self) -> Measure:
-        return self._measure or (
-            "cost" if self._loader.usage is None or self._loader.usage.spend.cost_ticks else "tokens"
-        )
+        agents = self._loader.usage.by("agent").values() if self._loader.usage else ()
+        return self._measure or ("cost" if any(each.spend.cost_ticks for each in agents) else "tokens")
 
     def rows(self, width: int, height: int) -> tuple[list[Row], list[Row]]:
         self._loader.notice_changes()
@@ -106,38 +103,39 @@ class Charts(Dialog):
         width, palette, part = look.width, look.palette, self._parts[self._chosen]
         is_large = height >= _LARGE_HEADLINE_FROM and width >= 60
         switch = self.desk.doing("measure")
-        gaps = captions.gaps(subject.usage)
+        headline = (
+            [*captions.large_headline(look, subject, switch), Row()]
+            if is_large
+            else [captions.headline(look, subject, switch)]
+        )
+        gaps = captions.gaps(look, subject.usage)
         pieces = {
             "tabs": [self._tabs(width)],
             "hints": self._hints(width),
             "notice": self._notice(width),
-            "headline": captions.large_headline(look, subject, switch)
-            if is_large
-            else [captions.headline(look, subject, switch)],
+            "headline": headline,
             "legend": captions.legend(look, subject.usage),
             "detail": captions.detail(look, self._full_name(part), part.usage),
             "gaps": self.paragraph(gaps, width, palette.muted) if gaps else [],
             "rule": [self.rule(width)],
             "top rule": [self.rule(width)],
-            "space": [Row()],
+            "space": [Row()] * (self._tab != "time"),  # columns have headroom of their own
+            "last space": [Row()] * is_large,
         }
         room = height - min(_SMALLEST_CHART, max(1, height - 4))
         for name, rows in pieces.items():
             pieces[name] = rows if len(rows) <= room else []
             room -= len(pieces[name])
-        above, below = (
-            ("tabs", "top rule", "headline", "notice", "space"),
-            ("legend", "rule", "detail", "gaps", "hints"),
-        )
-        return [line for name in above for line in pieces[name]], [
-            line for name in below for line in pieces[name]
-        ]
+        above = ("tabs", "top rule", "headline", "notice", "legend", "space")
+        below = ("rule", "detail", "gaps", "last space", "hints")
+        head, foot = ([line for name in names for line in pieces[name]] for names in (above, below))
+        return head, foot
 
     def _chart(self, look: Look, subject: Subject, height: int) -> list[Row]:
         parts, chosen = self._parts, self._chosen
         if self._tab == "time":
             self._page = 7
-            return column_chart(look, parts, chosen, height, self._pick)
+            return column_chart(look, parts, height, chosen, self._pick)
         overflows = len(parts) > height > 2
         self._page = height - overflows
         self._first = window(len(parts), chosen, self._page, self._first)
@@ -147,12 +145,16 @@ class Charts(Dialog):
         )
         if overflows:
             rows.append(row(look.width, [], [span(f"{chosen + 1:,} of {len(parts):,}", look.palette.muted)]))
+        elif self._tab != "session" and (spare := height - len(rows) - 1) >= _SMALLEST_CHART - 1:
+            columns = subject.columns_of(parts[chosen], room_for_columns(look.width))
+            caption = span(f"{self._title(parts[chosen])} by {columns[0].grouping}", look.palette.muted)
+            rows += [row(look.width, [], [caption]), *column_chart(look, columns, spare)]
         return rows
 
     def _tabs(self, width: int) -> Row:
         palette = self.desk.palette
 
-        def pill(label: str, is_on: bool, click: "partial[None]") -> Item:
+        def pill(label: str, is_on: bool, click: OnClick) -> Item:
             style = palette.accent + BOLD + palette.on_highlight if is_on else palette.muted
             return Item([span(f" {label} ", style)], click)
 
@@ -170,6 +172,8 @@ class Charts(Dialog):
         if self._parts:
             hints.append(("measure", "tokens" if self._measured == "cost" else "cost"))
             hints.append(("earlier", "earlier") if self._tab == "time" else ("down", "down"))
+            if width >= 90:
+                hints.append(("later", "later") if self._tab == "time" else ("up", "up"))
             hints.append(("accept", "open" if self._tab == "session" else "sessions"))
         hints.append(("back", "back" if self._into else "close"))
         return self.hints(width, *hints)[:1]
@@ -224,8 +228,15 @@ class Charts(Dialog):
         return name
 
     def _full_name(self, part: Part) -> list[Segment]:
+        palette = self.desk.palette
         name = marks.short_path(part.key) if part.grouping == "project" and part.key else self._title(part)
-        return [span(name, self.desk.palette.text + BOLD)]
+        segments = [span(name, palette.text + BOLD)]
+        if part.grouping == "session":
+            first = part.usage.items[0]
+            segments.append(
+                span(f"  {self._label(first.agent)}  {marks.short_path(first.cwd)}", palette.muted)
+            )
+        return segments
 
     @property
     def _chosen(self) -> int:
