@@ -53,7 +53,10 @@ def _is_random(value: str) -> bool:
 
 
 def _is_vendor_key(match: re.Match[str]) -> bool:
-    return max(map(len, re.split("[-_]", match["body"]))) >= 16 or _is_random(match["body"])
+    runs = re.split("[-_]", match["body"])
+    return any(
+        len(run) >= (16 if run.isalpha() and run.islower() else 8) and not run.istitle() for run in runs
+    )
 
 
 def _is_url_password(match: re.Match[str]) -> bool:
@@ -62,7 +65,7 @@ def _is_url_password(match: re.Match[str]) -> bool:
 
 def _is_credential(match: re.Match[str]) -> bool:
     value = match["secret"]
-    if _CONSTANT.fullmatch(value) or _REFERENCE.match(value):
+    if match["call"] or _CONSTANT.fullmatch(value) or _REFERENCE.match(value):
         return False
     if (match["scheme"] or "").lower() == "basic":
         return not value[1:].islower()
@@ -98,7 +101,7 @@ def _is_secret(name: str, value: str) -> bool:
     if len(value) < 4 or _REFERENCE.match(value) or (_HARMLESS_NAME.search(plain) and name != "KEY"):
         return False
     is_words = not any(map(str.isdigit, value))
-    if is_words and (_CONSTANT.fullmatch(value) or _plain(value) == plain):
+    if is_words and (_CONSTANT.fullmatch(value) or plain == _plain(value) or plain.endswith(f"_{value}")):
         return False
     if " " in value and (_OF_SECRETS.search(value) or not _PASSWORD_NAME.search(plain)):
         return False
@@ -123,7 +126,7 @@ _RULES = (
         ("private key",),
         re.compile(
             rf"(?s)-----BEGIN [A-Z0-9 ]{{0,30}}PRIVATE KEY(?: BLOCK)?-----(?:(?!-----END).){{0,200}}?"
-            rf"(?<!\\)(?<!DEK-Info: AES-...-CBC,)(?<!DES-EDE3-CBC,)"
+            rf"(?<!\\)(?!\+)(?<!DEK-Info: AES-...-CBC,)(?<!DES-EDE3-CBC,)"
             rf"(?P<secret>(?:{_BASE64}{{32,}}+|MII{_BASE64}*+)(?:(?:\\[rnt]|[^A-Za-z]){{1,24}}+{_BASE64}{{16,}}+)*+"
             r"(?:.{0,100}?(?=(?:\\n|\r?\n[^A-Za-z\n]{0,12}?)?-----END))?)"
         ),
@@ -159,7 +162,7 @@ _RULES = (
         ("bearer", "authorization"),
         re.compile(
             r"(?i)(?:authorization[\\\"'\]]{0,3} ?[:=] ?[\\\"']{0,2}|\b(?=bearer ))"
-            r"(?:(?P<scheme>bearer|basic|token|bot|apikey) {1,4})?(?P<secret>[\w.~+/=-]{6,}+)(?![(\[])"
+            r"(?:(?P<scheme>bearer|basic|token|bot|apikey) {1,4})?(?P<secret>[\w.~+/=-]{6,}+)(?P<call>[(\[])?"
         ),
         _is_credential,
     ),
@@ -172,8 +175,7 @@ _RULES = (
 _ASSIGNMENT = re.compile(
     r"(?:pass(?:word|wd|phrase)?|pwd|secret|token|key(?:_base)?|credentials?|_auth)"
     r"(?P<gap>(?:\\?[\"']\]?)?(?:: ?&?(?:str|string)(?= ?=))?)"
-    r"(?P<sign>[ \t]{0,40}+(?::=|=>|=(?!=)|:(?!:))[ \t]{0,40}+| )(?P<quote>\\?[\"'])?",
-    re.IGNORECASE,
+    r"(?P<sign>[ \t]{0,40}+(?::=|=>|=(?!=)|:(?!:))[ \t]{0,40}+| )(?:b?(?P<quote>\\?[\"']))?",
 )
 _VALUES: dict[str | None, re.Pattern[str]] = {  # by the quote that opens them
     None: re.compile(r"[^\s\"'`,;&()\[\]{}<>\\]++"),
@@ -185,7 +187,8 @@ _JUDGED = 100  # a value is judged by this much of it
 
 def _assigned(text: str) -> Iterator[tuple[int, int]]:
     done = 0
-    for match in _ASSIGNMENT.finditer(text):
+    # Far quicker than IGNORECASE. Only İ has a longer lower case, which would shift the places.
+    for match in _ASSIGNMENT.finditer(text.replace("İ", "I").lower()):
         start = match.end()
         if start < done:
             continue
@@ -237,7 +240,11 @@ class Masker:
         """Every string in JSON-like data. A key such as "password" gives its value away."""
         if isinstance(value, str):
             masked = self.text(value)
-            if masked == value and _ASSIGNMENT.search(f"{name[-20:]}=") and _is_secret(name, value[:_JUDGED]):
+            if (
+                masked == value
+                and _ASSIGNMENT.search(f"{name[-20:].lower()}=")
+                and _is_secret(name, value[:_JUDGED])
+            ):
                 return self._hide(value)
             return masked
         if isinstance(value, dict):

@@ -35,6 +35,7 @@ FORMATS: dict[str, Format] = {
 }
 _WRITERS = {"md": "markdown", "html": "page", "jsonl": "jsonl"}
 _PAGE = 1 << 20
+_EVENTS_AT_ONCE = 50
 
 
 def format_of(path: Path | None) -> Format:
@@ -62,12 +63,21 @@ def story_of(sessions: Sessions, session: str) -> Story:
 
 
 def _strand(sessions: Sessions, state: SessionRuntime) -> Strand:
+    if not state.is_watched:
+        state.messages.clear()  # a session can have hundreds of subagents
     return Strand(state.id, state.title, state.model, partial(_moments, sessions, state))
+
+
+def _records(sessions: Sessions, state: SessionRuntime) -> Iterator[ev.Record]:
+    """The log's own pages are long, and would fill the memory where events are large."""
+    step = max(state.seq, 1) if state.is_watched else _EVENTS_AT_ONCE
+    for after in range(0, state.seq, step):
+        yield from sessions.read(state.id, after, min(after + step, state.seq))
 
 
 def _moments(sessions: Sessions, state: SessionRuntime) -> Iterator[Moment]:
     seq, in_turn = 0, False
-    for record in sessions.read(state.id, to=state.seq):
+    for record in _records(sessions, state):
         seq = record.seq
         if isinstance(record.event, ev.TurnStarted | ev.TurnEnded):
             in_turn = isinstance(record.event, ev.TurnStarted)
