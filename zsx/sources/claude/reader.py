@@ -57,7 +57,7 @@ class ClaudeReader(Reader, omit_defaults=True):
         if (
             usage_only
             and self.may_skip
-            and b'"assistant"' not in row
+            and row.find(b'"assistant"') < 0  # `in` is slower: it first tries the bytes as a number
             and (self.agent or not _is_sidechain(row))
         ):
             return
@@ -182,4 +182,4 @@ class ClaudeReader(Reader, omit_defaults=True):
 
 def _is_sidechain(row: bytes) -> bool:
     """Every row of an inline subagent is needed, as a link in the chain that tells it from the others."""
-    return b'"isSidechain":false' not in row and bool(_SIDECHAIN.search(row))
+    return row.find(b'"isSidechain":false') < 0 and bool(_SIDECHAIN.search(row))
