@@ -77,6 +77,11 @@ def test_events_add_nothing_to_records(home, folders):
     assert inputs(folders) == {A: (120, 0)}
 
 
+def test_an_event_that_sums_up_several_records_adds_nothing(home, folders):
+    save(home, header(), *begin(), record("r1", 50), record("r2", 20), counted(70))
+    assert inputs(folders) == {A: (70, 0)}
+
+
 def test_a_thread_that_old_and_new_versions_took_turns_at(home, folders):
     new = [*begin(), counted(150, 30), record("r1", 30), record("r2", 5), counted(155, 5), *finish()]
     save(home, header(), *history(), *new, *begin(), counted(157, 2), *finish())
