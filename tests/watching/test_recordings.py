@@ -7,6 +7,11 @@ from pathlib import Path
 
 import pytest
 
+from zsx.config.settings import Settings
+from zsx.core.usage import TICKS_PER_DOLLAR, Tokens
+from zsx.providers.price_list import PriceList
+from zsx.store.log import now_ms
+
 COUNTS = ("input", "output", "cache_read", "cache_write")
 
 
@@ -61,3 +66,15 @@ def test_an_agent_that_is_gone_is_never_at_work(rig, shared, agent):
         states = rig.sessions.runtimes()
         assert states or snapshot.name == "0-started"
         assert [state.id for state in states if state.needs_worker or state.pending_tools] == [], snapshot
+
+
+def test_claude_codes_own_cost_is_reached_from_its_token_counts(shared):
+    prices, checked = PriceList(Settings()), set()
+    for path in (shared / "samples" / "transcripts" / "recorded").glob(".claude/projects/*/*.jsonl"):
+        for line in path.read_bytes().splitlines():
+            for model, used in json.loads(line).get("modelUsage", {}).items():
+                names = ("inputTokens", "outputTokens", "cacheReadInputTokens", "cacheCreationInputTokens")
+                ticks = prices.cost(model, Tokens(*(used[name] for name in names)), now_ms())
+                assert ticks / TICKS_PER_DOLLAR == pytest.approx(used["costUSD"]), model
+                checked.add(model)
+    assert len(checked) >= 3

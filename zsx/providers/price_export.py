@@ -8,11 +8,14 @@ from importlib import metadata
 import msgspec
 from genai_prices import types
 from genai_prices.data import providers
+from msgspec.structs import replace
 
 from zsx.providers.price_table import TABLE_FILE, Names, Seller
 from zsx.providers.tariffs import DAY_MS, ModelFacts, Rate, Tariff
 
 _EPOCH = date(1970, 1, 1)
+# Models that the library lacks, for which Claude Code 2.1.358 reports the prices and window of one that it has.
+_ALSO_COVERS = {"claude-opus-5-5": "claude-opus-5-6", "claude-sonnet-5-5": "claude-sonnet-5-6"}
 
 
 def table() -> bytes:
@@ -44,8 +47,15 @@ def _seller(provider: types.Provider) -> Seller:
         provider.api_pattern,
         _names(provider.model_match) if provider.model_match else Names(),
         tuple(provider.fallback_model_providers or ()),
-        _lines([(_names(model.match), facts_of(model)) for model in provider.models]),
+        _lines([(_names_of(provider, model), facts_of(model)) for model in provider.models]),
     )
+
+
+def _names_of(provider: types.Provider, model: types.ModelInfo) -> Names:
+    names = _names(model.match)
+    if provider.id == "anthropic" and (later := _ALSO_COVERS.get(model.id)):
+        return replace(names, equal=(*names.equal, later), match=(*names.match, rf"^{later}-\d{{8}}$"))
+    return names
 
 
 def _names(logic: types.MatchLogic) -> Names:

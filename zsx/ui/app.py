@@ -147,7 +147,9 @@ class ZsxApp(ThemedApp, inherit_bindings=False):
             self.transcript.forget(desk.shown.id)
             self.show("")
         elif desk.shown.id in frame.seen and desk.shown is not desk.board.get(desk.shown.id):
-            self.show(desk.shown.id)  # its file was rewritten
+            desk.shown = desk.board.get(desk.shown.id)  # its file was rewritten, or its agent has died
+            self._mark_read()  # first, or a "new" rule would stand in what the user is looking at
+            self.show(desk.shown.id)
         elif desk.shown.id in frame.seen or any(record.session == desk.shown.id for record in frame.stored):
             self._mark_read()
 

@@ -29,6 +29,8 @@ def make_desk(sessions: Sessions, launch: Launch) -> Desk:
 def run_app(sessions: Sessions, launch: Launch) -> str | None:
     """Returns "demo" when the user left in order to play the demo."""
     desk = make_desk(sessions, launch)
+    for name in ("LINES", "COLUMNS"):  # Textual would believe them over the terminal
+        os.environ.pop(name, None)
     monitor = desk.watch()  # now, so that the recent sessions are there for the first paint
     _import_textual(kitty_keyboard=desk.settings.ui.kitty_keyboard)
     from zsx.ui.app import SettingsSaved, ZsxApp

@@ -115,7 +115,10 @@ def job_state(job: Job, now: int) -> str:
     return "stopped" if job.killed else "ended" if job.exit_code is None else f"exit {job.exit_code}"
 
 
-def subagent_mark(subagent: Subagent, palette: Palette) -> Segment:
+def subagent_mark(subagent: Subagent, session: SessionRuntime, palette: Palette) -> Segment:
+    for item in session.requests:
+        if item.request.subagent == subagent.id:
+            return request_mark(item.request, palette)
     glyph, style = {
         "queued": ("○", palette.muted),
         "running": ("●", palette.accent),

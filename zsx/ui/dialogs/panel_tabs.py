@@ -122,7 +122,7 @@ def subagents(panels: "Panels", width: int) -> Page:
         usage = subagent.usage
         age = short_duration((subagent.ended_at or desk.now) - subagent.started_at)
         note = f"{subagent.role} · {subagent.status} {age} · {short_count(usage.total)} · {short_cost(usage)}"
-        left = [marks.subagent_mark(subagent, palette), span(f" {subagent.name}", palette.text)]
+        left = [marks.subagent_mark(subagent, desk.session, palette), span(f" {subagent.name}", palette.text)]
         entries.append(Entry(subagent.id, left, note, actions=actions))
     return Page([], entries, "No subagents yet. The agent starts them for side tasks and reviews.")
 

@@ -84,7 +84,7 @@ def _subagents(desk: Desk, width: int) -> _Section:
             "running": short_duration(desk.now - subagent.started_at),
             "queued": "queued",
         }.get(subagent.status, "")
-        mark, click = marks.subagent_mark(subagent, desk.palette), desk.doing("show", subagent.id)
+        mark, click = marks.subagent_mark(subagent, state, desk.palette), desk.doing("show", subagent.id)
         rows.append(_item(desk, width, mark, subagent.name, note, subagent.active, click))
     return _Section("SUBAGENTS", str(len(active) or ""), "subagents", rows)
 
