@@ -7,12 +7,12 @@ import os
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 
-from zsx.sources.process_table import Process, children_of, processes
+from zsx.sources.process_table import Process, children_of, command_of, processes
 from zsx.sources.source import Presence, Sought
 
 _CLOCK_SLACK_MS = 250
 _TOOL_START_MS = 2000  # from the record of a call to the start of its process
-_AGENT_START_MS = 15_000  # from the start of an agent to that of its session
+_AGENT_START_MS = 20_000  # from the start of an agent to that of its session
 _TERMINAL_CLOCK_MS = 9000  # Linux renews a terminal's time only every eight seconds
 _SHORTEST_ID = 8
 
@@ -24,7 +24,12 @@ def presence_by_folder(
     return presence_among(processes(is_agent) if sought else [], sought)
 
 
-def presence_among(agents: Sequence[Process], sought: Sequence[Sought]) -> dict[str, Presence]:
+def presence_among(
+    agents: Sequence[Process],
+    sought: Sequence[Sought],
+    fits: Callable[[Process, Sought], bool] = lambda agent, session: True,
+) -> dict[str, Presence]:
+    """A process gets a session that it does not seem to fit only if there is no other for it."""
     since = min((agent.started for agent in agents), default=float("inf")) - _CLOCK_SLACK_MS
     sessions = [
         each._replace(cwd=os.path.realpath(each.cwd))
@@ -37,7 +42,8 @@ def presence_among(agents: Sequence[Process], sought: Sequence[Sought]) -> dict[
     rest = sorted((agent for agent in agents if agent.pid not in runs), key=lambda agent: -agent.started)
 
     def free_for(agent: Process) -> list[Sought]:
-        return [each for each in sessions if could_run(agent, each) and each not in runs.values()]
+        free = [each for each in sessions if could_run(agent, each) and each not in runs.values()]
+        return [each for each in free if fits(agent, each)] or ([] if agent.pid in runs else free)
 
     for sign in (_named, _begun_with):
         for agent in rest:
@@ -48,7 +54,7 @@ def presence_among(agents: Sequence[Process], sought: Sequence[Sought]) -> dict[
         if own and own.at_work:  # nobody leaves a session in the middle of a turn
             continue
         later = [each for each in free_for(agent) if not own or each.updated_at > own.updated_at]
-        if later := [each for each in later if not _was_idle(agent, each.started_at)]:
+        if later := [each for each in later if not was_idle(agent, each.started_at)]:
             runs[agent.pid] = max(later, key=lambda each: each.updated_at)
     return {session.native_id: Presence(pid=pid) for pid, session in runs.items()}
 
@@ -58,11 +64,15 @@ def could_run(agent: Process, session: Sought) -> bool:
 
 
 def _is_wrapper(agent: Process, agents: Sequence[Process], sessions: list[Sought]) -> bool:
-    """A launcher starts the real agent before any session. An agent starts another from within its own."""
+    """A launcher passes its arguments on, or has no session. An agent starts another from within its own."""
+    command = command_of(agent.arguments)
+    is_script = command != agent.arguments  # one that was renamed has lost its arguments
     times = [at for each in sessions if each.cwd == agent.cwd for at in (each.started_at, each.updated_at)]
     return any(
-        child.parent == agent.pid and not any(agent.started <= at < child.started for at in times)
+        (is_script and command[1:] == command_of(child.arguments)[1:])
+        or not any(agent.started <= at < child.started for at in times)
         for child in agents
+        if child.parent == agent.pid
     )
 
 
@@ -96,7 +106,7 @@ def _begun_with(agent: Process, sessions: list[Sought]) -> Sought | None:
     return min(begun, key=lambda each: each.started_at, default=None)
 
 
-def _was_idle(agent: Process, since: int) -> bool:
+def was_idle(agent: Process, since: int) -> bool:
     """Whether it has a screen, and has drawn nothing on it from that time on."""
     with suppress(OSError):
         if agent.terminal:

@@ -1,11 +1,12 @@
 """What was said. Gemini CLI records all that it sends the model, and much of it again under new ids."""
 
+import msgspec
 from msgspec import Struct, field
 
 from zsx.core import events as ev
 from zsx.core.values import Part, Reasoning, Text
 from zsx.sources.gemini.calls import ENDED, Calls, begun, output_of
-from zsx.sources.gemini.rows import Call, Piece, Row, calls_of, pieces_of, text_of
+from zsx.sources.gemini.rows import Call, Piece, Row, calls_of, pieces_of, row_of, text_of
 from zsx.sources.scribe import Scribe, moment
 
 _CONTEXT = ("<session_context>", "This is the Gemini CLI. We are setting up the context")
@@ -32,7 +33,7 @@ class Conversation(Struct, omit_defaults=True):
     text_shown: int = 0
     is_replaying: bool = False  # history is being written again, so known text is a copy
     is_reopened: bool = False  # by a resume or a compression: only what follows tells which
-    held: Row | None = None  # the first text since then: a prompt, or the summary
+    held: bytes | None = None  # the first user row since then: a prompt, or the summary
 
     def updated(self, update: Row, out: Scribe) -> None:
         self._settle(out)
@@ -55,7 +56,7 @@ class Conversation(Struct, omit_defaults=True):
         text = text_of(pieces)
         self.is_replaying &= pause <= _BURST_MS or not out.thread.seq
         if self.held and text == _ACKNOWLEDGED:
-            self._compacted(text_of(pieces_of(self.held.content)), out)
+            self._compacted(text_of(pieces_of(row_of(self.held).content)), out)
         elif message.type == "user":
             if is_new:
                 self._from_user(message, pieces, text, out)
@@ -76,8 +77,8 @@ class Conversation(Struct, omit_defaults=True):
         out.end_turn("interrupted", "The agent stopped during this turn.")
         self.calls.abandon(out)
         if held:
-            pieces = pieces_of(held.content)
-            self._from_user(held, pieces, text_of(pieces), out)
+            pieces = pieces_of((message := row_of(held)).content)
+            self._from_user(message, pieces, text_of(pieces), out)
 
     def _compacted(self, summary: str, out: Scribe) -> None:
         self.held, self.is_reopened, self.is_replaying = None, False, True
@@ -98,7 +99,7 @@ class Conversation(Struct, omit_defaults=True):
         elif text.startswith(_SNAPSHOT):
             self._compacted(text, out)
         elif self.is_reopened and not self.held:
-            self.held = message
+            self.held = msgspec.json.encode(message)
         else:
             self._settle(out)
             if not (out.is_repeat(f"said {text}") and self.is_replaying):

@@ -5,9 +5,11 @@ import json
 import os
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 
 import msgspec
 
+from zsx.sources.lines import mended
 from zsx.sources.source import Transcript
 
 _MESSAGES = re.compile(r'"messages"\s*:\s*\[')
@@ -21,11 +23,16 @@ def rows_of(path: str) -> list[bytes]:
     """The document as the newer format has it: a header, then each message."""
     with open(path, "rb") as file:
         data = file.read()
-    try:
-        members = _members.decode(data)
-        messages = _items.decode(members.pop("messages", b"[]"))
-    except (ValueError, RecursionError):
-        return list(_salvaged(data.decode("utf-8-sig", "replace")))
+    with suppress(ValueError, RecursionError):
+        return _split(data)
+    with suppress(ValueError, RecursionError):
+        return _split(mended(data) or b"")
+    return list(_salvaged(data.decode("utf-8-sig", "replace")))
+
+
+def _split(data: bytes) -> list[bytes]:
+    members = _members.decode(data)
+    messages = _items.decode(members.pop("messages", b"[]"))
     return [msgspec.json.encode(members), *map(bytes, messages)]
 
 

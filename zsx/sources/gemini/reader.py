@@ -54,13 +54,13 @@ class GeminiReader(Reader, omit_defaults=True):
     def _update(self, update: Row, out: Scribe) -> None:
         """Its `lastUpdated` is no activity: any later run may add a summary."""
         self._title(update, out)
-        if not out.usage_only:
-            self.talk.updated(update, out)
         if update.messages is not None:
             for message in update.messages:
                 self.talk.is_replaying = bool(out.thread.seq)
                 self._message(message, out)
             self.talk.is_replaying = False
+        if not out.usage_only:
+            self.talk.updated(update, out)
 
     def _title(self, record: Row, out: Scribe) -> None:
         if record.summary and out.thread.owner:

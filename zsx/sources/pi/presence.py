@@ -1,15 +1,20 @@
 """Which sessions a living pi has open. It leaves no pid or lock that says so."""
 
 import os
+import time
 from collections.abc import Sequence
+from contextlib import suppress
 
-from zsx.sources.process_table import command_of
-from zsx.sources.processes import presence_by_folder
+from zsx.sources.process_table import Process, children_of, command_of, processes
+from zsx.sources.processes import presence_among, was_idle
 from zsx.sources.source import Presence, Sought
+
+_TAIL = 1 << 16
+_SPAWN_MS = 1000
 
 
 def presence(sought: Sequence[Sought]) -> dict[str, Presence]:
-    return presence_by_folder(_is_pi, sought)
+    return presence_among(processes(_is_pi), sought, _fits)
 
 
 def _is_pi(arguments: list[str]) -> bool:
@@ -17,3 +22,20 @@ def _is_pi(arguments: list[str]) -> bool:
     program = next(iter(command_of(arguments)), "")
     name = os.path.basename(program)
     return name in ("pi", "pi-rpc") or (name == "cli.js" and "coding-agent/dist/" in program)
+
+
+def _fits(agent: Process, session: Sought) -> bool:
+    """pi asks no approval, so while it works its spinner turns, and a command that it called is running."""
+    now = int(time.time() * 1000)
+    if not session.at_work or now - session.updated_at < _SPAWN_MS:
+        return True
+    if _ends_in_command(session.path):
+        return any(child.started > session.updated_at - _SPAWN_MS for child in children_of(agent.pid))
+    return not was_idle(agent, now)
+
+
+def _ends_in_command(path: str) -> bool:
+    with suppress(OSError), open(path, "rb") as file:
+        file.seek(max(0, file.seek(0, os.SEEK_END) - _TAIL))
+        return b'"name":"bash","arguments"' in file.read(_TAIL).rstrip().rpartition(b"\n")[2]
+    return False
