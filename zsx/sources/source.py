@@ -58,6 +58,7 @@ class Presence(NamedTuple):
     since: int = 0
     reason: str = ""  # what it waits for
     pid: int | None = None
+    opened_at: int = 0  # what the transcript left open before this was another process's
 
 
 class Source:

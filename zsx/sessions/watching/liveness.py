@@ -62,6 +62,8 @@ def make_true(state: SessionRuntime, signs: Signs, load: Callable[[str], Session
         close_dead(state)
         return
     state.agent_open = True
+    if presence.opened_at > state.updated_at:  # resumed
+        close_dead(state)
     if presence.doing == "idle":
         if presence.since >= (state.turn_started_at or 0):
             _close(state, "done", max(presence.since, state.updated_at))
@@ -112,7 +114,7 @@ def _requests(
             if tool.call.is_question and presence.doing != "working":
                 yield _request(session, thread, tool, tool.since)
     for thread in threads:
-        signal = signals.get(thread.id)
+        signal = None if presence.doing else signals.get(thread.id)  # the agent's own word is better
         if signal and signal.at >= max(thread.last_result_at, thread.prompted_at, thread.turn_ended_at):
             named = [tool for tool in thread.pending_tools if signal.subject in tool.call.subject]
             asked = next(iter(named or thread.pending_tools), None)

@@ -49,7 +49,7 @@ def presence(registries: Iterable[str], sought: Sequence[Sought]) -> dict[str, P
     for entry in sorted(living, key=lambda entry: _URGENCY.index(_DOING.get(entry.status))):
         since = int(entry.status_updated_at or entry.updated_at or 0)
         found[entry.session_id] = Presence(
-            _DOING.get(entry.status), since, entry.waiting_for or "", entry.pid
+            _DOING.get(entry.status), since, entry.waiting_for or "", entry.pid, int(entry.started_at or 0)
         )
     oldest = time.time() * 1000 - _SOUGHT_FOR_MS
     recent = [each for each in sought if each.updated_at > oldest and each.native_id not in found]

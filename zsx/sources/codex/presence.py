@@ -67,7 +67,7 @@ def _holder(lock: str, table: dict[int, list[tuple[int, int]]]) -> Presence | No
     for device, pid in table.get(status.st_ino, ()):
         # On btrfs and overlayfs, the table and `stat` name different devices.
         if device == status.st_dev or os.path.realpath(lock) in _open_files(pid):
-            return Presence(pid=pid if pid > 0 else None)
+            return Presence(pid=pid if pid > 0 else None, opened_at=status.st_mtime_ns // 1_000_000)
     return None
 
 
