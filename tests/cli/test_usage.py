@@ -208,6 +208,11 @@ def test_a_wrong_call_says_how_to_mend_it(home, arguments, problem):
         usage(*arguments)
 
 
+def test_an_unknown_grouping_is_refused_with_the_choices(home):
+    refused = usage("--by", "year")
+    assert (refused.exit_code, "session" in refused.stderr) == (2, True)
+
+
 def test_a_first_scan_shows_progress_and_imports_nothing_heavy(home):
     for number in range(40):
         claude(home, f"task {number}", [NOON])
