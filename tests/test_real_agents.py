@@ -6,7 +6,6 @@ What the app showed at each stage is kept in the test's temporary folder, under 
 import json
 import os
 import subprocess
-import tempfile
 from contextlib import ExitStack, suppress
 from pathlib import Path
 
@@ -14,8 +13,9 @@ import psutil
 import pytest
 
 from tests.support.agent_model import AgentModel
-from tests.support.real_agents import Claude, Codex, Window, comes_true
+from tests.support.real_agents import Claude, Codex, Window, comes_true, tmux_server
 from tests.support.rig import ZSX
+from zsx.sources.signals import read_signals
 
 FOLDER = os.environ.get("ZSX_TEST_AGENTS", "")
 GLYPHS = {"working": "●", "waiting": "!", "idle": "○", "failed": "✗"}
@@ -33,10 +33,31 @@ def zsx(*arguments):
 
 
 class Trial:
-    def __init__(self, agent, model, project, screens, terminal, app):
-        self.agent, self.model, self.project, self.screens = agent, model, project, screens
-        self.terminal, self.app = terminal, app
+    def __init__(self, agent, has_hooks, project, folders, stack):
+        self.agent, self.has_hooks, self.project, self._signals = agent, has_hooks, project, folders.signals
         self.untrue = []
+        self._stack = stack
+        self._screens = project.parent / "screens"
+        self._screens.mkdir()
+        self._tmux = stack.enter_context(tmux_server())
+        self.model = stack.enter_context(AgentModel())
+        self.command = agent.set_up(project, self.model.url)
+        if has_hooks:
+            zsx("hooks", "install", agent.name, "--yes")
+        self.app = self.open("zsx", *ZSX)
+        self.terminal = self.open("agent", *self.command)
+
+    def open(self, name, *command):
+        return self._stack.enter_context(Window(self._tmux, name, self.project, *command))
+
+    def asked(self):
+        """Claude Code runs its hook only once the question has gone unanswered for some seconds."""
+        self.terminal.see(self.agent.asks)
+        if self.has_hooks:
+            assert comes_true(self._is_signalled, 60), "the hook did not run"
+
+    def _is_signalled(self):
+        return any(signal.waiting for signal in read_signals(str(self._signals)).values())
 
     def prompt(self, text, *replies):
         self.model.script(text, *replies)
@@ -62,8 +83,8 @@ class Trial:
             self.untrue.append(f"{stage}: the app does not show {status} and {shown}\n{self.app.screen()}")
         if not comes_true(lambda: self._listed() == wanted, 10):
             self.untrue.append(f"{stage}: `zsx show` has {self._listed()}, not {wanted}")
-        number = len(list(self.screens.iterdir()))
-        (self.screens / f"{number:02} {stage}.ansi").write_text(self.app.screen("-e", "-N"))
+        number = len(list(self._screens.iterdir()))
+        (self._screens / f"{number:02} {stage}.ansi").write_text(self.app.screen("-e", "-N"))
 
     def _listed(self):
         (listed,) = zsx("ls")
@@ -79,33 +100,25 @@ class Trial:
     params=[(Claude(), False), (Claude(), True), (Codex(), True)],
     ids=["claude", "claude-hooks", "codex-hooks"],
 )
-def trial(request, project, tmp_path, need, monkeypatch):
+def trial(request, project, folders, need, monkeypatch):
     agent, has_hooks = request.param
     need("tmux")
     monkeypatch.setenv("PATH", f"{Path(FOLDER).absolute()}{os.pathsep}{os.environ['PATH']}")
     for script in ("free.sh", "guarded.sh"):
         (project / script).write_text(HELD)
-    (screens := tmp_path / "screens").mkdir()
     with ExitStack() as stack:
-        model = stack.enter_context(AgentModel())
-        command = agent.set_up(project, model.url)
-        if has_hooks:
-            zsx("hooks", "install", agent.name, "--yes")
-        socket = Path(stack.enter_context(tempfile.TemporaryDirectory())) / "tmux"  # its path must be short
-        app = stack.enter_context(Window(socket, "zsx", project, *ZSX))
-        terminal = stack.enter_context(Window(socket, agent.name, project, *command))
-        agent.get_ready(terminal)
-        app.see("new session")
+        trial = Trial(agent, has_hooks, project, folders, stack)
+        agent.get_ready(trial.terminal)
+        trial.app.see("new session")
         if has_hooks:
             assert {each["agent"]: each["state"] for each in zsx("hooks")}[agent.name] == "installed"
-        yield Trial(agent, model, project, screens, terminal, app)
+        yield trial
         for started in project.glob("*.started"):  # a killed agent leaves its commands running
             started.with_suffix("").touch()
 
 
 def test_the_status_is_true_at_every_stage(trial):
-    stages = (a_tool_call, an_approval, a_refusal, a_subagent, a_background_shell, an_interruption, a_kill)
-    for stage in stages:
+    for stage in STAGES:
         stage(trial)
     if trial.untrue:
         pytest.fail("\n".join(trial.untrue), pytrace=False)
@@ -123,7 +136,7 @@ def a_tool_call(trial):
 
 def an_approval(trial):
     trial.prompt("Ask me first", trial.agent.shell("sh guarded.sh ask", guarded=True), "Thank you.")
-    trial.terminal.see(trial.agent.asks)
+    trial.asked()
     trial.expect("approval is asked", "waiting", "1 needs you", "wants: sh guarded.sh ask")
     trial.terminal.press("Enter")
     trial.started("ask")
@@ -134,7 +147,7 @@ def an_approval(trial):
 
 def a_refusal(trial):
     trial.prompt("Ask in vain", trial.agent.shell("sh guarded.sh no", guarded=True))
-    trial.terminal.see(trial.agent.asks)
+    trial.asked()
     trial.expect("approval is asked again", "waiting", "wants: sh guarded.sh no")
     trial.terminal.press("Escape")
     trial.expect("approval is refused", "idle")
@@ -143,17 +156,29 @@ def a_refusal(trial):
 def a_subagent(trial):
     steps = trial.agent.shell("sh free.sh look"), trial.agent.shell("sh guarded.sh dig", guarded=True)
     trial.model.script("Look around", *steps, "All is well.")
-    trial.prompt("Send a scout", *trial.agent.delegate("Look around"), "The scout was sent.")
+    trial.prompt("Send a scout", *trial.agent.delegate("scout", "Look around"), "The scout was sent.")
     trial.started("look")
     trial.expect("subagent runs", "working", "scout", subagents=1)
     trial.release("look")
-    trial.terminal.see(trial.agent.asks)
+    trial.asked()
     trial.expect("subagent asks", "waiting", "wants: sh guarded.sh dig", subagents=1)
     trial.terminal.press("Enter")
     trial.started("dig")
     trial.expect("subagent is approved", "working", subagents=1)
     trial.release("dig")
     trial.expect("subagent is done", "idle", "The scout was sent.")
+
+
+def a_refused_subagent(trial):
+    trial.model.script("Dig deeper", trial.agent.shell("sh guarded.sh deep", guarded=True), "I may not.")
+    trial.prompt("Send a digger", *trial.agent.delegate("digger", "Dig deeper"), "The digger was sent.")
+    trial.asked()
+    trial.expect("second subagent asks", "waiting", "wants: sh guarded.sh deep", subagents=1)
+    trial.terminal.press("Escape")
+    if trial.agent.waits_for_subagents:
+        trial.expect("subagent is refused", "working")
+        trial.terminal.press("Escape")
+    trial.expect("refused subagent is over", "idle")
 
 
 def a_background_shell(trial):
@@ -183,3 +208,27 @@ def a_kill(trial):
             with suppress(psutil.NoSuchProcess):
                 process.kill()
     trial.expect("agent is killed", "failed", "tools 0")
+
+
+def a_kill_while_waiting(trial):
+    trial.terminal = trial.open("resumed", *trial.command, *trial.agent.resume)
+    trial.terminal.see("Run until killed")
+    trial.expect("session is resumed", "failed", "tools 0", "sh free.sh last")
+    trial.prompt("Ask until killed", trial.agent.shell("sh guarded.sh end", guarded=True))
+    trial.asked()
+    trial.expect("resumed session asks", "waiting", "wants: sh guarded.sh end")
+    trial.terminal.kill()
+    trial.expect("asking agent is killed", "failed", "tools 0")
+
+
+STAGES = (
+    a_tool_call,
+    an_approval,
+    a_refusal,
+    a_subagent,
+    a_refused_subagent,
+    a_background_shell,
+    an_interruption,
+    a_kill,
+    a_kill_while_waiting,
+)

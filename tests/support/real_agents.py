@@ -3,8 +3,9 @@
 import json
 import os
 import subprocess
+import tempfile
 import time
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import psutil
@@ -31,33 +32,49 @@ def comes_true(condition, timeout_s):
     return True
 
 
-class Window:
-    """A program in a new window of the tmux server at `socket`. The server ends with its last window."""
+@contextmanager
+def tmux_server():
+    """Gives a function that runs a command on it. A program's last screen stays, to say why it ended."""
+    with tempfile.TemporaryDirectory() as folder:  # a socket's path must be short
 
-    def __init__(self, socket, name, project, *command):
-        self._tmux, self._name = ["tmux", "-S", str(socket), "-f", os.devnull], name
-        size = ["-x", "120", "-y", "36"]
-        opening = ["new-window"] if socket.exists() else ["new-session", *size]
-        place = ["-d", "-n", name, "-c", str(project), "-P", "-F", "#{pane_pid}"]
-        self.process = psutil.Process(int(self._run(*opening, *place, *command)))
+        def tmux(*arguments):
+            command = ["tmux", "-S", f"{folder}/socket", "-f", os.devnull, *arguments]
+            # Not the inherited environment, where readline has left LINES and COLUMNS.
+            return subprocess.check_output(command, env=os.environ, text=True)
+
+        tmux("new-session", "-d", "-x", "120", "-y", "36", ";", "set", "-g", "remain-on-exit", "on")
+        try:
+            yield tmux
+        finally:
+            tmux("kill-server")
+
+
+class Window:
+    def __init__(self, tmux, name, project, *command):
+        self._tmux, self._name = tmux, name
+        pid = tmux("new-window", "-d", "-n", name, "-c", str(project), "-P", "-F", "#{pane_pid}", *command)
+        self.process = psutil.Process(int(pid))
 
     def __enter__(self):
         return self
 
     def __exit__(self, *_):
+        self.kill()
+
+    def kill(self):
         with suppress(psutil.NoSuchProcess):
             for process in [self.process, *self.process.children(recursive=True)]:
                 with suppress(psutil.NoSuchProcess):
                     process.kill()
 
     def screen(self, *options):
-        return self._run("capture-pane", "-p", "-t", self._name, *options)
+        return self._tmux("capture-pane", "-p", "-t", self._name, *options)
 
     def see(self, text):
         assert comes_true(lambda: text in self.screen(), 90), f"never shown: {text}\n{self.screen()}"
 
     def press(self, *keys):
-        self._run("send-keys", "-t", self._name, *keys)
+        self._tmux("send-keys", "-t", self._name, *keys)
 
     def submit(self, text):
         """An Enter that comes too soon after the text is taken for part of a paste."""
@@ -65,14 +82,12 @@ class Window:
         self.see(text)
         self.press("End", "Enter")
 
-    def _run(self, *arguments):
-        # Not the inherited environment, where readline has left LINES and COLUMNS.
-        return subprocess.check_output([*self._tmux, *arguments], env=os.environ, text=True)
-
 
 class Claude:
     name = "claude"
     asks = "Do you want to proceed?"
+    resume = ("--continue",)
+    waits_for_subagents = False
 
     def set_up(self, project, url):
         """Gives the command that starts it."""
@@ -99,13 +114,15 @@ class Claude:
     def shell(self, command, guarded=False, background=False):
         return Call("Bash", command=command, run_in_background=background)
 
-    def delegate(self, task):
-        return [Call("Agent", description="scout", prompt=task, subagent_type="general-purpose")]
+    def delegate(self, name, task):
+        return [Call("Agent", description=name, prompt=task, subagent_type="general-purpose")]
 
 
 class Codex:
     name = "codex"
     asks = "Would you like to run the following command?"
+    resume = ("resume", "--last")
+    waits_for_subagents = True
 
     def set_up(self, project, url):
         (Path.home() / ".codex").mkdir()
@@ -123,6 +140,6 @@ class Codex:
             arguments |= {"sandbox_permissions": "require_escalated", "justification": "May I?"}
         return RawCall("exec", f"text(await tools.exec_command({json.dumps(arguments)}));")
 
-    def delegate(self, task):
-        spawn = Call("spawn_agent", task_name="scout", message=task, fork_turns="none")
+    def delegate(self, name, task):
+        spawn = Call("spawn_agent", task_name=name, message=task, fork_turns="none")
         return [spawn, Call("wait_agent", timeout_ms=600_000)]
