@@ -64,7 +64,7 @@ def test_deleted_sessions_leave_no_text_in_the_index(sessions, index):
     theirs.path.unlink()
     sessions.remove("own")
     assert snippets(sessions, "kiwi") == ["kiwi kept"] and b"secret" not in on_disk()
-    assert index.rows("SELECT rowid FROM grams WHERE grams MATCH 'sec'") == []
+    assert index.rows("SELECT rowid FROM words WHERE words MATCH 'sec'") == []
 
 
 def test_a_hidden_session_is_left_out_with_its_subagents_and_takes_no_place(sessions):
@@ -80,8 +80,8 @@ def test_a_hidden_session_is_left_out_with_its_subagents_and_takes_no_place(sess
     "damage",
     [
         "UPDATE texts SET passages = x'00'",
-        "UPDATE grams_data SET block = x'ffffffffffffffff'",
-        "UPDATE grams_config SET v = 99",
+        "UPDATE words_data SET block = x'ffffffffffffffff'",
+        "UPDATE words_config SET v = 99",
         "DROP TABLE chunks",
         0,
         4096,

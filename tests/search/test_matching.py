@@ -36,8 +36,8 @@ MATCHES = {
 
 def test_any_text_is_taken_literally_in_any_case(sessions):
     Transcript("a").prompt(
-        'Straße 5: foo_bar() "50%" a.b/c x OR y NEAR(a col:^v* \'; --"
-        " 数据库连接 🎉 привет café two\nlines run `make` now'
+        'Straße 5: foo_bar() "50%" a.b/c x OR y NEAR(a col:^v* \'; --'
+        " 数据库连接 🎉 привет café two\nlines run `make` now"
     )
     Transcript("b").prompt("fooXbar 50 aXb/c x y near a 连库")
     found = {text: [hit.snippet.match for hit in search(sessions, text)] for text in MATCHES}

@@ -15,7 +15,8 @@ from zsx.store.phrases import Phrase
 if TYPE_CHECKING:
     from zsx.ui.app import ZsxApp
 
-_LOOK_EVERY_S = 0.4
+_LOOK_S = 0.4
+_SCAN_LOOK_S = 2  # while the agents' files are first read, each look may start a process
 
 
 class Question(NamedTuple):
@@ -45,7 +46,7 @@ class Searcher:
     def __init__(self, app: "ZsxApp") -> None:
         self.on_news: Callable[[], object] | None = None
         self.answer = Answer(Question(), [])
-        self._has_looked = False  # for what is new
+        self._has_looked = False  # at all that there is
         self.problem: str | None = None  # with the index
         self.keeper = Keeper(app.desk.sessions)
         self._app, self._index = app, text_index(app.desk.sessions)
@@ -78,8 +79,10 @@ class Searcher:
                 thread.shutdown(wait=False)
 
     async def _keep(self, thread: ThreadPoolExecutor) -> None:
-        while self.on_news or self.keeper.progress:
+        is_scanning = False
+        while self.on_news or self.keeper.progress or is_scanning:
             self._wanted.clear()
+            is_scanning = bool(self._app.desk.board.scanning.total)
             try:
                 has_changed = await asyncio.wrap_future(thread.submit(self.keeper.step))
                 problem = self.keeper.failure
@@ -88,9 +91,9 @@ class Searcher:
             if has_changed or not self._has_looked or problem != self.problem:
                 self.problem = problem
                 self._asked.set()
-            self._has_looked = True
+            self._has_looked = not is_scanning
             with suppress(TimeoutError):
-                await asyncio.wait_for(self._wanted.wait(), _LOOK_EVERY_S)
+                await asyncio.wait_for(self._wanted.wait(), _SCAN_LOOK_S if is_scanning else _LOOK_S)
 
     async def _answer(self, thread: ThreadPoolExecutor) -> None:
         while await self._asked.wait():
