@@ -27,6 +27,7 @@ _KEYS: dict[Grouping, Callable[[Spending], str]] = {
     "model": attrgetter("model"),
     "session": attrgetter("session"),
 }
+_ALL_BUT_TIME_AND_SPEND = attrgetter(*(name for name in Spending._fields if name not in ("at", "spend")))
 
 
 class Usage:
@@ -40,8 +41,18 @@ class Usage:
         return Usage(filter(wanted, self.items))
 
     def during(self, period: Period) -> "Usage":
+        if not any(period):
+            return self
         since, until = period.bounds
         return self.where(lambda each: since <= each.at < until and period.holds(each.at))
+
+    def in_whole_days(self, before: int) -> "Usage":
+        """The same sums in fewer items, for those who need no hours `before` that time."""
+        alike = defaultdict(list)
+        for each in self.items:
+            when = local_time(each.at).date() if each.at < before else each.at
+            alike[when, _ALL_BUT_TIME_AND_SPEND(each)].append(each)
+        return Usage(same[0]._replace(spend=Usage(same).spend) for same in alike.values())
 
     def by(self, grouping: Grouping) -> dict[str, "Usage"]:
         """Times come in their order, and all else dearest first."""

@@ -9,12 +9,14 @@ from typing import TYPE_CHECKING
 from zsx.core.errors import ZsxError
 from zsx.sessions.host import Sessions
 from zsx.sessions.usage_report import Usage
+from zsx.store.log import now_ms
 
 if TYPE_CHECKING:
     from textual.worker import Worker
 
     from zsx.ui.app import ZsxApp
 
+_HOURS_KEPT_MS = 26 * 3600 * 1000  # the longest that today can be
 _SHORTEST_REST_S = 0.5
 _LONGEST_REST_S = 10
 _REST_FOR_WORK = 20  # so that following a busy agent takes a twentieth of a core at most
@@ -63,6 +65,6 @@ class Loader:
         began, shared = time.thread_time(), self._app.desk.sessions
         with closing(Sessions(shared.folders)) as sessions:
             sessions.is_monitored = shared.is_monitored
-            usage = Usage(sessions.spending())
+            usage = Usage(sessions.spending()).in_whole_days(now_ms() - _HOURS_KEPT_MS)
         self._prepare(usage)
         return usage, time.thread_time() - began

@@ -73,12 +73,15 @@ class Subject:
     def projects(self) -> dict[str, str]:
         return project_names(self.usage.by("project"))
 
-    def make_sums(self, tab: Tab) -> None:
+    def make_sums(self, tab: Tab, room: int) -> None:
         """The slow ones, ahead of drawing."""
         for usage in (self.usage, self.usage.subagent, self.usage.unpriced, self.before):
             amount(usage, "cost")
-        for grouping in ("agent", "project", "session", "day" if tab == "time" else tab):
+        for grouping in ("agent", "session"):
             self.usage.by(grouping)
+        for part in self.columns(room) if tab == "time" else self.ranks(tab, "cost"):
+            amount(part.usage, "cost")
+            part.usage.by("agent")
 
     def ranks(self, grouping: Grouping, measure: Measure) -> list[Part]:
         if (grouping, measure) not in self._ranks:

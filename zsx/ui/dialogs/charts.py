@@ -52,6 +52,7 @@ class Charts(Dialog):
         self._key: str | None = None  # of the chosen part
         self._parts: Sequence[Part] = ()
         self._first, self._page = 0, 1
+        self._room = 1  # for columns
         self._agents: dict[str, None] = {}  # each keeps its colour while the dialog is open
         self._made: _Made | None = None
         self._loader = Loader(self.app, self._prepare)
@@ -68,7 +69,7 @@ class Charts(Dialog):
 
     def _prepare(self, usage: Usage) -> None:
         usage.by("agent")
-        self._subject(usage).make_sums(self._tab)
+        self._subject(usage).make_sums(self._tab, self._room)
 
     @property
     def _measured(self) -> Measure:
@@ -76,6 +77,7 @@ class Charts(Dialog):
         return self._measure or ("cost" if any(each.spend.cost_ticks for each in agents) else "tokens")
 
     def rows(self, width: int, height: int) -> tuple[list[Row], list[Row]]:
+        self._room = room_for_columns(width)
         self._loader.notice_changes()
         height = height if width == self.app.size.width - 2 else min(height, _TALLEST)
         everything = self._loader.usage
@@ -90,7 +92,7 @@ class Charts(Dialog):
         palette = self.desk.palette
         look = Look(width, palette, self._measured, fills_for(list(self._agents), palette), self._label)
         if self._tab == "time":
-            self._parts = subject.columns(room_for_columns(width))
+            self._parts = subject.columns(self._room)
         else:
             self._parts = subject.ranks(self._tab, look.measure)
         head, foot = self._surroundings(look, subject, height)
@@ -146,7 +148,7 @@ class Charts(Dialog):
         if overflows:
             rows.append(row(look.width, [], [span(f"{chosen + 1:,} of {len(parts):,}", look.palette.muted)]))
         elif self._tab != "session" and (spare := height - len(rows) - 1) >= _SMALLEST_CHART - 1:
-            columns = subject.columns_of(parts[chosen], room_for_columns(look.width))
+            columns = subject.columns_of(parts[chosen], self._room)
             caption = span(f"{self._title(parts[chosen])} by {columns[0].grouping}", look.palette.muted)
             rows += [row(look.width, [], [caption]), *column_chart(look, columns, spare)]
         return rows
