@@ -1,9 +1,11 @@
 import json
 import shutil
+from contextlib import closing
 
 import msgspec
 import pytest
 
+from tests.support.model_server import ModelServer
 from tests.support.model_steps import Call, Say
 from tests.support.rig import MODEL, on_both_protocols
 from tests.transfer.conftest import (
@@ -15,12 +17,15 @@ from tests.transfer.conftest import (
     watched_folder,
     write_claude,
 )
+from tests.ui.driver import running, write_config
 from zsx.core import events as ev
 from zsx.core.commands import SetMode
 from zsx.core.errors import UsageError, ZsxError
 from zsx.core.usage import Tokens
 from zsx.core.values import Reasoning, Request, Text, ToolCall
 from zsx.sessions import views
+from zsx.sessions.host import Sessions
+from zsx.sessions.watcher import Watcher
 
 HEADING = {"type": "session", "format": "zsx-session", "version": 1, "session": "abc"}
 COUNTS = ("title", "prompts", "tool_calls", "usage", "edit_count", "modified_files", "commands", "outcome")
@@ -230,3 +235,20 @@ def test_every_recorded_session_keeps_its_figures_by_either_way_in(
         assert rig.turn("Go on", Say("Going on.", tokens=None)).outcome == "success"
     assert sum(row.spend.total for row in rig.sessions.spending()) == total
     assert sum(state.usage.total.total for state in rig.sessions.runtimes()) == total
+
+
+async def test_the_app_lists_an_import_as_it_arrives_and_goes_on_with_it(folders, project, tmp_path):
+    with ModelServer() as server, closing(Sessions(folders)) as other_process:
+        write_config(folders, server)
+        server.script(Say("Going on."))
+        async with running(folders, project) as ui:
+            watcher = Watcher(ui.app.desk.sessions, ui.app.desk.board, lambda: None)
+            watcher.start()
+            session = take_in(other_process, write_claude(tmp_path), project).session
+            await ui.see("Look, Claude")
+            watcher.stop()
+            ui.app.attempt(lambda: ui.app.show(session))
+            await ui.see("Once more.")
+            await ui.send("Go on")
+            await ui.see("Going on.")
+    assert server.rejections == []

@@ -22,7 +22,7 @@ from zsx.sessions.transfer.story import Story
 from zsx.sessions.watching.listing import reason
 from zsx.sessions.watching.tallying import tally_log
 from zsx.sources.registry import Registry
-from zsx.sources.scribe import digest
+from zsx.sources.sums import digest
 from zsx.store.checkpoints import save_checkpoint
 from zsx.store.log import MissingSessionError
 

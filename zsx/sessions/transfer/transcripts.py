@@ -8,8 +8,9 @@ from zsx.sessions.transfer.spool import Losses, Spool
 from zsx.sessions.transfer.story import Story, Strand
 from zsx.sessions.watching.listing import reason
 from zsx.sources.reading import Reading
-from zsx.sources.scribe import Prices, Thread, digest
+from zsx.sources.scribe import Prices, Thread
 from zsx.sources.source import Source, Transcript
+from zsx.sources.sums import digest
 
 _PAGE = 1 << 20
 

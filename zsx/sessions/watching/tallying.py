@@ -9,50 +9,21 @@ from zsx.core import events as ev
 from zsx.core.fold import apply
 from zsx.core.runtime import SessionRuntime
 from zsx.core.text import valid_text
-from zsx.core.usage import SLOT_MS, Spend
 from zsx.sessions.watching.cursors import Visit, file_id
-from zsx.sources.scribe import digest
+from zsx.sources.sums import Sums, digest
 from zsx.store.checkpoints import load_runtime
 from zsx.store.index import Claimant, Index, Spender, SpendRow
 from zsx.store.index_writer import IndexWriter, writing
 from zsx.store.log import Log
 
 NATIVE = "zsx"
-_PAGE = 4 << 20
 _IMPORTED = 2
-
-
-class Sums:
-    def __init__(self) -> None:
-        self.requests: dict[int, int] = {}
-        self._spend: dict[tuple[str, int, str, bool], Spend] = {}
-        self._incomplete: set[tuple[str, int, str, bool]] = set()
-
-    def add(self, record: ev.Record, usage: ev.UsageRecorded) -> None:
-        key = (record.session, record.at - record.at % SLOT_MS, usage.model, usage.subagent is not None)
-        if (spend := self._spend.get(key)) is None:
-            spend = self._spend[key] = Spend()
-        if usage.incomplete:
-            self._incomplete.add(key)
-        if usage.is_counted:
-            spend.add(usage.tokens, usage.cost_ticks, 0, usage.is_more)
-        if usage.request and not usage.is_more:
-            self.requests[digest(usage.request)] = record.at
-
-    def rows(self) -> list[SpendRow]:
-        return [
-            SpendRow(*key, key in self._incomplete, *astuple(spend)[:-1])
-            for key, spend in self._spend.items()
-        ]
+_MOVED = 1  # kept as seen in a session whose log no longer says rightly which requests are copies
 
 
 class Tally:
     def __init__(self, visit: Visit) -> None:
-        self.visit, self._sums = visit, Sums()
-        for page in visit.open().pages(_PAGE):
-            for record in page:
-                if type(event := record.event) is ev.UsageRecorded:
-                    self._sums.add(record, event)
+        self.visit, self._sums = visit, visit.open().sum_up()
         visit.close()
 
     def save(self, writer: IndexWriter) -> set[int]:
@@ -64,7 +35,7 @@ class Tally:
         visit.save(writer)
         id_of = visit.reading.scribe.id_of
         spenders = [Spender(t.id, id_of(t.owner) if t.owner else None, valid_text(t.cwd)) for t in threads]
-        writer.add_spend(visit.file, spenders, self._sums.rows())
+        writer.add_spend(visit.file, spenders, _rows(self._sums))
         standing = int(all(thread.owner for thread in threads))
         begun_at = min((t.begun_at or t.started_at for t in threads if t.begun_at or t.seq), default=0)
         claimant = Claimant(standing, begun_at, visit.found.transcript.modified)
@@ -72,6 +43,12 @@ class Tally:
             # Without its foreign requests it seems to begin later, which must not sway the next decision.
             claimant = writer.index.claimant(visit.file)._replace(modified=claimant.modified)
         return disputed | _claim(writer, visit.file, claimant, self._sums.requests)
+
+
+def _rows(sums: Sums) -> list[SpendRow]:
+    return [
+        SpendRow(*slot, slot in sums.incomplete, *astuple(spend)[:-1]) for slot, spend in sums.spend.items()
+    ]
 
 
 def _claim(writer: IndexWriter, file: int, claimant: Claimant, requests: dict[int, int]) -> set[int]:
@@ -143,18 +120,20 @@ def _tally_session(writer: IndexWriter, log: Log, session: str, head: int) -> se
     if not 0 < after <= head:
         writer.restart(file, "tally")
         after = 0
-    sums = Sums()
+    sums, has_moved = Sums(), False
     for record in log.read(session, after, head, (ev.HistoryInherited, ev.UsageRecorded)):
         match record.event:
             case ev.HistoryInherited():
                 writer.restart(file, "tally")
                 sums = Sums()
-            case ev.UsageRecorded() as usage:
-                if not (usage := _judged(session, usage, progress.foreign)).is_copy:
+            case ev.UsageRecorded() as logged:
+                usage = _judged(session, logged, progress.foreign)
+                has_moved |= usage.is_copy != logged.is_copy
+                if not usage.is_copy:
                     sums.add(record, usage)
     start = load_runtime(log, session, 1)
-    writer.add_spend(file, [Spender(session, None, start.cwd)], sums.rows())
-    writer.advance(file, "tally", str(head), b"", ())
+    writer.add_spend(file, [Spender(session, None, start.cwd)], _rows(sums))
+    writer.advance(file, "tally", str(head), b"", [_MOVED] if has_moved else ())
     claimant = Claimant(_IMPORTED if start.parent else 0, start.started_at, 0)
     return _claim(writer, file, claimant, sums.requests)
 
@@ -175,7 +154,9 @@ def recount(index: Index, log: Log, imports: Iterable[SessionRuntime]) -> None:
     """Leave each of these sessions with the usage that no other holds now."""
     tally_log(index, log)
     for state in imports:
-        foreign = index.progress(file_id((NATIVE, state.id, "")), "tally").foreign
+        if _MOVED not in index.seen(file := file_id((NATIVE, state.id, "")), "tally"):
+            continue
+        foreign = index.progress(file, "tally").foreign
         counted = SessionRuntime(state.id)
         kinds = (ev.HistoryInherited, ev.UsageRecorded, ev.SubagentUpdated)
         for record in log.read(state.id, to=state.seq, only=kinds):
