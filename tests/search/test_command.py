@@ -1,6 +1,10 @@
+import json
+
 import pytest
+from typer.testing import CliRunner
 
 from tests.search.transcripts import Transcript
+from zsx.cli.commands import app
 
 
 def test_a_hit_names_a_message_that_show_has(rig):
@@ -15,14 +19,16 @@ def test_a_hit_names_a_message_that_show_has(rig):
     assert (messages[hit["seq"]]["role"], messages[hit["seq"]]["text"]) == (hit["role"], hit["snippet"])
 
 
-def test_filters_and_the_limit(rig):
+def test_filters_and_the_limit(rig, monkeypatch):
     api = Transcript("a", "/code/api").prompt("kiwi api")
     Transcript("a", "/code/api", "x1").prompt("kiwi below")
     Transcript("b", "/code/api-web/src").prompt("kiwi web")
     rig.turn("kiwi own", "Done.")
+    monkeypatch.chdir(rig.project)
 
     def said(*options):
-        return [hit["snippet"].removeprefix("kiwi ") for hit in rig.json("search", "kiwi", *options)]
+        result = CliRunner().invoke(app, ["search", "kiwi", "--json", *options], catch_exceptions=False)
+        return [hit["snippet"].removeprefix("kiwi ") for hit in json.loads(result.stdout)]
 
     assert said("--agent", "zsx") == said("--project", ".") == ["own"]
     assert said("--agent", "claude", "--limit", "2") == ["web", "below"]

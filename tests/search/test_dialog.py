@@ -5,6 +5,7 @@ import pytest
 from tests.search.transcripts import Transcript
 from tests.ui.driver import NARROW, WIDE, running
 from zsx.core import events as ev
+from zsx.core.values import ToolCall
 from zsx.sessions.searching.indexing import text_index
 
 
@@ -100,3 +101,17 @@ async def test_a_call_without_a_result_lands_at_the_end(start):
     async with start() as ui:
         await land(ui, "p kiwi")
         assert marked(ui) == "p kiwi"
+
+
+async def test_a_scripts_command_lands_on_its_own_result(start, sessions):
+    script = ToolCall("c", "exec", {}, about="cat a\ncat kiwi", kind="shell")
+    steps = [
+        ev.ToolResult(id, "exec", f"text of {name}", subject=f"cat {name}", exit_code=0)
+        for id, name in (("c", "a"), ("d", "kiwi"))
+    ]
+    sessions.log.append("own", [ev.SessionStarted("/", "m"), ev.AssistantMessage((script,)), *steps])
+    async with start() as ui:
+        await ui.press("ctrl+r", *"kiwi")
+        await ui.click("cat a cat kiwi")
+        await ui.see("text of kiwi")
+        assert marked(ui) == "kiwi" and "text of a" not in ui.text

@@ -61,8 +61,10 @@ def test_deleted_sessions_leave_no_text_in_the_index(sessions, index):
         return b"".join(path.read_bytes() for path in index.path.parent.glob("search.db*"))
 
     assert len(search(sessions, "kiwi")) == 3 and b"watchedsecret" in on_disk() and b"ownsecret" in on_disk()
-    theirs.path.unlink()
     sessions.remove("own")
+    indexing.forget(sessions.folders, "own")
+    assert b"ownsecret" not in on_disk()
+    theirs.path.unlink()
     assert snippets(sessions, "kiwi") == ["kiwi kept"] and b"secret" not in on_disk()
     assert index.rows("SELECT rowid FROM words WHERE words MATCH 'sec'") == []
 

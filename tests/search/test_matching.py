@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from tests.search.transcripts import Transcript, search, snippets
 from tests.support.model_steps import Call
 from zsx.core import events as ev
+from zsx.core.values import ToolCall
 from zsx.sessions.searching.finding import find
 from zsx.sessions.searching.indexing import catch_up, text_index
 from zsx.store.phrases import Phrase, flattened
@@ -107,3 +108,11 @@ def test_a_snippet_is_the_matchs_surroundings(sessions, filler):
     ((before, match, after),) = (hit.snippet for hit in search(sessions, "needle"))
     assert (before[0], match, after[:2], after[-1]) == ("…", "NEEDLE", f" {filler[0]}", "…")
     assert before.endswith(filler) and len(before + after) < 250
+
+
+def test_an_edit_is_found_once_by_either_spelling_of_its_path(sessions):
+    call = ToolCall("c", "edit", {"path": "src/kiwi.py"})
+    result = ev.ToolResult("c", "edit", "", subject="src/kiwi.py", path="/code/shop/src/kiwi.py")
+    sessions.log.append("own", [ev.SessionStarted("/", "m"), ev.AssistantMessage((call,)), result])
+    assert snippets(sessions, "kiwi") == ["src/kiwi.py"]
+    assert snippets(sessions, "shop/src") == ["/code/shop/src/kiwi.py"]

@@ -53,11 +53,10 @@ class Keeper:
             return False
         due, self._stale = indexing.backlog(sessions, index)
         work = indexing.Backlog({entry: due[entry] for entry in due.keys() - self._tried}, self._stale)
-        self._version, self._tried = version, set(due)
-        if work.work > _INLINE and self.failure is None:
-            self.progress = 0, len(due)
-            self._bulk = Bulk(indexing.__name__, sessions.folders, lambda: None)
-        elif work.work <= _INLINE:
+        if work.work <= _INLINE:
             indexing.work_off(sessions, index, work)
             self._stale = {}
+        elif self.failure is None:
+            self._bulk, self.progress = Bulk(indexing.__name__, sessions.folders, lambda: None), (0, len(due))
+        self._version, self._tried = version, set(due)
         return bool(work.work)

@@ -1,14 +1,16 @@
 """Going straight to a hit that the search of all sessions found."""
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from zsx.core import events as ev
+from zsx.store.phrases import flattened
 from zsx.ui.transcript.document import ACTIVITY, Document, Position
 from zsx.ui.transcript.messages import Fold
 from zsx.ui.transcript.search import Hit, Search
 from zsx.ui.transcript.viewport import Viewport
 
-_FURTHEST_RESULT = 200  # entries after its call
+_FURTHEST_RESULT = 100  # entries after its call
 
 
 class Target(NamedTuple):
@@ -39,14 +41,24 @@ def land(viewport: Viewport, target: Target) -> Search:
 
 def _entry_of(document: Document, target: Target) -> int | None:
     """A call is drawn with its result, or while it has none, among the activity at the end."""
-    nearest = key = document.after(target.seq - 1)
+    nearest = document.after(target.seq - 1)
     if target.call_id is None:
         return nearest
+    own = None
+    for key, result in _results_from(document, nearest):
+        is_own = own is None and result.call_id == target.call_id
+        own = key if is_own else own
+        # Each command of a script has a result of its own.
+        if (is_own or (own and result.exit_code is not None)) and target.text in flattened(result.subject):
+            return key
+    is_pending = any(tool.call.id == target.call_id for tool in document.runtime.pending_tools)
+    return own or (ACTIVITY if is_pending else nearest)
+
+
+def _results_from(document: Document, key: int | None) -> Iterator[tuple[int, ev.ToolResult]]:
     for _ in range(_FURTHEST_RESULT):
         if key is None:
-            break
-        if isinstance(event := document.event(key), ev.ToolResult) and event.call_id == target.call_id:
-            return key
+            return
+        if isinstance(event := document.event(key), ev.ToolResult):
+            yield key, event
         key = document.after(key)
-    is_pending = any(tool.call.id == target.call_id for tool in document.runtime.pending_tools)
-    return ACTIVITY if is_pending else nearest
