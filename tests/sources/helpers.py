@@ -9,6 +9,7 @@ import msgspec
 from zsx.core import events as ev
 from zsx.core.fold import fold
 from zsx.sources.reading import Bookmark, NoPrices, Reading
+from zsx.sources.sums import Sums
 
 
 def write_rows(path, rows, mode="w"):
@@ -46,6 +47,11 @@ def read(source, transcript):
     records = [record for page in reading.pages(1 << 20) for record in page]
     quick = Reading(source, transcript, NoPrices(), usage_only=True)
     assert _usage(record for page in quick.pages(1 << 20) for record in page) == _usage(records)
+    sums, skimmed = Sums(), Reading(source, transcript, NoPrices(), usage_only=True).sum_up()
+    for record in records:
+        if isinstance(record.event, ev.UsageRecorded):
+            sums.add(record, record.event)
+    assert vars(skimmed) == vars(sums)
     if not transcript.whole:
         assert _row_by_row(source, transcript) == records
     found = []

@@ -1,5 +1,6 @@
 """Whether a Codex is alive, with real processes and locks."""
 
+import os
 import subprocess
 import sys
 import time
@@ -87,3 +88,9 @@ def test_the_locks_beside_an_extra_sessions_folder_count(folders):
     with agent(lock()):
         watch_too(folders, "codex", (Path.home() / ".codex").rename(Path.home() / "other") / "sessions")
         assert alive(folders) == {A: "working"}
+
+
+def test_resuming_a_killed_thread_does_not_put_it_back_to_work(folders):
+    os.utime(at_work(), (time.time() - 50,) * 2)
+    with agent(lock()):
+        assert alive(folders) == {A: "failed"}

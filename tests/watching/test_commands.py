@@ -145,7 +145,7 @@ def test_the_status_line_counts_every_agents_sessions(rig):
         assert (report["waiting"], report["failed"], report["today"]["tokens"]) == (1, 0, 330)
         template = "{{{working}}} {failed?gone }{waiting?#[fg=red]{waiting}/{tokens}}"
         assert rig.zsx("status", "--format", template)[0] == "{1} #[fg=red]1/330\n"
-        assert rig.json("status", "-f", "{idle}")["line"] == "0"
+        assert rig.json("status", "--format", "{idle}")["line"] == "0"
     assert rig.zsx("status", "--format={working} {waiting} {failed}")[0] == "0 0 2\n"
 
 

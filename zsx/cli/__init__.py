@@ -12,6 +12,7 @@ def main() -> None:
         notify(sys.argv[3:])
         return
 
+    from zsx.cli.shortcuts import run_directly
     from zsx.core.errors import ZsxError
     from zsx.core.text import terminal_safe
 
@@ -24,7 +25,7 @@ def main() -> None:
             from zsx.cli.screen import open_app
 
             open_app()
-        elif not (sys.argv[1:2] == ["status"] and _print_status(sys.argv[2:])):
+        elif not run_directly(sys.argv[1:]):
             from zsx.cli.commands import app
 
             app(prog_name="zsx")
@@ -33,12 +34,3 @@ def main() -> None:
         sys.exit(error.exit_status)
     except KeyboardInterrupt:
         sys.exit(130)
-
-
-def _print_status(arguments: list[str]) -> bool:
-    gc.disable()
-    from zsx.cli.status import run_plain
-
-    gc.freeze()  # all that the imports made stays, so collecting it, now or at exit, is wasted
-    gc.enable()
-    return run_plain(arguments)

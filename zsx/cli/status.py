@@ -1,4 +1,4 @@
-"""`status`: one line for tmux or a shell prompt. It runs every few seconds, so it does without typer."""
+"""`status`: one line for tmux or a shell prompt."""
 
 import re
 from contextlib import closing
@@ -21,20 +21,6 @@ _DEFAULT = (
 )
 _FIELDS = (*Counts._fields, "cost", "tokens", "reading")
 _PIECE = r"\{\{|\}\}|\{(\w+)(?:\?((?:[^{}]|\{\w+\})*))?\}|[{}]"
-
-
-def run_plain(arguments: list[str]) -> bool:
-    """False for arguments that are better left to typer."""
-    match arguments:
-        case [] | ["--json"]:
-            print_status(None, bool(arguments))
-        case ["--format" | "-f", template]:
-            print_status(template, False)
-        case [option] if option.startswith("--format="):
-            print_status(option.removeprefix("--format="), False)
-        case _:
-            return False
-    return True
 
 
 def print_status(template: str | None, as_json: bool) -> None:

@@ -2,8 +2,10 @@
 
 import codecs
 import json
+import os
 from collections.abc import Iterator
 from contextlib import suppress
+from io import BytesIO
 from typing import BinaryIO
 
 import msgspec
@@ -11,6 +13,7 @@ import msgspec
 from zsx.core.text import valid_data
 
 LONGEST_LINE = 64 * 1024 * 1024
+_BATCH = 1 << 17  # bytes that stay in the processor's cache
 _SALVAGE_BUDGET = 50_000_000  # bytes that may be scanned in search of a record inside a damaged line
 _raw = msgspec.json.Decoder(msgspec.Raw)
 
@@ -32,6 +35,20 @@ def lines_from(file: BinaryIO) -> Iterator[tuple[bytes | None, int]]:
                 if rest[-1] == 10:
                     yield None, size
                     break
+
+
+def batches_from(file: BinaryIO) -> Iterator[tuple[list[bytes], int]]:
+    """As `lines_from`, but many at a time, with the size of them all. What is over the limit is left out."""
+    while chunk := file.read(_BATCH):
+        lines = BytesIO(chunk).readlines()
+        cut = 0 if chunk[-1] == 10 else len(lines.pop())
+        file.seek(-cut, os.SEEK_CUR)
+        if lines:
+            yield lines, len(chunk) - cut
+        elif found := next(lines_from(file), None):
+            yield [found[0]] if found[0] else [], found[1]
+        else:
+            return
 
 
 def mended(line: bytes) -> bytes | None:

@@ -38,6 +38,29 @@ def children_of(pid: int) -> list[Process]:
     return []
 
 
+def open_files(pid: int) -> list[str]:
+    paths = []
+    if HAS_PROC:
+        with suppress(OSError):
+            for name in os.listdir(f"/proc/{pid}/fd"):
+                with suppress(OSError):
+                    paths.append(os.readlink(f"/proc/{pid}/fd/{name}"))
+        return paths
+    import psutil
+
+    with suppress(psutil.Error, OSError, ValueError):
+        return [file.path for file in psutil.Process(pid).open_files()]
+    return []
+
+
+def is_alive(pid: int) -> bool:
+    try:
+        os.kill(pid, 0)
+    except (OSError, OverflowError) as error:
+        return isinstance(error, PermissionError)
+    return True
+
+
 def command_of(arguments: list[str]) -> list[str]:
     """The arguments from the program on, which for node is the script that it runs."""
     if not arguments or os.path.basename(arguments[0]) not in _RUNTIMES:

@@ -1,7 +1,6 @@
 """Feeding a transcript's rows to its reader. A bad row costs that row alone."""
 
 from collections.abc import Collection, Iterator
-from pathlib import Path
 from typing import NamedTuple
 
 import msgspec
@@ -9,9 +8,10 @@ import msgspec
 from zsx.core import events as ev
 from zsx.core.text import one_line
 from zsx.core.usage import Tokens
-from zsx.sources.lines import LONGEST_LINE, lines_from, mended, salvaged
+from zsx.sources.lines import LONGEST_LINE, batches_from, lines_from, mended, salvaged
 from zsx.sources.scribe import Pad, Prices, Scribe, Thread
 from zsx.sources.source import Source, Transcript
+from zsx.sources.sums import Sums
 
 _PROBLEMS_KEPT = 20
 _BUFFER = 1 << 18
@@ -83,26 +83,29 @@ class Reading:
                 self.line += 1
             yield self._turn_page()
             return
-        with Path(self._transcript.path).open("rb", buffering=_BUFFER) as file:
+        with open(self._transcript.path, "rb", buffering=_BUFFER) as file:
             file.seek(self.position)
-            page_end, feed, scribe = self.position + size, self._reader.feed, self.scribe
+            page_end = self.position + size
             for line, length in lines_from(file):
                 if line is None:
                     self._note(f"the line is over the limit of {LONGEST_LINE >> 20} MB")
                 else:
-                    try:  # `_take`, spelt out: its calls would cost as much as skipping a row does
-                        feed(line, scribe)
-                    except Exception as error:
-                        scribe.row_done()
-                        self._recover(line, error)
-                    if scribe.is_inheriting:
-                        scribe.row_done()
+                    self._take(line)
                 self.position += length
                 self.line += line is None or line[-1] == 10
                 if self.position >= page_end:
                     page_end = self.position + size
                     yield self._turn_page()
         yield self._turn_page()
+
+    def sum_up(self) -> Sums:
+        """The usage from here to the end. Problems are not numbered by line."""
+        sums = self.scribe.sums
+        for page in self.pages(0) if self._transcript.whole else self._skimmed():
+            for record in page:
+                if type(event := record.event) is ev.UsageRecorded:
+                    sums.add(record, event)
+        return sums
 
     def skip_to(self, position: int) -> None:
         """Leave out all before the first line that starts after `position`."""
@@ -121,13 +124,29 @@ class Reading:
             self.scribe.named(thread)
         return found
 
+    def _skimmed(self) -> Iterator[list[ev.Record]]:
+        skim, scribe = self._reader.skim, self.scribe
+        with open(self._transcript.path, "rb") as file:
+            file.seek(self.position)
+            for lines, size in batches_from(file):
+                rows = iter(lines)
+                while (row := skim(rows, scribe)) is not None:
+                    self._take(row)
+                self.position += size
+                yield self._turn_page()
+
     def _turn_page(self) -> list[ev.Record]:
         records, self.scribe.records = self.scribe.records, []
         return records
 
     def _take(self, row: bytes) -> None:
-        if error := self._feed(row):
+        try:
+            self._reader.feed(row, self.scribe)
+        except Exception as error:  # a plug-in's too
+            self.scribe.row_done()
             self._recover(row, error)
+        if self.scribe.is_inheriting:
+            self.scribe.row_done()
 
     def _recover(self, row: bytes, error: Exception) -> None:
         if not isinstance(error, msgspec.DecodeError | UnicodeError):
@@ -136,17 +155,12 @@ class Reading:
             self._note("the line is not valid JSON")
             for record in [] if self._transcript.whole else salvaged(row):
                 self._take(record)
-        elif clean and (again := self._feed(clean)):
-            self._note(f"the record has an unexpected shape ({again})")
-
-    def _feed(self, row: bytes) -> Exception | None:
-        try:
-            self._reader.feed(row, self.scribe)
-        except Exception as error:  # a plug-in's too
-            return error
-        finally:
+        elif clean:
+            try:
+                self._reader.feed(clean, self.scribe)
+            except Exception as again:
+                self._note(f"the record has an unexpected shape ({again})")
             self.scribe.row_done()
-        return None
 
     def _note(self, reason: str) -> None:
         self.skipped += 1

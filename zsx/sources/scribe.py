@@ -1,7 +1,7 @@
 """What a reader writes to. It keeps turns, calls and usage in order, so that a reader knows only its format."""
 
 import hashlib
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from datetime import UTC, datetime
 from typing import Any, Protocol
 
@@ -9,8 +9,9 @@ from msgspec import Struct
 
 from zsx.core import events as ev
 from zsx.core.text import one_line
-from zsx.core.usage import Tokens
+from zsx.core.usage import SLOT_MS, Tokens
 from zsx.core.values import CallKind, Outcome, Part, StopReason, SubagentStatus, Text, ToolCall
+from zsx.sources.sums import Sums, digest
 
 _LATEST_MS = 7_258_118_400_000  # the year 2200
 _TOO_MANY_TOKENS = 1 << 37
@@ -28,6 +29,10 @@ class Reader(Struct):
     def feed(self, row: bytes, out: "Scribe") -> None:
         """Take one record. One that raises is skipped and counted as damaged, so decode before writing."""
         raise NotImplementedError
+
+    def skim(self, rows: Iterator[bytes], out: "Scribe") -> bytes | None:
+        """A short cut for summing usage: pass over rows, or `count` them. Give the first that needs `feed`."""
+        return next(rows, None)
 
 
 class Prices(Protocol):
@@ -81,11 +86,6 @@ def session_id(agent: str, native_id: str) -> str:
     return hashlib.sha256(f"{agent} {native_id}".encode(errors="replace")).hexdigest()[:12]
 
 
-def digest(key: str) -> int:
-    hashed = hashlib.blake2b(key.encode(errors="replace"), digest_size=8).digest()
-    return int.from_bytes(hashed, "little", signed=True)
-
-
 def moment(value: object) -> int:
     """Milliseconds since the epoch, from ISO 8601 or from milliseconds. 0 for anything else."""
     if isinstance(value, str):
@@ -116,6 +116,7 @@ class Scribe:
         self.usage_only = usage_only
         self.pad = pad
         self.records: list[ev.Record] = []
+        self.sums = Sums()  # of what `count` took
         self.newly_seen: list[int] = []
         self.on_unknown: Callable[[str], None] = lambda kind: None
         self._agent, self._origin, self._prices = agent, origin, prices
@@ -289,6 +290,27 @@ class Scribe:
         self._write(
             ev.UsageRecorded(model, tokens, cost, 0, window, incomplete, None, key, earlier is not None)
         )
+
+    def count(self, request: str, time: datetime, tokens: Tokens) -> bool:
+        """`time` and `usage` in one, for `Reader.skim`. False, with nothing done, for all but a plain new request.
+
+        It runs for most requests of most transcripts, so it makes no event.
+        """
+        thread, pad, hashed = self.thread, self.pad, digest(f"{self._agent} {request}")
+        bits = tokens.input | tokens.output | tokens.cache_read | tokens.cache_write | tokens.cache_write_1h
+        at = round(time.timestamp() * 1000)
+        is_plain = thread.has_spent and 0 < bits < _TOO_MANY_TOKENS and 0 < at < _LATEST_MS
+        if not is_plain or hashed in self._seen or hashed in self._foreign:
+            return False
+        self._seen.add(hashed)
+        self.newly_seen.append(hashed)
+        pad.at = self.sums.requests[hashed] = at
+        pad.requests[request] = tokens
+        if len(pad.requests) > _REQUESTS_KEPT:
+            del pad.requests[next(iter(pad.requests))]
+        cost = self._prices.cost(thread.model, tokens, at)
+        self.sums.spend[thread.id, at - at % SLOT_MS, thread.model, False].add(tokens, cost, 0)
+        return True
 
     def emit(self, event: ev.StoredEvent) -> None:
         """For what needs no bookkeeping: SystemNote, Compacted, JobStarted, JobEnded and PlanUpdated."""

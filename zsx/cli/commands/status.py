@@ -15,7 +15,6 @@ def status(
         str | None,
         typer.Option(
             "--format",
-            "-f",
             metavar="FORMAT",
             help="Text with {waiting}, {failed}, {working}, {limited}, {unread}, {idle}, today's {cost} and"
             " {tokens}, and {reading}. {waiting?TEXT} shows TEXT unless that field is zero.",

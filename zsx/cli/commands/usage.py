@@ -1,6 +1,5 @@
 """`zsx usage`."""
 
-import gc
 from typing import Annotated, Literal
 
 import typer
@@ -41,9 +40,6 @@ def usage(
     as_csv: Annotated[bool, typer.Option("--csv", help="Print CSV.")] = False,
 ) -> None:
     """Print the tokens and cost of all agents."""
-    gc.disable()
     from zsx.cli.usage import Query, report_usage
 
-    gc.freeze()  # all that the imports made stays, so collecting it, now or at exit, is wasted
-    gc.enable()
     report_usage(Query(by, since, until, agents or [], projects or []), as_json, as_csv)

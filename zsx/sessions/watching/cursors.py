@@ -7,7 +7,8 @@ import msgspec
 
 from zsx.sessions.watching.listing import Found
 from zsx.sources.reading import Bookmark, Problem, Reading
-from zsx.sources.scribe import Prices, digest
+from zsx.sources.scribe import Prices
+from zsx.sources.sums import digest
 from zsx.store.index import Index, Pass
 from zsx.store.index_writer import IndexWriter
 

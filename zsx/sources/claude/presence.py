@@ -48,9 +48,9 @@ def presence(registries: Iterable[str], sought: Sequence[Sought]) -> dict[str, P
     found = {}
     for entry in sorted(living, key=lambda entry: _URGENCY.index(_DOING.get(entry.status))):
         since = int(entry.status_updated_at or entry.updated_at or 0)
-        found[entry.session_id] = Presence(
-            _DOING.get(entry.status), since, entry.waiting_for or "", entry.pid, int(entry.started_at or 0)
-        )
+        doing = _DOING.get(entry.status)
+        opened_at = int(entry.started_at or 0) if doing == "idle" else 0  # else it is itself at the open turn
+        found[entry.session_id] = Presence(doing, since, entry.waiting_for or "", entry.pid, opened_at)
     oldest = time.time() * 1000 - _SOUGHT_FOR_MS
     recent = [each for each in sought if each.updated_at > oldest and each.native_id not in found]
     if unregistered := [each for each in recent if not _registers(each.path, each.updated_at)]:

@@ -1,6 +1,7 @@
 """Which conversation each row belongs to, whether it is a copy, and what it spent."""
 
 import re
+from collections.abc import Iterator
 
 import msgspec
 from msgspec import Struct, field
@@ -14,6 +15,8 @@ from zsx.sources.scribe import Reader, Scribe, moment
 
 _USUAL_WINDOW, _LONG_WINDOW = 200_000, 1_000_000
 _SIDECHAIN = re.compile(rb'"isSidechain": ?true')
+_NO_SIDECHAIN = b'"isSidechain":false'
+_FROM_THE_USER, _HEAD = b'"message":{"role":"user"', 600  # saves searching all of a tool's output
 _LINKS_KEPT = 200
 # No response holds more than this for the output that it reports.
 _BYTES_PER_TOKEN, _BYTES_PER_BLOCK = 12, 100
@@ -29,17 +32,6 @@ class _Strand(Struct, omit_defaults=True):
     usage: Usage | None = None
     is_undercounted: bool = False  # its output count is still that of the stream's start
 
-    def has_counted(self, message: Message) -> bool:
-        """Whether this is one more block of the latest response, with nothing new to say of its usage."""
-        return (
-            message.id == self.request
-            and message.usage == self.usage
-            and message.id is not None
-            and message.stop_reason is not None
-            and self.has_replied
-            and not self.is_undercounted
-        )
-
 
 class ClaudeReader(Reader, omit_defaults=True):
     session: str  # by the path, until a row has settled it
@@ -52,15 +44,42 @@ class ClaudeReader(Reader, omit_defaults=True):
     is_marked_fork: bool = False
     may_skip: bool = False  # nothing that the usage depends on is left in the other rows
 
+    def skim(self, lines: Iterator[bytes], out: Scribe) -> bytes | None:
+        """`find` is quicker than `in`, which first tries the bytes as a number."""
+        if not self.may_skip:
+            return next(lines, None)
+        strand, model, is_agent = self.strands[""], out.thread.model, bool(self.agent)
+        is_steady = not (
+            out.pad.current or strand.is_undercounted or self.in_forks_context or self.is_marked_fork
+        )
+        for row in lines:
+            if row.find(_FROM_THE_USER, 0, _HEAD) >= 0 or row.find(b'"assistant"') < 0:
+                if is_agent or row.find(_NO_SIDECHAIN) >= 0 or not _SIDECHAIN.search(row):
+                    continue
+                return row  # a link in the chain that tells one inline subagent from the others
+            if not is_steady:
+                return row
+            try:
+                record = rows.response_row_of(row)
+            except (ValueError, RecursionError):
+                return row
+            message, origin = record.message, record.request_session_id
+            if (
+                record.is_sidechain is not is_agent
+                or message.model != model
+                or (origin and origin != self.session)
+            ):
+                return row
+            if message.id != strand.request:
+                if not (message.id and out.count(message.id, record.timestamp, message.usage.tokens())):
+                    return row
+                strand.request, strand.usage = message.id, message.usage
+            elif message.usage != strand.usage:
+                return row
+        return None
+
     def feed(self, row: bytes, out: Scribe) -> None:
         usage_only = out.usage_only
-        if (
-            usage_only
-            and self.may_skip
-            and row.find(b'"assistant"') < 0  # `in` is slower: it first tries the bytes as a number
-            and (self.agent or not _is_sidechain(row))
-        ):
-            return
         record = rows.row_of(row)
         if record.type not in rows.CONVERSATION:
             self._bookkeeping(record, row, out)
@@ -69,8 +88,6 @@ class ClaudeReader(Reader, omit_defaults=True):
         if key != out.pad.current:
             out.switch(key)
         strand, message = self.strands.get(key), record.message
-        if usage_only and strand and message and strand.has_counted(message):
-            return
         out.time(record.timestamp)
         strand = strand or self._begin(key, record, out)
         if not strand.has_replied:
@@ -178,8 +195,3 @@ class ClaudeReader(Reader, omit_defaults=True):
             message.stop_reason is None
             and len(message.content) > _BYTES_PER_BLOCK + _BYTES_PER_TOKEN * tokens.output
         )
-
-
-def _is_sidechain(row: bytes) -> bool:
-    """Every row of an inline subagent is needed, as a link in the chain that tells it from the others."""
-    return row.find(b'"isSidechain":false') < 0 and bool(_SIDECHAIN.search(row))

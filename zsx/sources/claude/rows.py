@@ -1,10 +1,11 @@
 """The shapes of Claude Code's rows. What is large stays raw until it is needed."""
 
 import re
-from typing import Any, Literal
+from datetime import datetime
+from typing import Annotated, Any, Literal
 
 import msgspec
-from msgspec import UNSET, Raw, Struct, UnsetType
+from msgspec import UNSET, Meta, Raw, Struct, UnsetType
 
 from zsx.core.usage import Tokens
 
@@ -79,6 +80,24 @@ class Row(Struct, rename="camel", gc=False):
     content: Raw = _NULL
 
 
+class Response(Struct, gc=False):
+    id: str
+    model: str
+    usage: Usage
+    stop_reason: str = ""
+
+
+class ResponseRow(Struct, rename="camel", gc=False):
+    """Only a row of the usual kind fits: a block of a finished response, made by the model just then."""
+
+    type: Literal["assistant"]
+    timestamp: Annotated[datetime, Meta(tz=True)]
+    message: Response
+    is_sidechain: bool = False
+    request_session_id: str | None = None
+    forked_from: None = None
+
+
 class Label(Struct, rename="camel"):
     """The rows that give a title."""
 
@@ -113,6 +132,7 @@ class Kind(Struct):
 
 
 _row = msgspec.json.Decoder(Row, strict=False)
+response_row_of = msgspec.json.Decoder(ResponseRow).decode
 _kind = msgspec.json.Decoder(Kind)
 _content = msgspec.json.Decoder(list[Block] | Block | str | None)
 

@@ -5,7 +5,7 @@ import re
 from msgspec import Struct
 
 from zsx.sources.codex.rows import CALLS, Row, listed, string, texts
-from zsx.sources.scribe import digest
+from zsx.sources.sums import digest
 
 _REASONING = ("reasoning", "Reasoning", "agent_reasoning", "agent_reasoning_raw_content")
 _INJECTED = re.compile(r"\s*(<([a-z]+(_[a-z]+)+|skill)[ >]|# AGENTS\.md instructions)")

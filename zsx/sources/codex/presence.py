@@ -4,10 +4,12 @@ import os
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 
+from zsx.sources.process_table import open_files, processes
 from zsx.sources.source import Presence, Sought
 
 LOCK_TABLE = "/proc/locks"
 _ID_LENGTH = 36
+_QUICKEST_START_S = 0.3
 
 
 def presence(lock_folders: Iterable[str], sought: Sequence[Sought]) -> dict[str, Presence]:
@@ -16,19 +18,31 @@ def presence(lock_folders: Iterable[str], sought: Sequence[Sought]) -> dict[str,
     table = _lock_table() if lock_files else {}
     latest = {_thread(each.native_id): each for each in sorted(sought, key=lambda each: each.updated_at)}
     found: dict[str, Presence] = {}
-    maybe_open: dict[str, str] = {}  # path -> native id
+    maybe_open: dict[str, Sought] = {}  # by the file that Codex would have open
     for thread, session in latest.items():
         if (lock := lock_files.get(f"{thread}.lock")) is None:
             if session.at_work or not folders:  # versions without locks keep the rollout open
-                maybe_open[os.path.realpath(session.path)] = session.native_id
+                maybe_open[os.path.realpath(session.path)] = session
         elif table is None:
-            maybe_open[os.path.realpath(lock)] = session.native_id
+            maybe_open[os.path.realpath(lock)] = session
         elif holder := _holder(lock, table):
-            found[session.native_id] = holder
+            found[session.native_id] = holder._replace(opened_at=_resumed_at(lock, session.path))
     if maybe_open:
         opened = _opened_by_codex()
-        found |= {each: Presence(pid=opened[path]) for path, each in maybe_open.items() if path in opened}
+        for path, session in maybe_open.items():
+            if path in opened:
+                found[session.native_id] = Presence(
+                    pid=opened[path], opened_at=_resumed_at(path, session.path)
+                )
     return found
+
+
+def _resumed_at(lock: str, rollout: str) -> int:
+    """Resuming a thread makes its lock file anew, and adds nothing to its rollout. 0 if that has not happened."""
+    with suppress(OSError):
+        if (locked := os.stat(lock).st_mtime) > os.stat(rollout).st_mtime + _QUICKEST_START_S:
+            return round(locked * 1000)
+    return 0
 
 
 def _thread(native_id: str) -> str:
@@ -66,23 +80,11 @@ def _holder(lock: str, table: dict[int, list[tuple[int, int]]]) -> Presence | No
         return None
     for device, pid in table.get(status.st_ino, ()):
         # On btrfs and overlayfs, the table and `stat` name different devices.
-        if device == status.st_dev or os.path.realpath(lock) in _open_files(pid):
-            return Presence(pid=pid if pid > 0 else None, opened_at=status.st_mtime_ns // 1_000_000)
+        if device == status.st_dev or os.path.realpath(lock) in open_files(pid):
+            return Presence(pid=pid if pid > 0 else None)
     return None
 
 
 def _opened_by_codex() -> dict[str, int]:
-    import psutil
-
-    processes = psutil.process_iter(["name"])
-    pids = [process.pid for process in processes if (process.info["name"] or "").startswith("codex")]
-    return {path: pid for pid in pids for path in _open_files(pid)}
-
-
-def _open_files(pid: int) -> list[str]:
-    import psutil
-
-    try:
-        return [file.path for file in psutil.Process(pid).open_files()]
-    except (psutil.Error, OSError, ValueError):
-        return []
+    running = processes(lambda arguments: os.path.basename(arguments[0]).startswith("codex"))
+    return {path: process.pid for process in running for path in open_files(process.pid)}

@@ -11,7 +11,8 @@ from msgspec import Struct
 from zsx.sources.codex import rollouts
 from zsx.sources.codex.messages import is_prompt, is_reply, said
 from zsx.sources.codex.rows import CALLS, TURN_COMPLETIONS, TURN_STARTS, Row
-from zsx.sources.scribe import digest, moment
+from zsx.sources.scribe import moment
+from zsx.sources.sums import digest
 
 _TIMED_ID = re.compile(r"[0-9a-f]{8}-[0-9a-f]{4}(?=-7)")  # a version 7 UUID starts with its time
 _PAUSE_MS = 200

@@ -3,10 +3,8 @@
 import os
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 
-import psutil
-
+from zsx.sources.process_table import Process, open_files, processes
 from zsx.sources.processes import presence_by_folder
 from zsx.sources.source import Presence, Sought
 
@@ -18,9 +16,8 @@ _LONGEST_SILENCE_MS = 10 * 60 * 1000
 def presence(sought: Sequence[Sought]) -> dict[str, Presence]:
     found = presence_by_folder(lambda arguments: _is_opencode(arguments) and not _serves(arguments), sought)
     if unclaimed := [each for each in sought if each.at_work and each.native_id not in found]:
-        for process in psutil.process_iter():
-            with suppress(psutil.Error):
-                found |= dict.fromkeys(_served_by(process, unclaimed), Presence(pid=process.pid))
+        for server in processes(lambda arguments: _is_opencode(arguments) and _serves(arguments)):
+            found |= dict.fromkeys(_served_by(server, unclaimed), Presence(pid=server.pid))
     return found
 
 
@@ -32,16 +29,14 @@ def _serves(arguments: list[str]) -> bool:
     return next((word for word in arguments[1:] if word.islower() and word[0] != "-"), "") in ("serve", "web")
 
 
-def _served_by(process: psutil.Process, sought: list[Sought]) -> Iterator[str]:
+def _served_by(process: Process, sought: list[Sought]) -> Iterator[str]:
     """A server works in any folder. One on --stdio serves only its parent, which is found by its folder."""
-    arguments = process.cmdline()
-    if not (_is_opencode(arguments) and _serves(arguments)) or "--stdio" in arguments:
+    if "--stdio" in process.arguments:
         return
-    since = process.create_time() * 1000 - _CLOCK_SLACK_MS
-    if (
-        "--service" not in arguments
-    ):  # that one runs them all; beside any other, a session's own may have died
+    since = process.started - _CLOCK_SLACK_MS
+    # A service runs them all. Beside any other server, a session's own may have died.
+    if "--service" not in process.arguments:
         since = max(since, time.time() * 1000 - _LONGEST_SILENCE_MS)
     if recent := [each for each in sought if each.updated_at >= since]:
-        held = {file.path for file in process.open_files()}
+        held = open_files(process.pid)
         yield from (each.native_id for each in recent if os.path.realpath(each.path) in held)
