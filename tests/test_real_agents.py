@@ -6,10 +6,9 @@ What the app showed at each stage is kept in the test's temporary folder, under 
 import json
 import os
 import subprocess
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 from pathlib import Path
 
-import psutil
 import pytest
 
 from tests.support.agent_model import AgentModel
@@ -18,6 +17,12 @@ from tests.support.rig import ZSX
 from zsx.sources.signals import read_signals
 
 FOLDER = os.environ.get("ZSX_TEST_AGENTS", "")
+SET_UPS = {  # the agent, and whether it has the hooks
+    "claude": (Claude(), False),
+    "claude-hooks": (Claude(), True),
+    "codex-hooks": (Codex("--no-daemon"), True),
+    "codex-daemon": (Codex(), True),
+}
 GLYPHS = {"working": "●", "waiting": "!", "idle": "○", "failed": "✗"}
 # It runs until the test makes the file that it is given.
 HELD = 'touch "$1.started"; until [ -e "$1" ]; do sleep 0.05; done; echo "$1 is over"\n'
@@ -36,7 +41,6 @@ class Trial:
     def __init__(self, agent, has_hooks, project, folders, stack):
         self.agent, self.has_hooks, self.project, self._signals = agent, has_hooks, project, folders.signals
         self.untrue = []
-        self._stack = stack
         self._screens = project.parent / "screens"
         self._screens.mkdir()
         self._tmux = stack.enter_context(tmux_server())
@@ -48,7 +52,7 @@ class Trial:
         self.terminal = self.open("agent", *self.command)
 
     def open(self, name, *command):
-        return self._stack.enter_context(Window(self._tmux, name, self.project, *command))
+        return Window(self._tmux, name, self.project, *command)
 
     def asked(self):
         """Claude Code runs its hook only once the question has gone unanswered for some seconds."""
@@ -96,10 +100,7 @@ class Trial:
         }
 
 
-@pytest.fixture(
-    params=[(Claude(), False), (Claude(), True), (Codex(), True)],
-    ids=["claude", "claude-hooks", "codex-hooks"],
-)
+@pytest.fixture(params=SET_UPS.values(), ids=SET_UPS)
 def trial(request, project, folders, need, monkeypatch):
     agent, has_hooks = request.param
     need("tmux")
@@ -113,8 +114,6 @@ def trial(request, project, folders, need, monkeypatch):
         if has_hooks:
             assert {each["agent"]: each["state"] for each in zsx("hooks")}[agent.name] == "installed"
         yield trial
-        for started in project.glob("*.started"):  # a killed agent leaves its commands running
-            started.with_suffix("").touch()
 
 
 def test_the_status_is_true_at_every_stage(trial):
@@ -202,11 +201,7 @@ def a_kill(trial):
     trial.prompt("Run until killed", trial.agent.shell("sh free.sh last"))
     trial.started("last")
     trial.expect("last tool runs", "working")
-    launcher = trial.terminal.process  # for Codex, a script of node's
-    for process in [*launcher.children(), launcher]:
-        if process is launcher or process.name().startswith(trial.agent.name):
-            with suppress(psutil.NoSuchProcess):
-                process.kill()
+    trial.terminal.kill(trial.agent.name)
     trial.expect("agent is killed", "failed", "tools 0")
 
 
@@ -217,7 +212,7 @@ def a_kill_while_waiting(trial):
     trial.prompt("Ask until killed", trial.agent.shell("sh guarded.sh end", guarded=True))
     trial.asked()
     trial.expect("resumed session asks", "waiting", "wants: sh guarded.sh end")
-    trial.terminal.kill()
+    trial.terminal.kill(trial.agent.name)
     trial.expect("asking agent is killed", "failed", "tools 0")
 
 

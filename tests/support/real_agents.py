@@ -16,6 +16,7 @@ KEY = "made-up-key"
 _CODEX_CONFIG = """
 model_provider = "mock"
 check_for_update_on_startup = false
+analytics.enabled = false
 sandbox_mode = "workspace-write"
 approval_policy = "on-request"
 model_providers.mock = {{ name = "mock", base_url = "{url}/v1", env_key = "MOCK_API_KEY", wire_api = "responses" }}
@@ -47,6 +48,15 @@ def tmux_server():
             yield tmux
         finally:
             tmux("kill-server")
+            _kill_all_under(f"{folder}/socket")
+
+
+def _kill_all_under(socket):
+    """Also the daemons and commands that have left their window."""
+    for process in psutil.process_iter():
+        with suppress(psutil.Error):
+            if process.environ().get("TMUX", "").startswith(f"{socket},"):
+                process.kill()
 
 
 class Window:
@@ -55,16 +65,11 @@ class Window:
         pid = tmux("new-window", "-d", "-n", name, "-c", str(project), "-P", "-F", "#{pane_pid}", *command)
         self.process = psutil.Process(int(pid))
 
-    def __enter__(self):
-        return self
-
-    def __exit__(self, *_):
-        self.kill()
-
-    def kill(self):
-        with suppress(psutil.NoSuchProcess):
-            for process in [self.process, *self.process.children(recursive=True)]:
-                with suppress(psutil.NoSuchProcess):
+    def kill(self, name):
+        """The program, and those of its processes that bear this name. Commands that it ran live on."""
+        for process in [self.process, *self.process.children(recursive=True)]:
+            with suppress(psutil.NoSuchProcess):
+                if process is self.process or process.name().startswith(name):
                     process.kill()
 
     def screen(self, *options):
@@ -124,10 +129,13 @@ class Codex:
     resume = ("resume", "--last")
     waits_for_subagents = True
 
+    def __init__(self, *options):
+        self._options = options
+
     def set_up(self, project, url):
         (Path.home() / ".codex").mkdir()
         (Path.home() / ".codex" / "config.toml").write_text(_CODEX_CONFIG.format(url=url, project=project))
-        return ["env", f"MOCK_API_KEY={KEY}", "codex", "--no-daemon"]
+        return ["env", f"MOCK_API_KEY={KEY}", "codex", *self._options]
 
     def get_ready(self, window):
         window.see("2. Trust all and continue")
