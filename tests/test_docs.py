@@ -22,7 +22,9 @@ def test_links_lead_somewhere(page):
     assert [target for target in targets if not (page.parent / target).exists()] == []
 
 
-@pytest.mark.parametrize("name", ["config.md", "keys.md", "providers.md", "permissions.md"])
+@pytest.mark.parametrize(
+    "name", ["agents.md", "config.md", "cost.md", "keys.md", "providers.md", "permissions.md"]
+)
 def test_example_configs_load(name):
     page = ROOT / "docs" / name
     examples = re.findall(r"```toml\n(.*?)```", page.read_text(encoding="utf-8"), re.DOTALL)

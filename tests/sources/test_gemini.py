@@ -4,15 +4,18 @@ import os
 import subprocess
 import uuid
 from datetime import UTC, datetime
+from pathlib import Path
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.sources.helpers import read, read_all, transcripts_of, write_rows
+from tests.sources.watched import listed
 from zsx.core import events as ev
 from zsx.core.values import PlanItem, Reasoning, Text
 from zsx.sources.gemini import GeminiSource
+from zsx.sources.source import Presence
 
 SOURCE = GeminiSource()
 START = 1_780_000_000
@@ -278,3 +281,18 @@ ROWS = st.one_of(
 def test_in_any_order_each_request_counts_once(tmp_path, rows):
     found = session(tmp_path, user(20, "First"), *rows)
     assert found.state.usage.main.calls == len({row["id"] for row in rows if "tokens" in row})
+
+
+def test_a_job_ends_with_its_process_though_no_record_says_so(folders, monkeypatch):
+    monkeypatch.setattr(GeminiSource, "presence", lambda *_: {"one": Presence()})
+    with subprocess.Popen(["cat"], stdin=subprocess.PIPE) as job:
+        output = f"Command moved to background (PID: {job.pid})."
+        rows = [
+            header(),
+            user(1, "Go"),
+            reply(2, "", call("run_shell_command", output=output)),
+            reply(3, "Ok"),
+        ]
+        write_rows(Path.home() / ".gemini/tmp/app/chats/session-1.jsonl", rows)
+        assert len(listed(folders)["one"].running_jobs) == 1
+    assert listed(folders)["one"].running_jobs == []

@@ -8,7 +8,6 @@ from zsx.core import events as ev
 from zsx.core.masking import Masker
 from zsx.core.usage import Tokens
 from zsx.sessions.board import Board
-from zsx.sessions.watching.tallying import recount
 
 IN_TRANSCRIPT = 440
 
@@ -22,13 +21,6 @@ def spent(sessions):
 
 def listed(states):
     return {state.id: state.usage.total.total for state in states if state.usage.total.total}
-
-
-def recounted(sessions):
-    states = sessions.runtimes()
-    imports = [state for state in states if state.parent and not state.is_watched]
-    sessions.watched.using_index(lambda index: recount(index, sessions.log, imports))
-    return listed(states)
 
 
 def test_a_native_original_keeps_its_tokens_and_the_copy_counts_only_its_own(rig, worked):
@@ -75,8 +67,8 @@ def test_tokens_move_when_the_original_comes_later_or_goes(rig, tmp_path):
     sessions = rig.sessions
     first, second = (take_in(sessions, write_claude(tmp_path), rig.project).session for _ in range(2))
     write_claude(watched_folder())
-    assert spent(sessions) == recounted(sessions) == {sessions.find(CLAUDE_ID): IN_TRANSCRIPT}
+    assert spent(sessions) == listed(sessions.runtimes()) == {sessions.find(CLAUDE_ID): IN_TRANSCRIPT}
     shutil.rmtree(watched_folder())
-    assert spent(sessions) == recounted(sessions) == {first: IN_TRANSCRIPT}
+    assert spent(sessions) == listed(sessions.runtimes()) == {first: IN_TRANSCRIPT}
     sessions.remove(first)
-    assert spent(sessions) == recounted(sessions) == {second: IN_TRANSCRIPT}
+    assert spent(sessions) == listed(sessions.runtimes()) == {second: IN_TRANSCRIPT}

@@ -19,7 +19,6 @@ from zsx.core.values import Text, ToolCall
 from zsx.sessions.transfer import markdown, page
 from zsx.sessions.transfer.exporting import exported, save
 from zsx.sessions.transfer.story import Story, Strand
-from zsx.ui.handlers.exporting import ExportingHandlers
 
 PIECES = [
     *(
@@ -198,16 +197,16 @@ async def test_the_app_exports_beside_earlier_exports_and_asks_before_it_replace
         async with running(folders, project) as ui:
             await ui.send(f"Take {SECRET}")
             await ui.see("Here it is.")
-            export_to, name = ExportingHandlers(ui.app).do_export, f"zsx-{ui.app.desk.session.id[:8]}"
+            name = f"zsx-{ui.app.desk.session.id[:8]}"
             for file in (f"{name}.html", f"{name}-2.html"):
-                export_to("html")
+                await ui.send("/export html")
                 await ui.see(f"Exported to ./{file} · 1 likely secret masked")
             (project / "mine.md").write_text("mine")
-            ui.app.attempt(lambda: export_to("mine.md"))
+            await ui.send("/export mine.md")
             await ui.see("Replace it?")
             assert (project / "mine.md").read_text() == "mine"
             await ui.press("y")
             await ui.see("Exported to ./mine.md")
             assert "Take [masked]" in (project / "mine.md").read_text()
-            export_to("no/such.md")
+            await ui.send("/export no/such.md")
             await ui.see("Cannot write")

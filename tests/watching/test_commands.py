@@ -1,5 +1,6 @@
 import fcntl
 import json
+import re
 import time
 from pathlib import Path
 
@@ -10,28 +11,9 @@ from tests.support.model_steps import Call
 from tests.support.rig import until
 from tests.watching.helpers import listed
 
-PLUG_IN = """
-import json
-from zsx.core.usage import Tokens
-from zsx.core.values import Text
-from zsx.sources.scribe import Reader
-from zsx.sources.source import Source, Transcript
-
-class NotesReader(Reader):
-    def feed(self, row, out):
-        note = json.loads(row)
-        out.thread.native_id = note["chat"]
-        out.prompt(note["asked"])
-        out.reply([Text(note["answered"])])
-        out.usage(None, "gpt-5", Tokens(5, 7))
-        out.end_turn()
-
-class NotesSource(Source):
-    name, label = "notes", "Notes"
-    def roots(self, environment, home): return [f"{home}/.notes"]
-    def transcripts(self, root, path): return [Transcript.of_file(path)]
-    def reader(self, transcript): return NotesReader()
-"""
+PLUG_IN = re.search(
+    "```python(.*?)```", (Path(__file__).parents[2] / "docs/agents.md").read_text("utf-8"), re.S
+)[1]
 
 
 def test_a_session_is_shown_by_either_id_with_its_subagent(rig):
@@ -105,6 +87,36 @@ def test_two_live_sessions_that_edit_one_file_are_warned_of(rig, project):
         assert rows[claude.id]["conflicts"] == [{"path": str(project / "app.py"), "session": rig.session}]
         assert [each["session"] for each in rows[None]["conflicts"]] == [rows[claude.id]["id"]]
         assert rows[earlier.id]["conflicts"] == [] and "both editing" in rig.zsx("ls")[1]
+
+
+def test_an_import_does_not_clash_with_its_original(rig, project):
+    claude = ClaudeSession(project, at=time.time() - 99).prompt("Edit").edit(project / "app.py").reply("Ok.")
+    with claude.running("idle"):
+        rig.zsx("import", str(claude.path))
+        assert [row["conflicts"] for row in rig.json("ls")] == [[], []]
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        ["ls", "--all", "--json"],
+        ["status", "--format", "x", "--format={idle} {cost}"],
+        ["usage"],
+        ["usage", "--by=model", "--csv", "--since", "2020-01-01", "--agent", "pi", "--agent", "claude"],
+        ["usage", "--json", "--project", "shop", "--until", "today"],
+    ],
+    ids=" ".join,
+)
+def test_a_call_that_does_without_typer_gives_what_typer_would(rig, arguments):
+    ClaudeSession(at=1_750_000_000).turn("hello")
+    assert rig.zsx(*arguments) == rig.zsx(*arguments, "--")
+
+
+@pytest.mark.parametrize(
+    "arguments", [["ls", "x"], ["status", "--format"], ["usage", "--by", "hour"]], ids=" ".join
+)
+def test_a_wrong_call_is_left_to_typer(rig, arguments):
+    assert "Error" in rig.zsx(*arguments, status=2)[1]
 
 
 def test_folders_come_from_the_agents_variable_and_from_config(rig, monkeypatch):

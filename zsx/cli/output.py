@@ -24,12 +24,12 @@ def working_folder(given: Path | None = None) -> Path:
 
 
 def say(text: str, end: str = "\n") -> None:
-    _write(sys.stdout, terminal_safe(text) + end)
+    write(sys.stdout, terminal_safe(text) + end)
 
 
 def note(text: str, end: str = "\n") -> None:
     """For people: it goes to stderr, so that stdout holds only the result."""
-    _write(sys.stderr, terminal_safe(text) + end)
+    write(sys.stderr, terminal_safe(text) + end)
 
 
 def progress(doing: str) -> Callable[[int, int], None]:
@@ -37,14 +37,14 @@ def progress(doing: str) -> Callable[[int, int], None]:
 
     def show(done: int, total: int) -> None:
         if sys.stderr.isatty():
-            _write(sys.stderr, "\r\x1b[K" + (f"{doing}: {done:,} of {total:,}" if done < total else ""))
+            write(sys.stderr, "\r\x1b[K" + (f"{doing}: {done:,} of {total:,}" if done < total else ""))
 
     return show
 
 
 def say_json(value: Any, *, indent: int | None = 2) -> None:
     text = json.dumps(valid_data(value), indent=indent, ensure_ascii=False)
-    _write(sys.stdout, _UNSAFE_IN_JSON.sub(lambda match: f"\\u{ord(match[0]):04x}", text) + "\n", "utf-8")
+    write(sys.stdout, _UNSAFE_IN_JSON.sub(lambda match: f"\\u{ord(match[0]):04x}", text) + "\n", "utf-8")
 
 
 def say_table(rows: Sequence[Sequence[str]]) -> None:
@@ -59,7 +59,7 @@ def say_table(rows: Sequence[Sequence[str]]) -> None:
         )
 
 
-def _write(stream: TextIO, text: str, encoding: str | None = None) -> None:
+def write(stream: TextIO, text: str, encoding: str | None = None) -> None:
     try:
         stream.buffer.write(text.encode(encoding or stream.encoding, "replace"))
         stream.buffer.flush()

@@ -8,7 +8,7 @@ from pathlib import Path
 import typer
 
 from zsx.cli.browsing import opened
-from zsx.cli.output import _write, note, say, say_json, working_folder
+from zsx.cli.output import note, say, say_json, working_folder, write
 from zsx.core.errors import UsageError
 from zsx.core.figures import plural
 from zsx.core.masking import Masker
@@ -60,9 +60,9 @@ def _print(pieces: Iterable[str]) -> None:
     for piece in pieces:
         waiting.append(piece)
         if (size := size + len(piece)) > _WRITTEN_AT_ONCE:
-            _write(sys.stdout, "".join(waiting), "utf-8")
+            write(sys.stdout, "".join(waiting), "utf-8")
             waiting, size = [], 0
-    _write(sys.stdout, "".join(waiting), "utf-8")
+    write(sys.stdout, "".join(waiting), "utf-8")
 
 
 def import_session(file: str, model: str | None, cwd: Path | None, as_json: bool) -> None:

@@ -79,6 +79,7 @@ ACTIONS = {
         _action("usage", "Tokens and cost", "usage"),
         _action("lessons", "Lessons and reviews", "lessons"),
         _action("remember", "Write a lesson", "remember", "[TEXT]"),
+        _action("export", "Export the session", "export", "[md|html|jsonl|FILE]"),
         _action("theme", "Pick a theme", "theme", "[NAME]"),
         _action("demo", "Play the demo", "demo"),
         _action("send", "Send; again to steer the turn", composer="enter"),

@@ -26,7 +26,8 @@ def find_clashes(states: Iterable[SessionRuntime], now: int) -> dict[str, list[C
     for state in states:
         if now - state.updated_at < WINDOW_MS and state.ended_reason is None:
             for path, at in state.modified_files.items():
-                if now - at < WINDOW_MS:
+                is_inherited = state.parent and at < state.started_at
+                if now - at < WINDOW_MS and not is_inherited:
                     editors[_real_path(state.cwd, path)][state.id] = state
     clashes = defaultdict(list)
     for path, sessions in editors.items():

@@ -2,7 +2,7 @@
 
 import shutil
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -22,6 +22,7 @@ from zsx.sessions.locks import lock_session
 from zsx.sessions.recovery import recover, recover_if_abandoned
 from zsx.sessions.watching.marks import add_mark, apply_marks
 from zsx.store.checkpoints import load_all_runtimes, load_runtime
+from zsx.store.database import StoreError
 from zsx.store.journal import Journal, new_id
 from zsx.store.log import END, Log, MissingSessionError
 
@@ -120,14 +121,17 @@ class Sessions:
             return self._watched_runtime(session, at)
         state = load_runtime(self.log, session, at)
         if at == END and self._recovered(state):
-            return load_runtime(self.log, session)
+            state = load_runtime(self.log, session)
+        self._recount([state])
         return state
 
     def own_runtimes(self) -> list[SessionRuntime]:
-        return [
+        states = [
             load_runtime(self.log, state.id) if self._recovered(state) else state
             for state in load_all_runtimes(self.log)
         ]
+        self._recount(states)
+        return states
 
     def runtimes(self, *, since: int = 0, hidden_too: bool = False) -> list[SessionRuntime]:
         """Every session, newest first, without its messages. `since` leaves out old watched ones."""
@@ -218,6 +222,14 @@ class Sessions:
             worker.join(_SHUTDOWN_PATIENCE_S)
         self.reopen_watched()
         self.log.close()
+
+    def _recount(self, states: list[SessionRuntime]) -> None:
+        """An import counts what no other session does, and its original may have come or gone since."""
+        if imports := [state for state in states if state.parent and not state.owner]:
+            from zsx.sessions.watching.tallying import recount
+
+            with suppress(StoreError):  # the log must open without the index
+                self.watched.using_index(lambda index: recount(index, self.log, imports), usage_only=True)
 
     def _keeper(self, session: str) -> "Log | Watched":
         return self.log if self.is_own(session) else self.watched

@@ -14,7 +14,8 @@ from zsx.store.disposable import DisposableDatabase
 Pass = Literal["tally", "fold"]
 
 _NOW = "CAST((julianday('now') - 2440587.5) * 86400000 AS INTEGER)"
-IN_LIST = "IN (SELECT value FROM json_each(?))"
+IN_LIST = "IN (SELECT value FROM json_each(?1))"
+HOLDERS = ("claims", "rivals")
 
 
 class FileRow(NamedTuple):
@@ -106,7 +107,9 @@ class Index(DisposableDatabase):
         "CREATE TABLE cursors (file INTEGER, pass TEXT, body BLOB NOT NULL, UNIQUE (file, pass))",
         "CREATE TABLE seen (file INTEGER, pass TEXT, keys BLOB NOT NULL)",
         "CREATE INDEX seen_by_file ON seen (file, pass)",
-        "CREATE TABLE claims (request INTEGER, file INTEGER, PRIMARY KEY (request, file)) WITHOUT ROWID",
+        # One holder of each request, and any others. Few have others, and one insert then shows it.
+        "CREATE TABLE claims (request INTEGER PRIMARY KEY, file INTEGER)",
+        "CREATE TABLE rivals (request INTEGER, file INTEGER, PRIMARY KEY (request, file)) WITHOUT ROWID",
         "CREATE TABLE requests (file INTEGER, keys_and_times BLOB NOT NULL)",
         "CREATE INDEX requests_by_file ON requests (file)",
         """CREATE TABLE spenders (
@@ -179,7 +182,8 @@ class Index(DisposableDatabase):
         return dict(zip(numbers[::2], numbers[1::2], strict=False))
 
     def claimants(self, requests: Collection[int]) -> set[int]:
-        rows = self.rows(f"SELECT DISTINCT file FROM claims WHERE request {IN_LIST}", (str(list(requests)),))
+        query = " UNION ".join(f"SELECT file FROM {table} WHERE request {IN_LIST}" for table in HOLDERS)
+        rows = self.rows(query, (str(list(requests)),))
         return {file for (file,) in rows}
 
     def claimant(self, file: int) -> Claimant:

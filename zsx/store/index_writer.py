@@ -5,8 +5,11 @@ import sqlite3
 from array import array
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
+from itertools import chain
 
-from zsx.store.index import IN_LIST, Claimant, Index, Page, Pass, Spender, SpendRow, ThreadRow
+import msgspec
+
+from zsx.store.index import HOLDERS, IN_LIST, Claimant, Index, Page, Pass, Spender, SpendRow, ThreadRow
 
 _OF_A_PASS = {"tally": ("spenders", "spend"), "fold": ("threads", "pages")}
 
@@ -46,21 +49,32 @@ class IndexWriter:
         if seen:
             self._sql.execute("INSERT INTO seen VALUES (?, ?, ?)", (file, of, array("q", seen).tobytes()))
 
-    def claim(self, file: int, claimant: Claimant, requests: dict[int, int]) -> None:
+    def claim(self, file: int, claimant: Claimant, requests: dict[int, int]) -> bool:
+        """Whether any of them was claimed before."""
         update = "UPDATE files SET standing = ?, begun_at = ?, modified = ? WHERE id = ?"
         self._sql.execute(update, (*claimant, file))
-        if requests:
-            insert = "INSERT OR IGNORE INTO claims SELECT value, ? FROM json_each(?)"
-            self._sql.execute(insert, (file, str(list(requests))))
-            numbers = array("q", [number for pair in requests.items() for number in pair])
-            self._sql.execute("INSERT INTO requests VALUES (?, ?)", (file, numbers.tobytes()))
+        if not requests:
+            return False
+        numbers = array("q", list(chain.from_iterable(requests.items())))
+        self._sql.execute("INSERT INTO requests VALUES (?, ?)", (file, numbers.tobytes()))
+        values = (msgspec.json.encode(list(requests)).decode(), file)
+        insert = "INSERT OR IGNORE INTO claims SELECT value, ?2 FROM json_each(?1)"
+        if is_shared := self._sql.execute(insert, values).rowcount < len(requests):
+            self._sql.execute(
+                f"INSERT OR IGNORE INTO rivals SELECT request, ?2 FROM claims WHERE request {IN_LIST} AND file != ?2",
+                values,
+            )
+        return is_shared
 
     def drop_claims(self, file: int) -> set[int]:
         """Gives the files that shared any of them."""
         if not (requests := self.index.requests(file)):
             return set()
+        listed = str(list(requests))
+        for table in HOLDERS:
+            self._sql.execute(f"DELETE FROM {table} WHERE request {IN_LIST} AND file = ?2", (listed, file))
         self._sql.execute(
-            f"DELETE FROM claims WHERE request {IN_LIST} AND file = ?", (str(list(requests)), file)
+            f"INSERT OR IGNORE INTO claims SELECT * FROM rivals WHERE request {IN_LIST}", (listed,)
         )
         self._sql.execute("DELETE FROM requests WHERE file = ?", (file,))
         return self.index.claimants(requests)

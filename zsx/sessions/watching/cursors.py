@@ -1,6 +1,6 @@
 """Going on from where a pass stopped, unless the file is no longer the one that it read."""
 
-import secrets
+import os
 import zlib
 
 import msgspec
@@ -17,7 +17,7 @@ _SMALL = 4 << 20
 
 
 class Cursor(msgspec.Struct):
-    epoch: int = msgspec.field(default_factory=lambda: secrets.randbits(48))
+    epoch: int = msgspec.field(default_factory=lambda: int.from_bytes(os.urandom(6)))
     bookmark: bytes = b""
     position: int = 0
     size: int = 0

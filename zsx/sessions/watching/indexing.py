@@ -87,7 +87,7 @@ class Indexer:
 
     def run(self, work: Backlog, on_progress: OnProgress | None = None) -> None:
         done, gone = 0, work.gone
-        for batch in _batches(work.due):
+        for batch in _batches(work.due, _BATCH * 2 if self._usage_only else _BATCH // 16):
             self._tally(batch, gone)
             if not self._usage_only:
                 self._fold(batch)
@@ -153,14 +153,14 @@ class Indexer:
         return results
 
 
-def _batches(due: Sequence[Due]) -> Iterator[list[Found]]:
-    """The first ones are small, so that something shows soon."""
+def _batches(due: Sequence[Due], limit: int) -> Iterator[list[Found]]:
+    """They grow from a small `limit`, so that something shows soon."""
     batch: list[Found] = []
-    size, limit = 0, _BATCH // 16
+    size = 0
     for each in due:
         if batch and size + each.work > limit:
             yield batch
-            batch, size, limit = [], 0, min(_BATCH, limit * 2)
+            batch, size, limit = [], 0, limit * 2 if limit < _BATCH else limit
         batch.append(each.found)
         size += each.work
     if batch:

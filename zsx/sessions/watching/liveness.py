@@ -8,6 +8,7 @@ from zsx.core import events as ev
 from zsx.core.fold import apply
 from zsx.core.runtime import OpenRequest, PendingTool, SessionRuntime
 from zsx.core.values import Request, SubagentStatus, ToolCall
+from zsx.sources.process_table import is_alive
 from zsx.sources.registry import Agent
 from zsx.sources.scribe import session_id
 from zsx.sources.signals import Signal, read_signals
@@ -23,17 +24,22 @@ class Trace(NamedTuple):
     agent: str
     sought: Sought
     subagents: tuple[str, ...]  # those at work
+    job_pids: tuple[int, ...]  # of running jobs, where the agent gives them
 
     @classmethod
     def of(cls, state: SessionRuntime, path: str) -> "Trace":
         times = state.started_at, state.updated_at
         sought = Sought(state.native_id or "", state.cwd, path, *times, state.needs_worker)
-        return cls(state.agent, sought, tuple(subagent.id for subagent in state.active_subagents))
+        subagents = tuple(subagent.id for subagent in state.active_subagents)
+        return cls(
+            state.agent, sought, subagents, tuple(job.pid for job in state.running_jobs if job.pid > 0)
+        )
 
 
 class Signs(NamedTuple):
     presence: Presence | None = None
     signals: tuple[tuple[str, Signal], ...] = ()  # of waiting, each with the thread that it is about
+    ended_pids: tuple[int, ...] = ()
 
 
 def signs_of_life(agents: Mapping[str, Agent], signals: str, traces: Mapping[str, Trace]) -> dict[str, Signs]:
@@ -48,7 +54,9 @@ def signs_of_life(agents: Mapping[str, Agent], signals: str, traces: Mapping[str
     waiting = {session_id(*key): signal for key, signal in read_signals(signals).items() if signal.waiting}
     return {
         id: Signs(
-            presence, tuple((each, waiting[each]) for each in (id, *trace.subagents) if each in waiting)
+            presence,
+            tuple((each, waiting[each]) for each in (id, *trace.subagents) if each in waiting),
+            tuple(pid for pid in trace.job_pids if not is_alive(pid)),
         )
         for id, trace in traces.items()
         if (presence := present.get((trace.agent, trace.sought.native_id)))
@@ -62,6 +70,9 @@ def make_true(state: SessionRuntime, signs: Signs, load: Callable[[str], Session
         close_dead(state)
         return
     state.agent_open = True
+    for job in state.running_jobs:
+        if job.pid in signs.ended_pids:
+            job.running, job.ended_at = False, state.updated_at
     if presence.opened_at > state.updated_at:  # resumed
         close_dead(state)
     if presence.doing == "idle":

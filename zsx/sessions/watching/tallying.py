@@ -52,8 +52,7 @@ def _rows(sums: Sums) -> list[SpendRow]:
 
 
 def _claim(writer: IndexWriter, file: int, claimant: Claimant, requests: dict[int, int]) -> set[int]:
-    rivals = writer.index.claimants(requests) - {file} if requests else set()
-    writer.claim(file, claimant, requests)
+    rivals = writer.claim(file, claimant, requests) and writer.index.claimants(requests) - {file}
     # Its first request of its own may settle which of two look-alikes is the copy.
     return {file} if rivals or (requests and writer.index.has_rivals(file)) else set()
 

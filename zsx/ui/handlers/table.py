@@ -1,10 +1,11 @@
 """All the handlers as one object."""
 
+from zsx.ui.handlers.exporting import ExportingHandlers
 from zsx.ui.handlers.managing import ManagingHandlers
 from zsx.ui.handlers.moving import MovingHandlers
 from zsx.ui.handlers.opening import OpeningHandlers
 from zsx.ui.handlers.writing import WritingHandlers
 
 
-class Handlers(WritingHandlers, MovingHandlers, OpeningHandlers, ManagingHandlers):
+class Handlers(WritingHandlers, MovingHandlers, OpeningHandlers, ManagingHandlers, ExportingHandlers):
     pass

@@ -27,7 +27,7 @@ def header(desk: Desk, width: int) -> Row:
         if count:
             items.append(Item([span(f"{glyph} {count} {words}", style)], desk.doing(action)))
     today = desk.board.spent_since(midnight(desk.now))
-    cost = Item([span("today ", palette.muted), span(short_cost(today), palette.text)], desk.doing("usage"))
+    cost = Item([span("today ", palette.muted), span(short_cost(today), palette.text)], desk.doing("charts"))
     return bar(width, items, [*_scanning(desk, width), cost], Segment("   "), palette.on_surface)
 
 

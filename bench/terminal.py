@@ -1,0 +1,86 @@
+"""A program on a 120×40 pty, and what it and its children cost."""
+
+import fcntl
+import os
+import pty
+import select
+import struct
+import subprocess
+import termios
+import time
+from contextlib import suppress
+
+import psutil
+
+_PATIENCE_S = 60
+_LETTERS = "αβγδεζηθικλμνξπρστυφχψω"  # nothing else on the screen has them
+
+
+class App:
+    def __init__(self, command: list[str], environment: dict[str, str]) -> None:
+        self._terminal, child = pty.openpty()
+        fcntl.ioctl(child, termios.TIOCSWINSZ, struct.pack("HHHH", 40, 120, 0, 0))
+        self._started = time.perf_counter()
+        self._process = psutil.Popen(
+            command, env=environment, stdin=child, stdout=child, stderr=subprocess.STDOUT
+        )
+        os.close(child)
+
+    def __enter__(self) -> "App":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._process.terminate()
+        while self._process.poll() is None:
+            with suppress(OSError):
+                self.drain(0.05)
+        os.close(self._terminal)
+
+    @property
+    def age(self) -> float:
+        return time.perf_counter() - self._started
+
+    def send(self, keys: str) -> None:
+        os.write(self._terminal, keys.encode())
+
+    def wait_for(self, text: str) -> float:
+        """Gives its age by then."""
+        seen = b""
+        while text.encode() not in seen:
+            if not select.select([self._terminal], [], [], _PATIENCE_S)[0]:
+                raise TimeoutError(f"{text} never showed")
+            seen = seen[-200:] + os.read(self._terminal, 1 << 16)
+        return self.age
+
+    def time_until(self, text: str) -> float:
+        start = self.age
+        return self.wait_for(text) - start
+
+    def drain(self, seconds: float) -> None:
+        end = self.age + seconds
+        while select.select([self._terminal], [], [], max(0, end - self.age))[0] and self.age < end:
+            os.read(self._terminal, 1 << 16)
+
+    def type_while_indexing(self) -> tuple[list[float], float]:
+        """Each key's echo in milliseconds, and the most memory, for as long as it has a child."""
+        echoes, peak = [], 0.0
+        while len(echoes) < 5 or self._process.children():
+            self.send(letter := _LETTERS[len(echoes) % len(_LETTERS)])
+            echoes.append(self.time_until(letter) * 1000)
+            self.send("\x7f")
+            self.drain(0.2)
+            peak = max(peak, self.megabytes())
+        return echoes, peak
+
+    def megabytes(self) -> float:
+        total = 0
+        for process in (self._process, *self._process.children(recursive=True)):
+            with suppress(psutil.Error):
+                total += process.memory_full_info().pss
+        return total / 1e6
+
+    def bytes_read(self) -> int:
+        return self._process.io_counters().read_chars
+
+    def cpu_seconds(self) -> float:
+        return sum(self._process.cpu_times()[:2])

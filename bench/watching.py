@@ -1,0 +1,183 @@
+"""Measures zsx on other agents' transcripts, from outside. Linux only.
+
+    python bench/watching.py HARNESS CCUSAGE [--runs N] [--only usage|archive] [--keep FOLDER]
+
+HARNESS is the folder with corpus.py, and CCUSAGE is that program. Everything runs in a scratch HOME, with no
+keys. The transcripts take 2.1 GB; --keep makes them once in that folder, and reuses them.
+"""
+
+import argparse
+import json
+import os
+import random
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+import uuid
+from collections.abc import Sequence
+from datetime import UTC, datetime
+from pathlib import Path
+from statistics import median
+
+from terminal import App
+
+ZSX = str(Path(sys.executable).with_name("zsx"))
+BIG = "b16b16b1-0000-4000-8000-000000000000"
+QUERIES = ("the", "e", "LASTMARK", "a.py", "no such text", "def ", "漢字", "the the")
+
+
+class Home:
+    def __init__(self, path: Path) -> None:
+        self.path, self.projects = path, path / ".claude" / "projects"
+        self.environment = {"HOME": str(path), "ZSX_HOME": str(path / "zsx"), "PATH": os.environ["PATH"]}
+        self.environment |= {"LANG": "C.UTF-8", "TERM": "xterm-256color", "COLORTERM": "truecolor"}
+
+    def forget(self) -> None:
+        shutil.rmtree(self.path / "zsx", ignore_errors=True)
+        shutil.rmtree(self.projects / "live", ignore_errors=True)
+
+    def run(self, *command: str) -> tuple[float, float]:
+        """Wall and CPU seconds, with those of its children."""
+        start = time.perf_counter()
+        process = subprocess.Popen(command, env=self.environment, stdout=subprocess.DEVNULL)
+        _, status, used = os.wait4(process.pid, 0)
+        if status:
+            sys.exit(f"{command} failed")
+        return time.perf_counter() - start, used.ru_utime + used.ru_stime
+
+    def say(self, session: str, text: str) -> None:
+        """Append a prompt to a session, which need not exist."""
+        (folder := self.projects / ("big" if session == BIG else "live")).mkdir(exist_ok=True)
+        row = {"type": "user", "message": {"role": "user", "content": text}, "uuid": str(uuid.uuid4())}
+        row |= {"sessionId": session, "cwd": "/srv/code/live", "version": "2.1.358"}
+        with (folder / f"{session}.jsonl").open("a") as file:
+            print(json.dumps(row | {"timestamp": datetime.now(UTC).isoformat()}), file=file)
+
+
+def corpus(harness: Path, path: Path, megabytes: int, *, with_big: bool = False) -> Home:
+    """With the big one, 200 MB of the sessions are joined into one."""
+    home = Home(path)
+    if not path.exists():
+        subprocess.run([sys.executable, harness / "corpus.py", path, str(megabytes)], check=True)
+        if with_big:
+            files = sorted(home.projects.glob("*/*.jsonl"))
+            (home.projects / "big").mkdir()
+            with (home.projects / "big" / f"{BIG}.jsonl").open("wb") as big:
+                while big.tell() < 200e6:
+                    file = files.pop()
+                    big.write(file.read_bytes().replace(file.stem.encode(), BIG.encode()))
+                    file.unlink()
+            home.say(BIG, "LASTMARK")
+    home.forget()
+    sizes = [file.stat().st_size for file in home.projects.glob("*/*.jsonl")]
+    print(f"\n{len(sizes):,} transcripts, {sum(sizes) / 1e6:,.0f} MB, the largest {max(sizes) / 1e6:.0f} MB")
+    return home
+
+
+def report(name: str, values: Sequence[float], against: Sequence[float] = ()) -> None:
+    ratio = f" ({median(values) / median(against):.2f}×)" if against else ""
+    print(f"{name}: {median(values):.3f}{ratio}, from {min(values):.3f} to {max(values):.3f}", flush=True)
+
+
+def usage(home: Home, ccusage: str, runs: int) -> None:
+    rounds = []
+    for _ in range(runs + 1):  # the first only warms the caches
+        home.forget()
+        peer = home.run(ccusage, "claude", "daily", "--offline", "--json")[1]
+        rounds.append((peer, *(home.run(ZSX, "usage", "--json")[1] for _ in range(2))))
+    peer, cold, warm = zip(*rounds[1:], strict=True)
+    report("ccusage, CPU s", peer)
+    report("zsx usage, cold, CPU s", cold, peer)
+    report("zsx usage, nothing changed, CPU s", warm, peer)
+    status(home, runs)
+
+
+def status(home: Home, runs: int) -> None:
+    """Each run finds a new line to read, as while an agent works."""
+    home.run(ZSX, "ls")
+    rounds, session = [], str(uuid.uuid4())
+    for _ in range(5 * runs):
+        home.say(session, "go on")
+        rounds.append((home.run(sys.executable, "-c", "import typer")[0], home.run(ZSX, "status")[0]))
+    typer, own = zip(*rounds, strict=True)
+    report("importing typer, s", typer)
+    report("zsx status, s", own, typer)
+
+
+def archive(home: Home, runs: int) -> None:
+    tails = []
+    for _ in range(runs):
+        home.forget()
+        with App([ZSX, "open", BIG], home.environment) as app:
+            tails.append(app.wait_for("LASTMARK"))
+    report("start to the big one's tail, with no index, s", tails)
+    home.forget()
+    with App([ZSX], home.environment) as app:
+        first_scan(app)
+        print(f"memory at rest, MB: {app.megabytes():.0f}")
+        live(home, app)
+    with App([ZSX, "open", BIG], home.environment) as app:
+        print(f"start to the big one's tail, indexed, s: {app.wait_for('LASTMARK'):.2f}")
+    status(home, runs)
+
+
+def first_scan(app: App) -> None:
+    print(f"start to the first paint, with no index, s: {app.wait_for('reading'):.2f}")
+    echoes, peak = app.type_while_indexing()
+    report("key echo during the first scan, ms", echoes)
+    print(f"first scan: {app.age:.1f} s, at most {peak:.0f} MB")
+    app.send("\x12")  # Ctrl+R
+    started = app.age
+    app.wait_for("Search")
+    _, peak = app.type_while_indexing()
+    print(f"search index: {app.age - started:.1f} s, at most {peak:.0f} MB")
+    app.send("\x1b")
+
+
+def live(home: Home, app: App) -> None:
+    """At random moments, so that the wait for the next frame counts fairly."""
+    rng, new, lines = random.Random(1), [], []
+    for number in range(10):
+        app.drain(rng.uniform(0.2, 0.4))
+        home.say(session := str(uuid.uuid4()), word := f"NEW{number}X")
+        new.append(app.time_until(word) * 1000)
+    report("a new session shows after, ms", new)
+    app.send(f"\x10{word}")  # Ctrl+P
+    app.drain(1)
+    app.send("\r")
+    for number in range(30):
+        app.drain(rng.uniform(0.2, 0.4))
+        home.say(session, word := f"LINE{number}X")
+        lines.append(app.time_until(word) * 1000)
+    report("a new line shows after, ms", lines)
+    before = app.bytes_read()
+    home.say(BIG, "LASTMARK again")
+    app.drain(2)
+    print(
+        f"read after a line was added to the big one, index included, KB: {(app.bytes_read() - before) / 1e3:.0f}"
+    )
+    before, cpu = app.bytes_read(), app.cpu_seconds()
+    app.drain(20)
+    print(f"idle: {(app.cpu_seconds() - cpu) / 20:.2%} CPU, {app.bytes_read() - before} bytes read in 20 s")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("harness", type=Path)
+    parser.add_argument("ccusage")
+    parser.add_argument("--runs", type=int, default=5)
+    parser.add_argument("--only", choices=["usage", "archive"])
+    parser.add_argument("--keep", type=Path)
+    arguments = parser.parse_args()
+    with tempfile.TemporaryDirectory() as scratch:
+        folder, harness = (arguments.keep or Path(scratch)).resolve(), arguments.harness.resolve()
+        if arguments.only != "archive":
+            usage(corpus(harness, folder / "usage", 300), arguments.ccusage, arguments.runs)
+        if arguments.only != "usage":
+            archive(corpus(harness, folder / "archive", 1800, with_big=True), arguments.runs)
+
+
+if __name__ == "__main__":
+    main()
