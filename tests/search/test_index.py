@@ -85,6 +85,7 @@ def test_a_hidden_session_is_left_out_with_its_subagents_and_takes_no_place(sess
         "UPDATE words_data SET block = x'ffffffffffffffff'",
         "UPDATE words_config SET v = 99",
         "DROP TABLE chunks",
+        "UPDATE sqlite_master SET sql = 'CREATE ' || x'ff' WHERE name = 'texts'",
         0,
         4096,
     ],
@@ -93,6 +94,7 @@ def test_a_damaged_index_rebuilds_itself(sessions, index, damage):
     Transcript("a").prompt("kiwi")
     assert snippets(sessions, "kiwi") == ["kiwi"]
     if isinstance(damage, str):
+        index.rows("PRAGMA writable_schema = ON")
         index.rows(damage)
     index.close()
     if isinstance(damage, int):
