@@ -144,4 +144,4 @@ def test_quick_commands_import_nothing_heavy(rig, command, printed):
     process = rig.spawn(command, env=os.environ | {"PYTHONPROFILEIMPORTTIME": "1"})
     out, err = process.communicate()
     imported = {line.rpartition("|")[2].strip() for line in err.splitlines()}
-    assert printed in out and "typer" in imported and not imported & {"textual", "httpx2", "asyncio"}
+    assert printed in out and "zsx.cli" in imported and not imported & {"textual", "httpx2", "asyncio"}

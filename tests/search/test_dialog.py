@@ -82,7 +82,7 @@ async def test_more_hits_load_below_and_new_ones_leave_the_cursor_on_its_hit(sta
 
 async def test_it_says_that_results_are_partial_until_the_index_is_built(start, sessions):
     sessions.log.append("own", [ev.SessionStarted("/", "m"), ev.UserMessage("kiwi own")])
-    mending = text_index(sessions)
+    mending = text_index(sessions.watched)
     Transcript("a").prompt("go").reply(*[f"filler {n}" for n in range(2500)], "kiwi watched")
     async with start() as ui:
         with mending.run(lambda index: index).transaction():  # holds the indexer up

@@ -15,7 +15,7 @@ from zsx.store.phrases import Phrase
 
 @pytest.fixture
 def index(sessions):
-    with closing(indexing.text_index(sessions)) as mending:
+    with closing(indexing.text_index(sessions.watched)) as mending:
         yield mending.run(lambda index: index)
 
 
@@ -62,7 +62,6 @@ def test_deleted_sessions_leave_no_text_in_the_index(sessions, index):
 
     assert len(search(sessions, "kiwi")) == 3 and b"watchedsecret" in on_disk() and b"ownsecret" in on_disk()
     sessions.remove("own")
-    indexing.forget(sessions.folders, "own")
     assert b"ownsecret" not in on_disk()
     theirs.path.unlink()
     assert snippets(sessions, "kiwi") == ["kiwi kept"] and b"secret" not in on_disk()
@@ -134,7 +133,7 @@ def test_processes_can_index_at_once(rig):
 def test_a_keeper_leaves_much_work_to_a_process_and_mends_a_lost_index(sessions):
     Transcript("a").prompt("go").reply(*[f"kiwi {n}" for n in range(2500)])
     sessions.refresh()
-    with closing(Keeper(sessions)) as keeper, closing(indexing.text_index(sessions)) as mending:
+    with closing(Keeper(sessions)) as keeper, closing(indexing.text_index(sessions.watched)) as mending:
         for _ in range(2):
             assert keeper.step() and keeper.progress == (0, 1)
             until(lambda: keeper.step() and keeper.progress is None)

@@ -67,7 +67,7 @@ def test_it_finds_what_a_plain_scan_finds(sessions, monkeypatch):
             expected = sorted(filter(spans.get, spans), reverse=True)[:limit]
             assert [(hit.at, hit.thread, hit.seq) for hit in find(sessions, index, phrase, limit)] == expected
 
-    with closing(text_index(sessions)) as mending:
+    with closing(text_index(sessions.watched)) as mending:
         index = mending.run(lambda index: index)
         check()
     assert len(said) > 50

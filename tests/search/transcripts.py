@@ -57,7 +57,7 @@ def search(sessions, text, limit=50):
         catch_up(sessions, index)
         return find(sessions, index, Phrase(text), limit)
 
-    with closing(text_index(sessions)) as mending:
+    with closing(text_index(sessions.watched)) as mending:
         return mending.run(work)
 
 

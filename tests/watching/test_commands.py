@@ -101,6 +101,7 @@ def test_an_import_does_not_clash_with_its_original(rig, project):
     [
         ["ls", "--all", "--json"],
         ["status", "--format", "x", "--format={idle} {cost}"],
+        ["search", "hel", "--agent", "claude", "--project=shop", "--json"],
         ["usage"],
         ["usage", "--by=model", "--csv", "--since", "2020-01-01", "--agent", "pi", "--agent", "claude"],
         ["usage", "--json", "--project", "shop", "--until", "today"],

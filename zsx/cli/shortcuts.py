@@ -8,6 +8,8 @@ from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from typing import NamedTuple, cast, get_args
 
+USUAL_HITS = 50
+
 
 class _Call(NamedTuple):
     words: list[str]
@@ -64,6 +66,15 @@ def _ls(call: _Call) -> bool:
     return not call.words
 
 
+def _search(call: _Call) -> bool:
+    with _importing():
+        from zsx.cli.searching import Scope, print_hits
+    if call.words:
+        scope = Scope(call.every("--agent"), call.every("--project"), call.last("--session"))
+        print_hits(" ".join(call.words), scope, USUAL_HITS, call.has("--json"))
+    return bool(call.words)
+
+
 def _status(call: _Call) -> bool:
     with _importing():
         from zsx.cli.status import print_status
@@ -86,6 +97,7 @@ def _usage(call: _Call) -> bool:
 
 _COMMANDS: dict[str, tuple[Callable[[_Call], bool], Collection[str], Collection[str]]] = {
     "ls": (_ls, ["--json", "--all"], []),
+    "search": (_search, ["--json"], ["--agent", "--project", "--session"]),
     "status": (_status, ["--json"], ["--format"]),
     "usage": (_usage, ["--json", "--csv"], ["--by", "--since", "--until", "--agent", "--project"]),
 }

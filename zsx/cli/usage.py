@@ -1,22 +1,17 @@
 """`usage`: choosing the requests, and printing them as JSON or CSV."""
 
-import os
-from collections.abc import Collection
 from datetime import date
-from pathlib import Path
 from typing import Any, NamedTuple
 
 from zsx.cli.browsing import opened
-from zsx.cli.output import note, say, say_json, working_folder
+from zsx.cli.filters import agents_named, projects_named
+from zsx.cli.output import note, say, say_json
 from zsx.cli.usage_table import usage_table
-from zsx.config.toml_files import suggestion
 from zsx.core.errors import UsageError
 from zsx.core.periods import Period, parse_period
 from zsx.core.runtime import SessionRuntime
-from zsx.core.text import one_line, terminal_safe
-from zsx.sessions.host import Sessions
+from zsx.core.text import terminal_safe
 from zsx.sessions.usage_report import Grouping, Usage
-from zsx.sessions.watching.tallying import NATIVE
 
 _FORMULA_STARTS = ("=", "+", "-", "@", "＝", "＋", "－", "＠")
 
@@ -34,13 +29,13 @@ def report_usage(query: Query, as_json: bool, as_csv: bool) -> None:
         raise UsageError("--json and --csv cannot be used together. Choose one.")
     period = parse_period(query.since, query.until, date.today())
     with opened() as sessions:
-        agents = _agents_named(query.agents, sessions)
+        agents = agents_named(query.agents, sessions)
         # Titles take the full reading of every transcript, which no other grouping needs.
         found = sessions.runtimes(since=period.bounds[0], hidden_too=True) if query.by == "session" else []
         usage = Usage(sessions.spending(*period.bounds)).during(period)
         config_file = sessions.folders.config_file
     if query.projects:
-        folders = {cwd for name in query.projects for cwd in _projects_named(name, usage.by("project"))}
+        folders = {cwd for name in query.projects for cwd in projects_named(name, usage.by("project"))}
         usage = usage.where(lambda each: each.cwd in folders)
     if agents:
         usage = usage.where(lambda each: each.agent in agents)
@@ -56,29 +51,6 @@ def report_usage(query: Query, as_json: bool, as_csv: bool) -> None:
         note("No usage matches. Plain `zsx usage` shows all of it, and `--by project` names the projects.")
     else:
         note("No usage yet. Start a session with `zsx` or another agent; `zsx doctor` says where zsx looks.")
-
-
-def _agents_named(names: list[str], sessions: Sessions) -> set[str]:
-    known = [NATIVE, *sessions.watched.registry.agents]
-    for name in names:
-        if name.lower() not in known:
-            raise UsageError(f'zsx reads no agent "{one_line(name, 40)}". {suggestion(name, known)}')
-    return {name.lower() for name in names}
-
-
-def _projects_named(name: str, folders: Collection[str]) -> list[str]:
-    """A folder need not exist any more, and an agent may have recorded it with or without its links."""
-    if not name:
-        raise UsageError("--project is empty. Give a folder, or a name from `zsx usage --by project`.")
-    if named := [cwd for cwd in folders if cwd.endswith(f"/{name.rstrip('/')}") and name[0] != "/"]:
-        if len(named) > 1:
-            some = one_line(", ".join(sorted(named)[:5]))
-            raise UsageError(f'The project "{one_line(name, 40)}" could be {some}. Give more of its path.')
-        return named
-    path = Path(os.path.expanduser(name))  # noqa: PTH111 - Path's own raises for an unknown user
-    path = path if path.is_absolute() else working_folder() / path
-    tops = tuple(f"{spell(path).rstrip('/')}/" for spell in (os.path.normpath, os.path.realpath))
-    return [cwd for cwd in folders if cwd and f"{cwd}/".startswith(tops)]
 
 
 def _document(

@@ -199,6 +199,10 @@ class Sessions:
             self.queue.put(Moved(session, None))
             shutil.rmtree(self.folders.job_output(session), ignore_errors=True)
             lock_file.unlink(missing_ok=True)
+        from zsx.sessions.searching.indexing import forget
+
+        with suppress(StoreError):  # the next search does it too
+            forget(self.folders, session)
 
     def lessons(self, cwd: Path) -> "LessonBook":
         """A book is kept, as it reads only what is new. A folder can join a repository meanwhile."""

@@ -77,6 +77,8 @@ class DisposableDatabase(Database):
         with super()._explained():
             try:
                 yield
+            except UnicodeDecodeError as error:  # of SQLite's own message, which quotes a damaged schema
+                raise self._damaged(error) from error
             except sqlite3.Error as error:
                 code = getattr(error, "sqlite_errorcode", 0) & 0xFF
                 if code in _DAMAGE or str(error).startswith(("no such ", "Could not decode")):

@@ -49,7 +49,7 @@ class Searcher:
         self._has_looked = False  # at all that there is
         self.problem: str | None = None  # with the index
         self.keeper = Keeper(app.desk.sessions)
-        self._app, self._index = app, text_index(app.desk.sessions)
+        self._app, self._index = app, text_index(app.desk.sessions.watched)
         self._question = Question()
         self._asked, self._wanted = asyncio.Event(), asyncio.Event()
         app.run_worker(self._run, group="searcher")  # type: ignore[arg-type]

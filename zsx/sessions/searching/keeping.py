@@ -15,7 +15,7 @@ class Keeper:
     def __init__(self, sessions: Sessions) -> None:
         self.failure: str | None = None
         self.progress: tuple[int, int] | None = None  # transcripts done, of how many; None when none is due
-        self._sessions, self._index = sessions, indexing.text_index(sessions)
+        self._sessions, self._index = sessions, indexing.text_index(sessions.watched)
         self._bulk: Bulk | None = None
         self._stale: dict[str, Indexed] = {}
         self._looked_at: TextIndex | None = None

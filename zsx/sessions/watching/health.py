@@ -1,14 +1,17 @@
 """What was found of each agent, and what could not be read."""
 
 from collections import Counter
+from contextlib import closing
 from typing import NamedTuple
 
+from zsx.sessions.searching.indexing import text_index
 from zsx.sessions.watching.cursors import CURSOR
 from zsx.sessions.watching.indexing import OnProgress
 from zsx.sessions.watching.tallying import NATIVE
 from zsx.sessions.watching.watched import Watched
 from zsx.sources.reading import Problem
 from zsx.store.index import Index
+from zsx.store.text_index import TextIndex
 
 
 class Skipped(NamedTuple):
@@ -27,6 +30,8 @@ class Health(NamedTuple):
 def check_up(watched: Watched, on_progress: OnProgress | None) -> Health:
     """An index that is damaged where nothing has looked yet is rebuilt too."""
     watched.using_index(Index.verify)
+    with closing(text_index(watched)) as search:
+        search.run(TextIndex.verify)
     watched.refresh(on_progress=on_progress)
     return watched.using_index(lambda index: _health(watched, index))
 

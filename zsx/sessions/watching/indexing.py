@@ -87,7 +87,7 @@ class Indexer:
 
     def run(self, work: Backlog, on_progress: OnProgress | None = None) -> None:
         done, gone = 0, work.gone
-        for batch in _batches(work.due, _BATCH * 2 if self._usage_only else _BATCH // 16):
+        for batch in _batches(work.due, _BATCH * 3 if self._usage_only else _BATCH):
             self._tally(batch, gone)
             if not self._usage_only:
                 self._fold(batch)
@@ -153,14 +153,14 @@ class Indexer:
         return results
 
 
-def _batches(due: Sequence[Due], limit: int) -> Iterator[list[Found]]:
-    """They grow from a small `limit`, so that something shows soon."""
+def _batches(due: Sequence[Due], largest: int) -> Iterator[list[Found]]:
+    """The first ones are small, so that something shows soon."""
     batch: list[Found] = []
-    size = 0
+    size, limit = 0, _BATCH // 16
     for each in due:
         if batch and size + each.work > limit:
             yield batch
-            batch, size, limit = [], 0, limit * 2 if limit < _BATCH else limit
+            batch, size, limit = [], 0, min(largest, limit * 2)
         batch.append(each.found)
         size += each.work
     if batch:

@@ -1,5 +1,7 @@
 """The transcript: one widget that draws only the rows on screen, however long the session is."""
 
+from functools import partial
+
 from textual import events
 from textual.geometry import Region
 from textual.message import Message
@@ -11,6 +13,7 @@ from zsx.core.runtime import SessionRuntime
 from zsx.core.text import terminal_safe
 from zsx.ui.layout.lines import BLANK
 from zsx.ui.layout.tree import last_code, parse_blocks
+from zsx.ui.marks import within
 from zsx.ui.palette import Palette
 from zsx.ui.transcript.document import END, REPLY, Document, Place
 from zsx.ui.transcript.entries import Look
@@ -311,7 +314,8 @@ class TranscriptView(Widget, can_focus=True):
         document = self._documents.pop(runtime.id, None)
         is_current = document and document.runtime is runtime and document.look.width == width
         if not (document and is_current and document.look.palette is self._palette):
-            document = Document(runtime, self._source, self._places[runtime.id], Look(width, self._palette))
+            look = Look(width, self._palette, partial(within, runtime))
+            document = Document(runtime, self._source, self._places[runtime.id], look)
         self._documents[runtime.id] = document
         if len(self._documents) > _DOCUMENTS_KEPT:
             del self._documents[next(iter(self._documents))]

@@ -72,7 +72,8 @@ def _session_line(desk: Desk, width: int, number: int, state: SessionRuntime, se
         spend, doing = state.usage.total, marks.last_active(state, desk.now) or marks.activity(state)
         right = [span(short_cost(spend, state.usage.incomplete), palette.muted)] if spend.calls else []
         if width - 3 - width_of([*left, *right]) < min(len(doing), _LEAST_ACTIVITY):
-            right = []  # what it is doing matters more
+            # Only one of them fits. The mark already says how a session at rest has ended.
+            doing, right = (doing, []) if state.needs_worker or not right else ("", right)
         left.append(span(doing, ink))
     else:
         ink = palette.text + BOLD if is_open or state.unread else palette.text

@@ -62,7 +62,8 @@ def welcome(desk: Desk, width: int, height: int) -> list[Row]:
                 span(f"  {names}", palette.info),
             ),
             offer(label("next_session"), "open one", "next_session"),
-            offer(label("palette"), "find one by its title", "palette"),
+            offer(label("search_all"), "search them all", "search_all"),
+            offer(label("charts"), "see what they cost", "charts"),
         ]
         body = [*body, Row(), watching[0]] if desk.blank.model else [*watching, Row(), *body]
     if height >= len(body) + len(_LOGO) + 2:

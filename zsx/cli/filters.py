@@ -1,0 +1,35 @@
+"""What `--agent` and `--project` name."""
+
+import os
+from collections.abc import Collection
+from pathlib import Path
+
+from zsx.cli.output import working_folder
+from zsx.config.toml_files import suggestion
+from zsx.core.errors import UsageError
+from zsx.core.text import one_line
+from zsx.sessions.host import Sessions
+from zsx.sessions.watching.tallying import NATIVE
+
+
+def agents_named(names: Collection[str], sessions: Sessions) -> set[str]:
+    known = [NATIVE, *sessions.watched.registry.agents]
+    for name in names:
+        if name.lower() not in known:
+            raise UsageError(f'zsx reads no agent "{one_line(name, 40)}". {suggestion(name, known)}')
+    return {name.lower() for name in names}
+
+
+def projects_named(name: str, folders: Collection[str]) -> list[str]:
+    """A folder need not exist any more, and an agent may have recorded it with or without its links."""
+    if not name:
+        raise UsageError("--project is empty. Give a folder, or a name from `zsx usage --by project`.")
+    if named := [cwd for cwd in folders if cwd.endswith(f"/{name.rstrip('/')}") and name[0] != "/"]:
+        if len(named) > 1:
+            some = one_line(", ".join(sorted(named)[:5]))
+            raise UsageError(f'The project "{one_line(name, 40)}" could be {some}. Give more of its path.')
+        return named
+    path = Path(os.path.expanduser(name))  # noqa: PTH111 - Path's own raises for an unknown user
+    path = path if path.is_absolute() else working_folder() / path
+    tops = tuple(f"{spell(path).rstrip('/')}/" for spell in (os.path.normpath, os.path.realpath))
+    return [cwd for cwd in folders if cwd and f"{cwd}/".startswith(tops)]
