@@ -139,7 +139,7 @@ def first_scan(app: App) -> None:
 def live(home: Home, app: App) -> None:
     """At random moments, so that the wait for the next frame counts fairly."""
     rng, new, lines = random.Random(1), [], []
-    for number in range(10):
+    for number in range(5):  # more would fall below the screen
         app.drain(rng.uniform(0.2, 0.4))
         home.say(session := str(uuid.uuid4()), word := f"NEW{number}X")
         new.append(app.time_until(word) * 1000)

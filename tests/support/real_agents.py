@@ -18,6 +18,7 @@ model_provider = "mock"
 check_for_update_on_startup = false
 analytics.enabled = false
 sandbox_mode = "workspace-write"
+sandbox_workspace_write.exclude_slash_tmp = true  # or its sandbox leaves an empty .git there
 approval_policy = "on-request"
 model_providers.mock = {{ name = "mock", base_url = "{url}/v1", env_key = "MOCK_API_KEY", wire_api = "responses" }}
 projects."{project}".trust_level = "trusted"

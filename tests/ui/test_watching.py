@@ -119,3 +119,12 @@ async def test_a_damaged_index_and_a_new_folder_in_config_are_taken_in_stride(
         write_config(folders, server, f'sources.claude.folders = ["{tmp_path}/extra"]')
         ui.app.on_settings_saved()
         await ui.see("From elsewhere", "› Second")
+
+
+async def test_a_session_that_has_waited_for_days_is_listed(start):
+    asking = ClaudeSession(at=1_750_000_000).prompt("Migrate").call("c1", command="make migrate")
+    for number in range(6):
+        ClaudeSession(at=1_760_000_000 + number).turn("Later")
+    with asking.running("waiting"):
+        async with start(watching=True) as ui:
+            await ui.see("1 needs you", "wants: make migrate")

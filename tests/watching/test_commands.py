@@ -10,6 +10,7 @@ from tests.support.claude_session import ClaudeSession
 from tests.support.model_steps import Call
 from tests.support.rig import until
 from tests.watching.helpers import listed
+from zsx.sessions.watching import glimpse
 
 PLUG_IN = re.search(
     "```python(.*?)```", (Path(__file__).parents[2] / "docs/agents.md").read_text("utf-8"), re.S
@@ -185,3 +186,33 @@ def test_status_leaves_a_long_first_scan_to_a_process(rig):
         fcntl.flock(file, fcntl.LOCK_EX)
     assert rig.sessions.watched.using_index(lambda index: len(index.sessions())) == 600
     assert rig.json("status")["reading"] == 0
+
+
+def test_status_sees_files_come_change_and_go_once_it_looks_only_for_changes(rig, monkeypatch):
+    def tokens():
+        rig.sessions.watched.refresh_briefly()
+        return sum(state.usage.total.total for state in rig.sessions.watched.runtimes())
+
+    def changed():
+        built_at = rig.sessions.watched.using_index(lambda index: index.clock()[1])
+        return glimpse.Glimpse(rig.sessions.watched.cache / "complete", built_at).changed(agents)
+
+    agents, first, other = (
+        rig.sessions.watched.registry.agents,
+        ClaudeSession().turn("a"),
+        ClaudeSession("/b").turn("b"),
+    )
+    assert (changed(), tokens()) == (None, 220)
+    first.turn("more")
+    other.path.unlink()
+    ClaudeSession("/c").turn("c").subagent("s").turn("d")
+    assert tokens() == 440
+    monkeypatch.setattr(glimpse, "_CLOCK_SLACK_NS", 0)
+    assert [path for path in changed() if ".claude/" in path] == []
+    until(lambda: first.append(b"\n") and str(first.path) in changed())
+
+
+def test_a_session_that_has_waited_for_days_still_counts(rig):
+    asking, _ = (ClaudeSession(at=1_750_000_000).prompt("go").call("c1", command="make") for _ in range(2))
+    with asking.running("waiting"):
+        assert [rig.zsx("status")[0] for _ in range(2)] == ["! 1 waiting · today $0.00\n"] * 2

@@ -28,7 +28,7 @@ def print_status(template: str | None, as_json: bool) -> None:
     with closing(Sessions(Folders.from_environment())) as sessions:
         reading = sessions.watched.refresh_briefly()
         since = min(now - RECENT_MS, midnight(now))
-        watched = sessions.watched.runtimes(since=since)
+        watched = sessions.watched.runtimes(since=since, in_haste=True)
         hidden = apply_marks(sessions.log, watched)
         own = [state for state in sessions.own_runtimes() if state.updated_at >= since or state.needs_worker]
     states = [*own, *watched]

@@ -1,14 +1,11 @@
 """Where zsx keeps its files."""
 
 import os
-from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
-import platformdirs
 
-
-@dataclass(frozen=True)
-class Folders:
+class Folders(NamedTuple):
     config: Path
     data: Path
     cache: Path
@@ -21,6 +18,8 @@ class Folders:
     def from_environment(cls) -> "Folders":
         if home := os.environ.get("ZSX_HOME"):
             return cls.under(Path(home).expanduser().absolute())
+        import platformdirs
+
         platform = platformdirs.PlatformDirs("zsx", appauthor=False)
         return cls(platform.user_config_path, platform.user_data_path, platform.user_cache_path)
 

@@ -1,6 +1,5 @@
 """The one API that front ends use: commands go in here, and events come out of `queue`."""
 
-import shutil
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -194,13 +193,15 @@ class Sessions:
         if not self.is_own(session):
             self._append(session, ev.SessionHidden())
             return
+        import shutil
+
+        from zsx.sessions.searching.indexing import forget
+
         with self._stopped(session) as lock_file:
             self.log.remove(session)
             self.queue.put(Moved(session, None))
             shutil.rmtree(self.folders.job_output(session), ignore_errors=True)
             lock_file.unlink(missing_ok=True)
-        from zsx.sessions.searching.indexing import forget
-
         with suppress(StoreError):  # the next search does it too
             forget(self.folders, session)
 

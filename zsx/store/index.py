@@ -134,11 +134,12 @@ class Index(DisposableDatabase):
         # A session that is gone stays without a state, so that whoever follows `version` learns of it.
         """CREATE TABLE sessions (
             id TEXT PRIMARY KEY, native_id TEXT, file INTEGER, version INTEGER, updated_at INTEGER,
-            at_work INTEGER, state BLOB
+            at_work INTEGER, cwd TEXT, started_at INTEGER, state BLOB
         )""",
         "CREATE INDEX sessions_by_version ON sessions (version)",
         "CREATE INDEX sessions_by_time ON sessions (updated_at)",
-        "CREATE INDEX sessions_at_work ON sessions (id) WHERE at_work",
+        """CREATE INDEX sessions_at_work ON sessions (updated_at, id, native_id, file, cwd, started_at, at_work)
+            WHERE at_work""",
     )
 
     def clock(self) -> tuple[int, int]:
@@ -238,15 +239,24 @@ class Index(DisposableDatabase):
     ) -> list[tuple[str, bytes, bytes | None]]:
         """Id, path and state of those changed `after` a version, newest first.
 
-        With `since`, only those active from then on, those left at work, and the `latest` few.
+        With `since`, only those active from then on, and the `latest` few.
         """
         recent = (
-            "sessions.id IN (SELECT id FROM sessions WHERE updated_at >= ?2 UNION SELECT id FROM sessions WHERE at_work"
+            "sessions.id IN (SELECT id FROM sessions WHERE updated_at >= ?2"
             " UNION SELECT * FROM (SELECT id FROM sessions ORDER BY updated_at DESC LIMIT ?3))"
         )
         if since:
-            return self._sessions(f"version > ?1 AND {recent}", after, since, latest)
+            return self._sessions(f"+version > ?1 AND {recent}", after, since, latest)
         return self._sessions("version > ?", after)
+
+    def left_at_work(self, before: int) -> list[tuple[str, str, str, str, bytes, int, int]]:
+        """Id, agent, native id, folder, path and both times of those that have been silent since then."""
+        return self.rows(
+            "SELECT sessions.id, agent, coalesce(native_id, ''), cwd, path, started_at, updated_at"
+            " FROM sessions INDEXED BY sessions_at_work CROSS JOIN files ON files.id = file"
+            " WHERE at_work AND updated_at < ?",
+            (before,),
+        )
 
     def session(self, id: str) -> list[tuple[str, bytes, bytes | None]]:
         return self._sessions("sessions.id = ?", id)
@@ -270,11 +280,13 @@ class Index(DisposableDatabase):
         return [ThreadRow(*row) for row in self.rows(query, (value,))]
 
     def _sessions(self, condition: str, *values: object) -> list[tuple[str, bytes, bytes | None]]:
-        return self.rows(
-            "SELECT sessions.id, coalesce(path, x''), state FROM sessions LEFT JOIN files ON files.id = file"
-            f" WHERE {condition} ORDER BY updated_at DESC",
+        rows = self.rows(
+            "SELECT updated_at, sessions.id, coalesce(path, x''), state FROM sessions"
+            f" LEFT JOIN files ON files.id = file WHERE {condition}",
             values,
         )
+        # SQLite would sort the states in a temporary file.
+        return [row[1:] for row in sorted(rows, key=lambda row: row[:2], reverse=True)]
 
     def _numbers(self, bodies: Iterable[bytes]) -> "array[int]":
         try:

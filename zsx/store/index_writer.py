@@ -9,6 +9,7 @@ from itertools import chain
 
 import msgspec
 
+from zsx.core.runtime import SessionRuntime
 from zsx.store.index import HOLDERS, IN_LIST, Claimant, Index, Page, Pass, Spender, SpendRow, ThreadRow
 
 _OF_A_PASS = {"tally": ("spenders", "spend"), "fold": ("threads", "pages")}
@@ -109,12 +110,12 @@ class IndexWriter:
             "INSERT OR IGNORE INTO pages VALUES (?, ?, ?, ?, ?)", [(file, *p) for p in pages]
         )
 
-    def put_session(
-        self, id: str, native_id: str | None, file: int, updated_at: int, at_work: bool, state: bytes
-    ) -> None:
+    def put_session(self, state: SessionRuntime, file: int) -> None:
+        place = state.id, state.native_id, file, self._next_version()
+        facts = state.updated_at, state.needs_worker, state.cwd, state.started_at
         self._sql.execute(
-            "INSERT OR REPLACE INTO sessions VALUES (?, ?, ?, ?, ?, ?, ?)",
-            (id, native_id, file, self._next_version(), updated_at, at_work, state),
+            f"INSERT OR REPLACE INTO sessions VALUES (?{', ?' * 8})",
+            (*place, *facts, msgspec.msgpack.encode(state)),
         )
 
     def drop_session(self, id: str) -> None:

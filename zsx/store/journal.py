@@ -1,6 +1,6 @@
 """Writing to one session: each event is logged, then folded, then published."""
 
-import secrets
+import os
 from collections.abc import Callable
 
 from zsx.core import events as ev
@@ -12,7 +12,7 @@ Publish = Callable[[ev.Record], None]
 
 
 def new_id(prefix: str = "") -> str:
-    return prefix + secrets.token_hex(6)
+    return prefix + os.urandom(6).hex()
 
 
 class Journal:

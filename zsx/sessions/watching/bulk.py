@@ -63,7 +63,7 @@ def index_detached(folders: Folders, lock_file: Path) -> None:
 
 
 def _command(module: str, folders: Folders) -> list[str]:
-    return [sys.executable, "-P", "-m", module, *map(str, (folders.config, folders.data, folders.cache))]
+    return [sys.executable, "-P", "-m", module, *map(str, folders)]
 
 
 def serve(work: Callable[[Folders, OnProgress], object]) -> None:

@@ -3,8 +3,6 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
-import msgspec
-
 from zsx.core.runtime import SessionRuntime, Subagent
 from zsx.core.values import SubagentStatus
 from zsx.sessions.watching.folding import FACTS, RUNTIME
@@ -93,9 +91,7 @@ def reassemble(writer: IndexWriter, threads: Iterable[str]) -> None:
             writer.drop_session(thread)  # it may have stood in for a session that was not read yet
     for root in roots:
         if found := assemble(index, root):
-            state = found.state
-            body = msgspec.msgpack.encode(state)
-            writer.put_session(root, state.native_id, found.file, state.updated_at, state.needs_worker, body)
+            writer.put_session(found.state, found.file)
         else:
             writer.drop_session(root)
 

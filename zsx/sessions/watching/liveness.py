@@ -23,8 +23,8 @@ class Trace(NamedTuple):
 
     agent: str
     sought: Sought
-    subagents: tuple[str, ...]  # those at work
-    job_pids: tuple[int, ...]  # of running jobs, where the agent gives them
+    subagents: tuple[str, ...] = ()  # those at work
+    job_pids: tuple[int, ...] = ()  # of running jobs, where the agent gives them
 
     @classmethod
     def of(cls, state: SessionRuntime, path: str) -> "Trace":

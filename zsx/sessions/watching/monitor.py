@@ -138,6 +138,8 @@ class Monitor:
             self._known_before, self._published = self._known_before | self._published, set()
         since = 0 if self._has_history else now_ms() - RECENT_MS
         stored = watched.stored(index, index.sessions(after=self._clock[0], since=since, latest=_LATEST))
+        if since:
+            stored |= watched.lingering(index, since)
         self._clock = clock
         for id, each in stored.items():
             self._traces.pop(id, None)

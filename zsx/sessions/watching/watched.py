@@ -2,10 +2,10 @@
 
 import hashlib
 import os
-import shutil
 import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
+from pathlib import Path
 from typing import NamedTuple, TypeVar
 
 from zsx import __version__
@@ -18,17 +18,19 @@ from zsx.providers.price_list import PriceList
 from zsx.sessions.watching import liveness
 from zsx.sessions.watching.families import member, root_of
 from zsx.sessions.watching.folding import RUNTIME
+from zsx.sessions.watching.glimpse import Glimpse
 from zsx.sessions.watching.indexing import Backlog, Indexer, OnProgress, backlog
 from zsx.sessions.watching.listing import Listing
 from zsx.sessions.watching.liveness import Signs, Trace
 from zsx.sessions.watching.pages import Pages
 from zsx.sources.registry import Registry
+from zsx.sources.source import Sought
 from zsx.store.disposable import Mending
 from zsx.store.index import Index
 from zsx.store.log import END, now_ms
 
 # Raise this whenever a source, the scribe or the index changes what it makes of the same files.
-INDEX_VERSION = 2
+INDEX_VERSION = 3
 RECENT_MS = 24 * 3600 * 1000
 _UNUSED_FOR_S = 14 * 24 * 3600
 _ROUNDS = 4
@@ -49,6 +51,7 @@ class Watched:
         """`rebuilds` is false where the caller cannot wait for a damaged index, and a monitor will see to it."""
         self.folders, self.registry, self._rebuilds = folders, Registry(settings), rebuilds
         self.prices = PriceList(settings)
+        self._has_local_files = not settings.watch.poll  # or else their times are another machine's
         agents = self.registry.agents
         # Two shells can name different folders for an agent. Each gets an index, or they would undo each other.
         folders_read = repr([(name, agent.roots) for name, agent in agents.items()])
@@ -92,7 +95,10 @@ class Watched:
         """Leave a long backlog to a process that outlives this one. Gives how many files are still unread."""
 
         def read(index: Index) -> int:
-            work = self.backlog(index, None)
+            glimpse = Glimpse(self.cache / "complete", index.clock()[1])
+            work = self.backlog(
+                index, glimpse.changed(self.registry.agents) if self._has_local_files else None
+            )
             if work.work > _BRIEF:
                 from zsx.sessions.watching.bulk import index_detached
 
@@ -101,6 +107,8 @@ class Watched:
                 return len(work.due) - len(quick.due)
             if again := self.work_off(index, work):
                 self._catch_up(index, again, False, None)
+            elif not work.unreadable:
+                glimpse.all_is_read()
             return 0
 
         return self._index.run(read)
@@ -132,11 +140,20 @@ class Watched:
     def ids_starting_with(self, prefix: str) -> list[str]:
         return self.using_index(lambda index: index.ids_starting_with(valid_text(prefix)))
 
-    def runtimes(self, *, since: int = 0) -> list[SessionRuntime]:
-        """Newest first, without messages. With `since`, only those active from then on, or left at work."""
+    def runtimes(self, *, since: int = 0, in_haste: bool = False) -> list[SessionRuntime]:
+        """Newest first, without messages. With `since`, only those active from then on, or still at work.
+
+        `in_haste` looks for older ones at work only once a minute, while there are none.
+        """
 
         def load(index: Index) -> list[SessionRuntime]:
-            found = [each for each in self.stored(index, index.sessions(since=since)).values() if each]
+            stored = self.stored(index, index.sessions(since=since))
+            if since and not (in_haste and _is_fresh(mark := self.cache / "none-linger")):
+                stored |= (lingering := self.lingering(index, since))
+                if in_haste and not lingering:
+                    with suppress(OSError):
+                        mark.touch()
+            found = [each for each in stored.values() if each]
             signs = self.signs({each.state.id: each.trace for each in found if is_recent(each.trace)})
             return self.made_true(index, [each.state for each in found], signs)
 
@@ -151,7 +168,7 @@ class Watched:
                 return None
             signs: dict[str, Signs] = {}
             if is_recent(own.trace):  # which process runs it can depend on its neighbours
-                others = self.stored(index, index.sessions(since=now_ms() - RECENT_MS))
+                others = self.stored(index, index.sessions(since=now_ms() - RECENT_MS)) | {root: own}
                 signs = self.signs(
                     {id: it.trace for id, it in others.items() if it and it.trace[0] == own.trace[0]}
                 )
@@ -172,6 +189,14 @@ class Watched:
             state = index.decoded(body, RUNTIME) if body else None
             found[id] = Stored(state, Trace.of(state, os.fsdecode(path))) if state else None
         return found
+
+    def lingering(self, index: Index, before: int) -> dict[str, Stored | None]:
+        """Those long silent in a turn whose agent lives. Most were killed, and are not worth loading."""
+        traces = {
+            id: Trace(agent, Sought(native_id, cwd, os.fsdecode(path), started_at, updated_at, True))
+            for id, agent, native_id, cwd, path, started_at, updated_at in index.left_at_work(before)
+        }
+        return self.stored(index, [row for id in self.signs(traces) for row in index.session(id)])
 
     def signs(self, traces: dict[str, Trace]) -> dict[str, Signs]:
         return liveness.signs_of_life(self.registry.agents, str(self.folders.signals), traces)
@@ -213,11 +238,19 @@ class Watched:
             os.utime(self.cache)
             for folder in self.folders.cache.glob("index-*"):
                 if time.time() - folder.stat().st_mtime > _UNUSED_FOR_S:
+                    import shutil
+
                     shutil.rmtree(folder)
 
 
 def is_recent(trace: Trace) -> bool:
     return trace.sought.at_work or now_ms() - trace.sought.updated_at < RECENT_MS
+
+
+def _is_fresh(mark: Path) -> bool:
+    with suppress(OSError):
+        return 0 <= time.time() - mark.stat().st_mtime < 60
+    return False
 
 
 def _own_state(index: Index, id: str) -> SessionRuntime | None:

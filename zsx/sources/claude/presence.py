@@ -1,6 +1,5 @@
 """Which sessions a living Claude Code has open. A killed one leaves its entry behind, so each is checked."""
 
-import calendar
 import os
 import re
 import time
@@ -77,6 +76,8 @@ def _is_alive(entry: _Entry) -> bool:
             fields = file.read().rpartition(b")")[2].split()
             return fields[0] not in (b"Z", b"X") and fields[19] == start.encode()
         return False
+    import calendar
+
     import psutil
 
     try:
