@@ -15,17 +15,26 @@ import subprocess
 import sys
 import tempfile
 import time
+import timeit
 import uuid
 from collections.abc import Sequence
+from contextlib import closing
 from datetime import UTC, datetime
 from pathlib import Path
 from statistics import median
+from unittest import mock
 
 from terminal import App
 
+from zsx.config.folders import Folders
+from zsx.sessions.host import Sessions
+from zsx.sessions.searching.finding import find
+from zsx.sessions.searching.indexing import text_index
+from zsx.store.phrases import Phrase
+
 ZSX = str(Path(sys.executable).with_name("zsx"))
 BIG = "b16b16b1-0000-4000-8000-000000000000"
-QUERIES = ("the", "e", "LASTMARK", "a.py", "no such text", "def ", "漢字", "the the")
+QUERIES = ("the", "e", "LASTMARK", "a.py", "no such text", "def ", "漢字", "the of the of")
 
 
 class Home:
@@ -95,15 +104,32 @@ def usage(home: Home, ccusage: str, runs: int) -> None:
 
 
 def status(home: Home, runs: int) -> None:
-    """Each run finds a new line to read, as while an agent works."""
     home.run(ZSX, "ls")
     rounds, session = [], str(uuid.uuid4())
     for _ in range(5 * runs):
         home.say(session, "go on")
-        rounds.append((home.run(sys.executable, "-c", "import typer")[0], home.run(ZSX, "status")[0]))
-    typer, own = zip(*rounds, strict=True)
+        commands = [(ZSX, "status"), (sys.executable, "-c", "import typer"), (ZSX, "status")]
+        rounds.append([home.run(*command)[0] for command in commands])
+    changed, typer, unchanged = zip(*rounds, strict=True)
     report("importing typer, s", typer)
-    report("zsx status, s", own, typer)
+    report("zsx status, with a new line to read, s", changed, typer)
+    report("zsx status, nothing changed, s", unchanged, typer)
+
+
+def search(home: Home, runs: int) -> None:
+    """A query as the app makes it, and then the whole command."""
+    with closing(Sessions(Folders.under(home.path / "zsx"))) as sessions:
+        with mock.patch.dict(os.environ, home.environment, clear=True):
+            index = text_index(sessions.watched)
+        for query in QUERIES:
+            times = timeit.repeat(
+                lambda: index.run(lambda each: find(sessions, each, Phrase(query), 50)),  # noqa: B023
+                number=1,
+                repeat=runs,
+            )
+            report(f'searching "{query}", ms', [seconds * 1000 for seconds in times])
+        index.close()
+    report("zsx search, s", [home.run(ZSX, "search", "LASTMARK", "--json")[0] for _ in range(runs)])
 
 
 def archive(home: Home, runs: int) -> None:
@@ -120,6 +146,7 @@ def archive(home: Home, runs: int) -> None:
         live(home, app)
     with App([ZSX, "open", BIG], home.environment) as app:
         print(f"start to the big one's tail, indexed, s: {app.wait_for('LASTMARK'):.2f}")
+    search(home, runs)
     status(home, runs)
 
 

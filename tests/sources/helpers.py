@@ -3,11 +3,13 @@
 import json
 from pathlib import Path
 from typing import NamedTuple
+from unittest import mock
 
 import msgspec
 
 from zsx.core import events as ev
 from zsx.core.fold import fold
+from zsx.sources import lines
 from zsx.sources.reading import Bookmark, NoPrices, Reading
 from zsx.sources.sums import Sums
 
@@ -47,11 +49,13 @@ def read(source, transcript):
     records = [record for page in reading.pages(1 << 20) for record in page]
     quick = Reading(source, transcript, NoPrices(), usage_only=True)
     assert _usage(record for page in quick.pages(1 << 20) for record in page) == _usage(records)
-    sums, skimmed = Sums(), Reading(source, transcript, NoPrices(), usage_only=True).sum_up()
+    sums = Sums()
     for record in records:
         if isinstance(record.event, ev.UsageRecorded):
             sums.add(record, record.event)
-    assert vars(skimmed) == vars(sums)
+    for batch in (1, 1500, 1 << 20):
+        with mock.patch.object(lines, "_BATCH", batch):
+            assert vars(Reading(source, transcript, NoPrices(), usage_only=True).sum_up()) == vars(sums)
     if not transcript.whole:
         assert _row_by_row(source, transcript) == records
     found = []

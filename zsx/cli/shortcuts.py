@@ -55,6 +55,7 @@ def _importing() -> Iterator[None]:
     gc.disable()
     yield
     gc.freeze()
+    gc.set_threshold(20_000)  # reading makes many objects, and hardly any cycles
     gc.enable()
 
 
@@ -64,6 +65,15 @@ def _ls(call: _Call) -> bool:
     if not call.words:
         list_sessions(call.has("--all"), call.has("--json"))
     return not call.words
+
+
+def _open(call: _Call) -> bool:
+    if is_plain := len(call.words) == 1:
+        gc.disable()  # the app turns it back on once it has painted
+        from zsx.cli.screen import open_app
+
+        open_app(call.words[0])
+    return is_plain
 
 
 def _search(call: _Call) -> bool:
@@ -97,6 +107,7 @@ def _usage(call: _Call) -> bool:
 
 _COMMANDS: dict[str, tuple[Callable[[_Call], bool], Collection[str], Collection[str]]] = {
     "ls": (_ls, ["--json", "--all"], []),
+    "open": (_open, [], []),
     "search": (_search, ["--json"], ["--agent", "--project", "--session"]),
     "status": (_status, ["--json"], ["--format"]),
     "usage": (_usage, ["--json", "--csv"], ["--by", "--since", "--until", "--agent", "--project"]),

@@ -129,8 +129,7 @@ class Reading:
         with open(self._transcript.path, "rb") as file:
             file.seek(self.position)
             for lines, size in batches_from(file):
-                rows = iter(lines)
-                while (row := skim(rows, scribe)) is not None:
+                for row in skim(lines, scribe):
                     self._take(row)
                 self.position += size
                 yield self._turn_page()

@@ -3,13 +3,15 @@
 import hashlib
 from collections.abc import Callable, Collection, Iterator, Sequence
 from datetime import UTC, datetime
+from itertools import repeat
 from typing import Any, Protocol
 
 from msgspec import Struct
+from msgspec.structs import astuple
 
 from zsx.core import events as ev
 from zsx.core.text import one_line
-from zsx.core.usage import SLOT_MS, Tokens
+from zsx.core.usage import Tokens
 from zsx.core.values import CallKind, Outcome, Part, StopReason, SubagentStatus, Text, ToolCall
 from zsx.sources.sums import Sums, digest
 
@@ -30,9 +32,9 @@ class Reader(Struct):
         """Take one record. One that raises is skipped and counted as damaged, so decode before writing."""
         raise NotImplementedError
 
-    def skim(self, rows: Iterator[bytes], out: "Scribe") -> bytes | None:
-        """A short cut for summing usage: pass over rows, or `count` them. Give the first that needs `feed`."""
-        return next(rows, None)
+    def skim(self, rows: list[bytes], out: "Scribe") -> Iterator[bytes]:
+        """A short cut for summing usage: pass over rows, or `count` them, and give only those that need `feed`."""
+        return iter(rows)
 
 
 class Prices(Protocol):
@@ -291,25 +293,28 @@ class Scribe:
             ev.UsageRecorded(model, tokens, cost, 0, window, incomplete, None, key, earlier is not None)
         )
 
-    def count(self, request: str, time: datetime, tokens: Tokens) -> bool:
-        """`time` and `usage` in one, for `Reader.skim`. False, with nothing done, for all but a plain new request.
+    def count(self, made: Sequence[tuple[str, datetime, Tokens]]) -> bool:
+        """`time` and `usage` for many requests to the thread's model. False, with nothing done, unless all are new.
 
-        It runs for most requests of most transcripts, so it makes no event.
+        Most requests of most transcripts come this way, so it makes no events, and leaves its loops to builtins.
         """
-        thread, pad, hashed = self.thread, self.pad, digest(f"{self._agent} {request}")
-        bits = tokens.input | tokens.output | tokens.cache_read | tokens.cache_write | tokens.cache_write_1h
-        at = round(time.timestamp() * 1000)
-        is_plain = thread.has_spent and 0 < bits < _TOO_MANY_TOKENS and 0 < at < _LATEST_MS
-        if not is_plain or hashed in self._seen or hashed in self._foreign:
+        thread, pad = self.thread, self.pad
+        requests, times, tokens = zip(*made, strict=True)
+        keys = [digest(f"{self._agent} {request}") for request in requests]
+        ats = [round(time.timestamp() * 1000) for time in times]
+        counts = list(map(astuple, tokens))
+        is_sound = min(map(min, counts)) >= 0 and all(
+            0 < most < _TOO_MANY_TOKENS for most in map(max, counts)
+        )
+        is_new = self._seen.isdisjoint(keys) and set(keys).isdisjoint(self._foreign)
+        if not (thread.has_spent and is_sound and is_new and min(ats) > 0 and max(ats) < _LATEST_MS):
             return False
-        self._seen.add(hashed)
-        self.newly_seen.append(hashed)
-        pad.at = self.sums.requests[hashed] = at
-        pad.requests[request] = tokens
-        if len(pad.requests) > _REQUESTS_KEPT:
-            del pad.requests[next(iter(pad.requests))]
-        cost = self._prices.cost(thread.model, tokens, at)
-        self.sums.spend[thread.id, at - at % SLOT_MS, thread.model, False].add(tokens, cost, 0)
+        self._seen.update(keys)
+        self.newly_seen += keys
+        latest = [*pad.requests.items(), *zip(requests, tokens, strict=True)]
+        pad.at, pad.requests = ats[-1], dict(latest[-_REQUESTS_KEPT:])
+        costs = list(map(self._prices.cost, repeat(thread.model), tokens, ats))
+        self.sums.add_all(thread.id, thread.model, keys, ats, counts, costs)
         return True
 
     def emit(self, event: ev.StoredEvent) -> None:

@@ -1,16 +1,21 @@
 """What the requests of one transcript add up to."""
 
 from collections import defaultdict
+from collections.abc import Sequence
 from hashlib import blake2b
+from itertools import groupby
 
 from zsx.core import events as ev
 from zsx.core.usage import SLOT_MS, Spend
 
+_UNUSED_HASH = blake2b(digest_size=8)
 Slot = tuple[str, int, str, bool]  # a thread, a quarter hour, a model, and whether a subagent asked
 
 
 def digest(key: str) -> int:
-    return int.from_bytes(blake2b(key.encode("utf-8", "replace"), digest_size=8).digest(), signed=True)
+    hashed = _UNUSED_HASH.copy()  # which is quicker than making one
+    hashed.update(key.encode("utf-8", "replace"))
+    return int.from_bytes(hashed.digest(), signed=True)
 
 
 class Sums:
@@ -28,3 +33,21 @@ class Sums:
             spend.add(usage.tokens, usage.cost_ticks, 0, usage.is_more)
         if usage.request and not usage.is_more:
             self.requests[digest(usage.request)] = record.at
+
+    def add_all(
+        self,
+        thread: str,
+        model: str,
+        keys: list[int],
+        ats: list[int],
+        counts: Sequence[tuple[int, ...]],
+        costs: list[int | None],
+    ) -> None:
+        """Each list has one item for each request."""
+        self.requests.update(zip(keys, ats, strict=True))
+        start = 0
+        for slot, alike in groupby([at - at % SLOT_MS for at in ats]):
+            run = slice(start, start := start + len(list(alike)))
+            input, output, read, written, _ = map(sum, zip(*counts[run], strict=True))
+            prices = sum(filter(None, costs[run])), run.stop - run.start, costs[run].count(None)
+            self.spend[thread, slot, model, False] += Spend(input, output, read, written, *prices)

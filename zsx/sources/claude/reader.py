@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from operator import attrgetter
 
 import msgspec
 from msgspec import Struct, field
@@ -17,6 +18,8 @@ _USUAL_WINDOW, _LONG_WINDOW = 200_000, 1_000_000
 _SIDECHAIN = re.compile(rb'"isSidechain": ?true')
 _NO_SIDECHAIN = b'"isSidechain":false'
 _FROM_THE_USER, _HEAD = b'"message":{"role":"user"', 600  # saves searching all of a tool's output
+_ORIGIN = attrgetter("is_sidechain", "request_session_id", "message.model")
+_SPENT = attrgetter("message.id", "message.usage")
 _LINKS_KEPT = 200
 # No response holds more than this for the output that it reports.
 _BYTES_PER_TOKEN, _BYTES_PER_BLOCK = 12, 100
@@ -44,39 +47,41 @@ class ClaudeReader(Reader, omit_defaults=True):
     is_marked_fork: bool = False
     may_skip: bool = False  # nothing that the usage depends on is left in the other rows
 
-    def skim(self, lines: Iterator[bytes], out: Scribe) -> bytes | None:
+    def skim(self, lines: list[bytes], out: Scribe) -> Iterator[bytes]:
         """`find` is quicker than `in`, which first tries the bytes as a number."""
-        if not self.may_skip:
-            return next(lines, None)
-        strand, model, is_agent = self.strands[""], out.thread.model, bool(self.agent)
-        is_steady = not (
-            out.pad.current or strand.is_undercounted or self.in_forks_context or self.is_marked_fork
-        )
-        for row in lines:
-            if row.find(_FROM_THE_USER, 0, _HEAD) >= 0 or row.find(b'"assistant"') < 0:
-                if is_agent or row.find(_NO_SIDECHAIN) >= 0 or not _SIDECHAIN.search(row):
-                    continue
-                return row  # a link in the chain that tells one inline subagent from the others
-            if not is_steady:
-                return row
-            try:
-                record = rows.response_row_of(row)
-            except (ValueError, RecursionError):
-                return row
-            message, origin = record.message, record.request_session_id
-            if (
-                record.is_sidechain is not is_agent
-                or message.model != model
-                or (origin and origin != self.session)
-            ):
-                return row
-            if message.id != strand.request:
-                if not (message.id and out.count(message.id, record.timestamp, message.usage.tokens())):
-                    return row
-                strand.request, strand.usage = message.id, message.usage
-            elif message.usage != strand.usage:
-                return row
-        return None
+        rest = iter(lines)
+        while not self.may_skip and (row := next(rest, None)):
+            yield row
+        # Every row of an inline subagent is needed, as a link in the chain that tells it from the others.
+        needed = [
+            row
+            for row in rest
+            if (row.find(_FROM_THE_USER, 0, _HEAD) < 0 and row.find(b'"assistant"') >= 0)
+            or not (self.agent or row.find(_NO_SIDECHAIN) >= 0 or not _SIDECHAIN.search(row))
+        ]
+        if needed and not self._count(needed, out):
+            yield from needed
+
+    def _count(self, lines: list[bytes], out: Scribe) -> bool:
+        """All at once, if they are finished responses of this conversation's own, and of its model."""
+        strand, is_agent = self.strands[""], bool(self.agent)
+        if out.pad.current or strand.is_undercounted or self.in_forks_context or self.is_marked_fork:
+            return False
+        try:
+            records = list(map(rows.response_row_of, lines))
+        except (ValueError, RecursionError):
+            return False
+        usual = {(is_agent, origin, out.thread.model) for origin in (None, self.session)}
+        first = {record.message.id: record for record in reversed(records)}  # the last response comes first
+        if set(map(_ORIGIN, records)) - usual or len(set(map(_SPENT, records))) > len(first) or "" in first:
+            return False
+        if (known := first.pop(strand.request or "", None)) and known.message.usage != strand.usage:
+            return False
+        new = [(id, each.timestamp, each.message.usage.tokens()) for id, each in reversed(first.items())]
+        if new and not out.count(new):
+            return False
+        strand.request, strand.usage = _SPENT(records[-1])
+        return True
 
     def feed(self, row: bytes, out: Scribe) -> None:
         usage_only = out.usage_only
