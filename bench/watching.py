@@ -34,7 +34,7 @@ from zsx.store.phrases import Phrase
 
 ZSX = str(Path(sys.executable).with_name("zsx"))
 BIG = "b16b16b1-0000-4000-8000-000000000000"
-QUERIES = ("the", "e", "LASTMARK", "a.py", "no such text", "def ", "漢字", "the of the of")
+QUERIES = ("the", "e", "LASTMARK", "a.py", "no such text", "漢字", "the queue", "the the the the the")
 
 
 class Home:
