@@ -35,6 +35,7 @@ BEGIN, END = (f"-----{word} RSA PRIVATE KEY-----" for word in ("BEGIN", "END"))
         ("redis://:{}@cache", "hunter2"),
         ('curl -H "Authorization: Bearer {}" x', "abc123def456"),
         ("{{'Authorization': 'Basic {}'}}", "dXNlcjpwYXNz"),
+        ("Cookie: {}", "session=abcdef0123456789; theme=dark"),
         ("x-api-key: {}", NOISE),
         ("curl -u admin:{} https://x.test", "hunter2"),
         ("export OPENAI_API_KEY={}", "abcdefghijkl"),

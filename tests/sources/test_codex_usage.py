@@ -252,3 +252,8 @@ def test_it_recognises_a_rollout_with_its_subagents(home):
     assert recognised(write_rows(home / "old", flat)) == [B]
     pis = {"type": "session", "id": B, "timestamp": "2025-08-01T00:00:00Z", "cwd": "/work"}
     assert recognised(write_rows(home / "pi", [pis])) == []
+
+
+def test_records_that_follow_several_events_add_nothing(home, folders):
+    save(home, header(), *begin(), counted(50, 50), counted(120, 70), record("r1", 50), record("r2", 70))
+    assert inputs(folders) == {A: (120, 0)}

@@ -296,3 +296,8 @@ def test_a_job_ends_with_its_process_though_no_record_says_so(folders, monkeypat
         write_rows(Path.home() / ".gemini/tmp/app/chats/session-1.jsonl", rows)
         assert len(listed(folders)["one"].running_jobs) == 1
     assert listed(folders)["one"].running_jobs == []
+
+
+def test_a_replaced_reply_whose_prompt_is_split_otherwise_counts_once(tmp_path):
+    uncached = reply(1, "Hi") | {"tokens": {"input": 100, "output": 10}}
+    assert session(tmp_path, uncached, reply(1, "Hi")).state.usage.total.total == 115

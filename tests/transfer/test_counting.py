@@ -8,6 +8,7 @@ from zsx.core import events as ev
 from zsx.core.masking import Masker
 from zsx.core.usage import Tokens
 from zsx.sessions.board import Board
+from zsx.store.log import now_ms
 
 IN_TRANSCRIPT = 440
 
@@ -27,7 +28,7 @@ def test_a_native_original_keeps_its_tokens_and_the_copy_counts_only_its_own(rig
     before = spent(rig.sessions)
     rig.session = take_in(rig.sessions, export(rig.sessions, worked, masker=Masker()), rig.project).session
     assert spent(rig.sessions) == listed(rig.sessions.runtimes()) == before
-    assert Board(rig.sessions).spent_since(0).total == before[worked]
+    assert Board(rig.sessions).spent_today(now_ms()).total == before[worked]
     own = rig.turn("Go on", Say("Going on.")).usage.total.total
     assert own and spent(rig.sessions) == listed(rig.sessions.runtimes()) == before | {rig.session: own}
 
@@ -60,7 +61,7 @@ def test_a_file_from_elsewhere_counts_once_and_on_its_own_day(rig, tmp_path):
     first, _ = (take_in(rig.sessions, write_claude(tmp_path / name), rig.project).session for name in "ab")
     assert spent(rig.sessions) == listed(rig.sessions.runtimes()) == {first: IN_TRANSCRIPT}
     today = rig.sessions.runtime(first).started_at - 24 * 3600 * 1000
-    assert rig.sessions.spending(today) == [] and Board(rig.sessions).spent_since(today).total == 0
+    assert rig.sessions.spending(today) == [] and Board(rig.sessions).spent_today(now_ms()).total == 0
 
 
 def test_tokens_move_when_the_original_comes_later_or_goes(rig, tmp_path):

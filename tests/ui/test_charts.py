@@ -12,10 +12,11 @@ from hypothesis import strategies as st
 from tests.support.spenders import busy_weeks, claude, codex, local_zone, native
 from tests.ui.driver import NARROW, WIDE, Driver, running
 from zsx.config.themes import load_theme, theme_names
+from zsx.core.projects import project_names
 from zsx.core.usage import Spend
 from zsx.sessions.event_queue import Scanning
 from zsx.sessions.host import Sessions
-from zsx.sessions.usage_report import Usage, project_names
+from zsx.sessions.usage_report import Usage
 from zsx.sessions.watching.spending import Spending
 from zsx.store import log as log_module
 from zsx.ui.app import ZsxApp

@@ -1,5 +1,6 @@
 """Other agents' sessions in the app, as their files change."""
 
+import re
 import time
 
 import pytest
@@ -61,7 +62,7 @@ async def test_a_rewritten_file_is_shown_anew_and_a_vanished_one_leaves(start):
         await ui.lose("Second thoughts")
         await ui.see("› First")
         claude.path.unlink()
-        await ui.lose("First")
+        await ui.see("“First” was hidden, or its file is gone")
         other.at = None
         other.turn("More")
         await ui.see("Type a task", "Other", "1 unread")
@@ -128,3 +129,13 @@ async def test_a_session_that_has_waited_for_days_is_listed(start):
     with asking.running("waiting"):
         async with start(watching=True) as ui:
             await ui.see("1 needs you", "wants: make migrate")
+
+
+async def test_the_list_tells_projects_apart_and_says_what_is_out_of_sight(start):
+    for number in range(12):
+        ClaudeSession(f"/work/{number}/api").turn("Earlier")
+    async with start(watching=True) as ui:
+        await ui.see("11/api", "more")
+        asking = ClaudeSession().prompt("Migrate").call("c1", command="make migrate")
+        with asking.running("waiting"):
+            await ui.until(lambda: re.search(r"↓ \d+ more +!1", ui.text))

@@ -1,6 +1,7 @@
 import fcntl
 import json
 import re
+import shutil
 import time
 from pathlib import Path
 
@@ -10,6 +11,7 @@ from tests.support.claude_session import ClaudeSession
 from tests.support.model_steps import Call
 from tests.support.rig import until
 from tests.watching.helpers import listed
+from zsx.sessions.event_queue import Seen
 from zsx.sessions.watching import glimpse
 
 PLUG_IN = re.search(
@@ -57,6 +59,10 @@ def test_log_follow_prints_what_is_appended(rig):
     while "The end." not in json.dumps(seen[-1]):
         seen.append(next(events))
     assert seen == rig.json("log", claude.id)[: len(seen)]
+    shutil.rmtree(rig.folders.cache)
+    ClaudeSession().turn("another")
+    claude.turn("third", "After all.")
+    assert any("After all." in json.dumps(event) for event in events)
     claude.path.unlink()
     assert follower.wait(30) == 0
 
@@ -66,7 +72,7 @@ def test_what_the_user_does_to_a_session_outlives_the_index_and_spares_its_file(
     before = claude.path.read_bytes()
     rig.zsx("rename", claude.id, "My name")
     rig.zsx("archive", claude.id)
-    (rig.sessions.watched.cache / "sessions.db").unlink()
+    rig.sessions.watched.index_file.unlink()
     assert [(row["title"], row["status"]) for row in rig.json("ls")] == [("My name", "ended")]
     rig.zsx("rm", claude.id, "--yes")
     assert (rig.json("ls"), len(rig.json("ls", "--all")), claude.path.read_bytes()) == ([], 1, before)
@@ -88,6 +94,21 @@ def test_two_live_sessions_that_edit_one_file_are_warned_of(rig, project):
         assert rows[claude.id]["conflicts"] == [{"path": str(project / "app.py"), "session": rig.session}]
         assert [each["session"] for each in rows[None]["conflicts"]] == [rows[claude.id]["id"]]
         assert rows[earlier.id]["conflicts"] == [] and "both editing" in rig.zsx("ls")[1]
+
+
+def test_an_agent_that_has_long_gone_clashes_with_none(rig, project):
+    living, _ = (ClaudeSession(project, at=time.time() - 300).prompt("Edit").edit("app.py") for _ in range(2))
+    with living.running():
+        assert [row["conflicts"] for row in rig.json("ls")] == [[], []]
+
+
+def test_today_has_hidden_sessions_and_no_later_day(rig):
+    hidden = ClaudeSession().turn("now")
+    ClaudeSession(at=time.time() + 3 * 86400).turn("from a clock that is wrong")
+    rig.zsx("rm", hidden.id, "--yes")
+    rig.sessions.queue.put(Seen(rig.sessions.watched.runtimes(), []))
+    rig.board.drain()
+    assert rig.json("status")["today"]["tokens"] == rig.board.spent_today(time.time() * 1000).total == 110
 
 
 def test_an_import_does_not_clash_with_its_original(rig, project):

@@ -6,18 +6,17 @@ import shutil
 import sqlite3
 from contextlib import closing
 from pathlib import Path
+from unittest import mock
 
 import pytest
 
 from tests.support.claude_session import ClaudeSession
 from tests.watching.helpers import in_full, listed, read_afresh, texts
 from zsx.sources.claude.reader import ClaudeReader
+from zsx.sources.gemini import GeminiSource
+from zsx.store.index import Index
 
 LONG_AGO = 1_750_000_000
-
-
-def index_file(rig):
-    return rig.sessions.watched.cache / "sessions.db"
 
 
 def test_a_half_written_line_waits_for_its_rest_at_every_byte(rig):
@@ -149,7 +148,7 @@ def test_folders_that_are_spelt_alike_stay_two_projects(rig):
 def test_a_damaged_index_rebuilds_itself(rig, damage):
     for number in range(20):
         ClaudeSession(at=LONG_AGO + number).turn(f"prompt {number}")
-    before, path = rig.json("ls"), index_file(rig)
+    before, path = rig.json("ls"), rig.sessions.watched.index_file
     data = path.read_bytes()
     if damage == "folder":
         shutil.rmtree(path.parent)
@@ -171,8 +170,59 @@ def test_what_cannot_be_read_affects_nothing_else(rig):
     (database := Path.home() / ".local/share/opencode/opencode.db").parent.mkdir(parents=True)
     database.write_bytes(b"no database " * 500)
     assert [row["title"] for row in rig.json("ls")] == ["fine"]
+    assert "Sessions may be missing or out of date: cannot read" in rig.zsx("usage", "--json")[1]
     out, _ = rig.zsx("doctor")
     assert f"{database}: " in out and "circle.jsonl: Too many levels" in out
+
+
+def test_a_reply_that_was_appended_to_a_torn_row_counts_in_both_passes(rig):
+    claude = ClaudeSession().turn("first")
+    claude.append(claude.line("user", {"content": "lost"})[:-60]).reply("kept")
+    spent = sum(row.spend.total for row in rig.sessions.spending())
+    assert spent == listed(rig.sessions)[claude.id].usage.total.total == 220
+
+
+def test_a_number_of_any_size_is_kept(rig):
+    claude = ClaudeSession().prompt("pay").call("c1", "Send", wei=[2 * 10**19])
+    with claude.running():
+        assert rig.json("show", claude.id)["pending_tools"][0]["arguments"] == {"wei": [str(2 * 10**19)]}
+
+
+def test_a_file_that_keeps_failing_is_not_worth_another_process(rig):
+    (path := Path.home() / ".gemini/tmp/app/chats/session-1.json").parent.mkdir(parents=True)
+    path.write_bytes(b"{")
+    watched = rig.sessions.watched
+    with mock.patch.object(GeminiSource, "rows", side_effect=PermissionError(13, "Permission denied")):
+        watched.refresh()
+        work = watched.using_index(lambda index: watched.backlog(index, None))
+    assert (len(work.due), work.work) == (1, 0)
+
+
+def test_a_file_that_another_process_indexes_during_a_listing_is_not_taken_for_gone(rig):
+    files = Index.files
+
+    def late(index, *arguments):
+        if not (Path.home() / ".claude").exists():
+            ClaudeSession().turn("new")
+            rig.zsx("ls")
+        return files(index, *arguments)
+
+    with mock.patch.object(Index, "files", late):
+        assert [state.title for state in rig.sessions.runtimes()] == ["new"]
+
+
+def test_a_process_with_old_prices_does_not_spoil_the_new_index(rig):
+    claude = ClaudeSession().turn("first")
+    listed(rig.sessions)
+    rig.configure(models={"claude-sonnet-4-5": {"input_price": 1000, "output_price": 1000}})
+    rig.zsx("ls")
+    claude.turn("second")
+    listed(rig.sessions)
+    assert rig.json("ls")[0]["usage"]["main"]["cost_usd"] == 0.22
+    old = rig.sessions.watched.index_file
+    rig.sessions.reopen_watched()
+    rig.zsx("ls")
+    assert not old.exists()
 
 
 def test_several_processes_can_index_at_once(rig):

@@ -4,7 +4,6 @@ import json
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from datetime import datetime
-from pathlib import Path
 from textwrap import indent
 
 import msgspec
@@ -14,6 +13,7 @@ from zsx.config.folders import Folders
 from zsx.core import events as ev
 from zsx.core.errors import UsageError, ZsxError
 from zsx.core.figures import short_cost, short_count, short_duration
+from zsx.core.projects import project_names
 from zsx.core.runtime import SessionRuntime
 from zsx.core.text import clipped, one_line
 from zsx.sessions import views
@@ -28,7 +28,11 @@ _OUTPUT_SHOWN = 1200
 def opened() -> Iterator[Sessions]:
     with closing(Sessions(Folders.from_environment())) as sessions:
         sessions.on_progress = progress("Reading other agents' transcripts")
-        yield sessions
+        try:
+            yield sessions
+        finally:
+            if warning := sessions.take_warning():
+                note(f"Warning: {warning}")
 
 
 def completions(prefix: str) -> list[tuple[str, str]]:
@@ -50,6 +54,7 @@ def list_sessions(hidden_too: bool, as_json: bool) -> None:
     elif not states:
         note("No sessions yet. Start one with `zsx`, or with `zsx run PROMPT`.")
     else:
+        projects = project_names({state.cwd for state in states})
         rows = [
             (
                 state.id[:8],
@@ -58,7 +63,7 @@ def list_sessions(hidden_too: bool, as_json: bool) -> None:
                 f"{short_duration(now - state.updated_at)} ago",
                 short_count(state.usage.total.total),
                 short_cost(state.usage.total, state.usage.incomplete),
-                one_line(Path(state.cwd).name, 20),
+                one_line(projects[state.cwd], 24),
                 one_line(state.title, 60),
             )
             for state in states
@@ -154,6 +159,8 @@ def print_log(prefix: str, follow: bool, as_json: bool) -> None:
                 say_json(views.event(record), indent=None)
             else:
                 say(_event_line(record))
+        if follow:
+            note("The session is gone.")
 
 
 def _event_line(record: ev.Record) -> str:

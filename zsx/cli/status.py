@@ -8,9 +8,8 @@ from zsx.config.folders import Folders
 from zsx.core.errors import UsageError
 from zsx.core.figures import short_cost, short_count
 from zsx.core.text import one_line
-from zsx.core.usage import Spend
 from zsx.sessions.host import Sessions
-from zsx.sessions.overview import Counts, count_sessions, midnight
+from zsx.sessions.overview import Counts, count_sessions, midnight, spent_today
 from zsx.sessions.watching.marks import apply_marks
 from zsx.sessions.watching.watched import RECENT_MS
 from zsx.store.log import now_ms
@@ -33,7 +32,7 @@ def print_status(template: str | None, as_json: bool) -> None:
         own = [state for state in sessions.own_runtimes() if state.updated_at >= since or state.needs_worker]
     states = [*own, *watched]
     counts = count_sessions(state for state in states if state.id not in hidden)._asdict()
-    today = sum((state.usage.since(midnight(now)) for state in states), Spend())
+    today = spent_today(states, now)
     fields = {name: (str(count), count > 0) for name, count in (counts | {"reading": reading}).items()}
     fields["cost"] = short_cost(today), today.calls > 0
     fields["tokens"] = short_count(today.total), today.total > 0

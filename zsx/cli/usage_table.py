@@ -5,8 +5,9 @@ import textwrap
 from pathlib import Path
 
 from zsx.core.figures import plural, short_count
+from zsx.core.projects import project_names
 from zsx.core.text import one_line
-from zsx.sessions.usage_report import Grouping, Usage, price_setting, project_names
+from zsx.sessions.usage_report import Grouping, Usage, price_setting
 
 _OVERHEAD = ("", "", "CACHE", "CACHE", "", "SUB-", "")
 _HEAD = ("INPUT", "OUTPUT", "READ", "WRITE", "MAIN", "AGENT", "COST ")

@@ -167,6 +167,12 @@ _RULES = (
         _is_credential,
     ),
     _Rule(
+        ("cookie: ",),
+        re.compile(
+            r"(?i)cookie: (?P<secret>[\w.-]{1,80}+=[\w.~+/=%-]{8,}+(?:; [\w.-]{1,80}+=[\w.~+/=%-]*+)*+)"
+        ),
+    ),
+    _Rule(
         ("curl",),
         re.compile(r" (?:-u|--user)[ =][\"']?[\w.@-]{1,80}+:(?P<secret>[^\s\"']{4,}+)"),
         _is_url_password,

@@ -97,6 +97,6 @@ class Ledger(Struct):
         for key, spend in other.recent.items():
             self.recent[key] = self.recent.get(key, Spend()) + spend
 
-    def since(self, at: int) -> Spend:
+    def since(self, at: int, until: float = float("inf")) -> Spend:
         """What was spent from `at` on, which is a quarter hour within the last day."""
-        return sum((spend for key, spend in self.recent.items() if key * SLOT_MS >= at), Spend())
+        return sum((spend for key, spend in self.recent.items() if at <= key * SLOT_MS < until), Spend())

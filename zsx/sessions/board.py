@@ -8,6 +8,7 @@ from zsx.core.runtime import SessionRuntime
 from zsx.core.usage import Spend
 from zsx.sessions.event_queue import Moved, Scanning, Seen, Trouble
 from zsx.sessions.host import Sessions
+from zsx.sessions.overview import spent_today
 from zsx.sessions.watching.marks import apply_marks
 from zsx.store.checkpoints import load_runtime
 
@@ -39,6 +40,7 @@ class Board:
         self.sessions = {state.id: state for state in sessions.own_runtimes()}
         self.scanning = Scanning(0, 0)
         self._asked_for: set[str] = set()  # opened by id, and so shown though they may be hidden
+        self._hidden: dict[str, SessionRuntime] = {}  # what they cost still counts
         self._subagents: dict[str, SessionRuntime] = {}
         # The queue may still hold the tokens of replies that were loaded whole.
         self._loaded_at = {state.id: state.seq for state in self.sessions.values() if state.needs_worker}
@@ -54,9 +56,8 @@ class Board:
             self._asked_for.add(self.get(state.owner or state.id).id)
         return state
 
-    def spent_since(self, at: int) -> Spend:
-        recent = (state for state in self.sessions.values() if state.updated_at >= at)
-        return sum((state.usage.since(at) for state in recent), Spend())
+    def spent_today(self, now: int) -> Spend:
+        return spent_today((self._hidden | self.sessions).values(), now)
 
     def drain(self) -> Frame:
         frame = Frame()
@@ -111,6 +112,9 @@ class Board:
 
     def _take_watched(self, seen: Seen, frame: Frame) -> None:
         hidden = apply_marks(self._sessions.log, seen.states) - self._asked_for
+        self._hidden |= {state.id: state for state in seen.states if state.id in hidden}
+        for session in seen.gone:
+            self._hidden.pop(session, None)
         for session in (*seen.gone, *hidden):
             self._drop(session, frame)
         changed = {state.id: self._renew(state, frame) for state in seen.states if state.id not in hidden}

@@ -10,6 +10,7 @@ from typing import NamedTuple
 from zsx.core.runtime import SessionRuntime
 
 WINDOW_MS = 3600 * 1000  # an edit older than this has surely been seen by the other session
+_FAREWELL_MS = 120 * 1000  # for so long, the edits of an agent that has gone are still news
 
 
 class Clash(NamedTuple):
@@ -32,14 +33,17 @@ def find_clashes(states: Iterable[SessionRuntime], now: int) -> dict[str, list[C
     clashes = defaultdict(list)
     for path, sessions in editors.items():
         for one, other in permutations(sessions.values(), 2):
-            if _is_live(one, other) and _is_live(other, one):
+            if _is_live(one, other, now) and _is_live(other, one, now):
                 clashes[one.id].append(Clash(path, other))
     return dict(clashes)
 
 
-def _is_live(state: SessionRuntime, other: SessionRuntime) -> bool:
+def _is_live(state: SessionRuntime, other: SessionRuntime, now: int) -> bool:
     """One that had stopped before the other began merely handed its work on."""
-    return state.needs_worker or state.agent_open or state.updated_at >= other.started_at
+    if state.needs_worker or state.agent_open:
+        return True
+    has_left = state.is_watched and now - state.updated_at > _FAREWELL_MS
+    return state.updated_at >= other.started_at and not has_left
 
 
 @lru_cache(maxsize=4096)

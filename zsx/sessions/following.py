@@ -8,6 +8,7 @@ from zsx.sessions.file_changes import FileChanges
 from zsx.sessions.host import Sessions
 from zsx.sessions.watching.changes import AgentChanges
 from zsx.sessions.watching.families import shown_copy
+from zsx.store.index import ThreadRow
 
 # A dead worker changes no file, and a write to the log is reported a moment before it can be read.
 _LOOK_ANYWAY_S = 0.5
@@ -31,9 +32,18 @@ def _own(sessions: Sessions, session: str) -> Iterator[ev.Record]:
 def _watched(sessions: Sessions, session: str) -> Iterator[ev.Record]:
     """When its file is rewritten, the events start again from 1."""
     watched, seq, epoch = sessions.watched, 0, None
+
+    def look() -> ThreadRow | None:
+        return watched.using_index(lambda index: shown_copy(index.threads(session)))
+
+    def look_everywhere() -> ThreadRow | None:
+        """Its file may have moved, or the index have been deleted."""
+        watched.refresh()
+        return look()
+
     with closing(AgentChanges(watched.registry.agents, poll=sessions.settings().watch.poll)) as changes:
         watched.refresh()
-        while thread := watched.using_index(lambda index: shown_copy(index.threads(session))):
+        while thread := look() or look_everywhere():
             seq, epoch = seq if thread.epoch == epoch else 0, thread.epoch
             for record in watched.read(session, seq):
                 seq = record.seq

@@ -66,6 +66,9 @@ class Sessions:
         if not self.is_monitored:
             self.watched.refresh(usage_only=usage_only, on_progress=self.on_progress)
 
+    def take_warning(self) -> str | None:
+        return self._watched.take_warning() if self._watched else None
+
     def settings(self) -> Settings:
         return load_settings(self.folders.config_file)
 

@@ -6,6 +6,9 @@ from datetime import datetime
 from typing import NamedTuple
 
 from zsx.core.runtime import SessionRuntime
+from zsx.core.usage import Spend
+
+_LONGEST_DAY_MS = 26 * 3600 * 1000
 
 
 class Counts(NamedTuple):
@@ -28,6 +31,13 @@ def midnight(now: int) -> int:
     """When the local day began."""
     day = datetime.fromtimestamp(now / 1000).replace(hour=0, minute=0, second=0, microsecond=0)
     return int(day.timestamp() * 1000)
+
+
+def spent_today(states: Iterable[SessionRuntime], now: int) -> Spend:
+    """Another machine's clock may have dated a request after today."""
+    start = midnight(now)
+    end = midnight(start + _LONGEST_DAY_MS)
+    return sum((state.usage.since(start, end) for state in states if state.updated_at >= start), Spend())
 
 
 def _standing(state: SessionRuntime) -> str:

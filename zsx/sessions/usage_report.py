@@ -1,8 +1,8 @@
 """What was spent, summed and split as `zsx usage` and the charts show it."""
 
 import json
-from collections import Counter, defaultdict
-from collections.abc import Callable, Collection, Iterable
+from collections import defaultdict
+from collections.abc import Callable, Iterable
 from functools import cached_property
 from operator import attrgetter
 from typing import Literal
@@ -100,21 +100,6 @@ class Usage:
     @property
     def short_cost(self) -> str:
         return short_cost(self.spend, self.incomplete or bool(self.unpriced.items))
-
-
-def project_names(folders: Collection[str]) -> dict[str, str]:
-    """Each folder by as few of its last parts as tell it from the others."""
-    tails = {folder: _tails(folder) for folder in folders}
-    uses = Counter(tail for own in tails.values() for tail in own)
-    return {
-        folder: next((tail for tail in own if uses[tail] == 1), folder) or "(no folder)"
-        for folder, own in tails.items()
-    }
-
-
-def _tails(folder: str) -> list[str]:
-    parts = folder.split("/")
-    return ["/".join(parts[start:]) for start in reversed(range(len(parts))) if parts[-1]]
 
 
 def price_setting(model: str) -> str:

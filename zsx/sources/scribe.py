@@ -7,7 +7,7 @@ from itertools import repeat
 from typing import Any, Protocol
 
 from msgspec import Struct
-from msgspec.structs import astuple
+from msgspec.structs import astuple, replace
 
 from zsx.core import events as ev
 from zsx.core.text import one_line
@@ -282,6 +282,8 @@ class Scribe:
                 cost = recorded_cost
             window = window or self._prices.context_window(model)
         else:
+            if tokens.prompt <= earlier.prompt:  # the same prompt may be split otherwise
+                tokens = replace(earlier, output=tokens.output)
             pad.requests[request] = largest = _each(max, tokens, earlier)
             if largest == earlier:
                 return

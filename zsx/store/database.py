@@ -18,7 +18,6 @@ _ADVICE = {
     sqlite3.SQLITE_CORRUPT: "Restore it from a backup, or move it aside to start afresh.",
     sqlite3.SQLITE_NOTADB: "Restore it from a backup, or move it aside to start afresh.",
 }
-_DEFAULT_ADVICE = "Check the disk and the folder's permissions, or set ZSX_HOME to another folder."
 
 
 class StoreError(ZsxError):
@@ -29,6 +28,7 @@ class Database:
     """Safe to share between threads, though a thread that writes much should open its own."""
 
     what = "the session log"
+    advice = "Check the disk and the folder's permissions, or set ZSX_HOME to another folder."
 
     def __init__(self, path: Path) -> None:
         self.path = path
@@ -100,9 +100,9 @@ class Database:
         try:
             yield
         except sqlite3.Error as error:
-            advice = _ADVICE.get(getattr(error, "sqlite_errorcode", 0) & 0xFF, _DEFAULT_ADVICE)
+            advice = _ADVICE.get(getattr(error, "sqlite_errorcode", 0) & 0xFF, self.advice)
             raise StoreError(f"Cannot use {self.what} {self.path}: {error}. {advice}") from error
         except OSError as error:
             raise StoreError(
-                f"Cannot open {self.what} {self.path}: {error.strerror}. {_DEFAULT_ADVICE}"
+                f"Cannot open {self.what} {self.path}: {error.strerror}. {self.advice}"
             ) from error

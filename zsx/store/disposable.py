@@ -23,6 +23,7 @@ class DisposableDatabase(Database):
     """One that was built under another `stamp` is emptied."""
 
     what = "the index"
+    advice = "Check the disk and the folder's permissions, or set XDG_CACHE_HOME to another folder."
     schema: Sequence[str] = ()
 
     def __init__(self, path: Path, stamp: str) -> None:

@@ -27,6 +27,7 @@ class FileRow(NamedTuple):
     fold: str | None
     position: int  # of the fold
     problem: str | None
+    failed: str | None  # the stamp that it had when that problem arose
     whole: bool
 
     @property
@@ -100,7 +101,7 @@ class Index(DisposableDatabase):
         """CREATE TABLE files (
             id INTEGER PRIMARY KEY, agent TEXT NOT NULL, path BLOB NOT NULL, part TEXT NOT NULL,
             revision INTEGER NOT NULL DEFAULT 0, tally TEXT, fold TEXT, position INTEGER NOT NULL DEFAULT 0,
-            problem TEXT, whole INTEGER, standing INTEGER, begun_at INTEGER, modified INTEGER,
+            problem TEXT, failed TEXT, whole INTEGER, standing INTEGER, begun_at INTEGER, modified INTEGER,
             has_rivals INTEGER NOT NULL DEFAULT 0, elsewhere BLOB NOT NULL DEFAULT x''
         )""",
         "CREATE INDEX files_by_path ON files (path)",

@@ -35,8 +35,8 @@ class IndexWriter:
         update = "UPDATE files SET revision = revision + 1, problem = NULL WHERE id = ? AND revision = ?"
         return self._sql.execute(update, (file, revision)).rowcount == 1
 
-    def set_problem(self, file: int, problem: str) -> None:
-        self._sql.execute("UPDATE files SET problem = ? WHERE id = ?", (problem, file))
+    def set_problem(self, file: int, problem: str, stamp: str) -> None:
+        self._sql.execute("UPDATE files SET problem = ?, failed = ? WHERE id = ?", (problem, stamp, file))
 
     def restart(self, file: int, of: Pass) -> None:
         for table in ("cursors", "seen"):

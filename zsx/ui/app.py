@@ -23,6 +23,7 @@ from zsx.ui.composer.composer import Composer
 from zsx.ui.desk import Desk, Zone
 from zsx.ui.dialogs.frame import DialogFrame
 from zsx.ui.handlers.table import Handlers
+from zsx.ui.marks import title_of
 from zsx.ui.palette import Palette
 from zsx.ui.themed_app import ThemedApp
 from zsx.ui.transcript.view import TranscriptView
@@ -144,6 +145,8 @@ class ZsxApp(ThemedApp, inherit_bindings=False):
         if frame.changed_sessions:
             desk.find_clashes()
         if desk.shown.id and (desk.shown.owner or desk.shown.id) not in sessions:
+            if desk.shown.is_watched:
+                desk.say(f"“{title_of(desk.shown)}” was hidden, or its file is gone")
             self.transcript.forget(desk.shown.id)
             self.show("")
         elif desk.shown.id in frame.seen and desk.shown is not desk.board.get(desk.shown.id):

@@ -59,7 +59,7 @@ def status_age(state: SessionRuntime, now: int) -> str:
 
 def last_active(state: SessionRuntime, now: int) -> str:
     """For one long at rest. A time and not an age, which would need a clock to stay true."""
-    if state.status != "idle" or state.needs_worker or state.unread or now - state.updated_at < _AN_HOUR_MS:
+    if state.needs_worker or now - state.updated_at < _AN_HOUR_MS:
         return ""
     then, today = (datetime.fromtimestamp(at / 1000) for at in (state.updated_at, now))
     if then.date() == today.date():

@@ -17,6 +17,7 @@ PAGE = 128 << 10
 RUNTIME = msgspec.msgpack.Decoder(SessionRuntime)
 FACTS = msgspec.msgpack.Decoder(Thread)
 _SKETCHED_TAIL = 4 * PAGE
+_LARGEST = (1 << 63) - 1
 
 
 class Fold:
@@ -43,12 +44,12 @@ class Fold:
             elif reading.position - visit.cursor.page_position >= PAGE:
                 self._begin_page()
         visit.close()
+        self._new_rows = [self._row(thread) for thread in reading.threads()]
 
     def save(self, writer: IndexWriter) -> set[str]:
         """Gives the threads that have changed or gone, and their owners."""
         visit = self.visit
-        rows = [self._row(thread) for thread in visit.reading.threads()]
-        changed = [row for row in rows if not visit.goes_on or row != self._rows.get(row.id)]
+        changed = [row for row in self._new_rows if not visit.goes_on or row != self._rows.get(row.id)]
         visit.save(writer, is_complete=not self._is_sketch)
         writer.put_threads(
             visit.file, visit.cursor.position, visit.cursor.whole, changed, self._pages.values()
@@ -97,9 +98,24 @@ class Fold:
         state.usage.incomplete |= self._is_sketch
         facts = msgspec.msgpack.encode(msgspec.structs.replace(thread, open_calls={}))
         place = (thread.id, visit.file, state.owner, not thread.is_aside)
-        return ThreadRow(
-            *place, state.epoch, state.seq, state.updated_at, facts, msgspec.msgpack.encode(state)
-        )
+        return ThreadRow(*place, state.epoch, state.seq, state.updated_at, facts, _encoded(state))
+
+
+def _encoded(state: SessionRuntime) -> bytes:
+    try:
+        return msgspec.msgpack.encode(state)
+    except OverflowError:  # JSON has no limit on whole numbers
+        return msgspec.msgpack.encode(_in_range(msgspec.to_builtins(state), False))
+
+
+def _in_range(value: object, is_argument: bool) -> object:
+    if isinstance(value, dict):
+        return {key: _in_range(each, is_argument or key == "arguments") for key, each in value.items()}
+    if isinstance(value, list | tuple):
+        return [_in_range(each, is_argument) for each in value]
+    if isinstance(value, int) and abs(value) > _LARGEST:
+        return str(value) if is_argument else _LARGEST
+    return value
 
 
 def touched_by(rows: Iterable[ThreadRow]) -> set[str]:

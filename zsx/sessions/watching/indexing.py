@@ -27,10 +27,12 @@ OnProgress = Callable[[int, int], object]
 class Due(NamedTuple):
     found: Found
     unread: int  # about how many bytes
+    has_failed: bool = False  # as it is now
 
     @property
     def work(self) -> int:
-        return self.unread + _FILE_OVERHEAD
+        """One that will fail again must not be worth a process, or each would be followed by another."""
+        return 0 if self.has_failed else self.unread + _FILE_OVERHEAD
 
     @property
     def is_large(self) -> bool:
@@ -71,7 +73,8 @@ def backlog(index: Index, listing: Listing, *, usage_only: bool = False) -> Back
         row, transcript = known.get(key), found.transcript
         if row is None or row.tally != transcript.stamp or not (usage_only or row.fold == transcript.stamp):
             grew = row and row.fold and not transcript.whole and row.position <= transcript.size
-            due.append(Due(found, transcript.size - (row.position if row and grew else 0)))
+            has_failed = bool(row and row.problem and row.failed == transcript.stamp)
+            due.append(Due(found, transcript.size - (row.position if row and grew else 0), has_failed))
     due.sort(key=lambda each: each.found.transcript.modified, reverse=True)
     missing = {row for row in rows if row.key not in listing.found}
     gone = [row for row in missing if not any(is_under(row.path, path) for path in listing.unreadable)]
@@ -84,6 +87,7 @@ class Indexer:
     def __init__(self, index: Index, prices: Prices, *, usage_only: bool = False) -> None:
         self._index, self._prices, self._usage_only = index, prices, usage_only
         self.again: set[int] = set()  # files that must be read once more
+        self.failures: dict[str, str] = {}  # path -> why
 
     def run(self, work: Backlog, on_progress: OnProgress | None = None) -> None:
         done, gone = 0, work.gone
@@ -147,9 +151,10 @@ class Indexer:
             except StoreError:
                 raise
             except Exception as error:  # what was read of it before is kept, and the next look tries again
+                self.failures[found.transcript.path] = reason(error)
                 with writing(self._index) as writer:
                     if visit.take_turn(writer):
-                        writer.set_problem(visit.file, reason(error))
+                        writer.set_problem(visit.file, reason(error), found.transcript.stamp)
         return results
 
 

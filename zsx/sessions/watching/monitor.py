@@ -13,7 +13,7 @@ from zsx.sessions.watching import bulk
 from zsx.sessions.watching.changes import AgentChanges
 from zsx.sessions.watching.indexing import Backlog, Indexer
 from zsx.sessions.watching.liveness import Signs, Trace
-from zsx.sessions.watching.watched import RECENT_MS, Watched
+from zsx.sessions.watching.watched import RECENT_MS, Watched, is_recent
 from zsx.store.index import Index
 from zsx.store.log import now_ms
 
@@ -34,6 +34,7 @@ class Monitor:
         self._bulk: bulk.Bulk | None = None
         self._bulk_failed = False
         self._unreadable: set[str] = set()  # tried again now and then, as a lock can go without a trace
+        self._warned: set[str] = set()
         self._scanning = Scanning(0, 0)
         self._clock = (0, 0)  # the index's, when it was last published
         self._published: set[str] = set()
@@ -82,8 +83,9 @@ class Monitor:
         while not self._stopping:
             try:
                 again = self._watched.using_index(lambda index: self._look(index, changed))  # noqa: B023
-            except ZsxError as error:
-                if trouble != (trouble := str(error)):
+            except Exception as error:  # without this thread, every watched session would freeze unnoticed
+                said = str(error) if isinstance(error, ZsxError) else f"Watching hit a fault: {error!r}"
+                if trouble != (trouble := said):
                     self._put(Trouble(trouble))
                 changes.wait(_RETRY_S)
                 changed = None
@@ -113,6 +115,14 @@ class Monitor:
             work = self._watched.backlog(index, changed)
             self._unreadable = set(work.unreadable)
             again = self._watched.work_off(index, self._share(index, work))
+        # A lock passes by itself.
+        if (
+            (warning := self._watched.take_warning())
+            and "locked" not in warning
+            and warning not in self._warned
+        ):
+            self._warned.add(warning)
+            self._put(Trouble(warning))
         self._publish(index)
         scanning = (
             Scanning(self._bulk.progress[0], self._bulk.progress[1] or 1) if self._bulk else Scanning(0, 0)
@@ -143,7 +153,7 @@ class Monitor:
         self._clock = clock
         for id, each in stored.items():
             self._traces.pop(id, None)
-            if each and (each.trace.sought.at_work or each.state.updated_at > now_ms() - RECENT_MS):
+            if each and is_recent(each.trace):
                 self._traces[id] = each.trace
         before, signs = self._signs, watched.signs(self._traces)
         for id in before.keys() | signs.keys():

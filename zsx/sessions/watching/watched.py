@@ -13,7 +13,7 @@ from zsx.config.folders import Folders
 from zsx.config.settings import Settings
 from zsx.core import events as ev
 from zsx.core.runtime import RUNTIME_VERSION, SessionRuntime
-from zsx.core.text import valid_text
+from zsx.core.text import one_line, valid_text
 from zsx.providers.price_list import PriceList
 from zsx.sessions.watching import liveness
 from zsx.sessions.watching.families import member, root_of
@@ -30,7 +30,7 @@ from zsx.store.index import Index
 from zsx.store.log import END, now_ms
 
 # Raise this whenever a source, the scribe or the index changes what it makes of the same files.
-INDEX_VERSION = 3
+INDEX_VERSION = 4
 RECENT_MS = 24 * 3600 * 1000
 _UNUSED_FOR_S = 14 * 24 * 3600
 _ROUNDS = 4
@@ -55,15 +55,19 @@ class Watched:
         agents = self.registry.agents
         # Two shells can name different folders for an agent. Each gets an index, or they would undo each other.
         folders_read = repr([(name, agent.roots) for name, agent in agents.items()])
-        self.cache = folders.cache / f"index-{hashlib.sha256(os.fsencode(folders_read)).hexdigest()[:12]}"
+        self.cache = folders.cache / f"index-{_short_hash(folders_read)}"
         versions = [
             __version__,
             INDEX_VERSION,
             RUNTIME_VERSION,
             *(agent.version for agent in agents.values()),
         ]
-        self._index = Mending(Index, self.cache / "sessions.db", f"{versions} {self.prices.stamp}")
+        # So does a process that still runs with other prices, or is another version of zsx.
+        stamp = f"{versions} {self.prices.stamp}"
+        self.index_file = self.cache / f"sessions-{_short_hash(stamp)}.db"
+        self._index = Mending(Index, self.index_file, stamp)
         self._pages = Pages(self.registry, self.prices)
+        self._unread: dict[str, str] = {}  # path -> why
 
     def using_index(self, work: Callable[[Index], _T], *, usage_only: bool = False) -> _T:
         """If the index proves damaged, `work` runs again on a rebuilt one."""
@@ -114,7 +118,10 @@ class Watched:
         return self._index.run(read)
 
     def backlog(self, index: Index, changed: Iterable[str] | None, usage_only: bool = False) -> Backlog:
-        return backlog(index, Listing(self.registry.agents, changed), usage_only=usage_only)
+        work = backlog(index, Listing(self.registry.agents, changed), usage_only=usage_only)
+        # Another process may have indexed a file that came after the listing.
+        there = Listing(self.registry.agents, {row.path for row in work.gone}).found if work.gone else {}
+        return work._replace(gone=[row for row in work.gone if row.key not in there])
 
     def work_off(
         self, index: Index, work: Backlog, usage_only: bool = False, on_progress: OnProgress | None = None
@@ -122,7 +129,17 @@ class Watched:
         """Gives the paths that must be read once more."""
         indexer = Indexer(index, self.prices, usage_only=usage_only)
         indexer.run(work, on_progress)
+        self._unread |= work.unreadable | indexer.failures
         return [row.path for file in indexer.again if (row := index.file(file))]
+
+    def take_warning(self) -> str | None:
+        """About what could not be read since the last call."""
+        unread, self._unread = self._unread, {}
+        if not unread:
+            return None
+        path, more = min(unread), f" and {len(unread) - 1:,} more" * (len(unread) > 1)
+        why = unread[path].partition(". ")[0].rstrip(".")
+        return f"Sessions may be missing or out of date: cannot read {one_line(path)} ({why}){more}. See `zsx doctor`."
 
     def glance(self, name: str) -> None:
         """Read just enough to show the transcripts that have `name` in their path."""
@@ -236,6 +253,9 @@ class Watched:
     def _drop_unused_indexes(self) -> None:
         with suppress(OSError):
             os.utime(self.cache)
+            for other in set(self.cache.glob("sessions-*.db")) - {self.index_file}:
+                if not os.path.exists(f"{other}-wal"):  # which goes when its last user does
+                    other.unlink()
             for folder in self.folders.cache.glob("index-*"):
                 if time.time() - folder.stat().st_mtime > _UNUSED_FOR_S:
                     import shutil
@@ -245,6 +265,10 @@ class Watched:
 
 def is_recent(trace: Trace) -> bool:
     return trace.sought.at_work or now_ms() - trace.sought.updated_at < RECENT_MS
+
+
+def _short_hash(text: str) -> str:
+    return hashlib.sha256(os.fsencode(text)).hexdigest()[:12]
 
 
 def _is_fresh(mark: Path) -> bool:

@@ -17,9 +17,11 @@ from zsx.sources.scribe import Reader, Scribe, moment
 _USUAL_WINDOW, _LONG_WINDOW = 200_000, 1_000_000
 _SIDECHAIN = re.compile(rb'"isSidechain": ?true')
 _NO_SIDECHAIN = b'"isSidechain":false'
-_FROM_THE_USER, _HEAD = b'"message":{"role":"user"', 600  # saves searching all of a tool's output
+_MODELS = b'"assistant"'
+_USERS, _HEAD = b'"message":{"role":"user"', 600  # saves searching all of a tool's output
 _ORIGIN = attrgetter("is_sidechain", "request_session_id", "message.model")
 _SPENT = attrgetter("message.id", "message.usage")
+_USAGE, _TAIL = b'"output_tokens"', 2000  # a response may have been appended to a torn row
 _LINKS_KEPT = 200
 # No response holds more than this for the output that it reports.
 _BYTES_PER_TOKEN, _BYTES_PER_BLOCK = 12, 100
@@ -56,7 +58,7 @@ class ClaudeReader(Reader, omit_defaults=True):
         needed = [
             row
             for row in rest
-            if (row.find(_FROM_THE_USER, 0, _HEAD) < 0 and row.find(b'"assistant"') >= 0)
+            if ((row.find(_USERS, 0, _HEAD) < 0 or row.find(_USAGE, -_TAIL) >= 0) and row.find(_MODELS) >= 0)
             or not (self.agent or row.find(_NO_SIDECHAIN) >= 0 or not _SIDECHAIN.search(row))
         ]
         if needed and not self._count(needed, out):

@@ -19,7 +19,7 @@ class Spending(Struct):
     totals: int = 0  # how many different ones there were
     recorded: Tokens | None = None  # the latest record
     turn_has_record: bool = False
-    counted: Tokens | None = None  # the latest event that counted, until a record repeats it
+    counted: list[Tokens] = []  # from this turn's events, whose records may follow
 
     def take(self, row: Row, out: Scribe, is_copy: bool, lineage: str) -> None:
         """`lineage` is the thread that its requests are named after, as an event has no id."""
@@ -29,9 +29,9 @@ class Spending(Struct):
                 self._count(body.info, out, is_copy, lineage)
         elif row.kind in TURN_STARTS:
             self.window = body.model_context_window or self.window
-            self.turn_has_record, self.counted = False, None
+            self.turn_has_record, self.counted = False, []
         elif row.kind == "turn_context":
-            self.counted = None
+            self.counted = []
         elif is_copy:
             return
         elif row.kind == "token_usage_record":
@@ -43,9 +43,11 @@ class Spending(Struct):
         if record.usage is None:
             return
         tokens = _tokens(record.usage)
-        if tokens != self.counted:
+        if tokens in self.counted:
+            self.counted.remove(tokens)
+        else:
             self._spend(record.response_id, tokens, out, record.model)
-        self.recorded, self.turn_has_record, self.counted = tokens, True, None
+        self.recorded, self.turn_has_record = tokens, True
 
     def _count(self, info: Info, out: Scribe, is_copy: bool, lineage: str) -> None:
         self.window = info.model_context_window or self.window
@@ -63,7 +65,7 @@ class Spending(Struct):
         if self.recorded and (self.turn_has_record or tokens == self.recorded or tokens != growth):
             return
         self._spend(f"{lineage} {self.totals} {total.prompt} {total.output}", tokens, out)
-        self.counted = tokens
+        self.counted = [*self.counted[-15:], tokens]
 
     def _notice_lack(self, row: Row, out: Scribe) -> None:
         self.responded |= is_response(row)

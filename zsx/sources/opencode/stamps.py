@@ -39,6 +39,7 @@ _SEQUENCE = "(SELECT seq FROM event_sequence WHERE aggregate_id = s.id)"
 class _Look(NamedTuple):
     holds_for: Marks | None
     sessions: dict[str, Transcript]
+    failure: str | None = None
 
 
 # Run by root, SQLite sets the owner of each -wal that it opens, which a watcher takes for one more change.
@@ -48,9 +49,16 @@ _looks: dict[str, _Look] = {}
 def sessions_in(path: str) -> dict[str, Transcript]:
     marks = marks_of(path)
     if (look := _looks.setdefault(path, _Look(None, {}))).holds_for == marks:
+        if look.failure:
+            raise ZsxError(look.failure)
         return look.sessions
     is_settled = all(abs(time.time_ns() - mark.modified_ns) > _SETTLED_NS for mark in marks)
-    sessions = query(path, lambda connection: _sessions(connection, path))
+    try:
+        sessions = query(path, lambda connection: _sessions(connection, path))
+    except ZsxError as error:
+        if is_settled and any(sign in str(error) for sign in ("malformed", "not a database")):
+            _looks[path] = _Look(marks, look.sessions, str(error))
+        raise
     _looks[path] = _Look(marks if is_settled else None, sessions)
     return sessions
 

@@ -7,7 +7,8 @@ from typing import Literal, NamedTuple
 
 from zsx.core.figures import short_count
 from zsx.core.periods import Period, last_days, local_time, monday_of
-from zsx.sessions.usage_report import OVER_TIME, Grouping, Usage, project_names
+from zsx.core.projects import project_names
+from zsx.sessions.usage_report import OVER_TIME, Grouping, Usage
 
 Measure = Literal["cost", "tokens"]
 Tab = Literal["time", "project", "agent", "model", "session"]

@@ -3,7 +3,7 @@
 from rich.segment import Segment
 
 from zsx.core.figures import short_cost
-from zsx.sessions.overview import count_sessions, midnight
+from zsx.sessions.overview import count_sessions
 from zsx.ui import marks
 from zsx.ui.desk import Desk
 from zsx.ui.rows import BOLD, Item, Row, bar, fitted, row, span, width_of
@@ -26,7 +26,7 @@ def header(desk: Desk, width: int) -> Row:
     ):
         if count:
             items.append(Item([span(f"{glyph} {count} {words}", style)], desk.doing(action)))
-    today = desk.board.spent_since(midnight(desk.now))
+    today = desk.board.spent_today(desk.now)
     cost = Item([span("today ", palette.muted), span(short_cost(today), palette.text)], desk.doing("charts"))
     return bar(width, items, [*_scanning(desk, width), cost], Segment("   "), palette.on_surface)
 

@@ -3,7 +3,9 @@
 from rich.segment import Segment
 
 from zsx.core.figures import short_cost
+from zsx.core.projects import project_names
 from zsx.core.runtime import SessionRuntime
+from zsx.sessions.overview import count_sessions
 from zsx.ui import marks
 from zsx.ui.desk import Desk
 from zsx.ui.rows import BOLD, Row, row, span, width_of, window
@@ -30,29 +32,44 @@ def session_list(desk: Desk, width: int, height: int) -> list[Row]:
             rows.append(_session_line(desk, width, *slot))
         else:
             rows.append(row(width, [span(slot or "", palette.muted + BOLD)]))
-    if above := sum(isinstance(slot, tuple) and not slot[2] for slot in slots[: roster.first_row + 1]) * bool(
-        roster.first_row
-    ):
-        rows[0] = row(width, [span(f"↑ {above} more", palette.muted)])
+    if roster.first_row and (above := _sessions_in(slots[: roster.first_row + 1])):
+        rows[0] = _out_of_sight(desk, width, "↑", above)
         if len(rows) > 1 and isinstance(slot := slots[roster.first_row + 1], tuple) and slot[2]:
             rows[1] = Row()  # the second line of a session whose first is out of sight
     if not slots and not pinned:
         rows.append(
             row(width, [span("nothing matches" if roster.filter else "no sessions yet", palette.muted)])
         )
-    below = sum(isinstance(slot, tuple) and not slot[2] for slot in slots[roster.first_row + room :])
     if rows:
-        rows.append(row(width, [span(f"↓ {below} more" if below else "", palette.muted)]))
+        below = _sessions_in(slots[roster.first_row + room :])
+        rows.append(_out_of_sight(desk, width, "↓", below) if below else Row())
     rows += pinned
     return [*rows, *[Row()] * (height - 1 - len(rows)), _footer(desk, width)]
+
+
+def _sessions_in(slots: list[_Slot]) -> list[SessionRuntime]:
+    return [slot[1] for slot in slots if isinstance(slot, tuple) and not slot[2]]
+
+
+def _out_of_sight(desk: Desk, width: int, arrow: str, states: list[SessionRuntime]) -> Row:
+    palette, counts = desk.palette, count_sessions(states)
+    news = (
+        ("!", counts.waiting, palette.warning),
+        ("●", counts.working, palette.accent),
+        ("+", counts.unread, palette.success),
+    )
+    right = [span(f" {glyph}{count}", style) for glyph, count, style in news if count]
+    return row(width, [span(f"{arrow} {len(states)} more", palette.muted)], right)
 
 
 def _slots(desk: Desk) -> tuple[list[_Slot], int]:
     slots: list[_Slot] = []
     chosen = number = 0
-    for folder, states in desk.roster.groups():
+    groups = desk.roster.groups()
+    names = project_names([folder for folder, _ in groups if folder is not None])
+    for folder, states in groups:
         slots += [None] if slots else []
-        slots.append("history" if folder is None else marks.project_name(folder) or "unknown folder")
+        slots.append("history" if folder is None else names[folder])
         for state in states:
             number += 1
             if state is desk.session:
@@ -70,6 +87,8 @@ def _session_line(desk: Desk, width: int, number: int, state: SessionRuntime, se
         agent = [span(f"{state.agent} ", palette.info)] if state.is_watched else []
         left = [span("  ≠ " if state.id in desk.clashes else "    ", palette.warning), *agent]
         spend, doing = state.usage.total, marks.last_active(state, desk.now) or marks.activity(state)
+        if not state.is_watched and (state.status != "idle" or state.unread):  # there is room for the words
+            doing = marks.activity(state)
         right = [span(short_cost(spend, state.usage.incomplete), palette.muted)] if spend.calls else []
         if width - 3 - width_of([*left, *right]) < min(len(doing), _LEAST_ACTIVITY):
             # Only one of them fits. The mark already says how a session at rest has ended.
