@@ -62,6 +62,7 @@ class ZsxApp(ThemedApp, inherit_bindings=False):
         self.frame = DialogFrame(lambda step: self._perform("down" if step > 0 else "up"))
         self.main = main_screen.MainScreen(desk, self.composer, self.transcript, self.frame)
         self.handlers = Handlers(self)
+        self.once_painted: Callable[[], object] | None = None
         self.once_settled: Callable[[], object] | None = None  # work that must not delay the first key
         self.crash: BaseException | None = None
         self._last_frame = 0.0
@@ -78,6 +79,8 @@ class ZsxApp(ThemedApp, inherit_bindings=False):
         self.redraw()
 
     def on_ready(self) -> None:
+        if self.once_painted:
+            self.set_timer(_FRAME_S, self.once_painted)
         if self.once_settled:
             self.set_timer(_SETTLE_S, self.once_settled)
 

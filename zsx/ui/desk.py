@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from zsx.config.keymap import Keymap
 from zsx.config.settings import Settings
@@ -11,10 +11,12 @@ from zsx.core.runtime import OpenRequest, SessionRuntime
 from zsx.sessions.board import Board
 from zsx.sessions.clashes import Clash, find_clashes
 from zsx.sessions.host import Sessions
-from zsx.sessions.watching.monitor import Monitor
 from zsx.store.log import now_ms
 from zsx.ui.palette import Palette
 from zsx.ui.roster import Roster
+
+if TYPE_CHECKING:
+    from zsx.sessions.watching.monitor import Monitor
 
 Zone = Literal["composer", "transcript", "list"]
 
@@ -65,22 +67,26 @@ class Desk:
     def find_clashes(self) -> None:
         self.clashes = find_clashes(self.board.sessions.values(), now_ms())
 
-    def watch(self) -> Monitor:
-        """Start following other agents."""
-        self.sessions.is_monitored = True
-        self.sessions.reopen_watched()
-        self.monitor = Monitor(self.sessions.folders, self.settings, self.sessions.queue.put)
-        self.monitor.start()
+    def watch(self) -> "Monitor":
+        """Start following other agents, unless that has been done."""
+        from zsx.sessions.watching.monitor import Monitor
+
+        if self.monitor is None:
+            self.sessions.is_monitored = True
+            self.monitor = Monitor(self.sessions.folders, self.settings, self.sessions.queue.put)
+            self.monitor.start()
         return self.monitor
 
     def stop_watching(self) -> None:
-        if self.monitor:
-            self.monitor.stop()
+        if monitor := self.monitor:
+            self.monitor = None
+            monitor.stop()
 
     def watch_again(self) -> None:
         """With new settings, which may name other folders."""
         if self.monitor:
             self.stop_watching()
+            self.sessions.reopen_watched()
             gone = [id for id, state in self.board.sessions.items() if state.is_watched]
             self.watch().want_history(known=gone)
 

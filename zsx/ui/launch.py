@@ -28,10 +28,11 @@ def make_desk(sessions: Sessions, launch: Launch) -> Desk:
 
 def run_app(sessions: Sessions, launch: Launch) -> str | None:
     """Returns "demo" when the user left in order to play the demo."""
+    sessions.is_monitored = True
+    sessions.reopen_watched()  # from now on, nothing in the app waits for an index to be rebuilt
     desk = make_desk(sessions, launch)
     for name in ("LINES", "COLUMNS"):  # Textual would believe them over the terminal
         os.environ.pop(name, None)
-    monitor = desk.watch()  # now, so that the recent sessions are there for the first paint
     _import_textual(kitty_keyboard=desk.settings.ui.kitty_keyboard)
     from zsx.ui.app import SettingsSaved, ZsxApp
 
@@ -42,8 +43,9 @@ def run_app(sessions: Sessions, launch: Launch) -> str | None:
         gc.freeze()  # start-up makes many objects and no garbage, so the collector was off for it
         gc.enable()
         watcher.start()
-        monitor.want_history()
+        desk.watch().want_history()
 
+    app.once_painted = desk.watch
     app.once_settled = settle
     try:
         asyncio.run(_run(app))
