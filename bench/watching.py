@@ -151,7 +151,7 @@ def archive(home: Home, runs: int) -> None:
 
 
 def first_scan(app: App) -> None:
-    print(f"start to the first paint, with no index, s: {app.wait_for('reading'):.2f}")
+    print(f"start to the first progress, with no index, s: {app.wait_for('reading'):.2f}")
     echoes, peak = app.type_while_indexing()
     report("key echo during the first scan, ms", echoes)
     print(f"first scan: {app.age:.1f} s, at most {peak:.0f} MB")
