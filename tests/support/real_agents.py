@@ -139,8 +139,12 @@ class Codex:
         return ["env", f"MOCK_API_KEY={KEY}", "codex", *self._options]
 
     def get_ready(self, window):
-        window.see("2. Trust all and continue")
-        window.press("2", "Enter")
+        choice = "2. Trust all and continue"
+        window.see(choice)
+        for _ in range(5):  # it drops keys that come just as the question appears
+            window.press("2", "Enter")
+            if comes_true(lambda: choice not in window.screen(), 5):
+                break
         window.see("? for shortcuts")
 
     def shell(self, command, guarded=False, background=False):
