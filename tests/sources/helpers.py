@@ -10,8 +10,16 @@ import msgspec
 from zsx.core import events as ev
 from zsx.core.fold import fold
 from zsx.sources import lines
-from zsx.sources.reading import Bookmark, NoPrices, Reading
+from zsx.sources.reading import Bookmark, Reading
 from zsx.sources.sums import Sums
+
+
+class NoPrices:
+    def cost(self, model, tokens, at):
+        return None
+
+    def context_window(self, model):
+        return None
 
 
 def write_rows(path, rows, mode="w"):

@@ -1,13 +1,10 @@
 """`hooks`, `hooks install` and `hooks uninstall`."""
 
-import sys
 from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-import typer
-
-from zsx.cli.output import note, say, say_json, say_table
+from zsx.cli.output import confirm, note, say, say_json, say_table
 from zsx.config.folders import Folders
 from zsx.config.toml_files import suggestion
 from zsx.core.errors import UsageError
@@ -69,7 +66,10 @@ def _carry_out(changes: list[Change], folders: Folders, options: Options, instal
         for change in needed:
             (note if asks else say)(change.diff())
     if asks:
-        _confirm(len(needed))
+        confirm(
+            f"Change {plural(len(needed), 'file')}?",
+            "Nothing was changed, as there is no terminal to ask on. Add --yes, or --dry-run.",
+        )
     results = []
     for change in changes:
         applies = change.is_needed and not options.dry_run
@@ -89,14 +89,6 @@ def _carry_out(changes: list[Change], folders: Folders, options: Options, instal
             say(_outcome(change, options.dry_run, installs, backup, next_step))
     if options.as_json:
         say_json(results)
-
-
-def _confirm(count: int) -> None:
-    if not sys.stdin.isatty():
-        raise UsageError("Nothing was changed, as there is no terminal to ask on. Add --yes, or --dry-run.")
-    note(f"Change {plural(count, 'file')}? [y/N] ", end="")
-    if sys.stdin.buffer.readline().strip().lower() not in (b"y", b"yes"):
-        raise typer.Exit(130)
 
 
 def _outcome(

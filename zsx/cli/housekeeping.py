@@ -1,12 +1,7 @@
 """`rename`, `archive` and `rm`."""
 
-import sys
-
-import typer
-
 from zsx.cli.browsing import opened
-from zsx.cli.output import note, say, say_json
-from zsx.core.errors import UsageError
+from zsx.cli.output import confirm, note, say, say_json
 from zsx.core.runtime import SessionRuntime
 from zsx.core.text import one_line
 from zsx.sessions import views
@@ -37,11 +32,10 @@ def remove_session(prefix: str, yes: bool, as_json: bool) -> None:
             )
             return
         if not yes:
-            if not sys.stdin.isatty():
-                raise UsageError("Deleting cannot be undone, and there is no terminal to ask on. Add --yes.")
-            note(f'Delete "{one_line(state.title)}" for good? [y/N] ', end="")
-            if sys.stdin.buffer.readline().strip().lower() not in (b"y", b"yes"):
-                raise typer.Exit(130)
+            confirm(
+                f'Delete "{one_line(state.title)}" for good?',
+                "Deleting cannot be undone, and there is no terminal to ask on. Add --yes.",
+            )
         sessions.remove(state.id)
         _report("Deleted", state, as_json)
 

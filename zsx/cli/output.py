@@ -2,18 +2,14 @@
 
 import json
 import os
-import re
 import sys
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, TextIO
 
 from zsx.core.errors import UsageError, ZsxError
-from zsx.core.text import terminal_safe, valid_data
+from zsx.core.text import safe_json, terminal_safe, valid_data
 from zsx.sessions.host import project_folder
-
-# JSON allows these raw, but terminals act on them and some line readers split at them.
-_UNSAFE_IN_JSON = re.compile("[\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
 
 
 def working_folder(given: Path | None = None) -> Path:
@@ -32,6 +28,15 @@ def note(text: str, end: str = "\n") -> None:
     write(sys.stderr, terminal_safe(text) + end)
 
 
+def confirm(question: str, without_terminal: str) -> None:
+    """Returns only on a yes."""
+    if not sys.stdin.isatty():
+        raise UsageError(without_terminal)
+    note(f"{question} [y/N] ", end="")
+    if sys.stdin.buffer.readline().strip().lower() not in (b"y", b"yes"):
+        raise SystemExit(130)
+
+
 def progress(doing: str) -> Callable[[int, int], None]:
     """A count on a terminal's stderr, which is wiped once it is complete."""
 
@@ -44,7 +49,7 @@ def progress(doing: str) -> Callable[[int, int], None]:
 
 def say_json(value: Any, *, indent: int | None = 2) -> None:
     text = json.dumps(valid_data(value), indent=indent, ensure_ascii=False)
-    write(sys.stdout, _UNSAFE_IN_JSON.sub(lambda match: f"\\u{ord(match[0]):04x}", text) + "\n", "utf-8")
+    write(sys.stdout, safe_json(text) + "\n", "utf-8")
 
 
 def say_table(rows: Sequence[Sequence[str]]) -> None:

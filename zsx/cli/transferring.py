@@ -5,10 +5,8 @@ import sys
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-import typer
-
 from zsx.cli.browsing import opened
-from zsx.cli.output import note, say, say_json, working_folder, write
+from zsx.cli.output import confirm, note, say, say_json, working_folder, write
 from zsx.core.errors import UsageError
 from zsx.core.figures import plural
 from zsx.core.masking import Masker
@@ -29,7 +27,10 @@ def export_session(
         pieces = exported(sessions, session, format, masker if masks else None)
         facts = {"session": session, "format": format, "path": str(output.absolute()) if output else None}
         if output:
-            save(pieces, output, replacing=is_taken(output) and (yes or _may_replace(output)))
+            if (replacing := is_taken(output)) and not yes:
+                name = one_line(str(output))
+                confirm(f"Replace {name}?", f"{name} exists. Add --yes to replace it, or give another name.")
+            save(pieces, output, replacing=replacing)
             if as_json:
                 say_json(facts | {"masked": masker.count})
             else:
@@ -38,15 +39,6 @@ def export_session(
             _print(_as_json(facts, pieces, masker) if as_json else pieces)
     if masker.count:
         note(f"Masked {plural(masker.count, 'likely secret')}. --no-mask leaves secrets in.")
-
-
-def _may_replace(path: Path) -> bool:
-    if not sys.stdin.isatty():
-        raise UsageError(f"{one_line(str(path))} exists. Add --yes to replace it, or give another name.")
-    note(f"Replace {one_line(str(path))}? [y/N] ", end="")
-    if sys.stdin.buffer.readline().strip().lower() not in (b"y", b"yes"):
-        raise typer.Exit(130)
-    return True
 
 
 def _as_json(facts: dict[str, str | None], pieces: Iterable[str], masker: Masker) -> Iterator[str]:

@@ -1,6 +1,5 @@
 """Changing config.toml, keeping the user's comments and order."""
 
-import os
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
@@ -8,6 +7,7 @@ from typing import Any
 import tomlkit
 from filelock import FileLock
 
+from zsx.config.replacing import replace_file
 from zsx.config.settings import Settings, parse_settings
 from zsx.config.toml_files import ConfigError, dotted, parse, read_text
 
@@ -38,7 +38,7 @@ def _update(path: Path, keys: Sequence[str], change: Callable[[Any], Any]) -> Se
             _change(document, keys, change, path)
             text = tomlkit.dumps(document).replace("\n", "\r\n" if "\r\n" in text else "\n")
             settings = parse_settings(text, path)
-            _replace(path.resolve(), text)  # resolved, as it may be a link into a dotfiles repository
+            replace_file(path.resolve(), text.encode())  # it may be a link into a dotfiles repository
     except OSError as error:
         raise ConfigError(
             path, f"cannot be saved: {error.strerror}. Check the folder and the disk."
@@ -63,13 +63,3 @@ def _change(
         value, members = tomlkit.inline_table(), value
         value.update(members)
     table[keys[depth]] = value
-
-
-def _replace(path: Path, text: str) -> None:
-    draft = path.with_name(f".{path.name}.new")
-    with draft.open("wb") as file:
-        os.fchmod(file.fileno(), path.stat().st_mode if path.exists() else 0o600)
-        file.write(text.encode())
-        file.flush()
-        os.fsync(file.fileno())
-    draft.replace(path)

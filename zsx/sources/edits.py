@@ -6,15 +6,18 @@ from difflib import SequenceMatcher
 from zsx.core.text import clipped
 
 _CONTEXT = 3
-_LONGEST = 100_000  # characters of a diff
+LONGEST_DIFF = 100_000  # characters
 _MOST_PAIRS = 200 * 200  # of lines to compare; past that, what differs is shown as replaced whole
 
 
 def unified_diff(path: str, old: str, new: str) -> str:
     """Line numbers count from the start of the texts, which may be only a piece of the file."""
+    return titled(path, "".join(_hunks(_lines(old), _lines(new))))
+
+
+def titled(path: str, hunks: str) -> str:
     name = path.lstrip("/").replace("\n", " ")
-    body = "".join(_hunks(_lines(old), _lines(new)))
-    return f"--- a/{name}\n+++ b/{name}\n{clipped(body, _LONGEST)}"
+    return f"--- a/{name}\n+++ b/{name}\n{clipped(hunks, LONGEST_DIFF)}"
 
 
 def _lines(text: str) -> list[str]:

@@ -7,7 +7,6 @@ import msgspec
 
 from zsx.core import events as ev
 from zsx.core.text import one_line
-from zsx.core.usage import Tokens
 from zsx.sources.lines import LONGEST_LINE, batches_from, lines_from, mended, salvaged
 from zsx.sources.scribe import Pad, Prices, Scribe, Thread
 from zsx.sources.source import Source, Transcript
@@ -30,14 +29,6 @@ class Bookmark(msgspec.Struct):
     seen: int  # how many keys
     pad: Pad
     reader: msgspec.Raw
-
-
-class NoPrices:
-    def cost(self, model: str, tokens: Tokens, at: int) -> int | None:
-        return None
-
-    def context_window(self, model: str) -> int | None:
-        return None
 
 
 class Reading:

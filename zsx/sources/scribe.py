@@ -73,6 +73,10 @@ class Thread(Struct):
     inherited_to: int = 0
     open_calls: dict[str, OpenCall] = {}
 
+    def take_in(self, aside: "Thread") -> None:
+        self.title, self.finished = aside.title or self.title, self.finished or aside.finished
+        self.role = self.role if aside.role == "general" else aside.role
+
 
 class Pad(Struct):
     """What a scribe remembers between rows."""

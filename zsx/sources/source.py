@@ -11,6 +11,14 @@ if TYPE_CHECKING:
     from zsx.sources.scribe import Reader
 
 
+def names_in(folder: str) -> list[str]:
+    """No names for a folder that is missing or cannot be read."""
+    try:
+        return os.listdir(folder)
+    except OSError:
+        return []
+
+
 class Place(NamedTuple):
     """A folder to watch. It need not exist yet."""
 

@@ -119,15 +119,15 @@ class Desk:
         """Whether another zsx process is running the session."""
         return state.needs_worker and not state.is_watched and not self.sessions.hosts(state.id)
 
-    def agent_label(self, state: SessionRuntime) -> str:
-        """What people call a watched session's agent."""
-        agent = self.sessions.watched.registry.agents.get(state.agent)
-        return agent.source.label if agent else state.agent
+    def agent_label(self, name: str) -> str:
+        """What people call the agent."""
+        agent = self.sessions.watched.registry.agents.get(name)
+        return agent.source.label if agent else name
 
     def answered_where(self, state: SessionRuntime) -> str | None:
         """Where the session's requests are answered, if not here."""
         if state.is_watched:
-            return f"in {self.agent_label(state)}"
+            return f"in {self.agent_label(state.agent)}"
         return "in another zsx" if self.is_elsewhere(state) else None
 
     def say(self, text: str, *, is_error: bool = False) -> None:

@@ -167,7 +167,7 @@ class MainScreen(Screen[None], inherit_bindings=False):
     def _placeholder(self) -> str:
         desk, state = self._desk, self._desk.session
         if state.is_watched:
-            return f"Reply in {desk.agent_label(state)} · /command · {desk.keymap.label('new')} new session"
+            return f"Reply in {desk.agent_label(state.agent)} · /command · {desk.keymap.label('new')} new session"
         if desk.zone != "composer":
             return f"{desk.keymap.label('back')} to write"
         if desk.is_blank:

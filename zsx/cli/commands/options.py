@@ -24,3 +24,14 @@ Yes = Annotated[bool, typer.Option("--yes", "-y", help="Do not ask.")]
 NoDetach = Annotated[
     bool, typer.Option("--no-detach", help="Keep workers in the app's process, as is the default.")
 ]
+Agents = Annotated[
+    list[str] | None, typer.Option("--agent", metavar="NAME", help="Only this agent. Can be repeated.")
+]
+Projects = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--project",
+        metavar="FOLDER",
+        help="Only this folder and those in it, or the project of this name. Can be repeated.",
+    ),
+]

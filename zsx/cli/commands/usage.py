@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 import typer
 
-from zsx.cli.commands.options import Json
+from zsx.cli.commands.options import Agents, Json, Projects
 
 app = typer.Typer()
 
@@ -25,17 +25,8 @@ def usage(
     until: Annotated[
         str | None, typer.Option(metavar="DATE", help="The last day, which is included.")
     ] = None,
-    agents: Annotated[
-        list[str] | None, typer.Option("--agent", metavar="NAME", help="Only this agent. Can be repeated.")
-    ] = None,
-    projects: Annotated[
-        list[str] | None,
-        typer.Option(
-            "--project",
-            metavar="FOLDER",
-            help="Only this folder and those in it, or the project of this name. Can be repeated.",
-        ),
-    ] = None,
+    agents: Agents = None,
+    projects: Projects = None,
     as_json: Json = False,
     as_csv: Annotated[bool, typer.Option("--csv", help="Print CSV.")] = False,
 ) -> None:

@@ -10,7 +10,7 @@ import msgspec
 
 from zsx.core import events as ev
 from zsx.core.errors import UsageError
-from zsx.core.text import one_line, valid_data
+from zsx.core.text import one_line, safe_json, valid_data
 from zsx.core.values import SubagentStatus
 from zsx.sessions.transfer.spool import Losses, Spool
 from zsx.sessions.transfer.story import Story, Strand
@@ -20,8 +20,6 @@ from zsx.sources.scribe import moment
 FORMAT, VERSION = "zsx-session", 1
 _OPENING = re.compile(rb'"format"\s*:\s*"zsx-session"')
 _EPOCH = datetime.fromtimestamp(0, UTC)
-# JSON allows these raw, but terminals act on them and some line readers split at them.
-_UNSAFE = re.compile("[\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
 
 
 class _Line(msgspec.Struct):
@@ -77,9 +75,7 @@ def _line(fields: dict[str, Any]) -> str:
         text = msgspec.json.encode(fields).decode()
     except UnicodeEncodeError:
         text = msgspec.json.encode(valid_data(fields)).decode()
-    if "\x7f" in text or not text.isascii():
-        text = _UNSAFE.sub(lambda match: f"\\u{ord(match[0]):04x}", text)
-    return text + "\n"
+    return safe_json(text) + "\n"
 
 
 def is_export(head: bytes) -> bool:

@@ -37,8 +37,7 @@ class Reader:
                 self._losses.add(own_name, None, reason(error))
         for aside in self._asides:
             if thread := self._threads.get(aside.id):
-                thread.title, thread.finished = aside.title or thread.title, thread.finished or aside.finished
-                thread.role = thread.role if aside.role == "general" else aside.role
+                thread.take_in(aside)
         ids = dict.fromkeys([*self._threads, *self._said])
         subagents = [self._subagent(id) for id in ids if id != main.id]
         strand = Strand(main.id, main.title, main.model, self._spool.reader(main.id))

@@ -50,8 +50,7 @@ def member(index: Index, thread: str) -> Member | None:
         other, said = index.decoded(row.state, RUNTIME), index.decoded(row.facts, FACTS)
         state.usage.absorb(other.usage)
         if not row.is_shown:
-            facts.title, facts.finished = said.title or facts.title, facts.finished or said.finished
-            facts.role = facts.role if said.role == "general" else said.role
+            facts.take_in(said)
         elif other.usage.main.calls:  # what the two share counts in this one alone
             state.prompts += other.prompts
             state.tool_calls += other.tool_calls

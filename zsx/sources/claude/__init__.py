@@ -5,7 +5,7 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
 
-from zsx.sources.source import Place, Presence, Sought, Source, Transcript
+from zsx.sources.source import Place, Presence, Sought, Source, Transcript, names_in
 
 if TYPE_CHECKING:
     from zsx.sources.scribe import Reader
@@ -72,12 +72,8 @@ def _holds_projects(root: str) -> bool:
     """A folder from config.toml may be `projects` itself, a copy of it, or one project's folder."""
     if os.path.isdir(os.path.join(root, _PROJECTS)):
         return False
-    try:
-        names = os.listdir(root)
-    except OSError:
-        names = []
     is_ours = re.compile(r"-|[0-9a-f-]{36}\.jsonl$").match
-    return os.path.basename(root) == _PROJECTS or any(map(is_ours, names))
+    return os.path.basename(root) == _PROJECTS or any(map(is_ours, names_in(root)))
 
 
 def _registry(root: str) -> str:

@@ -5,9 +5,8 @@ from typing import Any, TypeVar
 import msgspec
 from msgspec import Raw, Struct
 
-from zsx.core.text import clipped
 from zsx.core.values import CallKind
-from zsx.sources.edits import unified_diff
+from zsx.sources.edits import titled, unified_diff
 
 SHELLS = ("Bash", "PowerShell")
 AGENTS = ("Agent", "Task")
@@ -23,7 +22,6 @@ _SUBJECTS = (
     *("command", "file_path", "notebook_path", "pattern", "url", "query", "skill", "subject", "description"),
     *("path", "plan", "prompt", "task_id", "taskId", "shell_id", "bash_id", "to"),
 )
-_LONGEST_DIFF = 100_000
 _Shape = TypeVar("_Shape", bound=Struct)
 
 
@@ -104,7 +102,7 @@ def diff_of(path: str, arguments: Arguments, outcome: Outcome) -> str:
             + "".join(f"{line}\n" for line in hunk.lines)
             for hunk in hunks
         )
-        return unified_diff(path, "", "") + clipped(body, _LONGEST_DIFF)
+        return titled(path, body)
     changes = arguments.edits or [arguments]
     old, new = "\n".join(c.old_string for c in changes), "\n".join(c.new_string for c in changes)
     return unified_diff(path, old, new or arguments.content or arguments.new_source)

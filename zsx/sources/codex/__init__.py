@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING
 
-from zsx.sources.source import Place, Presence, Sought, Source, Transcript
+from zsx.sources.source import Place, Presence, Sought, Source, Transcript, names_in
 
 if TYPE_CHECKING:
     from zsx.sources.scribe import Reader
@@ -56,10 +56,7 @@ class CodexSource(Source):
 
 def _holds_rollouts(root: str) -> bool:
     """A folder from config.toml may be `sessions` itself, a copy of it, or a part of it."""
-    try:
-        names = os.listdir(root)
-    except OSError:
-        names = []
+    names = names_in(root)
     if not set(names).isdisjoint(ROLLOUT_FOLDERS):
         return False
     return os.path.basename(root) in ROLLOUT_FOLDERS or any(

@@ -6,11 +6,10 @@ from typing import NamedTuple
 
 from zsx.core.text import clipped
 from zsx.sources.codex.rows import object_in, string
-from zsx.sources.edits import unified_diff
+from zsx.sources.edits import LONGEST_DIFF, titled, unified_diff
 
 PATCH_START = "*** Begin Patch"
 _FILE = re.compile(r"^\*\*\* (?:Add|Update|Delete) File: (.+)\n?(?:\*\*\* Move to: (.+)\n?)?", re.MULTILINE)
-_LONGEST = 100_000
 
 
 class Edit(NamedTuple):
@@ -47,8 +46,7 @@ def _absolute(name: str, folder: str) -> str:
 
 
 def _edit(path: str, hunks: str) -> Edit:
-    title = "" if hunks.startswith("--- ") else unified_diff(path, "", "")
-    return Edit(path, title + clipped(hunks, _LONGEST))
+    return Edit(path, clipped(hunks, LONGEST_DIFF) if hunks.startswith("--- ") else titled(path, hunks))
 
 
 def _hunks(body: str) -> str:

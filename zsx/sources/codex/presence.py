@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from contextlib import suppress
 
 from zsx.sources.process_table import open_files, processes
-from zsx.sources.source import Presence, Sought
+from zsx.sources.source import Presence, Sought, names_in
 
 LOCK_TABLE = "/proc/locks"
 _ID_LENGTH = 36
@@ -14,7 +14,7 @@ _QUICKEST_START_S = 0.3
 
 def presence(lock_folders: Iterable[str], sought: Sequence[Sought]) -> dict[str, Presence]:
     folders = [folder for folder in lock_folders if os.path.isdir(folder)]
-    lock_files = {name: os.path.join(folder, name) for folder in folders for name in _names(folder)}
+    lock_files = {name: os.path.join(folder, name) for folder in folders for name in names_in(folder)}
     table = _lock_table() if lock_files else {}
     latest = {_thread(each.native_id): each for each in sorted(sought, key=lambda each: each.updated_at)}
     found: dict[str, Presence] = {}
@@ -48,13 +48,6 @@ def _resumed_at(lock: str, rollout: str) -> int:
 def _thread(native_id: str) -> str:
     """A thread that went on in a new file has that file's id appended."""
     return native_id[:_ID_LENGTH] if native_id[_ID_LENGTH:].startswith("_") else native_id
-
-
-def _names(folder: str) -> list[str]:
-    try:
-        return os.listdir(folder)
-    except OSError:
-        return []
 
 
 def _lock_table() -> dict[int, list[tuple[int, int]]] | None:

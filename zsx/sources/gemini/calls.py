@@ -8,9 +8,8 @@ import msgspec
 from msgspec import Struct
 
 from zsx.core import events as ev
-from zsx.core.text import clipped
 from zsx.core.values import CallKind, PlanItem, SubagentStatus, ToolCall
-from zsx.sources.edits import unified_diff
+from zsx.sources.edits import titled, unified_diff
 from zsx.sources.gemini.rows import Call, Response, pieces_of, text_of
 from zsx.sources.scribe import Scribe
 
@@ -27,7 +26,6 @@ _OUTPUT = re.compile(r"(?:Command: .*?\nDirectory: [^\n]*\n)?Output: ", re.DOTAL
 _FOOTER = re.compile(r"(Error|Exit Code|Signal|Background PIDs|Process Group PGID): (.*)")
 _JOB = re.compile(r"Command (?:moved to background \(|is running in background\. )PID: (\d{1,9})")
 _JOB_END = re.compile(r"\[Background command completed (successfully)?.*?background-(\d+)\.log\]")
-_LONGEST_DIFF = 100_000
 
 
 class Display(Struct, rename="camel"):
@@ -151,7 +149,7 @@ def _without_footer(text: str) -> tuple[str, dict[str, str]]:
 def _edit(id: str, call: Call, text: str, out: Scribe) -> None:
     arguments, display, named = _arguments(call), _display(call), out.thread.open_calls[id].subject
     if (start := display.file_diff.find("\n@@ ")) >= 0:
-        diff = unified_diff(named, "", "") + clipped(display.file_diff[start + 1 :], _LONGEST_DIFF)
+        diff = titled(named, display.file_diff[start + 1 :])
     else:
         new = arguments.get("new_string", arguments.get("content", ""))
         diff = unified_diff(named, str(arguments.get("old_string", "")), str(new))

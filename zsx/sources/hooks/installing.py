@@ -3,7 +3,6 @@
 import codecs
 import hashlib
 import os
-import shutil
 import stat
 import subprocess
 import tempfile
@@ -15,6 +14,7 @@ from typing import Literal, NamedTuple
 import msgspec
 
 from zsx.config.folders import Folders
+from zsx.config.replacing import replace_file
 from zsx.core.errors import UsageError, ZsxError
 from zsx.sources.edits import unified_diff
 from zsx.sources.hooks.agents import Agent, agents
@@ -141,9 +141,9 @@ def apply(change: Change, folders: Folders) -> Path | None:
                     os.rmdir(folder)
         else:
             if origin and _edited(agent, after, None) != after:
-                _replace(_origin_file(agent, after, folders), msgspec.json.encode(origin))
+                replace_file(_origin_file(agent, after, folders), msgspec.json.encode(origin))
             path.parent.mkdir(parents=True, exist_ok=True)
-            _replace(path, after)
+            replace_file(path, after)
     except OSError as error:
         raise ZsxError(
             f"{agent.file} was left alone: cannot write {error.filename or path}: {error.strerror}. "
@@ -165,21 +165,6 @@ def _read(path: Path) -> bytes | None:
     if len(data) > _MAX_BYTES:
         raise UsageError(f"{path} is larger than the limit of 1 MB. Is this the right file?")
     return data
-
-
-def _replace(path: Path, data: bytes) -> None:
-    """A new file is private."""
-    descriptor, draft = tempfile.mkstemp(prefix=f".{path.name}.", dir=path.parent)
-    try:
-        with open(descriptor, "wb") as file:
-            with suppress(FileNotFoundError):
-                shutil.copymode(path, draft)
-            file.write(data)
-            file.flush()
-            os.fsync(descriptor)
-        os.replace(draft, path)
-    finally:
-        Path(draft).unlink(missing_ok=True)
 
 
 def _text(data: bytes | None) -> str | None:
@@ -208,7 +193,7 @@ def _back_up(agent: Agent, data: bytes, folders: Folders) -> Path:
     prefix = f"{agent.name}-{time.strftime('%Y%m%d-%H%M%S')}-"
     descriptor, name = tempfile.mkstemp(f"-{agent.file.name}", prefix, _backups(folders))
     os.close(descriptor)
-    _replace(Path(name), data)
+    replace_file(Path(name), data)
     return Path(name)
 
 

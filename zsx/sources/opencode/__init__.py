@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING
 
-from zsx.sources.source import Place, Presence, Sought, Source, Transcript
+from zsx.sources.source import Place, Presence, Sought, Source, Transcript, names_in
 
 if TYPE_CHECKING:
     from zsx.sources.scribe import Reader
@@ -96,10 +96,7 @@ def _is_database(root: str, path: str) -> bool:
 
 
 def _databases(root: str) -> list[str]:
-    try:
-        return [path for name in os.listdir(root) if _is_database(root, path := os.path.join(root, name))]
-    except OSError:
-        return []
+    return [path for name in names_in(root) if _is_database(root, path := os.path.join(root, name))]
 
 
 def _has_migrated(root: str, session: str) -> bool:

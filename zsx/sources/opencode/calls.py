@@ -7,7 +7,7 @@ from typing import Any, Literal
 from zsx.core import events as ev
 from zsx.core.text import clipped
 from zsx.core.values import CallKind, PlanItem, SubagentStatus, ToolCall
-from zsx.sources.edits import unified_diff
+from zsx.sources.edits import LONGEST_DIFF, unified_diff
 from zsx.sources.opencode.records import NO_TIMES, CallState, Failure, Part
 from zsx.sources.scribe import Scribe, moment
 
@@ -20,7 +20,6 @@ _REFUSALS = (
     "The user rejected permission to use this specific tool call.",
     "The user dismissed this question",
 )
-_LONGEST_DIFF = 100_000
 
 
 class Call:
@@ -136,7 +135,7 @@ def exit_code(metadata: dict[str, Any]) -> int | None:
 
 def _diff(holder: dict[str, Any]) -> str:
     diff = _text(holder, "patch", "diff")
-    return clipped(diff.partition("=\n")[2] if diff.startswith("Index: ") else diff, _LONGEST_DIFF)
+    return clipped(diff.partition("=\n")[2] if diff.startswith("Index: ") else diff, LONGEST_DIFF)
 
 
 def _text(holder: dict[str, Any], *keys: str) -> str:

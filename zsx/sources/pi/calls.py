@@ -8,9 +8,8 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
-from zsx.core.text import clipped
 from zsx.core.values import ToolCall
-from zsx.sources.edits import unified_diff
+from zsx.sources.edits import titled, unified_diff
 from zsx.sources.pi.rows import Block, Message, text_of
 from zsx.sources.scribe import Scribe
 
@@ -18,7 +17,6 @@ _SHELLS = ("bash", "powershell")
 _SUBJECTS = ("command", "pattern", "path", "file_path", "url", "query", "question", "task", "prompt", "code")
 _EXIT_CODE = re.compile(r"Command exited with code (-?\d{1,9})\s*\Z")
 _NUMBERED = re.compile(r"([ +-]) *(\d{1,9}) (.*)", re.DOTALL)
-_LONGEST_DIFF = 100_000
 
 
 class Calls(Struct, omit_defaults=True):
@@ -45,7 +43,7 @@ class Calls(Struct, omit_defaults=True):
         else:
             match msgspec.json.decode(message.details):
                 case {"diff": str(numbered)} if hunks := "".join(_hunks(numbered)):
-                    diff = unified_diff(call.subject, "", "") + clipped(hunks, _LONGEST_DIFF)
+                    diff = titled(call.subject, hunks)
             path = os.path.join(out.thread.cwd, os.path.expanduser(call.subject.removeprefix("@")))
             out.result(id, text, path=os.path.normpath(path), diff=diff)
         self.diffs.pop(id, None)

@@ -90,7 +90,9 @@ class Charts(Dialog):
             return [*head, *body], foot
         self._agents |= dict.fromkeys(everything.by("agent"))
         palette = self.desk.palette
-        look = Look(width, palette, self._measured, fills_for(list(self._agents), palette), self._label)
+        look = Look(
+            width, palette, self._measured, fills_for(list(self._agents), palette), self.desk.agent_label
+        )
         if self._tab == "time":
             self._parts = subject.columns(self._room)
         else:
@@ -212,15 +214,11 @@ class Charts(Dialog):
         rows = [self.rule(width), Row(), *self._notice(width), *self.paragraph(words, width, palette.muted)]
         return [*rows, *[Row()] * height][:height] if height > len(rows) else rows[2:][:height]
 
-    def _label(self, agent: str) -> str:
-        found = self.desk.sessions.watched.registry.agents.get(agent)
-        return found.source.label if found else agent
-
     def _title(self, part: Part) -> str:
         if part.grouping == "session":
             state = self.desk.board.sessions.get(part.key)
             return marks.title_of(state) if state else part.key[:8]
-        return self._label(part.key) if part.grouping == "agent" else part.name
+        return self.desk.agent_label(part.key) if part.grouping == "agent" else part.name
 
     def _name(self, subject: Subject, part: Part) -> list[Segment]:
         palette = self.desk.palette
@@ -236,7 +234,7 @@ class Charts(Dialog):
         if part.grouping == "session":
             first = part.usage.items[0]
             segments.append(
-                span(f"  {self._label(first.agent)}  {marks.short_path(first.cwd)}", palette.muted)
+                span(f"  {self.desk.agent_label(first.agent)}  {marks.short_path(first.cwd)}", palette.muted)
             )
         return segments
 

@@ -21,7 +21,7 @@ class HandlerBase:
         if action in _NEED_A_SESSION and desk.is_blank:
             return "no session is open"
         if action in _NEED_A_WORKER and state.is_watched:
-            return f"zsx only watches this {desk.agent_label(state)} session"
+            return f"zsx only watches this {desk.agent_label(state.agent)} session"
         if action == "stop" and not (state.in_turn or state.active_subagents):
             return "nothing is running"
         if action == "archive" and state.status == "ended":

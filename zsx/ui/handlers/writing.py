@@ -28,7 +28,7 @@ class WritingHandlers(HandlerBase):
         elif desk.session.is_watched:
             if text:
                 raise UsageError(
-                    f"zsx only watches this session. Write to it in {desk.agent_label(desk.session)},"
+                    f"zsx only watches this session. Write to it in {desk.agent_label(desk.session.agent)},"
                     f" or press {desk.keymap.label('new')} for a session of zsx's own."
                 )
         elif not desk.session.model:

@@ -78,7 +78,7 @@ def title(desk: Desk, width: int) -> list[Row]:
             span(f" {folder if len(folder) < width // 3 else marks.project_name(shown.cwd)}", palette.muted)
         ]
         if shown.is_watched:
-            right.insert(0, span(f" {desk.agent_label(shown)}", palette.info))
+            right.insert(0, span(f" {desk.agent_label(shown.agent)}", palette.info))
         click = desk.doing("rename")
     rule = palette.accent if desk.zone == "transcript" else palette.border
     line = "━" if desk.zone == "transcript" else "─"
