@@ -14,6 +14,7 @@ from zsx.core import events as ev
 from zsx.core.figures import dollars
 from zsx.core.model import Model
 from zsx.core.usage import TICKS_PER_DOLLAR
+from zsx.core.values import Terms
 from zsx.providers.connect import connect
 from zsx.providers.prices import ModelFacts, look_up
 from zsx.store.journal import Journal
@@ -39,6 +40,7 @@ class Scope:
     ) -> None:
         self.root = root
         self.options = options
+        self.terms = Terms()  # of the latest prompt
         self.cwd = Path(root.state.cwd)
         self.settings = load_settings(folders.config_file)
         self.workspace = Workspace(self.cwd, key_variables(self.settings), root.state.id)

@@ -2,7 +2,9 @@
 
 from typing import Literal, NamedTuple
 
-Context = Literal["anywhere", "composer", "list", "transcript", "dialog", "inbox", "panels", "charts"]
+Context = Literal[
+    "anywhere", "composer", "list", "transcript", "dialog", "inbox", "panels", "charts", "changes", "quitting"
+]
 CONTEXT_TITLES: dict[Context, str] = {
     "anywhere": "Anywhere",
     "composer": "Composer",
@@ -11,6 +13,8 @@ CONTEXT_TITLES: dict[Context, str] = {
     "inbox": "Inbox",
     "panels": "Panels",
     "charts": "Charts",
+    "changes": "Changes",
+    "quitting": "When quitting",
     "dialog": "Any dialog",
 }
 # Where a plain character is typing, and so cannot be a key.
@@ -48,6 +52,8 @@ ACTIONS = {
         _action("search", "Search the transcript", "search", "[TEXT]", anywhere="ctrl+f", transcript="/"),
         _action("search_all", "Search all sessions", "find", "[TEXT]", anywhere="ctrl+r", list="s"),
         _action("charts", "Charts of all agents' tokens and cost", "charts", anywhere="f5", list="u"),
+        _action("all_jobs", "Jobs and subagents of all sessions", "running", anywhere="f6", list="b"),
+        _action("changes", "The session's changes, by file", "changes", anywhere="f7", list="c"),
         _action("expand", "Expand or fold everything", "expand", anywhere="ctrl+o"),
         _action("copy", "Copy the reply's or entry's source", "copy", anywhere="ctrl+y", transcript="y"),
         _action("page_up", "Page up", anywhere="pageup", transcript="b"),
@@ -112,6 +118,8 @@ ACTIONS = {
         _action("measure", "Cost or tokens", charts="t"),
         _action("earlier", "Earlier column", charts="left h"),
         _action("later", "Later column", charts="right l"),
+        _action("leave_running", "Quit, and leave the sessions running", quitting="y q"),
+        _action("stop_all", "Stop them all, and quit", quitting="x"),
         _action("accept", "Choose", dialog="enter"),
         _action("down", "Down", dialog="down", inbox="j", panels="j", charts="down j"),
         _action("up", "Up", dialog="up", inbox="k", panels="k", charts="up k"),

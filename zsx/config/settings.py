@@ -52,6 +52,7 @@ class Limits(_Table, frozen=True):
     max_subagents: _Count = 4  # at once, in one session
     retries: Annotated[int, Meta(ge=0)] = 5
     stall_timeout: _Positive = 300.0
+    auto_continue: bool = True  # go on once a quota resets
 
 
 class Review(_Table, frozen=True):

@@ -8,6 +8,7 @@ from msgspec import Struct
 from zsx.core.usage import Tokens
 from zsx.core.values import (
     Attachment,
+    AttentionKind,
     Choice,
     Finding,
     Lesson,
@@ -20,8 +21,10 @@ from zsx.core.values import (
     Request,
     StopReason,
     SubagentStatus,
+    Terms,
     Text,
     ToolCall,
+    Worktree,
 )
 
 
@@ -43,6 +46,28 @@ class SessionStarted(Stored, frozen=True, tag="session_started"):
     owner: str | None = None  # for a subagent, the session that it works for
     native_id: str | None = None  # another agent's own id for it
     parent: str | None = None  # the session that it was forked or imported from
+    worktree: Worktree | None = None  # `cwd` is in it
+
+
+class WorktreeSetUp(Stored, frozen=True, tag="worktree_set_up"):
+    """Its set-up command has succeeded, or there was none."""
+
+
+class WorktreeRemoved(Stored, frozen=True, tag="worktree_removed"):
+    """From now on the session works in `cwd`."""
+
+    cwd: str
+
+
+class AttentionRaised(Stored, frozen=True, tag="attention_raised"):
+    """The agent asks for the user, until their next message."""
+
+    kind: AttentionKind
+    reason: str
+
+
+class AttentionCleared(Stored, frozen=True, tag="attention_cleared"):
+    pass
 
 
 class SessionRenamed(Stored, frozen=True, tag="session_renamed"):
@@ -82,6 +107,7 @@ class SystemPromptSet(Stored, frozen=True, tag="system_prompt_set"):
 class PromptQueued(Stored, frozen=True, tag="prompt_queued"):
     id: str
     text: str
+    terms: Terms = Terms()
 
 
 class PromptUnqueued(Stored, frozen=True, tag="prompt_unqueued"):
@@ -93,7 +119,7 @@ class QueueSteered(Stored, frozen=True, tag="queue_steered"):
 
 
 class TurnStarted(Stored, frozen=True, tag="turn_started"):
-    pass
+    prompt: str | None = None  # the id of the prompt that it answers
 
 
 class UserMessage(Stored, frozen=True, tag="user_message"):
@@ -193,6 +219,12 @@ class JobStarted(Stored, frozen=True, tag="job_started"):
     pid: int
     output_path: str
     process_started: float = 0.0  # with the pid, tells this process from a later one
+
+
+class JobOrphaned(Stored, frozen=True, tag="job_orphaned"):
+    """Its worker has died, and it runs on."""
+
+    id: str
 
 
 class JobEnded(Stored, frozen=True, tag="job_ended"):
@@ -295,6 +327,16 @@ class JobOutput(Transient, frozen=True, tag="job_output"):
     tail: str
 
 
+class CaughtUp(Transient, frozen=True, tag="caught_up"):
+    """What the other transient events have come to, for a client that joins late or fell behind."""
+
+    text: str = ""
+    reasoning: str = ""
+    calling: str | None = None
+    tool_output: dict[str, str] = {}
+    job_output: dict[str, str] = {}
+
+
 class WorkerFailed(Transient, frozen=True, tag="worker_failed"):
     """The worker gave up and could not log why, as when the disk is full."""
 
@@ -305,6 +347,10 @@ Message = UserMessage | AssistantMessage | ToolResult | SystemNote | Decision | 
 StoredEvent = (
     Message
     | SessionStarted
+    | WorktreeSetUp
+    | WorktreeRemoved
+    | AttentionRaised
+    | AttentionCleared
     | SessionRenamed
     | SessionRead
     | SessionHidden
@@ -324,6 +370,7 @@ StoredEvent = (
     | RequestOpened
     | RequestClosed
     | JobStarted
+    | JobOrphaned
     | JobEnded
     | SubagentUpdated
     | SubagentEdited
@@ -334,7 +381,7 @@ StoredEvent = (
     | LessonSaved
     | TurnEnded
 )
-TransientEvent = StreamToken | CallStreaming | ToolOutput | JobOutput | WorkerFailed
+TransientEvent = StreamToken | CallStreaming | ToolOutput | JobOutput | CaughtUp | WorkerFailed
 TurnEvent = StoredEvent | TransientEvent
 
 

@@ -10,6 +10,7 @@ from typing import Any, TypeVar, get_args, get_type_hints
 from zsx.core import events as ev
 from zsx.core.runtime import (
     LATEST_MESSAGES,
+    Attention,
     Job,
     OpenRequest,
     PendingTool,
@@ -23,7 +24,9 @@ from zsx.core.text import one_line
 from zsx.core.usage import Ledger
 
 _WARNINGS_KEPT = 10
+_PROMPT_IDS_KEPT = 32
 _TITLE_LENGTH = 60
+_OF_A_REPLY = (ev.StreamToken, ev.CallStreaming, ev.CaughtUp)
 _MESSAGES = frozenset(get_args(ev.Message))
 _NOT_ACTIVITY = (ev.SessionRead, ev.SessionRenamed, ev.SessionHidden, ev.LessonsCounted)
 
@@ -41,6 +44,8 @@ def apply(state: SessionRuntime, record: ev.Record) -> None:
             state.message_count += 1
             state.messages.append(record)
             del state.messages[:-LATEST_MESSAGES]
+    elif record.seq < state.reply_after and isinstance(event, _OF_A_REPLY):
+        return  # the log got here first
     RULES[type(event)](state, event, record.at)
 
 
@@ -72,14 +77,29 @@ def _started(state: SessionRuntime, event: ev.SessionStarted, at: int) -> None:
     state.kind, state.agent, state.owner = event.kind, event.agent, event.owner
     state.cwd, state.model, state.mode = event.cwd, event.model, event.mode
     state.title, state.is_named, state.started_at = event.title, bool(event.title), at
-    state.native_id, state.parent = event.native_id, event.parent
+    state.native_id, state.parent, state.worktree = event.native_id, event.parent, event.worktree
+
+
+@_rule
+def _worktree_set_up(state: SessionRuntime, event: ev.WorktreeSetUp, at: int) -> None:
+    state.worktree_is_set_up = True
+
+
+@_rule
+def _worktree_removed(state: SessionRuntime, event: ev.WorktreeRemoved, at: int) -> None:
+    state.worktree, state.cwd = None, event.cwd
+
+
+@_rule
+def _attention(state: SessionRuntime, event: ev.AttentionRaised | ev.AttentionCleared, at: int) -> None:
+    state.raised = Attention(event.kind, event.reason, at) if isinstance(event, ev.AttentionRaised) else None
 
 
 @_rule
 def _inherited(state: SessionRuntime, event: ev.HistoryInherited, at: int) -> None:
     state.prompts = state.tool_calls = state.edit_count = 0
     state.usage, state.modified_files, state.turn_durations_ms = Ledger(), {}, []
-    state.subagents, state.jobs = {}, {}
+    state.subagents, state.jobs, state.raised = {}, {}, None
 
 
 @_rule
@@ -94,7 +114,7 @@ def _read(state: SessionRuntime, event: ev.SessionRead, at: int) -> None:
 
 @_rule
 def _ended(state: SessionRuntime, event: ev.SessionEnded, at: int) -> None:
-    state.ended_reason, state.unread = event.reason, False
+    state.ended_reason, state.unread, state.raised = event.reason, False, None
 
 
 @_rule
@@ -109,7 +129,14 @@ def _mode_changed(state: SessionRuntime, event: ev.ModeChanged, at: int) -> None
 
 @_rule
 def _queued(state: SessionRuntime, event: ev.PromptQueued, at: int) -> None:
-    state.queue.append(QueuedPrompt(event.id, event.text))
+    state.queue.append(QueuedPrompt(event.id, event.text, terms=event.terms))
+    state.raised = None
+    _take_prompt(state, event.id)
+
+
+def _take_prompt(state: SessionRuntime, prompt: str | None) -> None:
+    if prompt and prompt not in state.prompt_ids:
+        state.prompt_ids = [*state.prompt_ids, prompt][-_PROMPT_IDS_KEPT:]
 
 
 @_rule
@@ -127,6 +154,7 @@ def _steered(state: SessionRuntime, event: ev.QueueSteered, at: int) -> None:
 def _turn_started(state: SessionRuntime, event: ev.TurnStarted, at: int) -> None:
     state.turn_started_at, state.ended_reason, state.unread = at, None, False
     state.outcome, state.outcome_detail = None, ""
+    _take_prompt(state, event.prompt)
 
 
 @_rule
@@ -136,7 +164,7 @@ def _user_message(state: SessionRuntime, event: ev.UserMessage, at: int) -> None
     if not state.title or (state.prompts == 1 and not state.is_named):
         state.title = one_line(event.text, _TITLE_LENGTH)  # for a fork, the first of its own
     if event.queued_as is None:
-        state.read_seq = state.seq  # whoever typed it was looking at the session
+        state.read_seq, state.raised = state.seq, None  # whoever typed it was looking at the session
     else:
         state.queue = [prompt for prompt in state.queue if prompt.id != event.queued_as]
 
@@ -144,13 +172,13 @@ def _user_message(state: SessionRuntime, event: ev.UserMessage, at: int) -> None
 @_rule
 def _step_started(state: SessionRuntime, event: ev.StepStarted, at: int) -> None:
     state.steps, state.step_open, state.retry, state.news = event.step, True, None, False
-    state.live.reply = None
+    _drop_reply(state)
 
 
 @_rule
 def _retry_scheduled(state: SessionRuntime, event: ev.RetryScheduled, at: int) -> None:
     state.retry, state.step_open = Retry(event, at + event.delay_ms), False
-    state.live.reply = None
+    _drop_reply(state)
 
 
 @_rule
@@ -159,7 +187,7 @@ def _assistant_message(state: SessionRuntime, event: ev.AssistantMessage, at: in
     state.tool_calls += len(calls)
     state.pending_tools += [PendingTool(call, call.execution, at) for call in calls]
     state.stop_reason = event.stop_reason
-    state.live.reply = None
+    _drop_reply(state)
 
 
 @_rule
@@ -234,7 +262,15 @@ def _request_closed(state: SessionRuntime, event: ev.RequestClosed, at: int) -> 
 
 @_rule
 def _job_started(state: SessionRuntime, event: ev.JobStarted, at: int) -> None:
-    state.jobs[event.id] = Job(event.id, event.command, at, event.pid, event.output_path)
+    state.jobs[event.id] = Job(
+        event.id, event.command, at, event.pid, event.output_path, process_started=event.process_started
+    )
+
+
+@_rule
+def _job_orphaned(state: SessionRuntime, event: ev.JobOrphaned, at: int) -> None:
+    if job := state.jobs.get(event.id):
+        job.orphaned = True
 
 
 @_rule
@@ -301,9 +337,13 @@ def _turn_ended(state: SessionRuntime, event: ev.TurnEnded, at: int) -> None:
     state.turn_started_at, state.retry, state.step_open = None, None, False
     state.outcome, state.outcome_detail, state.turn_ended_at = event.outcome, event.detail, at
     state.unread = event.outcome != "cancelled"
-    state.live.reply = None
+    _drop_reply(state)
     for prompt in state.queue:
         prompt.steering = False
+
+
+def _drop_reply(state: SessionRuntime) -> None:
+    state.live.reply, state.reply_after = None, state.seq
 
 
 def _reply(state: SessionRuntime) -> StreamingReply:
@@ -324,8 +364,17 @@ def _call_streaming(state: SessionRuntime, event: ev.CallStreaming, at: int) -> 
 
 
 @_rule
+def _caught_up(state: SessionRuntime, event: ev.CaughtUp, at: int) -> None:
+    reply = StreamingReply([event.text] * bool(event.text), [event.reasoning] * bool(event.reasoning))
+    reply.calling = event.calling
+    state.live.reply = reply if reply != StreamingReply() else None
+    state.live.tool_output, state.live.job_output = dict(event.tool_output), dict(event.job_output)
+
+
+@_rule
 def _tool_output(state: SessionRuntime, event: ev.ToolOutput, at: int) -> None:
-    state.live.tool_output[event.call_id] = event.tail
+    if _pending(state, event.call_id):
+        state.live.tool_output[event.call_id] = event.tail
 
 
 @_rule

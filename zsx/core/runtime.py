@@ -5,6 +5,7 @@ from msgspec import Struct, field
 from zsx.core.events import Record, RetryScheduled
 from zsx.core.usage import Ledger, Spend
 from zsx.core.values import (
+    AttentionKind,
     Execution,
     LessonCounts,
     Mode,
@@ -14,12 +15,15 @@ from zsx.core.values import (
     Status,
     StopReason,
     SubagentStatus,
+    Terms,
     ToolCall,
+    Worktree,
 )
 
 # Raise this whenever the fold or these types change: older checkpoints are then skipped and rebuilt.
-RUNTIME_VERSION = 2
+RUNTIME_VERSION = 3
 LATEST_MESSAGES = 50
+MAX_REASON = 500  # characters, of a call for attention
 
 
 class PendingTool(Struct):
@@ -46,6 +50,14 @@ class Job(Struct):
     exit_code: int | None = None
     killed: bool = False
     ended_at: int | None = None
+    process_started: float = 0.0
+    orphaned: bool = False  # it outlived its worker
+
+
+class Attention(Struct, frozen=True):
+    kind: AttentionKind
+    reason: str
+    at: int
 
 
 class Subagent(Struct):
@@ -67,6 +79,7 @@ class QueuedPrompt(Struct):
     id: str
     text: str
     steering: bool = False
+    terms: Terms = Terms()
 
 
 class Retry(Struct):
@@ -119,6 +132,8 @@ class SessionRuntime(Struct):
     title: str = ""
     is_named: bool = False  # or else the title is a prompt
     cwd: str = ""
+    worktree: Worktree | None = None
+    worktree_is_set_up: bool = False
     model: str = ""
     mode: Mode = "ask"
     started_at: int = 0
@@ -132,16 +147,19 @@ class SessionRuntime(Struct):
     message_count: int = 0
     read_seq: int = 0
     unread: bool = False
+    raised: Attention | None = None  # by the agent itself
 
     turn_started_at: int | None = None
     turn_ended_at: int = 0
     steps: int = 0  # since the last prompt that began a turn
     step_open: bool = False  # a request is out, and its usage is not yet recorded
+    reply_after: int = 0  # the seq that last began or ended a reply: tokens from before it are stale
     retry: Retry | None = None
     outcome: Outcome | None = None
     outcome_detail: str = ""
     stop_reason: StopReason | None = None
     queue: list[QueuedPrompt] = []
+    prompt_ids: list[str] = []  # the last few, so that one that is sent again is taken once
     news: bool = False  # a note that should wake the model has not been sent yet
 
     pending_tools: list[PendingTool] = []
@@ -189,7 +207,21 @@ class SessionRuntime(Struct):
     @property
     def needs_worker(self) -> bool:
         """Whether something is open that only a living worker can finish."""
-        return bool(self.in_turn or self.requests or self.running_jobs or self.active_subagents)
+        has_jobs = any(job.running and not job.orphaned for job in self.jobs.values())
+        return bool(self.in_turn or self.requests or has_jobs or self.active_subagents)
+
+    @property
+    def orphans(self) -> list[Job]:
+        return [job for job in self.running_jobs if job.orphaned]
+
+    @property
+    def attention(self) -> Attention | None:
+        """Why the session needs the user: its oldest request, or else what its agent has raised."""
+        if not self.requests:
+            return self.raised
+        request, since = self.requests[0].request, self.requests[0].since
+        kind: AttentionKind = "authz" if request.kind == "approval" else "decision"
+        return Attention(kind, request.subject[:MAX_REASON], since)
 
     @property
     def status(self) -> Status:

@@ -22,6 +22,7 @@ StopReason = Literal["end", "tool_calls", "length", "refusal", "pause", "error",
 SubagentStatus = Literal["queued", "running", "done", "failed", "cancelled", "interrupted"]
 Choice = Literal["allow", "always", "deny", "reply"]
 CallKind = Literal["shell", "question", "other"]
+AttentionKind = Literal["authz", "decision", "blocked", "help"]
 LessonKind = Literal["user", "feedback", "project", "reference"]
 LessonStatus = Literal["active", "stale", "contradicted"]
 LessonTrust = Literal["human", "verified", "unverified"]
@@ -86,6 +87,24 @@ class Attachment(Struct, frozen=True):
 
     path: str
     text: str
+
+
+class Terms(Struct, frozen=True, omit_defaults=True):
+    """What whoever sends a prompt decides about its turn."""
+
+    can_ask: bool = True  # false: nobody is there, so what would be asked is denied
+    can_wait: bool = True  # false: a quota that resets much later ends the turn
+    max_steps: int | None = None  # these two override the config
+    max_cost: float | None = None
+
+
+class Worktree(Struct, frozen=True):
+    """A git worktree that was made for one session."""
+
+    path: str
+    branch: str
+    base: str  # the commit that the branch began at
+    repository: str  # the checkout that it was made from
 
 
 class PlanItem(Struct, frozen=True):

@@ -7,7 +7,7 @@ from typing import Any
 import msgspec
 
 from zsx.core import events as ev
-from zsx.core.runtime import SessionRuntime
+from zsx.core.runtime import Job, SessionRuntime, Subagent
 from zsx.core.usage import Spend
 from zsx.core.values import ToolCall
 from zsx.sessions.clashes import Clash
@@ -31,14 +31,15 @@ def summary(state: SessionRuntime, clashes: Sequence[Clash] = ()) -> Json:
         "model": state.model,
         "mode": state.mode,
         "status": state.status,
-        "attention": None,
+        "attention": attention(state),
+        "worktree": msgspec.to_builtins(state.worktree),
         "parent": state.parent,
         "started_at": timestamp(state.started_at),
         "updated_at": timestamp(state.updated_at),
         "prompts": state.prompts,
         "tool_calls": {
             "main": state.tool_calls,
-            "subagent": sum(subagent.tool_calls for subagent in state.subagents.values()),
+            "subagent": sum(each.tool_calls for each in state.subagents.values()),
         },
         "usage": {
             "main": _spend(usage.main),
@@ -79,26 +80,8 @@ def detail(state: SessionRuntime, records: Iterable[ev.Record], clashes: Sequenc
         ],
         "requests": [msgspec.to_builtins(item.request) for item in state.requests],
         "queued": [prompt.text for prompt in state.queue],
-        "jobs": [
-            {
-                "id": job.id,
-                "command": job.command,
-                "started_at": timestamp(job.started_at),
-                "running": job.running,
-                "exit_code": job.exit_code,
-            }
-            for job in state.jobs.values()
-        ],
-        "subagents": [
-            {
-                "id": sub.id,
-                "name": sub.name,
-                "role": sub.role,
-                "status": sub.status,
-                "usage": _spend(sub.usage),
-            }
-            for sub in state.subagents.values()
-        ],
+        "jobs": list(map(job, state.jobs.values())),
+        "subagents": list(map(subagent, state.subagents.values())),
         "plan": msgspec.to_builtins(state.plan),
         "lessons": msgspec.to_builtins(state.lessons),
         "reviews": {"count": state.reviews.count, "consecutive_empty": state.reviews.consecutive_empty},
@@ -115,6 +98,26 @@ def detail(state: SessionRuntime, records: Iterable[ev.Record], clashes: Sequenc
         "subagent_queue": state.subagent_queue,
         "hive_mind_converged": state.hive_mind_converged,
     }
+
+
+def attention(state: SessionRuntime) -> Json | None:
+    wanted = state.attention
+    return {"kind": wanted.kind, "reason": wanted.reason, "at": timestamp(wanted.at)} if wanted else None
+
+
+def job(it: Job) -> Json:
+    return {
+        "id": it.id,
+        "command": it.command,
+        "started_at": timestamp(it.started_at),
+        "running": it.running,
+        "exit_code": it.exit_code,
+        "orphaned": it.orphaned,
+    }
+
+
+def subagent(it: Subagent) -> Json:
+    return {"id": it.id, "name": it.name, "role": it.role, "status": it.status, "usage": _spend(it.usage)}
 
 
 def event(record: ev.Record) -> Json:

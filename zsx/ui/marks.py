@@ -111,7 +111,7 @@ def job_mark(job: Job, palette: Palette) -> Segment:
 
 def job_state(job: Job, now: int) -> str:
     if job.running:
-        return short_duration(now - job.started_at)
+        return "orphaned " * job.orphaned + short_duration(now - job.started_at)
     return "stopped" if job.killed else "ended" if job.exit_code is None else f"exit {job.exit_code}"
 
 

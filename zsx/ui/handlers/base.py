@@ -7,7 +7,7 @@ from zsx.core.commands import Command
 if TYPE_CHECKING:
     from zsx.ui.app import ZsxApp
 
-_NEED_A_SESSION = ("rename", "archive", "remove", "search", "expand", "copy", "copy_code", "stop")
+_NEED_A_SESSION = ("rename", "archive", "remove", "search", "expand", "copy", "copy_code", "stop", "changes")
 _NEED_A_WORKER = ("stop", "mode", "model")
 
 

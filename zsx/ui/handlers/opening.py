@@ -46,6 +46,16 @@ class OpeningHandlers(HandlerBase):
 
         self.app.open_dialog(Charts(self.app))
 
+    def do_all_jobs(self) -> None:
+        from zsx.ui.dialogs.all_jobs import AllJobs
+
+        self.app.open_dialog(AllJobs(self.app))
+
+    def do_changes(self) -> None:
+        from zsx.ui.dialogs.changes import Changes
+
+        self.app.open_dialog(Changes(self.app))
+
     def do_panels(self) -> None:
         """Opens on whichever has something going on."""
         state = self.desk.session
