@@ -1,6 +1,6 @@
 import threading
 
-from tests.support.model_server import Call, Fail, Say
+from tests.support.model_server import Call, Say
 from tests.support.rig import WAIT_FOR_GO, on_both_protocols
 from zsx.core.commands import Interrupt, StopSubagent
 
@@ -101,15 +101,3 @@ def test_an_interrupt_stops_every_subagent_running_or_queued(rig):
     assert list(statuses(state).values()) == ["cancelled"] * 4 and len(rig.requests) == 5
     assert not any(rig.sessions.runtime(child).needs_worker for child in state.subagents)
     assert rig.turn("go on", "Done.").outcome == "success"
-
-
-def test_a_subagents_quota_trouble_shows_in_its_session(rig):
-    rig.script(Fail(429, headers={"retry-after": 90000}), when="red")
-    rig.script(Fail(429, "Slow down", {"retry-after": 600}), when="green")
-    rig.script(tasks("red"), tasks("green"))
-    rig.start("go")
-    (warning,) = rig.wait(lambda state: state.warnings)
-    assert "asks to wait until" in rig.outputs()[0]
-    assert "green" in warning and "10m" in warning and "Slow down" in warning
-    rig.send(Interrupt())
-    assert statuses(rig.settle()) == {"red": "failed", "green": "cancelled"}

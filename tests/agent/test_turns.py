@@ -183,7 +183,7 @@ def test_the_wait_for_a_retry_shows_and_can_be_interrupted(rig):
 @pytest.mark.parametrize(
     ("failure", "said"),
     [
-        (Fail(429, headers={"retry-after": 90000}), "asks to wait until"),
+        (Fail(503, headers={"retry-after": 90000}), "asks to wait until"),
         (Fail(401), "refused access"),
         (Fail(400, "prompt is too long"), "no longer fits"),
     ],

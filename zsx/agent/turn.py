@@ -7,7 +7,7 @@ from weakref import WeakSet
 
 from zsx.agent.agent import Agent
 from zsx.agent.calls import run_calls
-from zsx.agent.step import take_step
+from zsx.agent.step import Steps
 from zsx.core import events as ev
 from zsx.core.errors import ZsxError
 from zsx.core.figures import plural
@@ -22,7 +22,7 @@ _cancelled: "WeakSet[asyncio.Task[Any]]" = WeakSet()
 async def run_turn(agent: Agent, max_steps: int, before_step: Callable[[], None]) -> ev.TurnEnded:
     """`before_step` may add to the history: it is where steering messages come in."""
     state = agent.state
-    connection = agent.scope.connection(state.model)
+    steps = Steps(agent, before_step)
     agent.refresh_system_prompt()
     way_on = "" if agent.depth else " Send a message to go on."
     wasted = 0
@@ -32,8 +32,7 @@ async def run_turn(agent: Agent, max_steps: int, before_step: Callable[[], None]
             return ev.TurnEnded("step_limit", f"Stopped at the limit of {plural(max_steps, 'step')}.{way_on}")
         if reason := agent.scope.over_budget():
             return ev.TurnEnded("budget_limit", reason + way_on)
-        agent.tell_mode()
-        reply = await take_step(agent, connection)
+        reply = await steps.take()
         if reply.stop_reason == "refusal":
             return ev.TurnEnded(
                 "failed", "The model refused to go on. Reword the task, or pick another model."

@@ -5,6 +5,13 @@ Tags and field names are the stored format. Add fields with defaults; never rena
 
 from msgspec import Struct
 
+from zsx.core.progress import CallStreaming as CallStreaming
+from zsx.core.progress import CaughtUp as CaughtUp
+from zsx.core.progress import JobOutput as JobOutput
+from zsx.core.progress import StreamToken as StreamToken
+from zsx.core.progress import ToolOutput as ToolOutput
+from zsx.core.progress import Transient as Transient
+from zsx.core.progress import WorkerFailed as WorkerFailed
 from zsx.core.usage import Tokens
 from zsx.core.values import (
     Attachment,
@@ -30,10 +37,6 @@ from zsx.core.values import (
 
 class Stored(Struct, frozen=True, tag_field="type"):
     """An event that is logged before anyone sees it."""
-
-
-class Transient(Struct, frozen=True, tag_field="type"):
-    """Progress that is only shown. A stored event follows with the finished item."""
 
 
 class SessionStarted(Stored, frozen=True, tag="session_started"):
@@ -140,6 +143,22 @@ class RetryScheduled(Stored, frozen=True, tag="retry_scheduled"):
     delay_ms: int
     reason: str
     rate_limited: bool = False
+
+
+class LimitReached(Stored, frozen=True, tag="limit_reached"):
+    """The model cannot be had until `resets_at`. A subagent's is logged again in its owner, with `subagent` set."""
+
+    reason: str
+    resets_at: int  # milliseconds since the epoch
+    continues: bool = False  # the turn waits, and goes on by itself
+    subagent: str | None = None
+    brief: bool = False  # a subagent's ordinary retry
+
+
+class LimitLifted(Stored, frozen=True, tag="limit_lifted"):
+    """The subagent waits no longer."""
+
+    subagent: str
 
 
 class AssistantMessage(Stored, frozen=True, tag="assistant_message"):
@@ -304,45 +323,6 @@ class TurnEnded(Stored, frozen=True, tag="turn_ended"):
     detail: str = ""
 
 
-class StreamToken(Transient, frozen=True, tag="stream_token"):
-    text: str
-    reasoning: bool = False
-
-
-class CallStreaming(Transient, frozen=True, tag="call_streaming"):
-    """The model has begun to write a tool call."""
-
-    name: str
-
-
-class ToolOutput(Transient, frozen=True, tag="tool_output"):
-    """The last lines that a running call has printed."""
-
-    call_id: str
-    tail: str
-
-
-class JobOutput(Transient, frozen=True, tag="job_output"):
-    id: str
-    tail: str
-
-
-class CaughtUp(Transient, frozen=True, tag="caught_up"):
-    """What the other transient events have come to, for a client that joins late or fell behind."""
-
-    text: str = ""
-    reasoning: str = ""
-    calling: str | None = None
-    tool_output: dict[str, str] = {}
-    job_output: dict[str, str] = {}
-
-
-class WorkerFailed(Transient, frozen=True, tag="worker_failed"):
-    """The worker gave up and could not log why, as when the disk is full."""
-
-    message: str
-
-
 Message = UserMessage | AssistantMessage | ToolResult | SystemNote | Decision | Compacted
 StoredEvent = (
     Message
@@ -365,6 +345,8 @@ StoredEvent = (
     | TurnStarted
     | StepStarted
     | RetryScheduled
+    | LimitReached
+    | LimitLifted
     | UsageRecorded
     | ToolStarted
     | RequestOpened

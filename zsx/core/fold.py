@@ -8,16 +8,17 @@ from collections.abc import Callable, Iterable
 from typing import Any, TypeVar, get_args, get_type_hints
 
 from zsx.core import events as ev
+from zsx.core.fold_live import LIVE_RULES
 from zsx.core.runtime import (
     LATEST_MESSAGES,
     Attention,
     Job,
+    Limit,
     OpenRequest,
     PendingTool,
     QueuedPrompt,
     Retry,
     SessionRuntime,
-    StreamingReply,
     Subagent,
 )
 from zsx.core.text import one_line
@@ -26,12 +27,13 @@ from zsx.core.usage import Ledger
 _WARNINGS_KEPT = 10
 _PROMPT_IDS_KEPT = 32
 _TITLE_LENGTH = 60
+_LATEST_RESET = 7_258_118_400_000  # the year 2200
 _OF_A_REPLY = (ev.StreamToken, ev.CallStreaming, ev.CaughtUp)
 _MESSAGES = frozenset(get_args(ev.Message))
 _NOT_ACTIVITY = (ev.SessionRead, ev.SessionRenamed, ev.SessionHidden, ev.LessonsCounted)
 
 _Rule = TypeVar("_Rule", bound=Callable[[SessionRuntime, Any, int], None])
-RULES: dict[type, Callable[[SessionRuntime, Any, int], None]] = {}
+RULES = dict(LIVE_RULES)
 
 
 def apply(state: SessionRuntime, record: ev.Record) -> None:
@@ -99,7 +101,7 @@ def _attention(state: SessionRuntime, event: ev.AttentionRaised | ev.AttentionCl
 def _inherited(state: SessionRuntime, event: ev.HistoryInherited, at: int) -> None:
     state.prompts = state.tool_calls = state.edit_count = 0
     state.usage, state.modified_files, state.turn_durations_ms = Ledger(), {}, []
-    state.subagents, state.jobs, state.raised = {}, {}, None
+    state.subagents, state.jobs, state.raised, state.limits = {}, {}, None, []
 
 
 @_rule
@@ -115,6 +117,7 @@ def _read(state: SessionRuntime, event: ev.SessionRead, at: int) -> None:
 @_rule
 def _ended(state: SessionRuntime, event: ev.SessionEnded, at: int) -> None:
     state.ended_reason, state.unread, state.raised = event.reason, False, None
+    _drop_spent_limits(state)
 
 
 @_rule
@@ -154,6 +157,7 @@ def _steered(state: SessionRuntime, event: ev.QueueSteered, at: int) -> None:
 def _turn_started(state: SessionRuntime, event: ev.TurnStarted, at: int) -> None:
     state.turn_started_at, state.ended_reason, state.unread = at, None, False
     state.outcome, state.outcome_detail = None, ""
+    _drop_spent_limits(state)
     _take_prompt(state, event.prompt)
 
 
@@ -172,6 +176,7 @@ def _user_message(state: SessionRuntime, event: ev.UserMessage, at: int) -> None
 @_rule
 def _step_started(state: SessionRuntime, event: ev.StepStarted, at: int) -> None:
     state.steps, state.step_open, state.retry, state.news = event.step, True, None, False
+    _end_wait(state, None)
     _drop_reply(state)
 
 
@@ -182,11 +187,38 @@ def _retry_scheduled(state: SessionRuntime, event: ev.RetryScheduled, at: int) -
 
 
 @_rule
+def _limit_reached(state: SessionRuntime, event: ev.LimitReached, at: int) -> None:
+    resets_at = min(max(event.resets_at, 0), _LATEST_RESET)
+    others = [limit for limit in state.limits if limit.subagent != event.subagent]
+    state.limits = [*others, Limit(event.reason, resets_at, event.continues, event.subagent, event.brief)]
+    if event.subagent is None:
+        state.step_open = False
+        _drop_reply(state)
+
+
+@_rule
+def _limit_lifted(state: SessionRuntime, event: ev.LimitLifted, at: int) -> None:
+    _end_wait(state, event.subagent)
+
+
+def _end_wait(state: SessionRuntime, subagent: str | None) -> None:
+    if state.limits:
+        state.limits = [limit for limit in state.limits if not limit.continues or limit.subagent != subagent]
+
+
+def _drop_spent_limits(state: SessionRuntime) -> None:
+    """Those that nothing waits for."""
+    if state.limits:
+        state.limits = [limit for limit in state.limits if limit.continues]
+
+
+@_rule
 def _assistant_message(state: SessionRuntime, event: ev.AssistantMessage, at: int) -> None:
     calls = event.tool_calls
     state.tool_calls += len(calls)
     state.pending_tools += [PendingTool(call, call.execution, at) for call in calls]
     state.stop_reason = event.stop_reason
+    _drop_spent_limits(state)  # the model answers after all
     _drop_reply(state)
 
 
@@ -211,13 +243,9 @@ def _usage(state: SessionRuntime, event: ev.UsageRecorded, at: int) -> None:
             spend.add(event.tokens, event.cost_ticks, event.api_ms, event.is_more)
 
 
-def _pending(state: SessionRuntime, call_id: str) -> PendingTool | None:
-    return next((tool for tool in state.pending_tools if tool.call.id == call_id), None)
-
-
 @_rule
 def _tool_started(state: SessionRuntime, event: ev.ToolStarted, at: int) -> None:
-    if tool := _pending(state, event.call_id):
+    if tool := state.pending(event.call_id):
         tool.started, tool.since = True, at
 
 
@@ -228,7 +256,7 @@ def _count_edit(state: SessionRuntime, path: str, at: int) -> None:
 
 @_rule
 def _tool_result(state: SessionRuntime, event: ev.ToolResult, at: int) -> None:
-    if tool := _pending(state, event.call_id):
+    if tool := state.pending(event.call_id):
         state.pending_tools.remove(tool)
     state.live.tool_output.pop(event.call_id, None)
     state.last_result_at = at
@@ -245,7 +273,7 @@ def _subagent_edited(state: SessionRuntime, event: ev.SubagentEdited, at: int) -
 def _request_opened(state: SessionRuntime, event: ev.RequestOpened, at: int) -> None:
     request = event.request
     state.requests.append(OpenRequest(request, at))
-    if request.subagent in (None, state.id) and (tool := _pending(state, request.call_id)):
+    if request.subagent in (None, state.id) and (tool := state.pending(request.call_id)):
         tool.execution, tool.since = "deferred", at
 
 
@@ -256,7 +284,7 @@ def _request_closed(state: SessionRuntime, event: ev.RequestClosed, at: int) -> 
         request = item.request
         if event.choice == "always":
             state.allowed += [rule for rule in request.always if rule not in state.allowed]
-        if request.subagent in (None, state.id) and (tool := _pending(state, request.call_id)):
+        if request.subagent in (None, state.id) and (tool := state.pending(request.call_id)):
             tool.execution = tool.call.execution
 
 
@@ -288,6 +316,8 @@ def _subagent_updated(state: SessionRuntime, event: ev.SubagentUpdated, at: int)
     subagent.name, subagent.status = event.name or subagent.name, event.status
     subagent.tool_calls = event.tool_calls
     subagent.ended_at = None if subagent.active else at
+    if not subagent.active:
+        _end_wait(state, event.id)
 
 
 @_rule
@@ -337,6 +367,7 @@ def _turn_ended(state: SessionRuntime, event: ev.TurnEnded, at: int) -> None:
     state.turn_started_at, state.retry, state.step_open = None, None, False
     state.outcome, state.outcome_detail, state.turn_ended_at = event.outcome, event.detail, at
     state.unread = event.outcome != "cancelled"
+    _end_wait(state, None)
     _drop_reply(state)
     for prompt in state.queue:
         prompt.steering = False
@@ -344,39 +375,3 @@ def _turn_ended(state: SessionRuntime, event: ev.TurnEnded, at: int) -> None:
 
 def _drop_reply(state: SessionRuntime) -> None:
     state.live.reply, state.reply_after = None, state.seq
-
-
-def _reply(state: SessionRuntime) -> StreamingReply:
-    if state.live.reply is None:
-        state.live.reply = StreamingReply()
-    return state.live.reply
-
-
-@_rule
-def _token(state: SessionRuntime, event: ev.StreamToken, at: int) -> None:
-    reply = _reply(state)
-    (reply.reasoning if event.reasoning else reply.text).append(event.text)
-
-
-@_rule
-def _call_streaming(state: SessionRuntime, event: ev.CallStreaming, at: int) -> None:
-    _reply(state).calling = event.name
-
-
-@_rule
-def _caught_up(state: SessionRuntime, event: ev.CaughtUp, at: int) -> None:
-    reply = StreamingReply([event.text] * bool(event.text), [event.reasoning] * bool(event.reasoning))
-    reply.calling = event.calling
-    state.live.reply = reply if reply != StreamingReply() else None
-    state.live.tool_output, state.live.job_output = dict(event.tool_output), dict(event.job_output)
-
-
-@_rule
-def _tool_output(state: SessionRuntime, event: ev.ToolOutput, at: int) -> None:
-    if _pending(state, event.call_id):
-        state.live.tool_output[event.call_id] = event.tail
-
-
-@_rule
-def _job_output(state: SessionRuntime, event: ev.JobOutput, at: int) -> None:
-    state.live.job_output[event.id] = event.tail

@@ -66,6 +66,10 @@ class ModelError(Exception):
         self.retry_after_s = retry_after_s
         self.partial = partial
 
+    @property
+    def is_limit(self) -> bool:
+        return self.kind in ("rate_limit", "quota")
+
 
 class StreamListener(Protocol):
     """Hears a reply while it streams, so that a cancelled one keeps its text and usage."""

@@ -17,6 +17,15 @@ def local_time(at: int) -> datetime:
     return datetime.fromtimestamp(min(max(at, 0), _LATEST_MS) / 1000)
 
 
+def clock_time(at: int, now: int) -> str:
+    """A time that is yet to come, with as much of its date as it takes: 15:00, Sat 15:00, Jan 9 15:00."""
+    then = local_time(at)
+    days = (then.date() - local_time(now).date()).days
+    if 0 <= days < 7:
+        return f"{then:%a %H:%M}" if days else f"{then:%H:%M}"
+    return f"{then:%b} {then.day} {then:%H:%M}" if abs(days) < 300 else f"{then:%b} {then.day} {then.year}"
+
+
 class Period(NamedTuple):
     """Both days are in it. An end that is None is open."""
 

@@ -1,5 +1,7 @@
 """The state of one session, as the screen shows it. `fold.apply` is the only thing that changes it."""
 
+import time
+
 from msgspec import Struct, field
 
 from zsx.core.events import Record, RetryScheduled
@@ -87,6 +89,14 @@ class Retry(Struct):
     due_at: int
 
 
+class Limit(Struct, frozen=True):
+    reason: str
+    resets_at: int
+    continues: bool  # something waits for it, and goes on by itself
+    subagent: str | None = None  # the one that hit it
+    brief: bool = False  # an ordinary retry
+
+
 class Reviews(Struct):
     count: int = 0
     consecutive_empty: int = 0
@@ -155,6 +165,7 @@ class SessionRuntime(Struct):
     step_open: bool = False  # a request is out, and its usage is not yet recorded
     reply_after: int = 0  # the seq that last began or ended a reply: tokens from before it are stale
     retry: Retry | None = None
+    limits: list[Limit] = []  # as recorded, lapsed ones too; `limit` gives the one that holds
     outcome: Outcome | None = None
     outcome_detail: str = ""
     stop_reason: StopReason | None = None
@@ -192,6 +203,9 @@ class SessionRuntime(Struct):
     def in_turn(self) -> bool:
         return self.turn_started_at is not None
 
+    def pending(self, call_id: str) -> PendingTool | None:
+        return next((tool for tool in self.pending_tools if tool.call.id == call_id), None)
+
     @property
     def running_jobs(self) -> list[Job]:
         return [job for job in self.jobs.values() if job.running]
@@ -224,10 +238,30 @@ class SessionRuntime(Struct):
         return Attention(kind, request.subject[:MAX_REASON], since)
 
     @property
+    def held_by(self) -> Limit | None:
+        """What makes the session `limited`, be it only a short retry. Of several, the last to reset.
+
+        No event marks the end of a limit that nothing waits for, so this asks the clock, which the fold never does.
+        """
+        if not self.limits and not self.retry:
+            return None
+        now = time.time() * 1000
+        holding = [limit for limit in self.limits if limit.continues or limit.resets_at > now]
+        if self.retry and self.retry.scheduled.rate_limited:
+            holding.append(Limit(self.retry.scheduled.reason, self.retry.due_at, True, brief=True))
+        return max(holding, key=lambda limit: (not limit.brief, limit.resets_at), default=None)
+
+    @property
+    def limit(self) -> Limit | None:
+        """A limit that is worth telling the user of: not an ordinary short retry."""
+        limit = self.held_by
+        return limit if limit and not limit.brief else None
+
+    @property
     def status(self) -> Status:
         if self.requests:
             return "waiting"
-        if self.retry and self.retry.scheduled.rate_limited:
+        if self.held_by:
             return "limited"
         # A review runs off the user's path, so the session is free for the next prompt.
         if self.in_turn or any(subagent.role != "review" for subagent in self.active_subagents):

@@ -32,6 +32,7 @@ def summary(state: SessionRuntime, clashes: Sequence[Clash] = ()) -> Json:
         "mode": state.mode,
         "status": state.status,
         "attention": attention(state),
+        "limit": limit(state),
         "worktree": msgspec.to_builtins(state.worktree),
         "parent": state.parent,
         "started_at": timestamp(state.started_at),
@@ -103,6 +104,13 @@ def detail(state: SessionRuntime, records: Iterable[ev.Record], clashes: Sequenc
 def attention(state: SessionRuntime) -> Json | None:
     wanted = state.attention
     return {"kind": wanted.kind, "reason": wanted.reason, "at": timestamp(wanted.at)} if wanted else None
+
+
+def limit(state: SessionRuntime) -> Json | None:
+    if (it := state.held_by) is None:
+        return None
+    # Rounded up, so that a script which sleeps until then is never early.
+    return {"reason": it.reason, "resets_at": timestamp(it.resets_at + 999), "continues": it.continues}
 
 
 def job(it: Job) -> Json:
