@@ -16,6 +16,7 @@ from zsx.ui.views.notices import error_rows
 if TYPE_CHECKING:
     from zsx.ui.dialogs.base import Dialog
 
+WHOLE_SCREEN = 0  # as the width of a sheet, makes it fill a screen of any size
 _FULL_SCREEN_BELOW = 90
 
 
@@ -32,7 +33,8 @@ class DialogFrame(Widget):
 
     def show(self, dialog: "Dialog", screen: Size) -> None:
         has_field = dialog.placeholder is not None
-        fills = dialog.placement == "sheet" and (screen.width < _FULL_SCREEN_BELOW or screen.height < 20)
+        is_small = screen.width < _FULL_SCREEN_BELOW or screen.height < 20
+        fills = dialog.placement == "sheet" and (is_small or dialog.width == WHOLE_SCREEN)
         width = screen.width if fills or dialog.placement == "bar" else min(dialog.width, screen.width)
         top = 0 if fills else max(0, min(3, (screen.height - 16) // 2))
         room = screen.height - 2 - has_field - (0 if fills else 2 * top)

@@ -55,26 +55,48 @@ def without_title(rows: list[DiffRow]) -> list[DiffRow]:
     return rows[1:] if rows and rows[0].kind == "file" else rows
 
 
+class Sides(NamedTuple):
+    """Where the lexer stands in the old text and in the new."""
+
+    old: LexerState
+    new: LexerState
+
+    @classmethod
+    def of(cls, path: str | None) -> "Sides":
+        start = LexerState(language_of(path) if path else "")
+        return cls(start, start)
+
+
 def lay_out_diff(rows: list[DiffRow], width: int, palette: Palette, path: str | None) -> Iterator[Line]:
-    digits = len(str(max((row.number or 0 for row in rows), default=0)))
-    margin = digits + 2 if width - digits - 4 >= _LEAST_CODE_WIDTH else 0
-    old = new = LexerState(language_of(path) if path else "")
+    margin = margin_for(max((row.number or 0 for row in rows), default=0), width)
+    sides = Sides.of(path)
     for row in rows:
-        # People approve diffs, so a control code is spelt out and can hide nothing.
-        text = row.text.removesuffix("\r").expandtabs(TAB)
-        text = text if text.isprintable() else revealed(text)
-        if row.kind == "gap":
-            old, new = old._replace(opener=""), new._replace(opener="")
-            yield Line([Segment(shortened("…".rjust(margin - 1), width), palette.muted)])
-        elif row.kind == "file":
-            old = new = LexerState(language_of(text))
-            yield from wrap_text(text, width, palette.info)
-        elif row.kind == "note":
-            yield from wrap_text(text, width, palette.muted)
-        else:
-            lines, state = code_rows(text, old if row.kind == "-" else new, width - margin - 2, palette)
-            old, new = old if row.kind == "+" else state, new if row.kind == "-" else state
-            yield from _numbered(row, lines, margin, width, palette)
+        lines, sides = lay_out_row(row, sides, margin, width, palette)
+        yield from lines
+
+
+def margin_for(highest_number: int, width: int) -> int:
+    digits = len(str(highest_number))
+    return digits + 2 if width - digits - 4 >= _LEAST_CODE_WIDTH else 0
+
+
+def lay_out_row(
+    row: DiffRow, sides: Sides, margin: int, width: int, palette: Palette
+) -> tuple[list[Line], Sides]:
+    # People approve diffs, so a control code is spelt out and can hide nothing.
+    text = row.text.removesuffix("\r").expandtabs(TAB)
+    text = text if text.isprintable() else revealed(text)
+    old, new = sides
+    if row.kind == "gap":
+        gap = Line([Segment(shortened("…".rjust(margin - 1), width), palette.muted)])
+        return [gap], Sides(old._replace(opener=""), new._replace(opener=""))
+    if row.kind == "file":
+        return list(wrap_text(text, width, palette.info)), Sides.of(text)
+    if row.kind == "note":
+        return list(wrap_text(text, width, palette.muted)), sides
+    lines, state = code_rows(text, old if row.kind == "-" else new, width - margin - 2, palette)
+    sides = Sides(old if row.kind == "+" else state, new if row.kind == "-" else state)
+    return list(_numbered(row, lines, margin, width, palette)), sides
 
 
 def _numbered(row: DiffRow, lines: list[Line], margin: int, width: int, palette: Palette) -> Iterator[Line]:

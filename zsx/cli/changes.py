@@ -1,0 +1,89 @@
+"""`changes`."""
+
+import os
+import sys
+from typing import get_args
+
+from zsx.cli.browsing import opened
+from zsx.cli.output import note, say, say_json, say_table, write
+from zsx.core.errors import UsageError
+from zsx.core.figures import plural
+from zsx.core.text import one_line, revealed
+from zsx.sessions.changes.reading import read_changes, scopes_of
+from zsx.sessions.changes.values import TOO_MANY, ChangeSet, FileChange, Scope, valid_name
+from zsx.sessions.views import Json
+
+_SCOPES: dict[str, Scope] = {scope: scope for scope in get_args(Scope)}
+_COLOURS = {"+": 32, "-": 31, "@": 36}
+_BOLD = 1
+
+
+def print_changes(prefix: str, scope: str | None, stat: bool, as_json: bool) -> None:
+    if scope is not None and scope not in _SCOPES:
+        raise UsageError(f'There is no scope "{one_line(scope, 40)}". Choose one of {", ".join(_SCOPES)}.')
+    with opened() as sessions:
+        state = sessions.runtime(sessions.find(prefix))
+        changes = read_changes(sessions, state, _SCOPES[scope or scopes_of(state)[0]])
+    if as_json:
+        say_json(_as_json(state.id, changes, stat))
+        return
+    note(changes.about)
+    if not changes.files:
+        note("No file has changed." + " Try --scope uncommitted." * (changes.scope == "edits"))
+    elif stat:
+        _print_counts(changes.files)
+    else:
+        for file in changes.files:
+            if file.note:
+                note(f"{file.label}: {file.note}")
+            _print_diff(file)
+    if changes.cut:
+        note(TOO_MANY)
+
+
+def _print_counts(files: list[FileChange]) -> None:
+    def sizes(file: FileChange) -> tuple[str, str]:
+        return ("binary", "") if file.binary else (f"+{file.added}", f"-{file.removed}")
+
+    say_table([(file.status, *sizes(file), file.label) for file in files])
+    added, removed = sum(file.added for file in files), sum(file.removed for file in files)
+    say(f"{plural(len(files), 'file')}, +{added} -{removed}")
+
+
+def _print_diff(file: FileChange) -> None:
+    """Control codes are spelt out, not dropped, so that they can hide nothing."""
+    is_coloured = sys.stdout.isatty() and not os.environ.get("NO_COLOR")
+    header = file.diff.count("\n") - file.hunks.count("\n")
+    lines = []
+    for at, line in enumerate(file.diff.split("\n")[:-1]):
+        text = line.removesuffix("\r")
+        ending = line[len(text) :]
+        text = text if text.replace("\t", "").isprintable() else revealed(text)
+        if is_coloured and (colour := _BOLD if at < header else _COLOURS.get(text[:1])):
+            text = f"\x1b[{colour}m{text}\x1b[0m"
+        lines.append(f"{text}{ending}\n")
+    write(sys.stdout, "".join(lines))
+
+
+def _as_json(session: str, changes: ChangeSet, stat: bool) -> Json:
+    return {
+        "session": session,
+        "scope": changes.scope,
+        "root": changes.root,
+        "base": changes.base,
+        "cut": changes.cut,
+        "files": [
+            {
+                "path": valid_name(file.path),
+                "old_path": file.old_path and valid_name(file.old_path),
+                "status": file.status,
+                "added": file.added,
+                "removed": file.removed,
+                "binary": file.binary,
+                "cut": file.cut,
+                "note": file.note or None,
+            }
+            | ({} if stat else {"diff": file.diff})
+            for file in changes.files
+        ],
+    }

@@ -1,0 +1,1 @@
+"""What a session has changed, by file, and the user's comments on it."""
