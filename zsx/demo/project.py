@@ -46,7 +46,28 @@ sys.exit(bool(failures))
 """,
     "api/check": '#!/bin/sh\nsleep 1\nexec "{python}" -B run_tests.py\n',
     "api/reset-db": "#!/bin/sh\necho 'schema 7' > users.txt\necho 'Fixtures rebuilt at schema 7.'\n",
-    "api/serve": '#!/bin/sh\necho "stand-in server is up"\nsleep 3600\n',
+    "api/serve": '#!/bin/sh\nexec "{python}" -B -u server.py\n',
+    "api/server.py": """\
+import signal
+from http.server import BaseHTTPRequestHandler
+from socketserver import TCPServer
+
+
+class Greeting(BaseHTTPRequestHandler):
+    def do_GET(self):
+        self.send_response(200)
+        self.end_headers()
+        self.wfile.write(b"Hello from the zsx demo.\\n")
+
+
+try:
+    server = TCPServer(("127.0.0.1", 8137), Greeting)
+except OSError:  # taken
+    server = TCPServer(("127.0.0.1", 0), Greeting)
+print("stand-in server is up")
+signal.alarm(3600)
+server.serve_forever()
+""",
     "web/navbar.css": ".navbar {\n  display: flex;\n  gap: 2rem;\n}\n",
     "web/watch": """\
 #!/bin/sh

@@ -1,7 +1,7 @@
 """Rows of styled text. No markup parser is involved, so data can never be taken for markup."""
 
 from collections.abc import Callable, Iterable, Sequence
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from rich.cells import set_cell_size
 from rich.segment import Segment
@@ -9,7 +9,11 @@ from rich.style import Style
 
 from zsx.core.text import terminal_safe
 
+if TYPE_CHECKING:
+    from zsx.ui.layout.lines import Line
+
 BOLD = Style(bold=True)
+_MARGIN = Segment(" ")
 OnClick = Callable[[], object]
 
 
@@ -60,6 +64,18 @@ def row(
             for each in segments
         ]
     return Row(segments, [(0, width, click)] if click else ())
+
+
+def line_rows(lines: Iterable["Line"]) -> list[Row]:
+    """For lines that are laid out to fit. Much quicker than `row`, as nothing is measured."""
+    return [Row([_MARGIN, *line.segments]) for line in lines]
+
+
+def cell(segment: Segment, width: int, *, to_right: bool = False) -> Segment:
+    """Exactly `width` cells, for a table's column."""
+    if (spare := width - segment.cell_length) < 0:
+        return Segment(set_cell_size(segment.text, width - 1) + "…" if width > 0 else "", segment.style)
+    return Segment(" " * spare + segment.text if to_right else segment.text + " " * spare, segment.style)
 
 
 class Item(NamedTuple):

@@ -2,7 +2,7 @@
 
 import sys
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Literal
 
 from zsx.config.actions import Context
@@ -26,6 +26,7 @@ class Dialog(ABC):
     placement: Placement = "box"
     width = 80
     veils = True  # false where what is behind it is the point
+    is_live = False  # it is drawn again on any session's tokens and job output
     placeholder: str | None = None  # None: no text field
     text = ""  # what the field holds
 
@@ -88,23 +89,23 @@ class Scroll:
         self.top = 0
         self.page = 1
         self.overflows = False
-        self._follows = self._at_end = at_end
+        self._follows = self.at_end = at_end
 
     def move(self, lines: int) -> None:
         self.top = max(0, self.top + lines)
-        self._at_end = False
+        self.at_end = False
 
     def view(self, rows: Sequence[Row], width: int, height: int, style: "Style") -> list[Row]:
         self.overflows = len(rows) > height
         if not self.overflows:
-            self.top, self._at_end = 0, self._follows
+            self.top, self.at_end = 0, self._follows
             return list(rows)
         self.page = max(1, height - 1)
         last = len(rows) - self.page
-        self.top = last if self._at_end else min(self.top, last)
-        self._at_end = self._follows and self.top == last
-        left_out = _counts([("↑", self.top), ("↓", last - self.top)])
-        return [*rows[self.top : self.top + self.page], row(width, [], [span(left_out, style)])]
+        self.top = last if self.at_end else min(self.top, last)
+        self.at_end = self._follows and self.top == last
+        counts = left_out(self.top, last - self.top)
+        return [*rows[self.top : self.top + self.page], row(width, [], [span(counts, style)])]
 
 
 class ScrollingDialog(Dialog):
@@ -129,5 +130,5 @@ class ScrollingDialog(Dialog):
         self.scroll.move(self.scroll.page)
 
 
-def _counts(sides: Iterable[tuple[str, int]]) -> str:
-    return "  ".join(f"{arrow} {count} more" for arrow, count in sides if count)
+def left_out(above: int, below: int) -> str:
+    return "  ".join(f"{arrow} {count} more" for arrow, count in (("↑", above), ("↓", below)) if count)

@@ -1,45 +1,23 @@
 """What each panel shows when it is opened in full."""
 
 import json
-import os
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from types import MappingProxyType
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
-from rich.segment import Segment
-
-from zsx.core import commands as cmd
 from zsx.core.figures import plural, short_cost, short_count, short_duration
-from zsx.core.runtime import Job
 from zsx.core.text import clipped, one_line
-from zsx.core.tools import ToolError
 from zsx.core.usage import Spend
 from zsx.core.values import Lesson
-from zsx.tools.text_files import open_regular
+from zsx.sessions.background import Work
 from zsx.ui import marks
+from zsx.ui.dialogs.browser import Entry, Page
+from zsx.ui.ports import PORTS
 from zsx.ui.rows import BOLD, Row, row, span
 
 if TYPE_CHECKING:
     from zsx.ui.dialogs.panels import Panels
-
-_OUTPUT_BYTES = 48_000
-_OUTPUT_LINES = 400
-
-
-class Entry(NamedTuple):
-    id: str
-    left: list[Segment]
-    note: str
-    detail: Callable[[], list[Row]] = list
-    actions: Mapping[str, tuple[str, Callable[[], object]]] = MappingProxyType({})  # its hint and its work
-
-
-class Page(NamedTuple):
-    head: list[Row]
-    entries: list[Entry]
-    empty: str = ""
 
 
 def tools(panels: "Panels", width: int) -> Page:
@@ -71,54 +49,23 @@ def tools(panels: "Panels", width: int) -> Page:
 def jobs(panels: "Panels", width: int) -> Page:
     desk, palette = panels.desk, panels.desk.palette
 
-    def output(job: Job) -> list[Row]:
-        return panels.paragraph(_output_tail(job), width, palette.text)
-
-    entries = [
-        Entry(
-            job.id,
-            [marks.job_mark(job, palette), span(f" {one_line(job.command)}", palette.text)],
-            f"{job.id} · {marks.job_state(job, desk.now)}",
-            partial(output, job),
-            {"stop_item": ("kill", partial(panels.stop, "Kill", job.command, cmd.KillJob(job.id)))}
-            if job.running and not desk.session.is_watched
-            else {},
-        )
-        for job in reversed(desk.session.jobs.values())
-    ]
+    entries = []
+    for job in reversed(desk.session.jobs.values()):
+        work, ports = Work(desk.session, job), PORTS.of(desk, desk.session, job)
+        facts = (ports and f"listening on {ports}", job.id, marks.job_state(job, desk.now))
+        left = [marks.job_mark(job, palette), span(f" {one_line(job.command)}", palette.text)]
+        output = partial(panels.output_of, work, width)
+        entries.append(Entry(job.id, left, " · ".join(filter(None, facts)), output, panels.stopping(work)))
     how = "" if desk.session.is_watched else ", and so does !command in the composer"
     return Page([], entries, f"No jobs yet. The agent starts them{how}.")
-
-
-def _output_tail(job: Job) -> str:
-    if not job.output_path:
-        return "The agent does not say where its output is."
-    try:
-        with open_regular(Path(job.output_path), job.output_path) as file:
-            file.seek(max(0, file.seek(0, os.SEEK_END) - _OUTPUT_BYTES))
-            text = file.read(_OUTPUT_BYTES).decode(errors="replace")
-    except OSError as error:
-        return f"Its output cannot be read: {error.strerror}."
-    except (ToolError, ValueError):
-        return f"Its output is no longer in {job.output_path}."
-    lines = text.rstrip("\n").split("\n")
-    if len(lines) > _OUTPUT_LINES:
-        lines = [f"… earlier output is in {job.output_path}", *lines[-_OUTPUT_LINES:]]
-    return "\n".join(lines) or "No output yet."
 
 
 def subagents(panels: "Panels", width: int) -> Page:
     desk, palette = panels.desk, panels.desk.palette
     entries = []
     for subagent in reversed(desk.session.subagents.values()):
-        actions: dict[str, tuple[str, Callable[[], object]]] = {
-            "accept": ("open", desk.doing("show", subagent.id))
-        }
-        if subagent.active and not desk.session.is_watched:
-            actions["stop_item"] = (
-                "stop",
-                partial(panels.stop, "Stop", subagent.name, cmd.StopSubagent(subagent.id)),
-            )
+        stopping = panels.stopping(Work(desk.session, subagent))
+        actions = {"accept": ("open", desk.doing("show", subagent.id)), **stopping}
         usage = subagent.usage
         age = short_duration((subagent.ended_at or desk.now) - subagent.started_at)
         note = f"{subagent.role} · {subagent.status} {age} · {short_count(usage.total)} · {short_cost(usage)}"

@@ -7,8 +7,10 @@ from rich.segment import Segment
 from zsx.core.figures import short_cost, short_count, short_duration
 from zsx.core.text import one_line
 from zsx.core.usage import Spend
+from zsx.sessions.background import Work
 from zsx.ui import marks
 from zsx.ui.desk import Desk
+from zsx.ui.ports import PORTS
 from zsx.ui.rows import BOLD, OnClick, Row, row, span
 
 _FINISHED_SHOWN = 3
@@ -70,8 +72,10 @@ def _jobs(desk: Desk, width: int) -> _Section:
         click, mark = desk.doing("jobs", job.id), marks.job_mark(job, desk.palette)
         note = "" if job.exit_code == 0 else marks.job_state(job, desk.now)
         rows.append(_item(desk, width, mark, job.command, note, job.running, click))
-        if last := state.live.job_output.get(job.id, "").rstrip().rpartition("\n")[2]:
-            rows.append(row(width, [span(f"  {one_line(last, 100)}", desk.palette.muted)], click=click))
+        if ports := PORTS.of(desk, state, job):
+            rows.append(row(width, [span(f"  listening on {ports}", desk.palette.info)], click=click))
+        if last := Work(state, job).last_line:
+            rows.append(row(width, [span(f"  {last}", desk.palette.muted)], click=click))
     return _Section("JOBS", str(len(running) or ""), "jobs", rows)
 
 
