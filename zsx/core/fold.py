@@ -157,6 +157,7 @@ def _steered(state: SessionRuntime, event: ev.QueueSteered, at: int) -> None:
 def _turn_started(state: SessionRuntime, event: ev.TurnStarted, at: int) -> None:
     state.turn_started_at, state.ended_reason, state.unread = at, None, False
     state.outcome, state.outcome_detail = None, ""
+    _end_wait(state, None)
     _drop_spent_limits(state)
     _take_prompt(state, event.prompt)
 

@@ -245,8 +245,8 @@ class SessionRuntime(Struct):
         """
         if not self.limits and not self.retry:
             return None
-        now = time.time() * 1000
-        holding = [limit for limit in self.limits if limit.continues or limit.resets_at > now]
+        now, is_ours = time.time() * 1000, not self.is_watched
+        holding = [limit for limit in self.limits if (limit.continues and is_ours) or limit.resets_at > now]
         if self.retry and self.retry.scheduled.rate_limited:
             holding.append(Limit(self.retry.scheduled.reason, self.retry.due_at, True, brief=True))
         return max(holding, key=lambda limit: (not limit.brief, limit.resets_at), default=None)

@@ -1,18 +1,14 @@
 """From what a server said to an error that names the cause and the fix."""
 
 import json
-import math
 import re
-import time
 from collections.abc import Mapping
-from contextlib import suppress
-from datetime import UTC
-from email.utils import parsedate_to_datetime
 from typing import Any
 
 from zsx.config.endpoints import Provider
 from zsx.core.model import ErrorKind, ModelError
 from zsx.core.text import one_line
+from zsx.providers.resets import asked_delay, limit_delay, stated_delay
 
 _OVERFLOW = re.compile(
     r"(prompt|input) (is )?too long|maximum (context|prompt) length|context_length_exceeded"
@@ -105,7 +101,10 @@ def _classified(
     setting = f"providers.{name}.base_url in config.toml"
     if status == 413 or _OVERFLOW.search(clues):
         return ModelError("context_overflow", f"The conversation is too long for {name} {said}")
-    if status == 402 or _NO_CREDIT.search(clues):
+    is_spent = status == 402 or _NO_CREDIT.search(clues)
+    if (is_spent or status in (400, 403)) and (delay := stated_delay(error, words)):
+        return ModelError("quota", f"The {name} quota is used up {said}", retryable=True, retry_after_s=delay)
+    if is_spent:
         return ModelError(
             "quota", f"The {name} account is out of credit {said} Add some, or pick another model."
         )
@@ -116,10 +115,15 @@ def _classified(
             else f"No key was sent: name its variable as providers.{name}.api_key_env in config.toml."
         )
         return ModelError("auth", f"{name} refused access {said} {fix}")
-    if status in (408, 409, 429) or status >= 500:
-        kind: ErrorKind = "rate_limit" if status == 429 else fault
-        what = "is limiting requests" if status == 429 else "failed"
-        return ModelError(kind, f"{name} {what} {said}", retryable=True, retry_after_s=_delay(headers, error))
+    if status == 429:
+        delay = limit_delay(headers, error, words)
+        return ModelError(
+            "rate_limit", f"{name} is limiting requests {said}", retryable=True, retry_after_s=delay
+        )
+    if status in (408, 409) or status >= 500:
+        return ModelError(
+            fault, f"{name} failed {said}", retryable=True, retry_after_s=asked_delay(headers, error)
+        )
     if status < 400:
         target = redacted(headers.get("location", "another address"), provider)
         return ModelError("bad_request", f"{name} redirects to {target} ({where}). Correct {setting}.")
@@ -156,27 +160,3 @@ def _message(error: dict[str, Any]) -> str:
     if isinstance(metadata, dict) and isinstance(raw := metadata.get("raw"), str):
         return f"{words}: {raw}"  # OpenRouter's own message is only "Provider returned error"
     return words
-
-
-def _delay(headers: Mapping[str, str], error: dict[str, Any]) -> float | None:
-    if (milliseconds := _number(headers.get("retry-after-ms", ""))) is not None:
-        return milliseconds / 1000
-    after = headers.get("retry-after", "")
-    if (seconds := _number(after)) is not None:
-        return seconds
-    with suppress(ValueError, OverflowError):
-        date = parsedate_to_datetime(after)
-        return max(0.0, date.replace(tzinfo=date.tzinfo or UTC).timestamp() - time.time())
-    details = error.get("details")
-    for detail in details if isinstance(details, list) else ():
-        if isinstance(detail, dict) and "retryDelay" in detail:
-            return _number(str(detail["retryDelay"]).removesuffix("s"))
-    return None
-
-
-def _number(text: str) -> float | None:
-    try:
-        number = float(text)
-    except ValueError:
-        return None
-    return number if math.isfinite(number) and number >= 0 else None

@@ -10,6 +10,7 @@ from msgspec import Struct
 from msgspec.structs import astuple, replace
 
 from zsx.core import events as ev
+from zsx.core.limit_text import reset_time
 from zsx.core.text import one_line
 from zsx.core.usage import Tokens
 from zsx.core.values import CallKind, Outcome, Part, StopReason, SubagentStatus, Text, ToolCall
@@ -19,6 +20,7 @@ _LATEST_MS = 7_258_118_400_000  # the year 2200
 _TOO_MANY_TOKENS = 1 << 37
 _REQUESTS_KEPT = 16
 _TITLE_LENGTH = 200
+_REASON_LENGTH = 600
 _NO_RESULT = "The turn ended with no result for this call."
 
 
@@ -176,14 +178,19 @@ class Scribe:
             self.thread.in_turn, self.thread.answered = True, False
             self.emit(ev.TurnStarted())
 
-    def end_turn(self, outcome: Outcome = "success", detail: str = "") -> None:
-        """Calls that are still open get an error. `detail` is shown when the turn did not succeed."""
+    def end_turn(self, outcome: Outcome = "success", detail: str = "", resets_at: int = 0) -> None:
+        """Calls that are still open get an error. `detail` is shown when the turn did not succeed.
+
+        A failure is a limit if it has `resets_at`, or if `detail` names a limit and when it resets.
+        """
         if not self.thread.in_turn:
             return
         for call_id in list(self.thread.open_calls):
             self.result(call_id, _NO_RESULT, is_error=True)
         if detail and outcome != "success":
             self.emit(ev.SystemNote("stopped" if outcome == "cancelled" else "error", detail))
+        if outcome == "failed" and (until := moment(resets_at or reset_time(detail, self.pad.at))):
+            self.emit(ev.LimitReached(one_line(detail, _REASON_LENGTH), until))
         self.thread.in_turn = False
         self.emit(ev.TurnEnded(outcome, detail))
 

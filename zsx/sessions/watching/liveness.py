@@ -4,6 +4,8 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from zsx.core import events as ev
 from zsx.core.fold import apply
 from zsx.core.runtime import OpenRequest, PendingTool, SessionRuntime
@@ -80,7 +82,7 @@ def make_true(state: SessionRuntime, signs: Signs, load: Callable[[str], Session
             _close(state, "done", max(presence.since, state.updated_at))
         return
     if presence.doing and state.status != "working" and presence.since > state.turn_ended_at:
-        state.turn_started_at, state.outcome = presence.since, None
+        state.turn_started_at, state.outcome, state.limits = presence.since, None, []
     threads = [state, *filter(None, (load(subagent.id) for subagent in state.active_subagents))]
     if request := next(_requests(threads, presence, dict(signs.signals)), None):
         state.requests = [request]
@@ -93,6 +95,7 @@ def close_dead(state: SessionRuntime) -> None:
     """The closing events are in no file. They go when the agent comes back, so the epoch differs meanwhile."""
     for job in state.running_jobs:
         job.running, job.ended_at = False, state.updated_at
+    state.limits = [replace(limit, continues=False) for limit in state.limits]
     if state.in_turn and (state.pending_tools or state.stop_reason != "end"):
         closing: list[ev.StoredEvent] = [
             ev.ToolResult(tool.call.id, tool.call.name, _UNANSWERED, True, tool.call.subject)

@@ -74,6 +74,8 @@ class Row(Struct, rename="camel", gc=False):
     is_meta: bool | None = None
     is_compact_summary: bool | None = None
     is_api_error_message: bool | None = None
+    error: Any = None
+    quota_limits: Any = None
     tool_use_result: Raw = _NULL
     attachment: Raw = _NULL
     subtype: str | None = None

@@ -5,6 +5,7 @@ import re
 from msgspec import Struct, field
 
 from zsx.core import events as ev
+from zsx.core.limit_text import names_limit
 from zsx.core.values import Outcome, Reasoning, Text
 from zsx.sources.codex import messages
 from zsx.sources.codex.calls import Calls
@@ -22,6 +23,7 @@ from zsx.sources.codex.rows import (
     string,
     texts,
 )
+from zsx.sources.codex.windows import spent_until
 from zsx.sources.scribe import Scribe
 
 _QUIET_ROWS = frozenset(
@@ -63,6 +65,7 @@ class Conversation(Struct):
     echoes: messages.Echoes = field(default_factory=messages.Echoes)
     is_framed: bool = False  # the turn's start was logged, so its end will be
     is_reviewing: bool = False
+    spent_until: int = 0  # by this turn's latest figures
 
     def take(self, row: Row, out: Scribe, is_copy: bool) -> None:
         body = row.body
@@ -121,6 +124,10 @@ class Conversation(Struct):
                     self._end("interrupted", "", out)
                 self.is_framed = True
                 out.start_turn()
+            case "token_count":
+                self.spent_until = spent_until(body.rate_limits, out.pad.at)
+            case kind if kind in TURN_COMPLETIONS and self._ran_out(body, out):
+                self._end("failed", "The plan's usage limit was reached.", out)
             case kind if kind in TURN_COMPLETIONS:
                 self._end("failed" if body.error else "success", _reason(body.error), out)
             case "turn_aborted":
@@ -136,8 +143,15 @@ class Conversation(Struct):
                 return False
         return True
 
+    def _ran_out(self, body: Payload, out: Scribe) -> bool:
+        """Earlier versions log no error."""
+        return self.spent_until > out.pad.at and not (body.error or out.thread.answered)
+
     def _end(self, outcome: Outcome, detail: str, out: Scribe) -> None:
-        out.end_turn(outcome, detail)
+        # The message gives the time in a zone that it does not name, so a window is better.
+        is_spent = self.spent_until > out.pad.at and names_limit(detail)
+        out.end_turn(outcome, detail, self.spent_until if is_spent else 0)
+        self.spent_until = 0
         self.is_framed = self.is_reviewing = False
         self.calls.open.clear()
         self.echoes.prompts.clear()

@@ -3,12 +3,13 @@
 from typing import Any
 
 import msgspec
-from msgspec import Struct, field
+from msgspec import Raw, Struct, field
 
 HEADER = "session_meta"
 TURN_STARTS = ("task_started", "turn_started")
 TURN_COMPLETIONS = ("task_complete", "turn_complete")
 CALLS = ("function_call", "custom_tool_call", "local_shell_call", "web_search_call")
+_NULL = Raw(b"null")
 
 
 class Counts(Struct, frozen=True):
@@ -56,6 +57,7 @@ class Payload(Struct):
     response_id: str | None = None
     usage: Counts | None = None
     info: Info | None = None
+    rate_limits: Raw = _NULL
     model_context_window: int | None = None
 
     role: str | None = None
