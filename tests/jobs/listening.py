@@ -23,7 +23,8 @@ time.sleep(60)
 
 def listener(folder, name="port", host="127.0.0.1", *, own_session=False):
     """It writes its port to the file `name`. It also holds a connection and a UDP port, which do not count."""
-    (folder / "listen.py").write_text(_PROGRAM)
+    if not (program := folder / "listen.py").exists():
+        program.write_text(_PROGRAM)
     return shlex.join([sys.executable, "-S", "listen.py", name, host, "yes" * own_session])
 
 

@@ -8,7 +8,7 @@ from tests.support.model_steps import Call, Say
 from tests.support.rig import WAIT_FOR_GO, is_gone
 from tests.ui.driver import NARROW
 from zsx.core.commands import RunShell
-from zsx.sessions import ports
+from zsx.ui import ports
 from zsx.ui.dialogs import live_output
 
 

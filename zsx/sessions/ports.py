@@ -7,8 +7,6 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-import psutil
-
 from zsx.core.runtime import Job, SessionRuntime
 from zsx.sources.process_table import HAS_PROC, open_files
 
@@ -38,6 +36,8 @@ class JobProcess(NamedTuple):
         return None
 
     def is_there(self) -> bool:
+        import psutil
+
         try:
             return self.earliest <= psutil.Process(self.pid).create_time() <= self.latest
         except (psutil.Error, OverflowError):
@@ -62,6 +62,8 @@ def listening_ports(jobs: Collection[JobProcess]) -> dict[JobProcess, Ports]:
 
 def _families(leaders: list[int]) -> dict[int, list[int]]:
     """A job leads a session of processes. Its family is that, and the sessions that it has started."""
+    import psutil
+
     members, started_by = defaultdict(list), defaultdict(list)
     for pid in psutil.pids():
         with suppress(psutil.Error, OSError):
@@ -91,6 +93,8 @@ def _ports_from_proc(pids: set[int]) -> dict[int, list[int]]:
 
 def _ports_from_psutil(pids: set[int]) -> dict[int, list[int]]:
     """By process: on macOS, only root may list every connection."""
+    import psutil
+
     ports = {}
     for pid in pids:
         with suppress(psutil.Error, OSError):

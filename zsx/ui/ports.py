@@ -6,9 +6,9 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from zsx.core.runtime import Job, SessionRuntime
+from zsx.sessions.ports import JobProcess, Ports, job_processes, listening_ports
 
 if TYPE_CHECKING:
-    from zsx.sessions.ports import JobProcess, Ports
     from zsx.ui.desk import Desk
 
 # A server opens its port soon after it starts, so the rest between looks grows with the youngest job's age.
@@ -26,10 +26,6 @@ class PortWatch:
 
     def of(self, desk: "Desk", session: SessionRuntime, job: Job) -> str:
         """As last seen: ":3000 :9229", or nothing."""
-        if not job.running:
-            return ""
-        from zsx.sessions.ports import JobProcess, job_processes
-
         if (process := JobProcess.of(session, job)) is None:
             return ""
         found = self._found.get(process)
@@ -44,9 +40,7 @@ class PortWatch:
     def look_soon(self) -> None:
         self._due = 0.0
 
-    def _look(self, jobs: "set[JobProcess]") -> None:
-        from zsx.sessions.ports import listening_ports
-
+    def _look(self, jobs: set[JobProcess]) -> None:
         before = self._found
         try:
             self._found = listening_ports(jobs)

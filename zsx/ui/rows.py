@@ -1,6 +1,7 @@
 """Rows of styled text. No markup parser is involved, so data can never be taken for markup."""
 
 from collections.abc import Callable, Iterable, Sequence
+from functools import lru_cache
 from typing import TYPE_CHECKING, NamedTuple
 
 from rich.cells import set_cell_size
@@ -71,6 +72,7 @@ def line_rows(lines: Iterable["Line"]) -> list[Row]:
     return [Row([_MARGIN, *line.segments]) for line in lines]
 
 
+@lru_cache(maxsize=512)  # cutting is slow, and a live table cuts the same words in every frame
 def cell(segment: Segment, width: int, *, to_right: bool = False) -> Segment:
     """Exactly `width` cells, for a table's column."""
     if (spare := width - segment.cell_length) < 0:

@@ -19,6 +19,7 @@ from zsx.ui.rows import Row, line_rows, row, span
 
 _OUTPUT_BYTES = 48_000
 _OUTPUT_LINES = 400
+_RETRY_MS = 2000
 _MESSAGES = 20
 _MESSAGE_CHARACTERS = 3000
 
@@ -34,7 +35,7 @@ class LiveOutput:
         self._reply: StreamingReply | None = None
         self._stream = MarkdownStream(1, desk.palette)
         self._fed = 0
-        self._missing: dict[str, int] = {}  # subagents that could not be loaded, and their session's seq then
+        self._missing: dict[str, int] = {}  # subagents that could not be loaded, and when to try again
 
     def rows(self, work: Work, width: int, *, is_held: bool) -> list[Row]:
         """A log that `is_held` stays as it is, or its lines would slide away from whoever reads them."""
@@ -51,10 +52,10 @@ class LiveOutput:
 
     def subagent(self, work: Work) -> SessionRuntime | None:
         """Its session hears of a subagent before that has written anything, and some never do."""
-        if self._missing.get(work.item.id) != work.session.seq:
+        if self._missing.get(work.item.id, 0) <= self._desk.now:
             with suppress(ZsxError):
                 return self._desk.board.get(work.item.id)
-            self._missing[work.item.id] = work.session.seq
+            self._missing[work.item.id] = self._desk.now + _RETRY_MS
         return None
 
     def _job(self, job: Job, width: int) -> list[Row]:
