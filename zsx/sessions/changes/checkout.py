@@ -3,6 +3,8 @@
 import os
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from zsx.core.values import Worktree
 from zsx.sessions.changes import patches
 from zsx.sessions.changes.values import LARGEST_FILE, MOST_FILES, MOST_TEXT, ChangeSet, FileChange, spelt
@@ -32,9 +34,7 @@ def uncommitted(cwd: str) -> ChangeSet:
 def on_branch(worktree: Worktree) -> ChangeSet:
     base = _last_shared(worktree)
     files, is_cut = _since(worktree.path, base)
-    where = (
-        "where it began" if base.startswith(worktree.base) else "the last commit it shares with its origin"
-    )
+    where = "where it began" if base.startswith(worktree.base) else "where it last met the main checkout"
     about = f"All on {worktree.branch}, committed or not, since {base[:7]}, {where}."
     return ChangeSet("branch", worktree.path, about, files, base, is_cut)
 
@@ -66,6 +66,9 @@ def _since(root: str, base: str) -> tuple[list[FileChange], bool]:
 
     for file in patches.files_of(patch):
         add(file)
+    if len(patch) == MOST_TEXT:
+        last = files.popitem()[1]
+        add(replace(last, cut=True, note="Its diff is cut short by the limit on all files."))
     deleted = {
         _content(file): file.path for file in files.values() if file.status == "deleted" and file.hunks
     }

@@ -85,7 +85,7 @@ def _net_change(path: str, now: str | None, diffs: list[str]) -> FileChange | No
     for diff in reversed(diffs):
         before = None if before is None else undone(before, diff)
     note = ""
-    if before is None and now is not None and diffs[0].startswith("--- /dev/null\n"):
+    if before != "" and now is not None and diffs[0].startswith("--- /dev/null\n"):
         before, note = "", "It is shown as it is now, with what else has changed it."
     if before is None or not all("\n@@ " in diff or is_new for diff in diffs):
         return _in_turn(path, diffs, "added" if is_new else "modified", now is not None)

@@ -1,7 +1,9 @@
 """One file's diff, with a cursor and the comments that belong to its lines."""
 
 from bisect import bisect_left
+from collections import defaultdict
 from collections.abc import Sequence
+from functools import cached_property
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -9,6 +11,8 @@ from msgspec.structs import replace
 from zsx.sessions.changes.comments import LONGEST_QUOTE, Comment, Quoted
 from zsx.sessions.changes.values import FileChange, valid_name
 from zsx.ui.layout.diffs import DiffRow, parse_diff
+
+_TELLING = 4  # characters; a shorter line, such as a closing brace, is too common to follow
 
 
 class Page:
@@ -35,10 +39,9 @@ class Page:
         self._placed = own
         found: dict[int, Comment] = {}
         strays = []
-        for comment in sorted(own, key=lambda each: not self._is_in_place(each)):
-            at = min(self._rows_like(comment, found), default=None)
-            if at is not None:
-                found[at[1]] = comment
+        for comment in sorted(own, key=lambda each: self._rows_like(each)[:1]):
+            if (at := next((at for _, at in self._rows_like(comment) if at not in found), None)) is not None:
+                found[at] = comment
             elif not comment.lines and self._head and -1 not in found:
                 found[-1] = comment
             else:
@@ -51,18 +54,23 @@ class Page:
         self.hunks = [*range(len(strays)), *self._hunk_starts()]
         self.go(self.cursor + len(self.rows) - before)
 
-    def _rows_like(self, comment: Comment, taken: dict[int, Comment]) -> list[tuple[int, int]]:
-        """Those that read like its last line, each after how far it is from where that was."""
-        return [
-            (abs(row.number - line.number), at)
+    def _rows_like(self, comment: Comment) -> list[tuple[int, int]]:
+        """Those that read like its last line, nearest first, each after its distance from where that was."""
+        return sorted(
+            (distance, at)
             for line in comment.lines[-1:]
-            for at, row in enumerate(self._diff)
-            if row.text.startswith(line.text[: LONGEST_QUOTE - 1]) and row.number is not None
-            if (row.kind == "-") == (line.sign == "-") and _quoted(row).text == line.text and at not in taken
-        ]
+            for at in self._rows_by_text.get((line.sign == "-", line.text), ())
+            if (distance := abs((self._diff[at].number or 0) - line.number)) == 0
+            or len(line.text.strip()) >= _TELLING
+        )
 
-    def _is_in_place(self, comment: Comment) -> bool:
-        return any(distance == 0 for distance, _ in self._rows_like(comment, {}))
+    @cached_property
+    def _rows_by_text(self) -> dict[tuple[bool, str], list[int]]:
+        rows = defaultdict(list)
+        for at, row in enumerate(self._diff):
+            if row.number is not None:
+                rows[row.kind == "-", _quoted(row).text].append(at)
+        return rows
 
     def _hunk_starts(self) -> list[int]:
         """The first changed row of each."""

@@ -215,9 +215,11 @@ class Changes(Dialog):
                 else [("comment", "comment"), ("select_lines", "range")]
             )
         if self._comments:
-            hints.append(("send_comments", "copy all" if self._state.is_watched else "send all"))
+            hints.append(("send_comments", "copy" if self._state.is_watched else "send"))
         hints += [("next_file", "file"), ("next_hunk", "hunk")] if page else []
-        return self.hints(width, *hints, ("scope", "scope"), ("refresh", "refresh"), ("back", "close"))
+        hints.append(("scope", "scope"))
+        rows = self.hints(width, *hints, ("refresh", "refresh"), ("back", "close"))
+        return rows if len(rows) == 1 else self.hints(width, *hints, ("back", "close"))
 
     def _click(self, at: int) -> None:
         if page := self._free_page:
@@ -305,13 +307,15 @@ class Changes(Dialog):
             self._change(
                 [page.comments.get(page.cursor)], replace(self._writing, text=text) if text else None
             )
-            self.do_back()
+            self._let_go(page)
 
     def do_back(self) -> None:
-        page = self._page
-        if page is None or page.selected_from is None:
+        if (page := self._page) and page.selected_from is not None:
+            self._let_go(page)
+        else:
             super().do_back()
-            return
+
+    def _let_go(self, page: Page) -> None:
         page.selected_from, self._writing, self.placeholder, self.text = None, None, None, ""
 
     def do_delete_comment(self) -> None:
