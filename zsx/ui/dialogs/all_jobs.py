@@ -8,7 +8,7 @@ from rich.cells import cell_len
 from rich.segment import Segment
 
 from zsx.core.figures import short_cost, short_duration
-from zsx.core.runtime import Job, Subagent
+from zsx.core.runtime import Subagent
 from zsx.core.text import one_line
 from zsx.sessions.background import Work, all_work, work_in
 from zsx.ui import marks
@@ -26,6 +26,7 @@ _EMPTY = (
     "No job or subagent has run in the last day. Agents start them, and so does !command in the composer."
 )
 _ONE_PORT = len("listening on :65535")
+_NARROW = 70  # below it, the table has no columns for the session and the cost
 _GAP = Segment("  ")
 
 
@@ -65,7 +66,7 @@ class AllJobs(Browser):
         self.title = "Jobs and subagents" + f" · {running} running" * bool(running)
         if not listed:
             return Page([], [], _EMPTY)
-        facts = list(map(self._facts, listed))
+        facts = [self._facts(work, width) for work in listed]
         self._status_width = max(self._status_width, *(cell_len(each.status) for each in facts))
         widths = self._widths(width)
         titles = [span(title, self.desk.palette.muted + BOLD) for title in _TITLES]
@@ -99,9 +100,12 @@ class AllJobs(Browser):
 
     def _widths(self, width: int) -> list[int]:
         """What is left of the margins, the cursor and the mark is shared by the columns of words."""
+        if width < _NARROW:
+            room = max(2, width - 6 - self._status_width - 2 * _GAP.cell_length)
+            return [room - room // 3, 0, room // 3, self._status_width, 0]
         cost = len("<$0.001")
-        room = max(3, width - 6 - self._status_width - cost - 4 * _GAP.cell_length)
-        session, doing = room * 28 // 100, max(room * 3 // 10, min(_ONE_PORT, room // 2))
+        room = width - 6 - self._status_width - cost - 4 * _GAP.cell_length
+        session, doing = room * 28 // 100, max(room * 3 // 10, _ONE_PORT)
         return [room - session - doing, session, doing, self._status_width, cost]
 
     def _table_row(self, work: Work, facts: _Facts, widths: Sequence[int], width: int) -> Entry:
@@ -125,14 +129,12 @@ class AllJobs(Browser):
             {"accept": (words, self.desk.doing("show", target)), **self.stopping(work)},
         )
 
-    def _facts(self, work: Work) -> _Facts:
-        item = work.item
-        return self._job_facts(work, item) if isinstance(item, Job) else self._subagent_facts(work, item)
-
-    def _job_facts(self, work: Work, job: Job) -> _Facts:
+    def _facts(self, work: Work, width: int) -> _Facts:
+        if isinstance(job := work.item, Subagent):
+            return self._subagent_facts(work, job)
         desk, palette = self.desk, self.desk.palette
         if ports := PORTS.of(desk, work.session, job):
-            doing = span(ports if " " in ports else f"listening on {ports}", palette.info)
+            doing = span(ports if " " in ports or width < _NARROW else f"listening on {ports}", palette.info)
         else:
             doing = span(work.last_line, palette.muted)
         return _Facts(marks.job_mark(job, palette), doing, marks.job_state(job, desk.now))
@@ -165,8 +167,8 @@ def _took(work: Work) -> str:
 
 
 def _columns(cells: Sequence[Segment], widths: Sequence[int]) -> list[Segment]:
-    """The last two are figures, which stand to the right."""
+    """The last two are figures, which stand to the right. One of no width is left out."""
     segments = []
     for index, (segment, width) in enumerate(zip(cells, widths, strict=True)):
-        segments += [_GAP, cell(segment, width, to_right=index >= len(cells) - 2)]
+        segments += [_GAP, cell(segment, width, to_right=index >= len(cells) - 2)] * bool(width)
     return segments[1:]
