@@ -70,6 +70,10 @@ class Steps:
     def _attempts(self) -> int:
         return self._agent.scope.settings.limits.retries + 1
 
+    @property
+    def _holds_up_owner(self) -> bool:
+        return self._agent.depth > 0 and self._agent.role.name != "review"
+
     def _delay(self, error: ModelError) -> float | None:
         """How long until the next attempt, if there is to be one."""
         if _is_long(error):
@@ -98,6 +102,8 @@ class Steps:
         if error.is_limit and error.retry_after_s:
             self._flag(ev.LimitReached(message, _due(error.retry_after_s)))
         if _is_long(error):
+            if self._holds_up_owner:
+                self._warn(error)
             return ZsxError(f"{message} {_until(error)}{self._why_not_wait(error)}")
         return ZsxError(f"{message} (Tried {self._attempt} times.)" if self._attempt > 1 else message)
 
@@ -112,8 +118,7 @@ class Steps:
 
     async def _wait_out(self, error: ModelError) -> None:
         agent, due = self._agent, _due(error.retry_after_s or 0)
-        who = f'Subagent "{agent.state.title}": ' if agent.depth else ""
-        agent.scope.root.record(ev.SystemNote("warning", f"{who}{error.message} {_until(error)}"))
+        self._warn(error)
         self._flag(ev.LimitReached(error.message, due, continues=True))
         self._attempt = 0
         if await self._sleep(due, lambda: any(prompt.steering for prompt in agent.state.queue)):
@@ -141,9 +146,12 @@ class Steps:
         self._flag_owner(limit)
 
     def _flag_owner(self, limit: ev.LimitReached) -> None:
-        agent = self._agent
-        if agent.depth and agent.role.name != "review":  # a review holds nothing up
-            agent.scope.root.record(replace(limit, subagent=agent.state.id))
+        if self._holds_up_owner:
+            self._agent.scope.root.record(replace(limit, subagent=self._agent.state.id))
+
+    def _warn(self, error: ModelError) -> None:
+        who = f'Subagent "{self._agent.state.title}": ' if self._agent.depth else ""
+        self._agent.scope.root.record(ev.SystemNote("warning", f"{who}{error.message} {_until(error)}"))
 
 
 def _is_long(error: ModelError) -> bool:

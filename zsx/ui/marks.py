@@ -6,6 +6,7 @@ from pathlib import Path
 from rich.segment import Segment
 
 from zsx.core.figures import short_duration
+from zsx.core.periods import clock_time
 from zsx.core.runtime import Context, Job, PendingTool, SessionRuntime, Subagent
 from zsx.core.text import one_line
 from zsx.core.values import PlanItem, Request
@@ -25,6 +26,8 @@ def session_mark(state: SessionRuntime, palette: Palette) -> Segment:
     status = state.status
     if status == "waiting":
         return request_mark(state.requests[0].request, palette)
+    if state.raised:
+        return span("⚑", palette.warning)
     if status == "idle" and state.outcome in _STOPPED:
         return span("■", palette.warning)
     if status == "idle" and state.unread:
@@ -52,14 +55,17 @@ def status_word(state: SessionRuntime) -> str:
 
 
 def status_age(state: SessionRuntime, now: int) -> str:
-    """How long it has been waiting or working; nothing when it is at rest."""
-    since = state.requests[0].since if state.requests else state.turn_started_at
+    """How long it has been waiting or working, or when its limit resets; nothing when it is at rest."""
+    wanted = state.attention
+    if not wanted and (limit := state.held_by):
+        return f"→ {clock_time(limit.resets_at, now)}"
+    since = wanted.at if wanted else state.turn_started_at
     return short_duration(now - since) if since else ""
 
 
 def last_active(state: SessionRuntime, now: int) -> str:
     """For one long at rest. A time and not an age, which would need a clock to stay true."""
-    if state.needs_worker or now - state.updated_at < _AN_HOUR_MS:
+    if state.needs_worker or state.raised or state.held_by or now - state.updated_at < _AN_HOUR_MS:
         return ""
     then, today = (datetime.fromtimestamp(at / 1000) for at in (state.updated_at, now))
     if then.date() == today.date():
@@ -76,8 +82,12 @@ def activity(state: SessionRuntime) -> str:
     """What it waits on or is doing, in a few words."""
     if state.requests:
         return request_words(state.requests[0].request, state)
+    if state.raised:
+        return one_line(state.raised.reason, 200)
+    if limit := state.held_by:
+        return "will resume" if limit.continues else "limited"
     if state.retry:
-        return "rate limited" if state.status == "limited" else "retrying"
+        return "retrying"
     if state.pending_tools:
         call = state.pending_tools[0].call
         return one_line(f"{call.name} {within(state, call.subject)}", 80)
@@ -87,6 +97,8 @@ def activity(state: SessionRuntime) -> str:
         return "reviewing" if subagents[0].role == "review" else subagents[0].name
     if jobs := state.running_jobs:
         return f"job {one_line(jobs[0].command, 80)}"
+    if state.limits and state.status == "failed":
+        return "limit has reset"
     return "done" if state.unread and state.outcome == "success" else status_word(state)
 
 
@@ -119,6 +131,8 @@ def subagent_mark(subagent: Subagent, session: SessionRuntime, palette: Palette)
     for item in session.requests:
         if item.request.subagent == subagent.id:
             return request_mark(item.request, palette)
+    if any(limit.continues and limit.subagent == subagent.id for limit in session.limits):
+        return span("◔", palette.warning)
     glyph, style = {
         "queued": ("○", palette.muted),
         "running": ("●", palette.accent),

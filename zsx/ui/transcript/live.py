@@ -4,7 +4,8 @@ from rich.segment import Segment
 
 from zsx.core.events import AssistantMessage
 from zsx.core.figures import short_duration
-from zsx.core.runtime import PendingTool, Retry, SessionRuntime, StreamingReply
+from zsx.core.periods import clock_time
+from zsx.core.runtime import Limit, PendingTool, Retry, SessionRuntime, StreamingReply
 from zsx.core.text import one_line
 from zsx.core.values import Reasoning, Text
 from zsx.ui.layout.blocks import plain_lines
@@ -77,6 +78,8 @@ def activity_lines(runtime: SessionRuntime, now: int, is_replying: bool, look: L
         words = Segment("waiting for the model", palette.muted)
         elapsed = [Segment(short_duration(waited), palette.muted)] if waited >= 1000 else []
         lines.append(look.bar(Segment("○ ", palette.accent), words, "", elapsed))
+    if (limit := runtime.held_by) and (limit.subagent or not limit.brief):  # its own retry is above
+        lines += _limit(limit, runtime, now, look)
     return lines
 
 
@@ -104,3 +107,22 @@ def _retry(retry: Retry, now: int, look: Look) -> list[Line]:
     reason = plain_lines(one_line(scheduled.reason), look.width - 2, palette.muted)
     header = look.bar(Segment("! ", palette.warning), name, "", attempt)
     return [header, *(indented(line, [Segment("  ")]) for line in reason)]
+
+
+def _limit(limit: Limit, runtime: SessionRuntime, now: int, look: Look) -> list[Line]:
+    """The reason is in the note before it, but for a subagent's short retry."""
+    palette, subagent = look.palette, runtime.subagents.get(limit.subagent or "")
+    name = Segment(f"Limited until {clock_time(limit.resets_at, now)}", palette.warning)
+    about = one_line(f"subagent {subagent.name}") if subagent else ""
+    header = look.bar(Segment("◔ ", palette.warning), name, about, [])
+    if runtime.is_watched:
+        advice = "Its agent goes on by itself then." if limit.continues else "It will not go on by itself."
+    elif limit.continues:
+        advice = "It goes on by itself then. Interrupt to cancel, or pick another /model to go on now."
+    else:
+        advice = "It will not go on by itself. Send a message then, or pick another /model."
+    words = f"{one_line(limit.reason)} {advice}" if limit.brief else advice
+    return [
+        header,
+        *(indented(line, [Segment("  ")]) for line in plain_lines(words, look.width - 2, palette.muted)),
+    ]

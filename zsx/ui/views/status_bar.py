@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from zsx.config.actions import Context
 from zsx.core.figures import short_cost, short_count
+from zsx.core.periods import clock_time
 from zsx.ui import marks
 from zsx.ui.desk import Desk
 from zsx.ui.rows import BOLD, Item, Row, bar, span, width_of
@@ -61,10 +62,14 @@ def _counters(desk: Desk) -> list[tuple[int, Item]]:
         return [(4, hint(desk, action, words)) for action, words in hints]
     mark, usage = marks.session_mark(state, palette), state.usage
     words = f" {marks.status_word(state)} {marks.status_age(state, desk.now)}".rstrip()
+    if (limit := state.held_by) and not state.requests:
+        words = f" limited until {clock_time(limit.resets_at, desk.now)}"
     status = Item(
         [mark, span(words, mark.style or palette.text)], desk.doing("inbox" if state.requests else "tools")
     )
     counters = [(4, status)]
+    if limit and limit.continues and not state.is_watched:
+        counters.append((3, hint(desk, "interrupt", "cancel")))
 
     def count(rank: int, label: str, value: int, action: str) -> None:
         number = span(short_count(value), palette.text if value else palette.muted)
