@@ -49,7 +49,7 @@ def test_an_interrupt_mid_tool_ends_the_process_group_and_answers_every_call(rig
 
 
 def test_a_second_interrupt_does_not_cut_the_clean_up_short(rig, project, monkeypatch):
-    monkeypatch.setattr("zsx.tools.processes._GRACE_SECONDS", 30)
+    monkeypatch.setattr("zsx.tools.processes.GRACE_SECONDS", 30)
     tidy = "trap 'touch asked; until [ -e go ]; do sleep 0.01; done; touch tidied; exit' TERM"
     rig.script(Call("bash", command=f"{tidy}; {HANG}"))
     rig.start("go")

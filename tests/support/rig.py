@@ -98,7 +98,7 @@ class Rig:
         return until(look)
 
     def settle(self):
-        until(lambda: not self.sessions.hosts(self.session))
+        until(lambda: not self.sessions.workers.is_linked(self.session))
         return self.wait(lambda state: state)
 
     def open_request(self):

@@ -45,7 +45,7 @@ class Agent:
 
     @property
     def can_ask(self) -> bool:
-        return self.role.can_ask and self.scope.options.can_ask
+        return self.role.can_ask and self.scope.terms.can_ask
 
     def history(self) -> History:
         for record in self.journal.log.read(self.state.id, self._history_seq, only=HISTORY_EVENTS):

@@ -1,6 +1,7 @@
 """Lessons: short facts that later sessions are given. They live in a stream of their own."""
 
 import hashlib
+import threading
 from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
@@ -30,14 +31,16 @@ class LessonBook:
         self._repository = valid_text(repository_id(cwd))
         self._lessons: dict[str, Lesson] = {}
         self._seq = 0
+        self._mutex = threading.Lock()  # the app reads on one thread and writes on another
 
     def lessons(self) -> list[Lesson]:
         """Newest first."""
-        for record in self._log.read(LESSONS, self._seq):
-            self._seq = record.seq
-            if isinstance(record.event, ev.LessonSaved):
-                self._lessons[record.event.lesson.id] = record.event.lesson
-        return [lesson for lesson in reversed(self._lessons.values()) if self._applies(lesson)]
+        with self._mutex:
+            for record in self._log.read(LESSONS, self._seq):
+                self._seq = record.seq
+                if isinstance(record.event, ev.LessonSaved):
+                    self._lessons[record.event.lesson.id] = record.event.lesson
+            return [lesson for lesson in reversed(self._lessons.values()) if self._applies(lesson)]
 
     def counts(self) -> LessonCounts:
         lessons = self.lessons()

@@ -3,7 +3,8 @@
 import asyncio
 
 from zsx.core import events as ev
-from zsx.core.commands import Answer
+from zsx.core.commands import NO_LONGER_OPEN, Answer
+from zsx.core.errors import Refusal
 from zsx.core.values import Request
 from zsx.store.journal import Journal
 
@@ -11,26 +12,29 @@ from zsx.store.journal import Journal
 class Requests:
     def __init__(self, root: Journal) -> None:
         self._root = root
-        self._waiting: dict[str, asyncio.Future[Answer]] = {}
+        self._waiting: dict[str, tuple[asyncio.Future[Answer], list[Journal]]] = {}
 
     async def ask(self, asker: Journal, request: Request) -> Answer:
         """A subagent's request is logged in its owner too, which is where the inbox looks."""
         journals = [asker] if asker is self._root else [asker, self._root]
-        future = self._waiting[request.id] = asyncio.Future[Answer]()
-        closed = ev.RequestClosed(request.id)
+        future = asyncio.Future[Answer]()
+        self._waiting[request.id] = future, journals
         try:
             for journal in journals:
                 journal.record(ev.RequestOpened(request))
-            answer = await future
-            closed = ev.RequestClosed(request.id, answer.choice, answer.text)
-            return answer
+            return await future
         finally:
-            del self._waiting[request.id]
-            for journal in journals:
-                journal.record(closed)
+            if request.id in self._waiting:
+                self._close(ev.RequestClosed(request.id))
 
     def answer(self, answer: Answer) -> None:
         """The first answer wins."""
-        future = self._waiting.get(answer.request)
-        if future and not future.done():
-            future.set_result(answer)
+        future, _ = self._waiting.get(answer.request, (None, None))
+        if future is None or future.done():
+            raise Refusal(NO_LONGER_OPEN)
+        self._close(ev.RequestClosed(answer.request, answer.choice, answer.text))
+        future.set_result(answer)
+
+    def _close(self, closed: ev.RequestClosed) -> None:
+        for journal in self._waiting.pop(closed.id)[1]:
+            journal.record(closed)

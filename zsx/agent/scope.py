@@ -5,12 +5,12 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from zsx.agent.lessons import LessonBook
-from zsx.agent.options import WorkerOptions
 from zsx.agent.requests import Requests
 from zsx.config.endpoints import key_variables, require_key, resolve
 from zsx.config.folders import Folders
 from zsx.config.settings import load_settings
 from zsx.core import events as ev
+from zsx.core.errors import UsageError
 from zsx.core.figures import dollars
 from zsx.core.model import Model
 from zsx.core.usage import TICKS_PER_DOLLAR
@@ -35,11 +35,9 @@ class Scope:
         self,
         root: Journal,
         folders: Folders,
-        options: WorkerOptions,
         on_job_end: Callable[[ev.JobEnded, object], None],
     ) -> None:
         self.root = root
-        self.options = options
         self.terms = Terms()  # of the latest prompt
         self.cwd = Path(root.state.cwd)
         self.settings = load_settings(folders.config_file)
@@ -71,13 +69,24 @@ class Scope:
 
     @property
     def max_steps(self) -> int:
-        return self.options.max_steps or self.settings.limits.max_steps
+        return self.terms.max_steps or self.settings.limits.max_steps
 
     @property
     def max_cost(self) -> float | None:
-        return self.options.max_cost or self.settings.limits.max_cost
+        return self.terms.max_cost or self.settings.limits.max_cost
 
-    def start_budget(self) -> None:
+    def require_key(self) -> None:
+        """Whoever sends a prompt may have a key that the worker's own environment lacks."""
+        provider = resolve(self.settings, self.root.state.model).provider
+        if provider.key_missing:
+            raise UsageError(
+                f"{provider.name} needs a key, and {provider.api_key_env} was not set where this session's"
+                f" worker started. End it with `zsx stop {self.root.state.id[:8]} --jobs`, export the key,"
+                " and send the prompt again."
+            )
+
+    def start_budget(self, terms: Terms) -> None:
+        self.terms = terms
         self._spent_before_prompt = self.root.state.usage.total.cost_ticks
 
     def over_budget(self) -> str | None:

@@ -18,8 +18,10 @@ from zsx.core import commands as cmd
 from zsx.core import events as ev
 from zsx.core.endings import turn_ending
 from zsx.core.errors import UsageError
+from zsx.core.runtime import SessionRuntime
 from zsx.core.text import one_line
 from zsx.core.tools import ToolError
+from zsx.core.values import Terms
 from zsx.store.journal import Journal, new_id
 
 _USER_SHELL = object()  # the origin of a job that the user started with `!`
@@ -34,18 +36,36 @@ class NativeSession:
         self._journal = journal
         self._state = journal.state
         self._wake = wake
-        self._scope = Scope(journal, folders, options, self._job_ended)
+        self._outlasts_turn = options.outlast_turn
+        self._scope = Scope(journal, folders, self._job_ended)
         self._subagents = Subagents(self._scope, wake)
         self._agent = Agent(self._scope, journal, MAIN, self._subagents)
         self._turn: asyncio.Task[ev.TurnEnded] | None = None
         self._chores: set[asyncio.Task[None]] = set()
         self._edits_seen = self._state.edit_count
         self._may_go_on = False  # false after a turn that was stopped: the user decides what comes next
-        self._closing = False
+        self._takes_prompts = True
+        self._has_queued = False
+        self._is_stopped_by_user = False
+        self.is_closing = False
+
+    def states(self) -> list[SessionRuntime]:
+        return [self._state, *(run.agent.state for run in self._subagents.running)]
+
+    @property
+    def leaves_queue(self) -> bool:
+        """Whether prompts that came for this worker are left for the next one to run."""
+        is_due = self._has_queued and self._may_go_on and bool(self._state.queue)
+        return is_due and not self._takes_prompts and not self.is_closing
+
+    @property
+    def is_at_rest(self) -> bool:
+        has_helpers = any(run.agent.role.name != "review" for run in self._subagents.running)
+        return not (self._turn or has_helpers or self.leaves_queue or self.is_closing)
 
     @property
     def busy(self) -> bool:
-        jobs_count = self._scope.options.outlast_turn and not self._closing
+        jobs_count = self._outlasts_turn and not self.is_closing
         return bool(
             self._turn or self._subagents.running or self._chores or (jobs_count and self._scope.jobs.running)
         )
@@ -53,69 +73,84 @@ class NativeSession:
     def handle(self, command: cmd.Command) -> None:
         record = self._journal.record
         match command:
-            case cmd.Prompt(text) if self._turn or self._closing:
-                record(ev.PromptQueued(new_id("q"), text), durable=True)
-                # After an interrupt, a new prompt is the user's word to go on.
-                self._may_go_on |= self._turn is not None and is_stopping(self._turn)
-            case cmd.Prompt(text):
-                self._begin_turn(self._message(text))
+            case cmd.Prompt():
+                if command.id not in self._state.prompt_ids:
+                    self._take_prompt(command)
             case cmd.Steer():
                 if self._turn and self._state.queue:
                     record(ev.QueueSteered())
                 self._may_go_on |= bool(self._state.queue)
-            case cmd.Unqueue(prompt):
-                record(ev.PromptUnqueued(prompt))
+            case cmd.Unqueue() | cmd.SetMode() | cmd.SetModel():
+                record(*filter(None, [cmd.as_event(command)]))
             case cmd.Interrupt():
                 self._interrupt()
             case cmd.Answer():
                 self._scope.requests.answer(command)
-            case cmd.SetMode(mode):
-                record(ev.ModeChanged(mode))
-            case cmd.SetModel(model):
-                record(ev.ModelChanged(model))
             case cmd.RunShell(line):
                 self._do(self._scope.jobs.start(line, _USER_SHELL))
             case cmd.KillJob(job):
                 self._do(self._scope.jobs.kill(job))
             case cmd.StopSubagent(subagent):
                 self._subagents.stop(subagent)
-            case cmd.Shutdown():
-                self._closing = True
+            case cmd.Shutdown(is_asked_for):
+                self.is_closing, self._is_stopped_by_user = True, is_asked_for
                 self._interrupt()
+                for orphan in self._state.orphans if is_asked_for else ():
+                    self._do(self._scope.jobs.kill(orphan.id))
             case _:
                 assert_never(command)
 
     def advance(self) -> None:
         state = self._state
-        if self._turn or self._closing or not self._may_go_on:
+        if self._turn or self.is_closing or not self._may_go_on:
             return
         reviewing = any(run.agent.role.name == "review" for run in self._subagents.running)
         if state.edit_count > self._edits_seen and not reviewing:
             self._edits_seen = state.edit_count
             if self._scope.settings.review.enabled:
                 review_edits(self._scope, self._subagents)
-        if state.queue and self._scope.options.outlast_turn:
-            self._begin_turn(self._message(state.queue[0].text, state.queue[0].id))
+        if state.queue and self._takes_prompts:
+            first = state.queue[0]
+            self._begin_turn(self._message(first.text, first.id), first.id, first.terms)
         elif state.news and state.steps < self._scope.max_steps:
             # It shares the last prompt's steps and budget, so jobs that start jobs cannot run for ever.
             self._begin_turn([])
 
     async def close(self) -> None:
-        self._closing = True
+        self.is_closing = True
         self._interrupt()
         tasks = [*([self._turn] if self._turn else []), *(run.task for run in self._subagents.running)]
         await asyncio.gather(*tasks, *self._chores, return_exceptions=True)
         await self._scope.close()
 
-    def _message(self, text: str, queued_as: str | None = None) -> list[ev.StoredEvent]:
+    def _take_prompt(self, prompt: cmd.Prompt) -> None:
+        self._reload_settings()
+        self._scope.require_key()
+        if self._turn or not self._takes_prompts:
+            queued = ev.PromptQueued(prompt.id or new_id("q"), prompt.text, prompt.terms)
+            self._journal.record(queued, durable=True)
+            self._has_queued = True
+            # After an interrupt, a new prompt is the user's word to go on.
+            self._may_go_on |= self._turn is None or is_stopping(self._turn)
+        else:
+            self._begin_turn(self._message(prompt.text), prompt.id, prompt.terms)
+
+    def _reload_settings(self) -> None:
         with suppress(UsageError):  # the turn reports a broken config; until then the last good rules hold
             self._scope.reload_settings()
+
+    def _message(self, text: str, queued_as: str | None = None) -> list[ev.StoredEvent]:
+        if queued_as:
+            self._reload_settings()
         return with_mentions(text, self._scope.cwd, self._scope.policy(), queued_as)
 
-    def _begin_turn(self, message: list[ev.StoredEvent]) -> None:
-        self._journal.record(ev.TurnStarted(), *message, durable=True)
-        if message:
-            self._scope.start_budget()
+    def _begin_turn(
+        self, message: list[ev.StoredEvent], prompt: str = "", terms: Terms | None = None
+    ) -> None:
+        self._journal.record(ev.TurnStarted(prompt or None), *message, durable=True)
+        if terms:
+            self._scope.start_budget(terms)
+            self._takes_prompts = self._outlasts_turn
         self._may_go_on = False
         self._turn = asyncio.create_task(self._run_turn())
         self._turn.add_done_callback(self._end_turn)
@@ -139,7 +174,8 @@ class NativeSession:
     def _end_turn(self, turn: "asyncio.Task[ev.TurnEnded]") -> None:
         self._turn = None
         self._wake()
-        ending = ending_of(turn, "zsx was closed during this turn." if self._closing else "Stopped by you.")
+        was_closed = self.is_closing and not self._is_stopped_by_user
+        ending = ending_of(turn, "zsx was closed during this turn." if was_closed else "Stopped by you.")
         self._may_go_on = ending.outcome == "success" or (self._may_go_on and ending.outcome == "cancelled")
         self._journal.record(*turn_ending(self._state, ending))
 

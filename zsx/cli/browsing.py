@@ -8,6 +8,7 @@ from textwrap import indent
 
 import msgspec
 
+from zsx.agent.options import WorkerOptions
 from zsx.cli.output import note, progress, say, say_json, say_table
 from zsx.config.folders import Folders
 from zsx.core import events as ev
@@ -19,6 +20,7 @@ from zsx.core.text import clipped, one_line
 from zsx.sessions import views
 from zsx.sessions.clashes import WINDOW_MS, Clash, find_clashes
 from zsx.sessions.host import Sessions
+from zsx.sessions.workers.locks import holder
 from zsx.store.log import END, now_ms
 
 _OUTPUT_SHOWN = 1200
@@ -26,7 +28,7 @@ _OUTPUT_SHOWN = 1200
 
 @contextmanager
 def opened() -> Iterator[Sessions]:
-    with closing(Sessions(Folders.from_environment())) as sessions:
+    with closing(Sessions(Folders.from_environment(), WorkerOptions(is_detached=True))) as sessions:
         sessions.on_progress = progress("Reading other agents' transcripts")
         try:
             yield sessions
@@ -84,7 +86,8 @@ def show_session(prefix: str, at: int | None, as_json: bool) -> None:
             )
         records, clashes = sessions.records(state), [] if at else _clashes(sessions, state)
         if as_json:
-            say_json(views.detail(state, records, clashes))
+            worker = None if at else holder(sessions.folders, state.owner or state.id)
+            say_json(views.detail(state, records, clashes) | {"worker_pid": worker or None})
             return
         how = f"{state.agent} {state.native_id or ''}".strip() if state.is_watched else f"{state.mode} mode"
         facts = (state.id, state.status, state.model, how, state.cwd)

@@ -4,18 +4,19 @@ import gc
 import sys
 from contextlib import closing
 
+from zsx.agent.options import WorkerOptions
 from zsx.cli.output import working_folder
 from zsx.config.folders import Folders
 from zsx.core.errors import UsageError
 from zsx.sessions.host import Sessions
 
 
-def open_app(session_id: str | None = None) -> None:
+def open_app(session_id: str | None = None, *, detaches: bool = True) -> None:
     gc.disable()  # the app turns it back on once it has painted
     from zsx.ui.desk import Launch
     from zsx.ui.launch import run_app
 
-    with closing(Sessions(Folders.from_environment())) as sessions:
+    with closing(Sessions(Folders.from_environment(), WorkerOptions(detaches))) as sessions:
         sessions.settings()
         session = None if session_id is None else sessions.find(session_id, in_haste=True)
         _require_terminal()

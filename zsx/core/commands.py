@@ -2,17 +2,25 @@
 
 from msgspec import Struct
 
-from zsx.core.values import Choice, Mode
+from zsx.core import events as ev
+from zsx.core.values import Choice, Mode, Terms
+
+NO_LONGER_OPEN = "That request is no longer open: it was answered elsewhere, or its turn has ended."
+NOT_THE_USER = (
+    "A command that a session's tools started cannot answer requests or change modes. Use your own terminal."
+)
 
 
-class _Command(Struct, frozen=True, tag_field="type"):
-    pass
+class _Command(Struct, frozen=True, tag_field="type", omit_defaults=True, forbid_unknown_fields=True):
+    """An older worker refuses one that uses a field which it does not know, and takes the rest."""
 
 
 class Prompt(_Command, frozen=True, tag="prompt"):
-    """Start a turn, or queue behind the running one."""
+    """Start a turn, or queue behind the running one. One with the id of an earlier one does nothing."""
 
     text: str
+    terms: Terms = Terms()
+    id: str = ""
 
 
 class Steer(_Command, frozen=True, tag="steer"):
@@ -62,6 +70,8 @@ class StopSubagent(_Command, frozen=True, tag="stop_subagent"):
 class Shutdown(_Command, frozen=True, tag="shutdown"):
     """Stop the turn, the subagents and the jobs, and leave."""
 
+    is_asked_for: bool = True  # false: the worker's process is ending
+
 
 Command = (
     Prompt
@@ -76,3 +86,20 @@ Command = (
     | StopSubagent
     | Shutdown
 )
+ONLY_FROM_THE_USER = (Answer, SetMode)
+
+
+def starts_work(command: Command) -> bool:
+    return isinstance(command, Prompt | Steer | RunShell)
+
+
+def as_event(command: Command) -> ev.StoredEvent | None:
+    """For a command that only needs to be logged."""
+    match command:
+        case Unqueue(prompt):
+            return ev.PromptUnqueued(prompt)
+        case SetMode(mode):
+            return ev.ModeChanged(mode)
+        case SetModel(model):
+            return ev.ModelChanged(model)
+    return None

@@ -1,7 +1,9 @@
 """The events that close a turn, so that nothing is left open however it ended."""
 
+from collections.abc import Collection
+
 from zsx.core import events as ev
-from zsx.core.runtime import PendingTool, SessionRuntime
+from zsx.core.runtime import Job, PendingTool, SessionRuntime
 from zsx.core.text import one_line
 from zsx.core.usage import Tokens
 from zsx.core.values import Outcome, Text
@@ -32,7 +34,9 @@ def unanswered(tool: PendingTool, outcome: Outcome, output: str = "") -> ev.Tool
     return ev.ToolResult(call.id, call.name, f"{output}\n{cause} {effect}".lstrip(), True, call.subject)
 
 
-def after_crash(state: SessionRuntime, partial_reply: str) -> list[ev.StoredEvent]:
+def after_crash(
+    state: SessionRuntime, partial_reply: str, jobs_alive: Collection[str] = ()
+) -> list[ev.StoredEvent]:
     """Close all that a dead worker left open."""
     events: list[ev.StoredEvent] = [ev.RequestClosed(item.request.id) for item in state.requests]
     for subagent in state.active_subagents:
@@ -45,8 +49,11 @@ def after_crash(state: SessionRuntime, partial_reply: str) -> list[ev.StoredEven
             )
             events.append(ev.SystemNote("subagent", message, for_model=True))
     for job in state.running_jobs:
-        message = f"Job {job.id} was killed when zsx stopped unexpectedly: {one_line(job.command, 200)}"
-        events += [ev.JobEnded(job.id, None), ev.SystemNote("job", message, for_model=True)]
+        if job.id not in jobs_alive:
+            events += orphan_ending(job, killed=False)
+        elif not job.orphaned:
+            message = f"Job {job.id} runs on, though zsx stopped unexpectedly: {one_line(job.command, 200)}"
+            events += [ev.JobOrphaned(job.id), ev.SystemNote("job", message, for_model=True)]
     if state.in_turn:
         if partial_reply.strip():
             events.append(ev.AssistantMessage((Text(partial_reply),), state.model, "interrupted"))
@@ -54,6 +61,12 @@ def after_crash(state: SessionRuntime, partial_reply: str) -> list[ev.StoredEven
             events.append(lost_usage(state))
         events += turn_ending(state, ev.TurnEnded("interrupted", _CRASH))
     return events
+
+
+def orphan_ending(job: Job, *, killed: bool) -> list[ev.StoredEvent]:
+    how = "was stopped" if killed else "ended after zsx stopped unexpectedly, with an unknown status"
+    note = ev.SystemNote("job", f"Job {job.id} {how}: {one_line(job.command, 200)}", for_model=True)
+    return [ev.JobEnded(job.id, None, killed), note]
 
 
 def lost_usage(state: SessionRuntime, subagent: str | None = None) -> ev.UsageRecorded:

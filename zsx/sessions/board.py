@@ -6,13 +6,11 @@ from zsx.core import events as ev
 from zsx.core.fold import apply
 from zsx.core.runtime import SessionRuntime
 from zsx.core.usage import Spend
-from zsx.sessions.event_queue import Moved, Scanning, Seen, Trouble
+from zsx.sessions.event_queue import Moved, Scanning, Seen, Trouble, Undelivered
 from zsx.sessions.host import Sessions
 from zsx.sessions.overview import spent_today
 from zsx.sessions.watching.marks import apply_marks
 from zsx.store.checkpoints import load_runtime
-
-_OF_A_REPLY = (ev.StreamToken, ev.CallStreaming)
 
 
 @dataclass
@@ -23,6 +21,7 @@ class Frame:
     streamed: set[str] = field(default_factory=set)  # sessions with new tokens or call output
     job_output: set[str] = field(default_factory=set)
     failures: list[str] = field(default_factory=list)
+    undelivered: list[Undelivered] = field(default_factory=list)
     arrived: list[str] = field(default_factory=list)  # sessions that were not known before
     removed: list[str] = field(default_factory=list)
     seen: list[str] = field(default_factory=list)  # watched sessions and subagents that are new or changed
@@ -42,11 +41,9 @@ class Board:
         self._asked_for: set[str] = set()  # opened by id, and so shown though they may be hidden
         self._hidden: dict[str, SessionRuntime] = {}  # what they cost still counts
         self._subagents: dict[str, SessionRuntime] = {}
-        # The queue may still hold the tokens of replies that were loaded whole.
-        self._loaded_at = {state.id: state.seq for state in self.sessions.values() if state.needs_worker}
         self.open_sessions: frozenset[str] = frozenset()
-        # zsx's own among them. The watcher's thread reads it, so it is replaced and never changed.
-        self.own_open_sessions: frozenset[str] = frozenset()
+        # The watcher's thread reads it, so it is replaced and never changed.
+        self.with_orphans: frozenset[str] = frozenset()
         self._note_open_sessions()
 
     def get(self, session: str) -> SessionRuntime:
@@ -70,21 +67,28 @@ class Board:
                 self.scanning, frame.scanned = item, True
             elif isinstance(item, Trouble):
                 frame.failures.append(item.message)
-            elif isinstance(item.event, ev.WorkerFailed):
-                frame.failures.append(item.event.message)
-            elif isinstance(item.event, ev.Stored):
-                self._catch_up(item.session, item.seq - 1, frame)
-                self._fold(item, frame)
-            elif isinstance(item.event, _OF_A_REPLY) and item.seq < self._loaded_at.get(item.session, 0):
-                continue
-            elif (state := self._known(item.session)) and state.needs_worker:
-                apply(state, item)
-                (frame.job_output if isinstance(item.event, ev.JobOutput) else frame.streamed).add(
-                    item.session
-                )
+            elif isinstance(item, Undelivered):
+                frame.undelivered.append(item)
+                frame.failures.append(item.message)
+            elif isinstance(item, ev.Record):
+                self._take_record(item, frame)
         if frame.changed_sessions:
             self._note_open_sessions()
         return frame
+
+    def _take_record(self, record: ev.Record, frame: Frame) -> None:
+        event = record.event
+        if isinstance(event, ev.Stored):
+            self._catch_up(record.session, record.seq - 1, frame)
+            self._fold(record, frame)
+            return
+        self._catch_up(record.session, record.seq, frame)
+        if (state := self._known(record.session)) and state.needs_worker:
+            apply(state, record)
+            if not isinstance(event, ev.JobOutput):
+                frame.streamed.add(record.session)
+            if isinstance(event, ev.JobOutput | ev.CaughtUp):
+                frame.job_output.add(record.session)
 
     def _known(self, session: str) -> SessionRuntime | None:
         return self.sessions.get(session) or self._subagents.get(session)
@@ -158,4 +162,9 @@ class Board:
     def _note_open_sessions(self) -> None:
         at_work = [state for state in self.sessions.values() if state.needs_worker]
         self.open_sessions = frozenset(state.id for state in at_work)
-        self.own_open_sessions = frozenset(state.id for state in at_work if not state.is_watched)
+        self.with_orphans = frozenset(
+            id for id, state in self.sessions.items() if state.jobs and state.orphans
+        )
+        for state in at_work:
+            if not state.is_watched:
+                self._sessions.workers.follow(state.id)

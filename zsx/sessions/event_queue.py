@@ -1,9 +1,10 @@
-"""The turn-event queue: workers put, and one front end takes all that has gathered."""
+"""The turn-event queue: links to workers put, and one front end takes all that has gathered."""
 
 import threading
 from collections.abc import Callable
 from typing import NamedTuple
 
+from zsx.core.commands import Command
 from zsx.core.events import Record
 from zsx.core.runtime import SessionRuntime
 
@@ -14,6 +15,21 @@ class Moved(NamedTuple):
     session: str
     head: int | None
     kind: str = "session"  # of its stream
+
+
+class Resting(NamedTuple):
+    """At `seq` the session ran no turn, and none was about to start."""
+
+    session: str
+    seq: int
+    is_gone: bool = False  # its worker
+    problem: str | None = None  # why nothing more can be learnt
+
+
+class Undelivered(NamedTuple):
+    session: str
+    command: Command
+    message: str
 
 
 class Seen(NamedTuple):
@@ -34,7 +50,7 @@ class Trouble(NamedTuple):
     message: str
 
 
-QueueItem = Record | Moved | Seen | Scanning | Trouble
+QueueItem = Record | Moved | Resting | Undelivered | Seen | Scanning | Trouble
 
 
 class TurnEventQueue:

@@ -1,9 +1,13 @@
 """The one API that front ends use: commands go in here, and events come out of `queue`."""
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+import os
+import threading
+from collections.abc import Callable, Collection, Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
+
+from msgspec.structs import replace
 
 from zsx.agent.options import WorkerOptions
 from zsx.config.endpoints import require_key, resolve
@@ -17,9 +21,9 @@ from zsx.core.runtime import SessionRuntime
 from zsx.core.text import one_line, valid_text
 from zsx.core.values import Mode
 from zsx.sessions.event_queue import Moved, TurnEventQueue
-from zsx.sessions.locks import lock_session
-from zsx.sessions.recovery import recover, recover_if_abandoned
 from zsx.sessions.watching.marks import add_mark, apply_marks
+from zsx.sessions.workers.locks import is_locked, lock_file
+from zsx.sessions.workers.recovery import recover, recover_if_abandoned
 from zsx.store.checkpoints import load_all_runtimes, load_runtime
 from zsx.store.database import StoreError
 from zsx.store.journal import Journal, new_id
@@ -29,10 +33,10 @@ if TYPE_CHECKING:
     from zsx.agent.lessons import LessonBook
     from zsx.sessions.watching.spending import Spending
     from zsx.sessions.watching.watched import Watched
-    from zsx.sessions.worker import Worker
+    from zsx.sessions.workers.delivery import Delivery
+    from zsx.sessions.workers.links import Links
 
 MAX_PROMPT_CHARACTERS = 2_000_000
-_SHUTDOWN_PATIENCE_S = 10
 
 
 class Sessions:
@@ -41,11 +45,20 @@ class Sessions:
         self.log = Log(folders.database)
         self.queue = TurnEventQueue()
         self._options = options or WorkerOptions()
-        self._workers: dict[str, Worker] = {}
+        self._workers: Links | None = None
+        self._mutex = threading.Lock()
         self._lesson_books: dict[tuple[Path, Path], LessonBook] = {}
         self._watched: Watched | None = None
         self.is_monitored = False  # a monitor keeps the index current, so nothing here waits for it
         self.on_progress: Callable[[int, int], object] | None = None  # files read, of how many
+
+    @property
+    def workers(self) -> "Links":
+        from zsx.sessions.workers.links import Links
+
+        with self._mutex:
+            self._workers = self._workers or Links(self.folders, self.log, self.queue.put, self._options)
+            return self._workers
 
     @property
     def watched(self) -> "Watched":
@@ -76,30 +89,45 @@ class Sessions:
         """Raise now what would otherwise fail the turn, while the user still holds the prompt."""
         require_key(resolve(self.settings(), model).provider)
 
+    def check_ready(self, state: SessionRuntime, model: str = "") -> None:
+        """A worker that is there already has keys of its own, and says so if it lacks one."""
+        if state.id and is_locked(self.folders, state.id):
+            resolve(self.settings(), model or state.model)
+        else:
+            self.check_model(model or state.model)
+
     def create(self, cwd: Path, model: str, mode: Mode, title: str = "") -> str:
         self.check_model(model)
         session = new_id()
         self._append(session, ev.SessionStarted(str(project_folder(cwd)), model, mode, title))
         return session
 
-    def send(self, session: str, command: cmd.Command) -> None:
-        from zsx.sessions.worker import Worker
+    def send(self, session: str, command: cmd.Command) -> "Delivery":
+        """To the session's one worker, which is started if need be. It does not wait for it.
 
+        A command that is not taken comes out of `queue` as Undelivered.
+        """
         if isinstance(command, cmd.Prompt):
             check_prompt(command.text)
-        if worker := self._workers.get(session):
-            if worker.offer(command):
-                return
-            worker.join()
-        # A worker that cannot start would take the command with it.
-        self.settings()
+            command = replace(command, id=command.id or new_id("q"))
+        if isinstance(command, cmd.ONLY_FROM_THE_USER) and os.environ.get("ZSX_SESSION"):
+            raise UsageError(cmd.NOT_THE_USER)
+        if cmd.starts_work(command) and not is_locked(self.folders, session):
+            self.settings()
         self._require_session(session)
-        self._workers[session] = Worker(session, self.folders, self._options, self.queue.put, command)
+        return self.workers.send(session, command)
+
+    def shut_down(self, sessions: Collection[str]) -> None:
+        """End their turns, jobs and workers, and wait for that."""
+        for session in sessions:
+            self.send(session, cmd.Shutdown())
+        for session in sessions:
+            with self.workers.stopped(session):
+                pass
 
     def hosts(self, session: str) -> bool:
         """Whether this process is running the session."""
-        worker = self._workers.get(session)
-        return worker is not None and worker.alive
+        return self._workers is not None and self._workers.hosts(session)
 
     def find(self, prefix: str, *, in_haste: bool = False) -> str:
         """`in_haste` leaves a watched session as far as the index has it, for a monitor to bring up to date."""
@@ -186,7 +214,8 @@ class Sessions:
         if not self.is_own(session):
             self._append(session, ev.SessionEnded(reason))
             return
-        with self._stopped(session):
+        self._require_session(session)
+        with self.workers.stopped(session):
             journal = Journal(self.log, session, self.queue.put)
             recover(journal)
             journal.record(ev.SessionEnded(reason))
@@ -200,11 +229,12 @@ class Sessions:
 
         from zsx.sessions.searching.indexing import forget
 
-        with self._stopped(session) as lock_file:
+        self._require_session(session)
+        with self.workers.stopped(session):
             self.log.remove(session)
             self.queue.put(Moved(session, None))
             shutil.rmtree(self.folders.job_output(session), ignore_errors=True)
-            lock_file.unlink(missing_ok=True)
+            lock_file(self.folders, session).unlink(missing_ok=True)
         with suppress(StoreError):  # the next search does it too
             forget(self.folders, session)
 
@@ -224,10 +254,8 @@ class Sessions:
 
     def close(self) -> None:
         """Stop every turn and job that this process runs, leaving each session ready to go on."""
-        for worker in self._workers.values():
-            worker.offer(cmd.Shutdown())
-        for worker in self._workers.values():
-            worker.join(_SHUTDOWN_PATIENCE_S)
+        if self._workers:
+            self._workers.close()
         self.reopen_watched()
         self.log.close()
 
@@ -267,7 +295,7 @@ class Sessions:
 
     def _recovered(self, state: SessionRuntime) -> bool:
         session = state.owner or state.id
-        if not state.needs_worker or self.hosts(session):
+        if not (state.needs_worker or state.orphans):
             return False
         return recover_if_abandoned(self.log, self.folders, session, self.queue.put)
 
@@ -275,19 +303,6 @@ class Sessions:
         if not self.is_own(session):
             refuse_watched(self._watched_runtime(session))
         _session_itself(load_runtime(self.log, session, 1))
-
-    @contextmanager
-    def _stopped(self, session: str) -> Iterator[Path]:
-        """Stop the session's worker, and hold its lock so that none starts. Gives the lock's file."""
-        self._require_session(session)
-        if worker := self._workers.pop(session, None):
-            worker.offer(cmd.Shutdown())
-            worker.join(_SHUTDOWN_PATIENCE_S)
-        lock = lock_session(self.folders, session)
-        try:
-            yield Path(lock.lock_file)
-        finally:
-            lock.release()
 
 
 def _session_itself(state: SessionRuntime) -> SessionRuntime:

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from datetime import datetime
 from typing import NamedTuple
 
-from zsx.core.runtime import SessionRuntime
+from zsx.core.runtime import OpenRequest, SessionRuntime
 from zsx.core.usage import Spend
 
 _LONGEST_DAY_MS = 26 * 3600 * 1000
@@ -20,6 +20,17 @@ class Counts(NamedTuple):
     limited: int
     unread: int
     idle: int
+
+
+class Waiting(NamedTuple):
+    session: SessionRuntime
+    item: OpenRequest
+
+
+def open_requests(states: Iterable[SessionRuntime]) -> list[Waiting]:
+    """Oldest first."""
+    found = (Waiting(state, item) for state in states for item in state.requests)
+    return sorted(found, key=lambda waiting: (waiting.item.since, waiting.item.request.id))
 
 
 def count_sessions(states: Iterable[SessionRuntime]) -> Counts:

@@ -1,6 +1,7 @@
-"""Noticing what other processes do: new events in the log, workers that died, edited settings."""
+"""Noticing what other processes do: new events in the log, orphaned jobs that end, edited settings."""
 
 import threading
+import time
 from collections.abc import Callable
 from contextlib import closing, suppress
 from math import inf
@@ -11,13 +12,13 @@ from zsx.sessions.board import Board
 from zsx.sessions.event_queue import Moved
 from zsx.sessions.file_changes import FileChanges
 from zsx.sessions.host import Sessions
-from zsx.sessions.recovery import recover_if_abandoned
+from zsx.sessions.workers.recovery import recover_if_abandoned
 from zsx.store.log import Log
 
 _PAUSE_S = 0.05  # lets a save finish, and bounds the work during a stream of commits
 # SQLite shows a commit some time after writing it, through shared memory, which notifies nobody.
 _LOOK_AGAIN_S = (0.05, 0.2, 1, 4)
-_LOOK_ANYWAY_MS = 2000  # a dead worker changes no file
+_LOOK_FOR_ORPHANS_S = 2.0  # one that ends changes no file
 
 
 class Watcher:
@@ -28,7 +29,7 @@ class Watcher:
         self._on_settings = on_settings
         self._heads = {session: state.seq for session, state in board.sessions.items()}
         self._settings_stamp = self._stamp_settings()
-        self._reported: dict[str, int] = {}  # sessions' heads that the board may not have reached
+        self._orphans_due = 0.0
         self._log_version: int | None = None
         self._changes: FileChanges | None = None
         self._stop = threading.Event()
@@ -58,8 +59,8 @@ class Watcher:
             while not self._stop.wait(_PAUSE_S):
                 self._look(log)
                 delay_s = next(delays, None)
-                if self._has_open_session():
-                    delay_s = min(delay_s or inf, _LOOK_ANYWAY_MS / 1000)
+                if self._board.with_orphans:
+                    delay_s = min(delay_s or inf, _LOOK_FOR_ORPHANS_S)
                 if changes.wait(delay_s):
                     delays = iter(_LOOK_AGAIN_S)
 
@@ -68,20 +69,10 @@ class Watcher:
             self._settings_stamp = stamp
             self._on_settings()
         with suppress(ZsxError):  # try again at the next look
-            self._recover_abandoned(log)
+            self._look_for_orphans(log)
             if (version := log.database.change_count) != self._log_version:
                 self._report_heads(log)
                 self._log_version = version
-
-    def _has_open_session(self) -> bool:
-        """Or may have: the board can be behind the log."""
-        known = self._board.sessions
-        self._reported = {
-            session: head
-            for session, head in self._reported.items()
-            if self._heads.get(session) and not ((state := known.get(session)) and state.seq >= head)
-        }
-        return bool(self._reported or self._board.own_open_sessions)
 
     def _stamp_settings(self) -> list[tuple[Path, int, int]]:
         folders, stamp = self._sessions.folders, []
@@ -91,11 +82,11 @@ class Watcher:
                 stamp.append((path, status.st_mtime_ns, status.st_size))
         return stamp
 
-    def _recover_abandoned(self, log: Log) -> None:
-        sessions = self._sessions
-        for session in self._board.own_open_sessions:
-            if not sessions.hosts(session):
-                recover_if_abandoned(log, sessions.folders, session, sessions.queue.put)
+    def _look_for_orphans(self, log: Log) -> None:
+        if time.monotonic() >= self._orphans_due:
+            self._orphans_due = time.monotonic() + _LOOK_FOR_ORPHANS_S
+            for session in self._board.with_orphans:
+                recover_if_abandoned(log, self._sessions.folders, session, self._sessions.queue.put)
 
     def _report_heads(self, log: Log) -> None:
         put = self._sessions.queue.put
@@ -103,8 +94,6 @@ class Watcher:
         for stream in streams:
             if self._heads.pop(stream.id, None) != stream.head:
                 put(Moved(stream.id, stream.head, stream.kind))
-                if stream.kind == "session":
-                    self._reported[stream.id] = stream.head
         for removed in self._heads:
             put(Moved(removed, None))
         self._heads = {stream.id: stream.head for stream in streams}

@@ -13,11 +13,11 @@ CHECKPOINT_EVERY = 200
 _decoder = msgspec.json.Decoder(SessionRuntime)
 
 
-def save_checkpoint(log: Log, state: SessionRuntime) -> None:
+def save_checkpoint(log: Log, state: SessionRuntime, *, waits: bool = True) -> None:
     """Never fails: on a full disk a session must still open, and what was logged stays logged."""
     # The log has the messages, and reads them back faster than they could be saved again each time.
     body = msgspec.json.encode(msgspec.structs.replace(state, messages=[], live=Live()))
-    with suppress(StoreError), log.database.transaction() as sql:
+    with suppress(StoreError), log.database.transaction(waits=waits) as sql:
         sql.execute(
             "INSERT OR REPLACE INTO checkpoints SELECT id, ?, ?, ? FROM streams WHERE id = ?",
             (state.seq, RUNTIME_VERSION, body, state.id),
@@ -63,5 +63,5 @@ def _caught_up(log: Log, state: SessionRuntime, at: int) -> SessionRuntime:
     for record in log.read(state.id, start, at):
         apply(state, record)
     if at == END and state.seq - start > CHECKPOINT_EVERY:
-        save_checkpoint(log, state)
+        save_checkpoint(log, state, waits=False)  # a reader is never held up by a writer
     return state

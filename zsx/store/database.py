@@ -24,6 +24,15 @@ class StoreError(ZsxError):
     pass
 
 
+def _tries(patience_s: float) -> Iterator[bool]:
+    """Pauses between them, for longer each time. True for the last."""
+    start = time.monotonic()
+    while (waited := time.monotonic() - start) < patience_s:
+        yield False
+        time.sleep(min(0.05, 0.001 + waited / 4))
+    yield True
+
+
 class Database:
     """Safe to share between threads, though a thread that writes much should open its own."""
 
@@ -52,13 +61,18 @@ class Database:
             return self._connection.execute(query, parameters).fetchall()
 
     @contextmanager
-    def transaction(self, *, durable: bool = False) -> Iterator[sqlite3.Connection]:
-        """Every transaction survives the death of the process; a durable one survives a power cut too."""
-        with self._mutex, self._explained():
-            self._connection.execute(f"PRAGMA synchronous = {'FULL' if durable else 'NORMAL'}")
-            with self._connection:
-                self._connection.execute("BEGIN IMMEDIATE")
-                yield self._connection
+    def transaction(self, *, durable: bool = False, waits: bool = True) -> Iterator[sqlite3.Connection]:
+        """Every transaction survives the death of the process; a durable one survives a power cut too.
+
+        The wait for another writer is outside the mutex, so that other threads go on reading meanwhile.
+        """
+        with self._explained():
+            for is_last_try in _tries(_BUSY_TIMEOUT_S if waits else 0):
+                with self._mutex:
+                    if self._begin(durable, is_last_try):
+                        with self._connection:
+                            yield self._connection
+                        return
 
     @property
     def format_version(self) -> int:
@@ -77,6 +91,24 @@ class Database:
         with self._mutex:
             self._connection.close()
 
+    def _begin(self, durable: bool, must: bool) -> bool:
+        self._connection.execute(f"PRAGMA synchronous = {'FULL' if durable else 'NORMAL'}")
+        self._connection.execute("PRAGMA busy_timeout = 0")
+        try:
+            return self._ran("BEGIN IMMEDIATE", must)
+        finally:
+            self._connection.execute(f"PRAGMA busy_timeout = {int(_BUSY_TIMEOUT_S * 1000)}")
+
+    def _ran(self, statement: str, must: bool) -> bool:
+        """False when another connection was in the way."""
+        try:
+            self._connection.execute(statement)
+        except sqlite3.OperationalError as error:
+            if must or error.sqlite_errorcode & 0xFF != sqlite3.SQLITE_BUSY:
+                raise
+            return False
+        return True
+
     def _prepare(self) -> None:
         # macOS's plain fsync stops at the drive's cache.
         self._connection.execute("PRAGMA fullfsync = ON")
@@ -85,15 +117,9 @@ class Database:
 
     def _use_wal(self) -> None:
         """SQLite does not wait its turn for this switch when two processes make the file together."""
-        deadline = time.monotonic() + _BUSY_TIMEOUT_S
-        while True:
-            try:
-                self._connection.execute("PRAGMA journal_mode = WAL")
+        for is_last_try in _tries(_BUSY_TIMEOUT_S):
+            if self._ran("PRAGMA journal_mode = WAL", is_last_try):
                 return
-            except sqlite3.OperationalError as error:
-                if error.sqlite_errorcode & 0xFF != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:
-                    raise
-                time.sleep(0.01)
 
     @contextmanager
     def _explained(self) -> Iterator[None]:

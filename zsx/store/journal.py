@@ -35,4 +35,6 @@ class Journal:
             self._checkpointed = state.seq
 
     def show(self, event: ev.TransientEvent) -> None:
-        self.publish(ev.Record(self.state.id, self.state.seq, now_ms(), event))
+        record = ev.Record(self.state.id, self.state.seq, now_ms(), event)
+        apply(self.state, record)
+        self.publish(record)

@@ -5,6 +5,7 @@ import os
 from collections.abc import Callable, Mapping
 from pathlib import Path
 
+from zsx.core.endings import orphan_ending
 from zsx.core.events import JobEnded, JobOutput, JobStarted, StoredEvent, TransientEvent
 from zsx.core.runtime import Job
 from zsx.core.text import one_line, valid_text
@@ -15,6 +16,7 @@ from zsx.tools.processes import start_shell
 from zsx.tools.workspace import Workspace
 
 MAX_RUNNING = 32
+_ORPHAN_POLL_S = 1.0
 
 
 class _StartedJob:
@@ -28,7 +30,7 @@ class _StartedJob:
         self._log = JobLog(path)
         self._tail = LiveTail(self._publish)
         try:
-            self.process = start_shell(workspace, command, self._hear)
+            self.process = start_shell(workspace, command, self._hear, path)
         except BaseException:
             path.unlink()
             raise
@@ -69,6 +71,11 @@ class Jobs:
         self._on_end = on_end
         self._earlier = {} if earlier is None else earlier
         self._earlier_read: set[str] = set()
+        self._orphans = {
+            job.id: asyncio.create_task(self._watch_orphan(job))
+            for job in self._earlier.values()
+            if job.running and job.orphaned
+        }
         self._started: dict[str, _StartedJob] = {}
         self._watchers: dict[str, asyncio.Task[None]] = {}  # of the running ones
 
@@ -101,15 +108,21 @@ class Jobs:
         if watcher := self._watchers.get(id):
             self._started[id].process.stop()
             await asyncio.shield(watcher)
+        elif watcher := self._orphans.pop(id, None):
+            watcher.cancel()
+            await asyncio.shield(self._stop_orphan(self._earlier[id]))
 
     async def close(self) -> None:
+        """Orphans are left as they were found."""
+        for watcher in self._orphans.values():
+            watcher.cancel()
         # One end that cannot be recorded must not keep the other jobs alive.
         await asyncio.gather(*map(self.kill, list(self._watchers)), return_exceptions=True)
 
     def status(self, id: str) -> str:
         self._require(id)
         end = self._started[id].end if id in self._started else self._earlier[id]
-        if end is None:
+        if end is None or (isinstance(end, Job) and end.running):
             return f"Job {id} is running."
         if end.killed:
             return f"Job {id} was killed."
@@ -123,7 +136,7 @@ class Jobs:
         if job := self._started.get(id):
             unread, job.unread = job.unread, Capture()
             return unread.text()
-        if id in self._earlier_read:
+        if id in self._earlier_read and id not in self._orphans:
             return ""
         self._earlier_read.add(id)
         return newest_output(Path(self._earlier[id].output_path))
@@ -134,6 +147,22 @@ class Jobs:
         finally:
             del self._watchers[job.id]
         self._on_end(end, origin)
+
+    async def _watch_orphan(self, job: Job) -> None:
+        from zsx.tools.orphans import is_running
+
+        while await asyncio.to_thread(is_running, job):
+            await asyncio.sleep(_ORPHAN_POLL_S)
+        del self._orphans[job.id]
+        for event in orphan_ending(job, killed=False):
+            self._record(event)
+
+    async def _stop_orphan(self, job: Job) -> None:
+        from zsx.tools.orphans import stop_orphan
+
+        await asyncio.to_thread(stop_orphan, job)
+        for event in orphan_ending(job, killed=True):
+            self._record(event)
 
     def _require(self, id: str) -> None:
         if id not in self._started and id not in self._earlier:

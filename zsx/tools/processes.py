@@ -1,4 +1,7 @@
-"""A child process in a session of its own, which leaves nothing running when it is over."""
+"""A child process in a session of its own, which leaves nothing running when it is over.
+
+If zsx dies, a guard ends a foreground command, and keeps a job going by taking its output.
+"""
 
 import asyncio
 import codecs
@@ -10,7 +13,7 @@ import threading
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import IO, TYPE_CHECKING
 
 from zsx.core.tools import ToolError
 from zsx.tools.workspace import Workspace
@@ -24,12 +27,43 @@ _READ_BYTES = 1 << 16
 _BURST_BYTES = 1 << 20
 _REST_SECONDS = 0.01
 _LINGER_SECONDS = 0.25
-_GRACE_SECONDS = 1.0
-_POLL_SECONDS = 0.01
-# The guard's stdin closes when this process dies, however it dies.
-_GUARD = 'read _; kill -s TERM -- "-$0"; sleep 1; kill -s KILL -- "-$0"'
+GRACE_SECONDS = 1.0
+POLL_SECONDS = 0.01
+JOB_VARIABLE = "ZSX_JOB"
+# A guard's stdin closes when this process dies, however it dies.
+# It stops as soon as the group is gone, before the number can be another's.
+_END_GROUP = (
+    'read _; kill -s TERM -- "-$0" || exit;'
+    ' for _ in 0 1 2 3 4 5 6 7 8 9; do sleep 0.1; kill -s 0 -- "-$0" || exit; done; kill -s KILL -- "-$0"'
+)
+# Its stdout is the reading end of the job's output. The file gains 2 MB at most.
+_KEEP_OUTPUT = 'read _; exec <&1 >/dev/null 2>&1; dd bs=256 count=8192 >>"$0"; exec cat'
 # A command waits for a line that comes once its guard stands, so that it never runs unguarded.
 _GATE = 'read -r _ && exec "$0" -c -- "$1" </dev/null'
+
+
+_running: set[int] = set()
+
+
+def is_run_by_tool(pid: int) -> bool:
+    """Whether the process descends from a command that runs here, or is in the session of one."""
+    if not (pid and _running):
+        return False
+    import psutil
+
+    with suppress(psutil.Error, OSError):
+        process = psutil.Process(pid)
+        return any(os.getsid(each.pid) in _running for each in (process, *process.parents()))
+    return False
+
+
+def is_alive(process: "psutil.Process") -> bool:
+    import psutil
+
+    try:
+        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
+    except psutil.Error:
+        return False
 
 
 def check_command(command: str) -> None:
@@ -39,18 +73,26 @@ def check_command(command: str) -> None:
         raise ToolError(f"The command is over {MAX_COMMAND_BYTES:,} bytes. Put it in a file and run that.")
 
 
-def start_shell(workspace: Workspace, command: str, on_text: Callable[[str], None]) -> "Process":
+def start_shell(
+    workspace: Workspace, command: str, on_text: Callable[[str], None], job_log: Path | None = None
+) -> "Process":
     check_command(command)
     bash = shutil.which("bash") or shutil.which("bash", path=os.defpath)
     if bash is None:
         raise ToolError("bash was not found. Install it, or add its folder to PATH.")
-    return Process(workspace, [bash, "-c", _GATE, bash, command], on_text)
+    return Process(workspace, [bash, "-c", _GATE, bash, command], on_text, job_log)
 
 
 class Process:
     """Starts at once, so that no cancellation can fall between the start and `finish`, which must follow."""
 
-    def __init__(self, workspace: Workspace, argv: Sequence[str], on_text: Callable[[str], None]) -> None:
+    def __init__(
+        self,
+        workspace: Workspace,
+        argv: Sequence[str],
+        on_text: Callable[[str], None],
+        job_log: Path | None = None,
+    ) -> None:
         workspace.require_root()
         self.stopped = False
         self.left_processes = False
@@ -62,21 +104,23 @@ class Process:
         self._burst = 0
         self._rest: asyncio.TimerHandle | None = None
         self._known: set[psutil.Process] = set()
-        self._child = _spawn(argv, workspace.root, workspace.environment(), subprocess.PIPE)
+        mark = {JOB_VARIABLE: job_log.stem} if job_log else {}
+        self._child = _spawn(argv, workspace.root, workspace.environment() | mark, subprocess.PIPE)
         self.pid = self._child.pid
         assert self._child.stdin is not None and self._child.stdout is not None
         self._output = self._child.stdout
         try:
-            guard = ["/bin/sh", "-c", _GUARD, str(self.pid)]
-            self._guard = _spawn(guard, Path("/"), {"PATH": os.defpath}, subprocess.DEVNULL)
+            guard = [_KEEP_OUTPUT, str(job_log)] if job_log else [_END_GROUP, str(self.pid)]
+            output = self._output if job_log else subprocess.DEVNULL
+            self._guard = _spawn(["/bin/sh", "-c", *guard], Path("/"), {"PATH": os.defpath}, output)
         except OSError:
             with self._child:
                 os.killpg(self.pid, signal.SIGKILL)
             raise
         self.started = _start_time(self.pid)
+        _running.add(self.pid)
         with suppress(BrokenPipeError), self._child.stdin as gate:
             gate.write(b"\n")
-        os.set_blocking(self._output.fileno(), False)
         self._listen()
         threading.Thread(target=self._reap, name=f"zsx-reap-{self.pid}", daemon=True).start()
 
@@ -109,6 +153,7 @@ class Process:
         if self._output.closed:
             return
         self._signal(signal.SIGKILL)
+        _running.discard(self.pid)
         if self._rest:
             self._rest.cancel()
         self._loop.remove_reader(self._output)
@@ -119,9 +164,9 @@ class Process:
     async def _terminate(self) -> None:
         for number in (signal.SIGTERM, signal.SIGKILL):
             self._signal(number)
-            deadline = self._loop.time() + _GRACE_SECONDS
+            deadline = self._loop.time() + GRACE_SECONDS
             while (self._child.returncode is None or self._survivors()) and self._loop.time() < deadline:
-                await asyncio.sleep(_POLL_SECONDS)
+                await asyncio.sleep(POLL_SECONDS)
 
     def _signal(self, number: int) -> None:
         import psutil
@@ -150,12 +195,7 @@ class Process:
             with suppress(psutil.Error, OSError):
                 if os.getsid(pid) == self.pid:
                     self._known.add(psutil.Process(pid))
-        alive = []
-        for process in self._known:
-            with suppress(psutil.Error):
-                if process.is_running() and process.status() != psutil.STATUS_ZOMBIE:
-                    alive.append(process)
-        return alive
+        return list(filter(is_alive, self._known))
 
     def _reap(self) -> None:
         self._child.wait()
@@ -166,10 +206,8 @@ class Process:
         self._loop.add_reader(self._output, self._read)
 
     def _read(self) -> None:
-        try:
-            data = os.read(self._output.fileno(), _READ_BYTES)
-        except BlockingIOError:
-            return
+        # The pipe is left blocking for a job's guard. Nothing else reads it meanwhile, so this never waits.
+        data = os.read(self._output.fileno(), _READ_BYTES)
         self._burst += len(data)
         if not data:
             self._loop.remove_reader(self._output)
@@ -183,7 +221,7 @@ class Process:
 
 
 def _spawn(
-    argv: Sequence[str], cwd: Path, environment: dict[str, str], stdout: int
+    argv: Sequence[str], cwd: Path, environment: dict[str, str], stdout: int | IO[bytes]
 ) -> "subprocess.Popen[bytes]":
     return subprocess.Popen(
         argv,

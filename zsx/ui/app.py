@@ -13,12 +13,14 @@ from textual.timer import Timer
 from zsx.config.actions import ACTIONS
 from zsx.config.keymap import Keymap
 from zsx.config.themes import Theme, configured_theme, load_theme
+from zsx.core import commands as cmd
 from zsx.core import events as ev
 from zsx.core.errors import UsageError, ZsxError
 from zsx.sessions.board import Frame
 from zsx.store.log import now_ms
 from zsx.ui import keyboard, main_screen
 from zsx.ui.canvas import Canvas
+from zsx.ui.clerk import Clerk
 from zsx.ui.composer.composer import Composer
 from zsx.ui.desk import Desk, Zone
 from zsx.ui.dialogs.frame import DialogFrame
@@ -62,6 +64,7 @@ class ZsxApp(ThemedApp, inherit_bindings=False):
         self.frame = DialogFrame(lambda step: self._perform("down" if step > 0 else "up"))
         self.main = main_screen.MainScreen(desk, self.composer, self.transcript, self.frame)
         self.handlers = Handlers(self)
+        self.clerk = Clerk(self)
         self.once_painted: Callable[[], object] | None = None
         self.once_settled: Callable[[], object] | None = None  # work that must not delay the first key
         self.crash: BaseException | None = None
@@ -97,6 +100,12 @@ class ZsxApp(ThemedApp, inherit_bindings=False):
     def on_unmount(self) -> None:
         self.desk.sessions.queue.on_first = lambda: None
         self._save_drafts()
+        self.clerk.finish()
+        if unsent := self.desk.sessions.workers.finish_sending():
+            for delivery in unsent:
+                self._take_back(delivery.session, delivery.command)
+            with suppress(ZsxError):
+                self.composer.saving_drafts()()
 
     async def on_event(self, event: events.Event) -> None:
         if isinstance(event, events.Key):
@@ -128,7 +137,14 @@ class ZsxApp(ThemedApp, inherit_bindings=False):
             frame = Frame(failures=[str(error)])
         for failure in frame.failures:
             desk.say(failure, is_error=True)
-        if frame.changed_sessions or frame.scanned or frame.failures or desk.session.id in frame.job_output:
+        is_live = getattr(self.dialog, "is_live", False) and (frame.job_output or frame.streamed)
+        if (
+            frame.changed_sessions
+            or frame.scanned
+            or frame.failures
+            or desk.session.id in frame.job_output
+            or is_live
+        ):
             self.redraw()
         elif desk.shown.id in frame.streamed:
             self.transcript.sync(now_ms())
@@ -142,6 +158,8 @@ class ZsxApp(ThemedApp, inherit_bindings=False):
                 desk.roster.include(record.session)
             elif isinstance(record.event, ev.SessionEnded) and record.session != desk.session.id:
                 desk.roster.exclude(record.session)
+        for undelivered in frame.undelivered:
+            self._take_back(undelivered.session, undelivered.command)
         for session in frame.arrived:
             desk.roster.include(session)
         desk.roster.review(frame.seen, desk.session.id, now_ms())
@@ -158,6 +176,17 @@ class ZsxApp(ThemedApp, inherit_bindings=False):
             self.show(desk.shown.id)
         elif desk.shown.id in frame.seen or any(record.session == desk.shown.id for record in frame.stored):
             self._mark_read()
+
+    def _take_back(self, session: str, command: cmd.Command) -> None:
+        match command:
+            case cmd.Prompt(text):
+                self.composer.take_back(session, text)
+            case cmd.RunShell(line):
+                self.composer.take_back(session, f"!{line}")
+            case cmd.Answer(request):
+                self.desk.answered.discard(request)
+            case cmd.SetMode() if state := self.desk.board.sessions.get(session):
+                state.mode = self.desk.sessions.runtime(session).mode  # it was shown ahead of its event
 
     def redraw(self) -> None:
         desk = self.desk
@@ -203,16 +232,16 @@ class ZsxApp(ThemedApp, inherit_bindings=False):
         self.transcript.show(desk.shown if session else None)
         self.composer.switch_draft()
         self._mark_read()
-        with suppress(ZsxError):  # other sessions may have added some since
-            self.handlers.count_lessons()
+        self.handlers.count_lessons()  # other sessions may have added some since
         if not session and desk.zone == "transcript":
             desk.zone = "composer"
 
     def _mark_read(self) -> None:
         if self.desk.shown.unread and not self.desk.shown.owner:
             self.desk.shown.unread = False  # ahead of its event, or the mark would show for one frame
-            with suppress(ZsxError):  # a log that cannot be written to can still be read
-                self.desk.sessions.mark_read(self.desk.shown.id, self.desk.shown.seq)
+            self.clerk.do_quietly(
+                partial(self.desk.sessions.mark_read, self.desk.shown.id, self.desk.shown.seq)
+            )
 
     def enter(self, zone: Zone) -> None:
         self.desk.zone = zone
@@ -246,7 +275,8 @@ class ZsxApp(ThemedApp, inherit_bindings=False):
 
     def run_handler(self, action: str, argument: str = "") -> None:
         if self.dialog:
-            if handler := getattr(self.dialog, f"do_{'back' if action == 'interrupt' else action}", None):
+            usual = self.dialog.do_back if action == "interrupt" else None
+            if handler := getattr(self.dialog, f"do_{action}", usual):
                 handler()
                 return
             if not hasattr(self.handlers, f"do_{action}"):
@@ -265,8 +295,7 @@ class ZsxApp(ThemedApp, inherit_bindings=False):
 
     def _save_drafts(self) -> None:
         self._draft_timer = None
-        with suppress(ZsxError):  # the draft is still on screen, and the next save may work
-            self.composer.save_drafts()
+        self.clerk.do_quietly(self.composer.saving_drafts())  # if it fails, the next save may work
 
     def use_theme(self, name: str) -> None:
         self.wear_theme(load_theme(name, self.desk.sessions.folders.themes))

@@ -7,10 +7,12 @@ from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from zsx.config.keymap import Keymap
 from zsx.config.settings import Settings
-from zsx.core.runtime import OpenRequest, SessionRuntime
+from zsx.core.commands import Prompt, starts_work
+from zsx.core.runtime import SessionRuntime
 from zsx.sessions.board import Board
 from zsx.sessions.clashes import Clash, find_clashes
 from zsx.sessions.host import Sessions
+from zsx.sessions.overview import Waiting, open_requests
 from zsx.store.log import now_ms
 from zsx.ui.palette import Palette
 from zsx.ui.roster import Roster
@@ -28,11 +30,6 @@ class Launch:
     cwd: Path
     session: str | None = None
     is_demo: bool = False
-
-
-class Waiting(NamedTuple):
-    session: SessionRuntime
-    item: OpenRequest
 
 
 class Flash(NamedTuple):
@@ -57,6 +54,8 @@ class Desk:
         self.zone: Zone = "composer"
         self.flash: Flash | None = None
         self.settings_problem: str | None = None  # shown until the file is mended
+        self.doing_slowly = ""  # what the clerk is taking long over
+        self.stopped_on_exit: list[str] = []
         self.answered: set[str] = set()  # requests whose answer is still on its way to the worker
         # The app puts its own in, so that what is drawn can be clicked.
         self.perform: Callable[..., None] = lambda *_: None
@@ -102,22 +101,30 @@ class Desk:
     def waiting(self) -> list[Waiting]:
         """Every open request, oldest first."""
         sessions = self.board.sessions
-        found = (
-            Waiting(sessions[session], item)
-            for session in self.board.open_sessions
-            if session in sessions
-            for item in sessions[session].requests
-            if item.request.id not in self.answered
-        )
-        return sorted(found, key=lambda waiting: (waiting.item.since, waiting.item.request.id))
+        found = open_requests(sessions[id] for id in self.board.open_sessions if id in sessions)
+        return [each for each in found if each.item.request.id not in self.answered]
+
+    def running(self) -> list[SessionRuntime]:
+        """zsx's own sessions that are at work, have jobs, or are about to."""
+        on_their_way = self.sessions.workers.on_their_way
+        own = (state for state in self.board.sessions.values() if not state.is_watched)
+        return [
+            state
+            for state in own
+            if state.needs_worker or state.orphans or any(map(starts_work, on_their_way(state.id)))
+        ]
 
     def running_here(self) -> list[SessionRuntime]:
         """The sessions that would stop with this app."""
-        return [self.board.sessions[id] for id in self.board.open_sessions if self.sessions.hosts(id)]
+        return [state for state in self.running() if self.sessions.hosts(state.id)]
 
-    def is_elsewhere(self, state: SessionRuntime) -> bool:
-        """Whether another zsx process is running the session."""
-        return state.needs_worker and not state.is_watched and not self.sessions.hosts(state.id)
+    def sending(self) -> list[str]:
+        """The open session's prompts that its worker has not yet logged."""
+        state = self.session
+        commands = self.sessions.workers.on_their_way(state.id) if state.id and not state.is_watched else []
+        return [
+            each.text for each in commands if isinstance(each, Prompt) and each.id not in state.prompt_ids
+        ]
 
     def agent_label(self, name: str) -> str:
         """What people call the agent."""
@@ -126,9 +133,7 @@ class Desk:
 
     def answered_where(self, state: SessionRuntime) -> str | None:
         """Where the session's requests are answered, if not here."""
-        if state.is_watched:
-            return f"in {self.agent_label(state.agent)}"
-        return "in another zsx" if self.is_elsewhere(state) else None
+        return f"in {self.agent_label(state.agent)}" if state.is_watched else None
 
     def say(self, text: str, *, is_error: bool = False) -> None:
         self.flash = Flash(text, is_error, now_ms() + (12_000 if is_error else 3000))

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 
 from zsx.config.themes import configured_theme
 from zsx.core.errors import ZsxError
+from zsx.core.figures import plural
 from zsx.sessions.host import Sessions
 from zsx.sessions.watcher import Watcher
 from zsx.ui.desk import Desk, Launch
@@ -54,7 +55,19 @@ def run_app(sessions: Sessions, launch: Launch) -> str | None:
         desk.stop_watching()
     if app.crash is not None:
         raise ZsxError(_report_crash(app.crash, sessions))
+    sessions.shut_down(desk.stopped_on_exit)
+    _say_what_goes_on(desk)
     return app.return_value
+
+
+def _say_what_goes_on(desk: Desk) -> None:
+    going_on = {state.id for state in desk.running() if not desk.sessions.hosts(state.id)}
+    if count := len(going_on.difference(desk.stopped_on_exit)):
+        words = (
+            f"{plural(count, 'session')} still running. `zsx` comes back, and `zsx stop --all` stops them.\n"
+        )
+        with suppress(OSError):  # the terminal may have hung up
+            os.write(2, words.encode())
 
 
 async def _run(app: "ZsxApp") -> None:
@@ -80,5 +93,6 @@ def _report_crash(error: BaseException, sessions: Sessions) -> str:
     """The report has no local variables in it: they could hold a key."""
     path = sessions.folders.data / "crash.txt"
     with suppress(OSError):
+        path.touch(mode=0o600)
         path.write_text("".join(traceback.format_exception(error)), errors="replace")
     return f"zsx hit a fault of its own ({error!r}). Your sessions are saved. Please report it with {path}."

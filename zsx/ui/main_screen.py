@@ -152,6 +152,7 @@ class MainScreen(Screen[None], inherit_bindings=False):
         glyph = span(" $ ", palette.warning) if is_shell else span(" › ", palette.accent)
         self._canvases["prompt"].show([Row([glyph])], palette.on_background)
         news = desk.flash.text if desk.flash and not desk.flash.is_error else ""
+        news = f"{desk.doing_slowly}…" if desk.doing_slowly else news
         how = (
             ("watching", "$text-muted")
             if state.is_watched
@@ -176,8 +177,6 @@ class MainScreen(Screen[None], inherit_bindings=False):
                 if state.model
                 else f"{desk.keymap.label('send')} to set up a model"
             )
-        if desk.is_elsewhere(state):
-            return "This session is at work in another zsx"
         if desk.shown.owner:
             return f"Write to {marks.title_of(state)}"
         if state.in_turn:

@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from zsx import __version__
-from zsx.cli.commands import changes, hooks, jobs, search, sessions, setup, status, transfer, usage
+from zsx.cli.commands import changes, driving, hooks, jobs, search, sessions, setup, status, transfer, usage
 from zsx.cli.commands.options import NoDetach
 
 app = typer.Typer(
@@ -14,7 +14,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for _family in (sessions, jobs, changes, search, usage, status, transfer, hooks, setup):
+for _family in (sessions, driving, jobs, changes, search, usage, status, transfer, hooks, setup):
     app.add_typer(_family.app)
 
 
@@ -35,4 +35,5 @@ def root(
     if context.invoked_subcommand is None and not context.resilient_parsing:
         from zsx.cli.screen import open_app
 
-        open_app()
+        open_app(detaches=not no_detach)
+    context.obj = no_detach

@@ -1,6 +1,6 @@
 """Arguments and options that several commands take."""
 
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
@@ -22,7 +22,7 @@ Id = Annotated[
 Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 Yes = Annotated[bool, typer.Option("--yes", "-y", help="Do not ask.")]
 NoDetach = Annotated[
-    bool, typer.Option("--no-detach", help="Keep workers in the app's process, as is the default.")
+    bool, typer.Option("--no-detach", help="Run turns in the app's process, so that they end with it.")
 ]
 Agents = Annotated[
     list[str] | None, typer.Option("--agent", metavar="NAME", help="Only this agent. Can be repeated.")
@@ -34,4 +34,10 @@ Projects = Annotated[
         metavar="FOLDER",
         help="Only this folder and those in it, or the project of this name. Can be repeated.",
     ),
+]
+ModelOption = Annotated[
+    str | None, typer.Option("--model", metavar="PROVIDER/MODEL", help="The model to use.")
+]
+ModeOption = Annotated[
+    Literal["ask", "edit", "plan", "auto"] | None, typer.Option("--mode", help="What may run without asking.")
 ]

@@ -1,21 +1,21 @@
 """Commands that open, run, show and tidy sessions."""
 
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated
 
 import typer
 
-from zsx.cli.commands.options import Id, Json, NoDetach, Yes, complete_id
+from zsx.cli.commands.options import Id, Json, ModelOption, ModeOption, NoDetach, Yes, complete_id
 
 app = typer.Typer()
 
 
 @app.command("open")
-def open_session(session: Id, no_detach: NoDetach = False) -> None:
+def open_session(context: typer.Context, session: Id, no_detach: NoDetach = False) -> None:
     """Open the app on a session."""
     from zsx.cli.screen import open_app
 
-    open_app(session)
+    open_app(session, detaches=not (no_detach or context.obj))
 
 
 @app.command()
@@ -32,19 +32,20 @@ def run(
     session: Annotated[
         str | None, typer.Option(metavar="ID", help="Continue this session.", autocompletion=complete_id)
     ] = None,
-    model: Annotated[str | None, typer.Option(metavar="PROVIDER/MODEL", help="The model to use.")] = None,
+    model: ModelOption = None,
     cwd: Annotated[
         Path | None, typer.Option(metavar="FOLDER", help="The project folder of a new session.")
     ] = None,
-    mode: Annotated[
-        Literal["ask", "edit", "plan", "auto"] | None, typer.Option(help="What may run without asking.")
-    ] = None,
+    mode: ModeOption = None,
     max_steps: Annotated[
         int | None, typer.Option(min=1, metavar="N", help="Stop after N model requests.")
     ] = None,
     max_cost: Annotated[
         float | None, typer.Option(metavar="DOLLARS", help="Stop once the turn has cost this.")
     ] = None,
+    detach: Annotated[
+        bool, typer.Option("--detach", help="Print the session's id, and leave the turn running.")
+    ] = False,
     as_json: Annotated[
         bool, typer.Option("--json", help="Print the session at the end, as `show` does.")
     ] = False,
@@ -53,7 +54,8 @@ def run(
     """Run one turn without the app."""
     from zsx.cli.running import Run, run_turn
 
-    raise typer.Exit(run_turn(Run(prompt, session, model, cwd, mode, max_steps, max_cost, as_json, events)))
+    wanted = Run(prompt, session, model, cwd, mode, max_steps, max_cost, detach, as_json, events)
+    raise typer.Exit(run_turn(wanted))
 
 
 @app.command()

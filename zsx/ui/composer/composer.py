@@ -9,6 +9,7 @@ from textual import events
 
 from zsx.config.actions import ACTIONS
 from zsx.config.keymap import key_label
+from zsx.core.runtime import SessionRuntime
 from zsx.ui.composer.completion import Completion, Suggestion, complete
 from zsx.ui.composer.editor import Editor
 from zsx.ui.desk import Desk
@@ -17,6 +18,10 @@ from zsx.ui.rows import BOLD, Row, row, span, window
 _HISTORY = 500
 _MOST_FILES = 50_000
 _SUGGESTIONS_SHOWN = 7
+
+
+def draft_key(session: SessionRuntime) -> str:
+    return session.id or f"new:{session.cwd}"
 
 
 class Composer:
@@ -44,21 +49,38 @@ class Composer:
 
     def switch_draft(self) -> None:
         """Put this draft away, and take out the one of the session that is now open."""
-        session = self._desk.session
-        key = session.id or f"new:{session.cwd}"
-        if key != self._key:
+        if (key := draft_key(self._desk.session)) != self._key:
             self._put_away()
             self._key, self._files = key, None
             self.set_text(self._drafts.get(key, ""))
 
-    def save_drafts(self) -> None:
+    def move_draft(self, key: str, session: str) -> None:
+        """What was typed while a new session was being made belongs to that session."""
         self._put_away()
-        for key, text in self._drafts.items():
-            if text != self._saved.get(key, "") and (
-                key.startswith("new:") or key in self._desk.board.sessions
-            ):
-                self._desk.sessions.log.save_draft(key, text)
-                self._saved[key] = text
+        self._drafts[session], self._drafts[key] = self._drafts.get(key, ""), ""
+        if self._key == key:
+            self._key = session
+
+    def take_back(self, key: str, text: str) -> None:
+        """For what could not be sent."""
+        self._put_away()
+        self._drafts[key] = "\n".join(filter(None, (text, self._drafts.get(key))))
+        if key == self._key:
+            self.set_text(self._drafts[key])
+
+    def saving_drafts(self) -> Callable[[], None]:
+        """The work of saving them as they now stand, for another thread."""
+        self._put_away()
+        known = self._desk.board.sessions
+        drafts = {key: text for key, text in self._drafts.items() if key.startswith("new:") or key in known}
+
+        def save() -> None:
+            for key, text in drafts.items():
+                if text != self._saved.get(key, ""):
+                    self._desk.sessions.log.save_draft(key, text)
+                    self._saved[key] = text
+
+        return save
 
     def sent(self) -> None:
         self._sent.insert(0, self.text)

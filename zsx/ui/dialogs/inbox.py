@@ -9,9 +9,10 @@ from zsx.core.errors import UsageError
 from zsx.core.figures import short_duration
 from zsx.core.text import revealed
 from zsx.core.values import Choice, Request
+from zsx.sessions.overview import Waiting
 from zsx.tools.diffs import DIFF_CUT
 from zsx.ui import marks
-from zsx.ui.desk import Desk, Waiting
+from zsx.ui.desk import Desk
 from zsx.ui.dialogs.base import Scroll, ScrollingDialog
 from zsx.ui.dialogs.questions import Confirm
 from zsx.ui.layout.blocks import code_lines, diff_lines, plain_lines

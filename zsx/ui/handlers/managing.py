@@ -1,12 +1,13 @@
 """Actions that change a session or a setting, or leave the app."""
 
 from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 from zsx.config.toml_files import suggestion
 from zsx.core import commands as cmd
-from zsx.core.errors import UsageError
-from zsx.core.figures import plural
+from zsx.core.errors import UsageError, ZsxError
 from zsx.core.values import MODES
 from zsx.store.log import now_ms
 from zsx.ui import marks
@@ -44,11 +45,10 @@ class ManagingHandlers(HandlerBase):
         self._interrupted_at = 0
 
     def do_quit(self) -> None:
-        if running := self.desk.running_here():
-            names = "".join(f"\n  • {marks.title_of(state)}" for state in running[:6])
-            count = plural(len(running), "session")
-            question = f"Quitting stops the turns and jobs of {count}. The conversations are kept.\n{names}"
-            self._confirm("Quit", question, "stop and quit", self.app.exit)
+        if self.desk.running():
+            from zsx.ui.dialogs.quitting import Quitting
+
+            self.app.open_dialog(Quitting(self.app))
         else:
             self.app.exit()
 
@@ -73,7 +73,7 @@ class ManagingHandlers(HandlerBase):
 
             self.app.open_dialog(ModelPicker(self.app))
             return
-        desk.sessions.check_model(name)
+        desk.sessions.check_ready(desk.session, name)
         if not desk.is_blank:
             self.tell_worker(cmd.SetModel(name))
         desk.blank.model = name
@@ -90,15 +90,22 @@ class ManagingHandlers(HandlerBase):
             self.app.open_dialog(ThemePicker(self.app))
 
     def do_rename(self, title: str = "") -> None:
-        state, rename = self.desk.session, self.desk.sessions.rename
+        state = self.desk.session
+
+        def rename(text: str) -> None:
+            self.app.clerk.do(partial(self.desk.sessions.rename, state.id, text), lambda _: None)
+
         if title:
-            rename(state.id, title)
+            rename(title)
         else:
-            self._ask("Rename", lambda text: rename(state.id, text), state.title)
+            self._ask("Rename", rename, state.title)
 
     def do_remember(self, text: str = "") -> None:
         def remember(text: str) -> None:
-            self.desk.sessions.lessons(Path(self.desk.session.cwd)).add(text, "project", trust="human")
+            book = self.desk.sessions.lessons(Path(self.desk.session.cwd))
+            self.app.clerk.do(partial(book.add, text, "project", trust="human"), saved)
+
+        def saved(_: object) -> None:
             self.count_lessons()
             self.desk.say("Saved for every session in this repository")
 
@@ -115,18 +122,20 @@ class ManagingHandlers(HandlerBase):
     def count_lessons(self) -> None:
         desk = self.desk
         if desk.is_blank:
-            desk.blank.lessons = desk.sessions.lessons(Path(desk.blank.cwd)).counts()
+            with suppress(ZsxError):
+                desk.blank.lessons = desk.sessions.lessons(Path(desk.blank.cwd)).counts()
         else:
-            desk.sessions.count_lessons(desk.session)
+            self.app.clerk.do_quietly(partial(desk.sessions.count_lessons, desk.session))
 
     def do_archive(self, reason: str = "") -> None:
         state = self.desk.session
 
         def archive() -> None:
-            self.desk.sessions.archive(state.id, reason or "archived")
-            self._leave(state.id, "Archived. It is under history, and a prompt takes it up again")
+            news = "Archived. It is under history, and a prompt takes it up again"
+            work = partial(self.desk.sessions.archive, state.id, reason or "archived")
+            self._take_away(state.id, work, "Archiving", news)
 
-        if state.needs_worker and not state.is_watched:
+        if (state.needs_worker or state.orphans) and not state.is_watched:
             question = f"“{marks.title_of(state)}” is at work. Archiving stops its turn and its jobs."
             self._confirm("Archive", question, "stop and archive", archive)
         else:
@@ -136,9 +145,9 @@ class ManagingHandlers(HandlerBase):
         state = self.desk.session
 
         def remove() -> None:
-            self.desk.sessions.remove(state.id)
             self.desk.board.hide(state.id)
-            self._leave(state.id, "Hidden" if state.is_watched else "Deleted")
+            words = ("Hiding", "Hidden") if state.is_watched else ("Deleting", "Deleted")
+            self._take_away(state.id, partial(self.desk.sessions.remove, state.id), *words)
 
         if state.is_watched:
             question = f"Hide “{marks.title_of(state)}”? Its files stay, and a new prompt shows it again."
@@ -147,15 +156,20 @@ class ManagingHandlers(HandlerBase):
             question = f"Delete “{marks.title_of(state)}” and its log? This cannot be undone."
             self._confirm("Delete", question, "delete", remove)
 
-    def _leave(self, session: str, news: str) -> None:
+    def _take_away(self, session: str, work: Callable[[], None], doing: str, news: str) -> None:
+        """Turn to the session's neighbour, and let the clerk take the session out of the list."""
         roster = self.desk.roster
         order = [state.id for state in roster.order()]
         at = order.index(session) if session in order else 0
         neighbours = [other for other in (*order[at:], *reversed(order[:at])) if other != session]
         self.app.show(neighbours[0] if neighbours else "")
-        self.app.take_events()
-        roster.exclude(session)
-        self.desk.say(news)
+
+        def done(_: None) -> None:
+            self.app.take_events()
+            roster.exclude(session)
+            self.desk.say(news)
+
+        self.app.clerk.do(work, done, doing)
 
     def _save(self, key: str, value: str) -> None:
         from zsx.config.saving import save_setting

@@ -1,6 +1,7 @@
 """The composer's actions."""
 
 import re
+from copy import copy
 from pathlib import Path
 
 from zsx.config.actions import COMMANDS
@@ -9,6 +10,7 @@ from zsx.core import commands as cmd
 from zsx.core.errors import UsageError, ZsxError
 from zsx.core.text import one_line
 from zsx.sessions.host import check_prompt
+from zsx.ui.composer.composer import draft_key
 from zsx.ui.handlers.base import HandlerBase
 
 # "/usr/bin/env fails" is a prompt, not a command.
@@ -16,6 +18,8 @@ _COMMAND = re.compile(r"/([\w-]+)(?:\s+(.*))?", re.DOTALL)
 
 
 class WritingHandlers(HandlerBase):
+    _is_starting = False
+
     def do_send(self) -> None:
         desk, composer = self.desk, self.app.composer
         if completion := composer.completion:
@@ -37,22 +41,49 @@ class WritingHandlers(HandlerBase):
             self._submit(cmd.RunShell(text[1:].strip()), title=one_line(text, 60))
         elif text:
             check_prompt(text)
-            desk.sessions.check_model(desk.session.model)
+            desk.sessions.check_ready(desk.session)
             self._submit(cmd.Prompt(composer.text.strip("\n").rstrip()))
         elif desk.session.queue:
             self.tell_worker(cmd.Steer())
 
     def _submit(self, command: cmd.Command, title: str = "") -> None:
-        """The draft is cleared only once a worker has it."""
-        desk, state = self.desk, self.desk.session
-        session = state.id or desk.sessions.create(Path(state.cwd), state.model, state.mode, title)
-        desk.sessions.send(session, command)
-        if not state.id:
-            desk.blank.mode = desk.settings.mode  # a wider mode was meant for this session alone
+        """What cannot be delivered comes back into the draft."""
+        if self.desk.is_blank:
+            self._start_session(command, title)
+            return
+        self.tell_worker(command)
         self.app.composer.sent()
-        self.app.take_events()
-        self.app.show(session)
+        self.app.show(self.desk.session.id)
         self.app.transcript.go_bottom()
+
+    def _start_session(self, command: cmd.Command, title: str) -> None:
+        app, desk, blank = self.app, self.desk, copy(self.desk.blank)
+        if self._is_starting:
+            raise UsageError("The session is still being made. Send this in a moment.")
+        key, text = draft_key(blank), app.composer.text
+
+        def start() -> str | ZsxError:
+            try:
+                session = desk.sessions.create(Path(blank.cwd), blank.model, blank.mode, title)
+                desk.sessions.send(session, command)
+            except ZsxError as error:
+                return error
+            return session
+
+        def started(session: str | ZsxError) -> None:
+            self._is_starting = False
+            if isinstance(session, ZsxError):
+                app.composer.take_back(key, text)
+                raise session
+            desk.blank.mode = desk.settings.mode  # a wider mode was meant for this session alone
+            app.take_events()
+            if desk.is_blank and draft_key(desk.blank) == key:
+                app.composer.move_draft(key, session)
+                app.show(session)
+
+        self._is_starting = True
+        app.composer.sent()
+        app.clerk.do(start, started, "Starting the session")
 
     def _run_command(self, name: str, argument: str) -> None:
         if name not in COMMANDS:

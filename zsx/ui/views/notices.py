@@ -15,7 +15,7 @@ _ERROR_LINES = 4
 
 
 def notices(desk: Desk, width: int) -> list[Row]:
-    return [*_clash(desk, width), *_request(desk, width), *_queue(desk, width)]
+    return [*_clash(desk, width), *_request(desk, width), *_queue(desk, width), *_sending(desk, width)]
 
 
 def error_rows(desk: Desk, width: int) -> list[Row]:
@@ -68,6 +68,14 @@ def _request(desk: Desk, width: int) -> list[Row]:
     if where := desk.answered_where(session):
         right = [span(f" {where}{count}", palette.muted)]
     return [row(width, left, right, on=palette.on_surface, click=desk.doing("inbox"))]
+
+
+def _sending(desk: Desk, width: int) -> list[Row]:
+    palette = desk.palette
+    return [
+        row(width, [span("› sending: ", palette.muted), span(one_line(text), palette.text)])
+        for text in desk.sending()[-_QUEUED_SHOWN:]
+    ]
 
 
 def _queue(desk: Desk, width: int) -> list[Row]:

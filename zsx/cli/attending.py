@@ -1,0 +1,187 @@
+"""Staying with one prompt's turn in a terminal. The reply goes to stdout, and everything else to stderr."""
+
+import select
+import signal
+import sys
+from typing import Literal
+
+from zsx.cli.browsing import tool_line
+from zsx.cli.output import note, say, say_json
+from zsx.core import commands as cmd
+from zsx.core import events as ev
+from zsx.core.errors import Refusal, ZsxError
+from zsx.core.text import one_line, revealed, split_open_escape
+from zsx.core.values import Choice, Request
+from zsx.sessions import views
+from zsx.sessions.event_queue import Resting
+from zsx.sessions.following import Tail
+from zsx.sessions.host import Sessions
+
+CHOICES: dict[str, Choice] = {
+    "y": "allow",
+    "yes": "allow",
+    "allow": "allow",
+    "a": "always",
+    "always": "always",
+}
+_LOOK_EVERY_S = 0.05
+
+
+class Attendant:
+    """The worker may be this process's or another's, and may run other clients' prompts before and after."""
+
+    def __init__(self, sessions: Sessions, session: str, output: Literal["words", "events", "quiet"]) -> None:
+        self._sessions = sessions
+        self._session = session
+        self._output = output
+        self._stage: Literal["before", "during", "after"] = "before"
+        self._seq = 0  # the last event of this prompt's
+        self._narrator = _Narrator()
+        self.stopping = False
+
+    def attend(self, prompt: cmd.Prompt) -> int:
+        """Gives the seq at which its work was over."""
+        sessions, tail, is_told = self._sessions, Tail(self._sessions, self._session), False
+        for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+            if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:  # as under nohup
+                signal.signal(number, lambda *_: setattr(self, "stopping", True))
+        delivery = sessions.send(self._session, prompt)
+        assert isinstance(delivery.command, cmd.Prompt)
+        self._prompt = delivery.command
+        while not (self.stopping or delivery.is_over.wait(_LOOK_EVERY_S)):
+            pass
+        self._seq = taken_at = delivery.wait()
+        while True:
+            if self.stopping and not is_told:
+                is_told = True
+                self._stop()
+            is_hosted = sessions.hosts(self._session)
+            for item in tail.take(_LOOK_EVERY_S):
+                if not isinstance(item, Resting):
+                    self._hear(item)
+                elif item.seq >= taken_at and self._stage != "after":
+                    if self._stage == "before":
+                        return self._left_queued()
+                    if item.is_gone or not is_hosted:
+                        self._stage = "after"
+            if (self._stage == "after" and not is_hosted) or (is_told and self._stage == "before"):
+                return self._seq
+
+    def _stop(self) -> None:
+        if self._sessions.hosts(self._session):
+            self._sessions.workers.stop_hosting()
+        elif self._stage == "before":
+            self._sessions.send(self._session, cmd.Unqueue(self._prompt.id))
+        elif self._stage == "during":
+            self._sessions.send(self._session, cmd.Interrupt())
+
+    def _left_queued(self) -> int:
+        if not self.stopping:
+            raise ZsxError(
+                "The prompt has not run: it was taken out of the queue, or the turn before it was stopped."
+                f" `zsx send {self._session[:8]} --steer` runs what is still queued."
+            )
+        return self._seq
+
+    def _hear(self, record: ev.Record) -> None:
+        event, mine = record.event, self._prompt.id
+        match event:
+            case ev.TurnStarted(str(prompt)) | ev.UserMessage(queued_as=str(prompt)) if prompt == mine:
+                self._stage = "during"
+            case ev.TurnStarted(str()) if self._stage == "during":
+                self._stage = "after"
+            case ev.PromptQueued(id) if id == mine:
+                note("The session is at work. The prompt is queued, and runs next.")
+        if self._stage != "during":
+            return
+        self._seq = max(self._seq, record.seq)
+        if self._output == "events":
+            say_json(views.event(record), indent=None)
+        if self._output == "words":
+            self._narrator.tell(event)
+        elif isinstance(event, ev.SystemNote) and event.kind in ("error", "stopped"):
+            note(f"zsx: {event.message}")
+        if isinstance(event, ev.RequestOpened) and self._prompt.terms.can_ask:
+            self._answer(event.request, record.seq)
+
+    def _answer(self, request: Request, seq: int) -> None:
+        note(request_text(request))
+        always = f", a = always {revealed(', '.join(request.always))}" if request.always else ""
+        is_question = request.kind == "question"
+        line = self._read_line(
+            "Your answer: " if is_question else f"Allow? [y = yes{always}, n = no] ", request, seq
+        )
+        if line is None:
+            return
+        answer = cmd.Answer(request.id, CHOICES.get(line.lower(), "deny"))
+        if is_question:
+            answer = cmd.Answer(request.id, "reply" if line else "deny", chosen_option(request, line))
+        try:
+            self._sessions.send(self._session, answer).wait()
+        except Refusal as refusal:
+            note(str(refusal))
+
+    def _read_line(self, question: str, request: Request, seq: int) -> str | None:
+        """None when a signal or another client's answer came first."""
+        import termios
+
+        termios.tcflush(sys.stdin, termios.TCIFLUSH)  # what was typed ahead is no answer to this
+        note(question, end="")
+        while not self.stopping:
+            if select.select([sys.stdin], [], [], _LOOK_EVERY_S)[0]:
+                return sys.stdin.buffer.readline().decode(errors="replace").strip()
+            closings = (
+                record.event
+                for record in self._sessions.log.read(self._session, seq, only=[ev.RequestClosed])
+            )
+            if any(isinstance(event, ev.RequestClosed) and event.id == request.id for event in closings):
+                note(f"\n{cmd.NO_LONGER_OPEN}")
+                break
+        return None
+
+
+def request_text(request: Request) -> str:
+    """All that is asked, with its hidden characters shown."""
+    if request.kind == "question":
+        options = (f"  {number}  {option}" for number, option in enumerate(request.options, 1))
+        return revealed("\n".join([request.subject, *options]))
+    what = f"{request.tool}: {request.subject}" if request.tool else request.subject
+    return revealed(f"{what}\n{request.diff or ''}".replace("\r\n", "\n").rstrip())
+
+
+def chosen_option(request: Request, text: str) -> str:
+    """A number stands for that option."""
+    return {str(number): option for number, option in enumerate(request.options, 1)}.get(text, text)
+
+
+class _Narrator:
+    def __init__(self) -> None:
+        self._said = 0  # characters of this reply
+        self._line_open = False
+        self._open_escape = ""
+
+    def tell(self, event: ev.TurnEvent) -> None:
+        if isinstance(event, ev.CaughtUp | ev.AssistantMessage):  # whatever was missed of it
+            self._stream(event.text[self._said :])
+        if isinstance(event, ev.AssistantMessage | ev.RetryScheduled):
+            say("", end="\n" if self._line_open else "")
+            self._said, self._line_open, self._open_escape = 0, False, ""
+        match event:
+            case ev.StreamToken(text, reasoning=False):
+                self._stream(text)
+            case ev.ToolResult():
+                note(tool_line(event) + (f": {one_line(event.output, 200)}" if event.is_error else ""))
+            case ev.RetryScheduled():
+                note(
+                    f"{event.reason} Try {event.attempt} of {event.attempts} in {event.delay_ms / 1000:.0f}s."
+                )
+            case ev.SystemNote():
+                detail = f"\n{event.detail}" if event.kind == "review" and event.detail else ""
+                note(f"{'zsx:' if event.kind == 'error' else '·'} {event.message}{detail}")
+
+    def _stream(self, token: str) -> None:
+        self._said += len(token)
+        text, self._open_escape = split_open_escape(self._open_escape + token)
+        if text:
+            say(text, end="")
+            self._line_open = not text.endswith("\n")

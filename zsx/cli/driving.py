@@ -1,0 +1,157 @@
+"""`send`, `stop` and `wait`: what the composer and Ctrl+C do, for scripts."""
+
+import sys
+from typing import NamedTuple
+
+from zsx.cli.browsing import opened, totals
+from zsx.cli.output import note, say, say_json
+from zsx.core import commands as cmd
+from zsx.core import events as ev
+from zsx.core.errors import UsageError, ZsxError
+from zsx.core.runtime import SessionRuntime
+from zsx.core.text import one_line
+from zsx.core.values import Mode, Outcome
+from zsx.sessions import views
+from zsx.sessions.following import wait_for_rest
+from zsx.sessions.host import MAX_PROMPT_CHARACTERS, Sessions, check_prompt, refuse_watched
+
+_EXIT_STATUS: dict[Outcome | None, int] = {
+    None: 0,
+    "success": 0,
+    "step_limit": 3,
+    "budget_limit": 3,
+    "loop_detected": 3,
+    "cancelled": 130,
+}
+_STOPPING_PATIENCE_S = 15
+
+
+class Message(NamedTuple):
+    text: str | None
+    steer: bool
+    shell: bool
+    model: str | None
+    mode: Mode | None
+
+
+def exit_status(state: SessionRuntime) -> int:
+    return 3 if state.status == "limited" else _EXIT_STATUS.get(state.outcome, 1)
+
+
+def read_prompt(argument: str) -> str:
+    text = argument
+    if argument == "-":
+        data = sys.stdin.buffer.read(4 * MAX_PROMPT_CHARACTERS + 4)
+        text = data.decode("utf-8-sig", "replace").replace("\r\n", "\n").strip("\n")
+    check_prompt(text)
+    return text
+
+
+def prepare(
+    sessions: Sessions, state: SessionRuntime, model: str | None, mode: Mode | None, *, prompts: bool = True
+) -> None:
+    """Check that the session can take a prompt, and then give it the model and the mode."""
+    refuse_watched(state)
+    if state.owner:
+        raise UsageError(f"{state.id} is a subagent. Continue its session, {state.owner}.")
+    if prompts or model:
+        sessions.check_ready(state, model or "")
+    if mode and mode != state.mode:
+        sessions.send(state.id, cmd.SetMode(mode)).wait()
+    if model and model != state.model:
+        sessions.send(state.id, cmd.SetModel(model)).wait()
+
+
+def send_message(prefix: str, message: Message, as_json: bool) -> None:
+    if message.text is None and (message.shell or not (message.steer or message.model or message.mode)):
+        raise UsageError("There is nothing to send. Give TEXT, or - to read it from stdin.")
+    if message.shell and message.steer:
+        raise UsageError("--shell runs a command, and --steer hands over prompts. Give one of them.")
+    text = None if message.text is None else read_prompt(message.text)
+    with opened() as sessions:
+        state = sessions.runtime(sessions.find(prefix))
+        if message.steer and text is None and not state.queue and not state.is_watched:
+            raise UsageError("Nothing is queued. Give TEXT to steer with.")
+        prompts = message.steer or (text is not None and not message.shell)
+        prepare(sessions, state, message.model, message.mode, prompts=prompts)
+        commands: list[cmd.Command] = [cmd.Steer()] if message.steer else []
+        if text is not None:
+            commands.insert(0, cmd.RunShell(text) if message.shell else cmd.Prompt(text))
+        for command in commands:
+            sessions.send(state.id, command).wait()
+        is_queued = state.in_turn and prompts and not message.steer
+        report("Queued in" if is_queued else "Sent to", sessions.runtime(state.id), as_json)
+
+
+def stop_session(prefix: str, jobs_too: bool, queue_too: bool, as_json: bool) -> None:
+    with opened() as sessions:
+        state = sessions.runtime(sessions.find(prefix))
+        refuse_watched(state)
+        for prompt in state.queue if queue_too else ():
+            sessions.send(state.id, cmd.Unqueue(prompt.id)).wait()
+        if state.owner:
+            sessions.send(state.owner, cmd.StopSubagent(state.id)).wait()
+        elif jobs_too:
+            sessions.shut_down([state.id])
+        else:
+            sessions.send(state.id, cmd.Interrupt()).wait()
+        if not wait_for_rest(sessions, state.id, _STOPPING_PATIENCE_S, until_turn_ends=True):
+            raise ZsxError(f"It has not stopped yet. `zsx stop {state.id[:8]} --jobs` ends its worker.")
+        after = sessions.runtime(state.id)
+        was_running = state.in_turn or state.active_subagents or (jobs_too and state.running_jobs)
+        report("Stopped" if was_running else "No turn was running in", after, as_json)
+        if after.running_jobs:
+            note("Its jobs go on. `zsx jobs` lists them, and --jobs ends them too.")
+
+
+def stop_everything(as_json: bool) -> None:
+    with opened() as sessions:
+        running = [state.id for state in sessions.own_runtimes() if state.needs_worker or state.orphans]
+        sessions.shut_down(running)
+        states = list(map(sessions.runtime, running))
+    if as_json:
+        say_json(list(map(views.summary, states)))
+        return
+    for state in states:
+        report("Stopped", state, as_json)
+    if not states:
+        note("Nothing was running.")
+
+
+def wait_for_session(prefix: str, timeout_s: float | None, as_json: bool) -> int:
+    if timeout_s is not None and not 0 <= timeout_s < 1e9:
+        raise UsageError("--timeout must be a number of seconds, 0 or more.")
+    with opened() as sessions:
+        session = sessions.find(prefix)
+        has_rested = wait_for_rest(sessions, session, timeout_s)
+        state = sessions.runtime(session)
+        if as_json:
+            say_json(views.detail(state, sessions.records(state)))
+        elif has_rested and not state.in_turn and (reply := _last_reply(state)):
+            say(reply)
+    if not has_rested:
+        note(f"It is still working after {timeout_s:g} s.")
+        return 3
+    if wanted := state.attention:
+        note(f"It needs you: {one_line(wanted.reason)}" + ". `zsx inbox` shows it." * bool(state.requests))
+    elif state.outcome_detail:
+        note(state.outcome_detail)
+    note(f"session {session} · {totals(state)}")
+    return exit_status(state)
+
+
+def report(verb: str, state: SessionRuntime, as_json: bool) -> None:
+    if as_json:
+        say_json(views.summary(state))
+    else:
+        say(f"{verb} {state.id}: {one_line(state.title)}")
+
+
+def _last_reply(state: SessionRuntime) -> str:
+    """Of the last prompt."""
+    for record in reversed(state.messages):
+        if isinstance(record.event, ev.UserMessage):
+            break
+        if isinstance(record.event, ev.AssistantMessage) and record.event.text.strip():
+            return record.event.text.strip()
+    return ""

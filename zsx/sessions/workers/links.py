@@ -1,0 +1,86 @@
+"""All that a client has to do with workers, wherever they run."""
+
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+from zsx.agent.options import WorkerOptions
+from zsx.config.folders import Folders
+from zsx.core.commands import Command, Shutdown
+from zsx.sessions.event_queue import QueueItem
+from zsx.sessions.workers.delivery import Delivery
+from zsx.sessions.workers.link import Link, unreachable
+from zsx.sessions.workers.locks import try_lock
+from zsx.sessions.workers.starting import Starter
+from zsx.store.log import Log
+
+_SENDING_PATIENCE_S = 5
+_STOPPING_PATIENCE_S = 15
+
+
+class Links:
+    def __init__(
+        self, folders: Folders, log: Log, put: Callable[[QueueItem], None], options: WorkerOptions
+    ) -> None:
+        self._folders, self._log, self._put = folders, log, put
+        self._starter = Starter(options)
+        self._links: dict[str, Link] = {}
+        self._mutex = threading.Lock()
+
+    def send(self, session: str, command: Command) -> Delivery:
+        delivery = Delivery(session, command)
+        with self._mutex:
+            if not ((link := self._links.get(session)) and link.offer(delivery)):
+                link = self._new_link(session)
+                link.offer(delivery)
+                link.start()
+        return delivery
+
+    def follow(self, session: str) -> None:
+        with self._mutex:
+            if (link := self._links.get(session)) is None or link.is_over:
+                self._new_link(session).start()
+
+    def hosts(self, session: str) -> bool:
+        return self._starter.hosts(session)
+
+    def stop_hosting(self) -> None:
+        self._starter.stop_hosting()
+
+    def is_linked(self, session: str) -> bool:
+        return (link := self._links.get(session)) is not None and link.is_alive
+
+    def on_their_way(self, session: str) -> list[Command]:
+        return [each.command for each in link.waiting] if (link := self._links.get(session)) else []
+
+    def finish_sending(self) -> list[Delivery]:
+        """Gives those that no worker has taken in time."""
+        deadline = time.monotonic() + _SENDING_PATIENCE_S
+        waiting = [delivery for link in list(self._links.values()) for delivery in link.waiting]
+        return [each for each in waiting if not each.is_over.wait(deadline - time.monotonic()) or each.error]
+
+    @contextmanager
+    def stopped(self, session: str) -> Iterator[None]:
+        """Stop the session's worker and jobs, and hold its lock so that no other starts."""
+        deadline = time.monotonic() + _STOPPING_PATIENCE_S
+        self.send(session, Shutdown()).wait()
+        while (lock := try_lock(self._folders, session)) is None:
+            if time.monotonic() > deadline:
+                raise unreachable(self._folders, session)
+            time.sleep(0.01)
+        try:
+            yield
+        finally:
+            lock.release()
+
+    def close(self) -> None:
+        """Workers in this process stop, and leave their sessions ready to go on. The others go on."""
+        self.finish_sending()
+        self._starter.close()
+        for link in list(self._links.values()):
+            link.close()
+
+    def _new_link(self, session: str) -> Link:
+        link = self._links[session] = Link(session, self._folders, self._log, self._put, self._starter)
+        return link

@@ -1,0 +1,117 @@
+"""What a worker and its clients say to each other: one JSON object a line.
+
+Stored events are not among it. A client is told how far the log has come, and reads it.
+Each side skips messages and fields that it does not know, so adding one needs no new PROTOCOL.
+"""
+
+import msgspec
+from msgspec import Struct
+
+from zsx.core.events import TransientEvent
+from zsx.core.text import valid_data
+
+PROTOCOL = 1
+MAX_LINE_BYTES = 16 << 20  # the longest prompt, with every character escaped
+
+
+class _Message(Struct, frozen=True, tag_field="type"):
+    pass
+
+
+class Hello(_Message, frozen=True, tag="hello"):
+    """The first line of both sides, in every PROTOCOL."""
+
+    protocol: int
+    version: str
+    pid: int
+
+
+class Send(_Message, frozen=True, tag="send"):
+    """The command is decoded apart, so that one which the worker does not know can be refused."""
+
+    id: int
+    command: msgspec.Raw
+
+
+class Taken(_Message, frozen=True, tag="taken"):
+    """What the command logs at once is in the log, up to `seq`."""
+
+    id: int
+    seq: int
+
+
+class Refused(_Message, frozen=True, tag="refused"):
+    id: int
+    message: str
+    is_wrong_call: bool = False
+
+
+class Head(_Message, frozen=True, tag="head"):
+    stream: str
+    seq: int
+
+
+class Shown(_Message, frozen=True, tag="shown"):
+    stream: str
+    seq: int
+    at: int
+    event: TransientEvent
+
+
+class AtRest(_Message, frozen=True, tag="at_rest"):
+    """No turn runs, and none is about to start. Jobs and a review may go on."""
+
+    seq: int
+
+
+class Goodbye(_Message, frozen=True, tag="goodbye"):
+    """The worker leaves. Without a `failure`, a command that it has not answered was not taken."""
+
+    failure: str | None = None  # what it could not log, as when the disk is full
+
+
+FromClient = Hello | Send
+FromWorker = Hello | Taken | Refused | Head | Shown | AtRest | Goodbye
+_from_client: msgspec.json.Decoder[FromClient] = msgspec.json.Decoder(FromClient)
+_from_worker: msgspec.json.Decoder[FromWorker] = msgspec.json.Decoder(FromWorker)
+UNREADABLE = (msgspec.DecodeError, UnicodeDecodeError, RecursionError)
+
+
+def encode(value: Struct) -> bytes:
+    try:
+        return msgspec.json.encode(value)
+    except UnicodeEncodeError:
+        return msgspec.json.encode(valid_data(msgspec.to_builtins(value)))
+
+
+def line(message: FromClient | FromWorker) -> bytes:
+    return encode(message) + b"\n"
+
+
+def from_client(data: bytes) -> FromClient | None:
+    try:
+        return _from_client.decode(data)
+    except UNREADABLE:
+        return None
+
+
+def from_worker(data: bytes) -> FromWorker | None:
+    try:
+        return _from_worker.decode(data)
+    except UNREADABLE:
+        return None
+
+
+class Lines:
+    """Puts the pieces that a socket gives together again."""
+
+    def __init__(self) -> None:
+        self.unfinished = bytearray()
+
+    def feed(self, data: bytes) -> list[bytes]:
+        whole, is_ended, rest = data.rpartition(b"\n")
+        lines = (bytes(self.unfinished) + whole).split(b"\n") if is_ended else []
+        if is_ended:
+            self.unfinished.clear()
+        self.unfinished += rest
+        return lines
