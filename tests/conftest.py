@@ -1,12 +1,15 @@
 import os
 import shutil
+import signal
 import sys
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
 
 from zsx.config.folders import Folders
+from zsx.sessions.workers.locks import holder
 
 settings.register_profile(
     "zsx",
@@ -42,6 +45,18 @@ def scratch_environment(tmp_path, monkeypatch):
         "SHELL": "/bin/bash",
     }.items():
         monkeypatch.setenv(name, str(value))
+    yield
+    _end_workers(home)
+
+
+def _end_workers(home):
+    """Detached ones would outlive the test."""
+    for folders in {Folders.under(lock.parents[1]) for lock in home.parent.glob("home/**/locks/*.lock")}:
+        for lock in folders.locks.glob("*.lock"):
+            if (pid := holder(folders, lock.stem)) and pid != os.getpid():
+                with suppress(ProcessLookupError):
+                    os.kill(pid, signal.SIGTERM)
+                    os.kill(pid, signal.SIGCONT)
 
 
 @pytest.fixture

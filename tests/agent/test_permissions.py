@@ -3,7 +3,7 @@ import pytest
 from tests.support.model_server import Call, Say
 from tests.support.rig import WAIT_FOR_GO
 from zsx.core import events as ev
-from zsx.core.commands import Answer, Interrupt, Prompt, RunShell, SetMode
+from zsx.core.commands import NO_LONGER_OPEN, Answer, Interrupt, Prompt, RunShell, SetMode
 from zsx.core.errors import UsageError
 
 WRITE = Call("write", path="a.txt", content="new\n")
@@ -18,6 +18,7 @@ def test_an_approval_shows_the_change_holds_the_call_and_takes_the_first_answer(
     assert (state.status, state.pending_tools[0].execution) == ("waiting", "deferred")
     rig.send(Answer("no such request", "deny"), Answer(request.id, "allow"), Answer(request.id, "deny"))
     assert (rig.settle().allowed, (project / "a.txt").read_text()) == ([], "new\n")
+    assert [rig.failures.pop(), rig.failures.pop()] == [NO_LONGER_OPEN] * 2
 
 
 def test_a_denial_gives_the_model_the_users_words(rig, project):

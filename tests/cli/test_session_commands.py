@@ -48,6 +48,8 @@ def test_ls_gives_summaries_newest_first(rig, worked, project):
         "mode": "auto",
         "status": "idle",
         "attention": None,
+        "worktree": None,
+        "limit": None,
         "parent": None,
         "prompts": 1,
         "tool_calls": {"main": 4, "subagent": 1},
@@ -70,7 +72,7 @@ def test_show_gives_the_whole_session_or_an_earlier_state(rig, worked):
     assert (reply["text"], reply["tool_calls"][1], failed["is_error"]) == ("On it.", call, True)
     ((job,), (child,)) = shown["jobs"], shown["subagents"]
     assert TIME.fullmatch(job.pop("started_at")) and job.pop("id")
-    assert job == {"command": "exit 5", "running": False, "exit_code": 5}
+    assert job == {"command": "exit 5", "running": False, "exit_code": 5, "orphaned": False}
     assert (child["name"], child["status"], child["usage"]) == ("child", "done", spend(2))
     expected = {
         "pending_tools": [],

@@ -85,12 +85,14 @@ def test_a_kill_with_a_job_and_a_subagent_running(rig, project):
     kill(rig, process)
     heard, state = going_on(rig).text, rig.settle()
     ((job,), (child,)) = state.jobs.values(), state.subagents.values()
-    assert f"Job {job.id} was killed" in heard and f"Subagent {child.id} (child) was interrupted" in heard
+    assert f"Job {job.id} runs on" in heard and f"Subagent {child.id} (child) was interrupted" in heard
     assert (job.exit_code, child.status, rig.sessions.runtime(child.id).outcome) == (
         None,
         *["interrupted"] * 2,
     )
-    until(lambda: is_gone(pid))
+    assert job.orphaned and not is_gone(pid)
+    rig.sessions.shut_down([rig.session])
+    assert is_gone(pid)
 
 
 @pytest.fixture

@@ -5,14 +5,12 @@ import pytest
 from tests.support.model_server import Call, Say
 from tests.support.rig import until
 from zsx.core.commands import Prompt
-from zsx.sessions.locks import SessionBusyError
 from zsx.sessions.watcher import Watcher
 
 
 @pytest.fixture
-def settings_saved(rig, monkeypatch):
+def settings_saved(rig):
     """Runs a watcher, which sets this event."""
-    monkeypatch.setattr("zsx.sessions.watcher._LOOK_ANYWAY_MS", 200)
     saved = threading.Event()
     watcher = Watcher(rig.sessions, rig.board, saved.set)
     watcher.start()
@@ -34,11 +32,10 @@ def test_two_processes_take_turns_on_one_session(rig):
     rig.turn("one")
     process = rig.spawn("run", "two", "--session", rig.session)
     rig.server.wait_for_requests(2)
-    with pytest.raises(SessionBusyError, match="running in another zsx"):
-        rig.send(Prompt("too soon"))
-    assert "running in another zsx" in rig.zsx("rm", rig.session, "--yes", status=1)[1]
+    rig.sessions.send(rig.session, Prompt("three")).wait()
     release.set()
-    assert process.wait() == 0 and rig.turn("three").prompts == 3
+    assert process.wait() == 0 and process.stdout.read() == "Two.\n"
+    assert rig.settle().prompts == 3 and not rig.sessions.hosts(rig.session)
     assert [text for _, text in rig.requests[2].messages] == ["one", "One.", "two", "Two.", "three"]
 
 

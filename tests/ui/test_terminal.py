@@ -46,12 +46,14 @@ def test_the_terminal_is_restored(server, project, folders, how):
 
 
 @pytest.mark.parametrize("how", ["hang up", "kill -9"])
-def test_losing_the_app_leaves_no_process_and_the_session_goes_on(server, project, folders, how):
+def test_losing_an_app_with_no_detach_leaves_no_process_and_the_session_goes_on(
+    server, project, folders, how
+):
     write_config(folders, server, 'mode = "auto"')
     server.script(
         Call("bash", command="sleep 300 & echo $! > pid; echo started $((1+1)); wait"), "Still with you."
     )
-    with Terminal(project) as terminal:
+    with Terminal(project, "--no-detach") as terminal:
         terminal.see(READY)
         terminal.type("go\r")
         terminal.see("started 2")
@@ -177,15 +179,3 @@ def test_the_keys_reach_the_app_through_default_tmux(server, project, need, tmp_
         assert server.requests[0].last == "one\nmore" and (project / "made").exists()
     finally:
         tmux("kill-server")
-
-
-def test_a_second_app_says_that_a_request_is_anothers_to_answer(server, project):
-    server.script(Call("bash", command="touch made"))
-    with Terminal(project) as first:
-        first.see(READY)
-        first.type("go\r")
-        first.see("ctrl+t to answer")
-        with Terminal(project) as second:
-            second.see("in another zsx")
-            first.process.kill()
-            second.see("1 failed")

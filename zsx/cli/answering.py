@@ -89,12 +89,9 @@ def _answer(request: Request, words: list[str]) -> cmd.Answer:
         raise UsageError("The answer is empty. Give allow, always, deny, or some text.")
     check_prompt(text)
     if request.kind == "question":
-        is_declined = text == "deny" and text not in request.options
-        return (
-            cmd.Answer(request.id, "deny")
-            if is_declined
-            else cmd.Answer(request.id, "reply", chosen_option(request, text))
-        )
+        if text == "deny" and text not in request.options:
+            return cmd.Answer(request.id, "deny")
+        return cmd.Answer(request.id, "reply", chosen_option(request, text))
     if first in _DENIALS:
         return cmd.Answer(request.id, "deny", " ".join(words[1:]).strip())
     choice = CHOICES.get(text.lower(), "deny")

@@ -25,6 +25,7 @@ CHOICES: dict[str, Choice] = {
     "always": "always",
 }
 _LOOK_EVERY_S = 0.05
+_OF_THE_CALL = (ev.SessionStarted, ev.ModeChanged, ev.ModelChanged)
 
 
 class Attendant:
@@ -39,9 +40,9 @@ class Attendant:
         self._narrator = _Narrator()
         self.stopping = False
 
-    def attend(self, prompt: cmd.Prompt) -> int:
+    def attend(self, prompt: cmd.Prompt, after: int) -> int:
         """Gives the seq at which its work was over."""
-        sessions, tail, is_told = self._sessions, Tail(self._sessions, self._session), False
+        sessions, tail, is_told = self._sessions, Tail(self._sessions, self._session, after), False
         for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
             if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:  # as under nohup
                 signal.signal(number, lambda *_: setattr(self, "stopping", True))
@@ -92,7 +93,7 @@ class Attendant:
                 self._stage = "after"
             case ev.PromptQueued(id) if id == mine:
                 note("The session is at work. The prompt is queued, and runs next.")
-        if self._stage != "during":
+        if self._stage != "during" and not (self._stage == "before" and isinstance(event, _OF_THE_CALL)):
             return
         self._seq = max(self._seq, record.seq)
         if self._output == "events":

@@ -1,7 +1,7 @@
 """`ls`, `show` and `log`."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from datetime import datetime
 from textwrap import indent
@@ -84,19 +84,23 @@ def show_session(prefix: str, at: int | None, as_json: bool) -> None:
             raise UsageError(
                 f"The session has {state.seq} events, so --at cannot be {at}. `zsx log` numbers them."
             )
-        records, clashes = sessions.records(state), [] if at else _clashes(sessions, state)
+        clashes = [] if at else _clashes(sessions, state)
         if as_json:
-            worker = None if at else holder(sessions.folders, state.owner or state.id)
-            say_json(views.detail(state, records, clashes) | {"worker_pid": worker or None})
+            say_detail(sessions, state, clashes)
             return
         how = f"{state.agent} {state.native_id or ''}".strip() if state.is_watched else f"{state.mode} mode"
         facts = (state.id, state.status, state.model, how, state.cwd)
         say(f"{state.title}\n{one_line(' · '.join(filter(None, facts)))}")
-        for record in records:
+        for record in sessions.records(state):
             if text := _message_text(record.event):
                 say(f"\n{text}")
         warnings = "".join(f"warning: {one_line(str(clash))}\n" for clash in clashes)
         say(f"\n{_open_items(state)}{warnings}{totals(state)}")
+
+
+def say_detail(sessions: Sessions, state: SessionRuntime, clashes: Sequence[Clash] = ()) -> None:
+    worker = holder(sessions.folders, state.owner or state.id) if state.needs_worker else None
+    say_json(views.detail(state, sessions.records(state), clashes) | {"worker_pid": worker or None})
 
 
 def _clashes(sessions: Sessions, state: SessionRuntime) -> list[Clash]:

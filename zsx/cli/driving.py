@@ -3,7 +3,7 @@
 import sys
 from typing import NamedTuple
 
-from zsx.cli.browsing import opened, totals
+from zsx.cli.browsing import opened, say_detail, totals
 from zsx.cli.output import note, say, say_json
 from zsx.core import commands as cmd
 from zsx.core import events as ev
@@ -126,7 +126,7 @@ def wait_for_session(prefix: str, timeout_s: float | None, as_json: bool) -> int
         has_rested = wait_for_rest(sessions, session, timeout_s)
         state = sessions.runtime(session)
         if as_json:
-            say_json(views.detail(state, sessions.records(state)))
+            say_detail(sessions, state)
         elif has_rested and not state.in_turn and (reply := _last_reply(state)):
             say(reply)
     if not has_rested:

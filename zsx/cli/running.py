@@ -7,14 +7,14 @@ from typing import NamedTuple
 
 from zsx.agent.options import WorkerOptions
 from zsx.cli.attending import Attendant
-from zsx.cli.browsing import totals
+from zsx.cli.browsing import say_detail, totals
 from zsx.cli.driving import exit_status, prepare, read_prompt
-from zsx.cli.output import note, say, say_json, working_folder
+from zsx.cli.output import note, say, working_folder
 from zsx.config.folders import Folders
 from zsx.core import commands as cmd
 from zsx.core.errors import UsageError
+from zsx.core.runtime import SessionRuntime
 from zsx.core.values import Mode, Terms
-from zsx.sessions import views
 from zsx.sessions.host import Sessions
 
 
@@ -42,14 +42,16 @@ def run_turn(run: Run) -> int:
     prompt = cmd.Prompt(read_prompt(run.prompt), Terms(can_ask, run.detach, run.max_steps, run.max_cost))
     options = WorkerOptions(is_detached=run.detach, outlast_turn=run.detach)
     with closing(Sessions(Folders.from_environment(), options)) as sessions:
-        session = _continued(sessions, run) if run.session is not None else _started(sessions, run)
-        return (_detached if run.detach else _attended)(sessions, session, prompt, run)
+        before = _continued(sessions, run) if run.session is not None else _started(sessions, run)
+        if run.detach:
+            return _detached(sessions, before.id, prompt, run)
+        return _attended(sessions, before, prompt, run)
 
 
 def _detached(sessions: Sessions, session: str, prompt: cmd.Prompt, run: Run) -> int:
     state = sessions.runtime(session, sessions.send(session, prompt).wait())
     if run.as_json:
-        say_json(views.detail(state, sessions.records(state)))
+        say_detail(sessions, state)
     else:
         say(session)
         note(
@@ -58,26 +60,31 @@ def _detached(sessions: Sessions, session: str, prompt: cmd.Prompt, run: Run) ->
     return 0
 
 
-def _attended(sessions: Sessions, session: str, prompt: cmd.Prompt, run: Run) -> int:
+def _attended(sessions: Sessions, before: SessionRuntime, prompt: cmd.Prompt, run: Run) -> int:
+    session = before.id
     attendant = Attendant(sessions, session, "events" if run.events else "quiet" if run.as_json else "words")
-    state = sessions.runtime(session, attendant.attend(prompt))
+    seq = attendant.attend(prompt, before.seq)
     sessions.mark_read(session)
+    state = sessions.runtime(session)
+    if state.seq > seq + 1:  # it has gone on with another client's work
+        state = sessions.runtime(session, seq)
     if run.as_json:
-        say_json(views.detail(state, sessions.records(state)))
+        say_detail(sessions, state)
     note(f"session {session} · {totals(state)}")
     return 130 if attendant.stopping else exit_status(state)
 
 
-def _started(sessions: Sessions, run: Run) -> str:
+def _started(sessions: Sessions, run: Run) -> SessionRuntime:
+    """Like `_continued`, it gives the session as it stood before this run."""
     settings = sessions.settings()
     if not (model := run.model or settings.model):
         raise UsageError("No model is set. Pass --model PROVIDER/MODEL, or run `zsx` to pick one.")
-    return sessions.create(working_folder(run.cwd), model, run.mode or settings.mode)
+    return SessionRuntime(sessions.create(working_folder(run.cwd), model, run.mode or settings.mode))
 
 
-def _continued(sessions: Sessions, run: Run) -> str:
+def _continued(sessions: Sessions, run: Run) -> SessionRuntime:
     state = sessions.runtime(sessions.find(run.session or ""))
     if run.cwd and not state.is_watched and str(working_folder(run.cwd)) != state.cwd:
         raise UsageError(f"That session works in {state.cwd}. Leave out --cwd, or start a new session.")
     prepare(sessions, state, run.model, run.mode)
-    return state.id
+    return state

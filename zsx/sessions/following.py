@@ -23,12 +23,10 @@ _LOOK_ANYWAY_S = 0.5
 
 
 class Tail:
-    """What the link to a worker brings of one session or subagent, in order, from `seq` or from now."""
+    """What the link to a worker brings of one session or subagent, in order, from after `seq`."""
 
-    def __init__(self, sessions: Sessions, stream: str, seq: int | None = None) -> None:
-        self._sessions, self._stream = sessions, stream
-        sessions.queue.drain()
-        self._seq = sessions.log.head(stream) if seq is None else seq
+    def __init__(self, sessions: Sessions, stream: str, seq: int) -> None:
+        self._sessions, self._stream, self._seq = sessions, stream, seq
 
     def take(self, wait_s: float) -> Iterator[ev.Record | Resting]:
         for item in self._sessions.queue.drain(wait_s):
@@ -72,15 +70,15 @@ def wait_for_rest(
         for item in tail.take(_LOOK_ANYWAY_S):
             if not isinstance(item, Resting):
                 apply(state, item)
-            elif item.is_gone or not until_turn_ends:
+            elif (item.is_gone or not until_turn_ends) and (state.owner or item.seq >= state.seq):
                 return True
-        if time.monotonic() > deadline and state.status == "working":
+        if time.monotonic() > deadline and state.status in ("working", "limited") and not is_done():
             return False
     return True
 
 
 def _is_held_up(state: SessionRuntime) -> bool:
-    return state.status == "waiting" or (state.status == "limited" and not state.retry)
+    return state.status == "waiting" or (state.status == "limited" and state.limit is not None)
 
 
 def _wait_for_watched(sessions: Sessions, session: str, deadline: float) -> bool:

@@ -118,10 +118,6 @@ class Log:
     def streams(self) -> list[Stream]:
         return [Stream(*row) for row in self.database.rows("SELECT id, kind, head, owner FROM streams")]
 
-    def head(self, stream: str) -> int:
-        rows = self.database.rows("SELECT head FROM streams WHERE id = ?", (stream,))
-        return int(rows[0][0]) if rows else 0
-
     def holds(self, session: str) -> bool:
         query = "SELECT 1 FROM streams WHERE id = ? AND kind IN ('session', 'subagent')"
         return bool(self.database.rows(query, (session,)))
