@@ -3,9 +3,11 @@
 from tests.ui.driver import write_config
 from zsx.config.actions import ACTIONS
 from zsx.config.settings import load_settings
+from zsx.ui.dialogs.changes import Changes
 from zsx.ui.dialogs.charts import Charts
 from zsx.ui.dialogs.inbox import Inbox
 from zsx.ui.dialogs.panels import Panels
+from zsx.ui.dialogs.quitting import Quitting
 from zsx.ui.handlers.table import Handlers
 
 
@@ -13,7 +15,9 @@ def test_every_action_has_a_handler():
     assert [
         name
         for name in ACTIONS
-        if not any(hasattr(each, f"do_{name}") for each in (Handlers, Inbox, Panels, Charts))
+        if not any(
+            hasattr(each, f"do_{name}") for each in (Handlers, Inbox, Panels, Charts, Changes, Quitting)
+        )
     ] == []
 
 

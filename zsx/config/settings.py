@@ -65,6 +65,21 @@ class Ui(_Table, frozen=True):
     mouse: bool = True
 
 
+class Notify(_Table, frozen=True):
+    bell: bool = True
+    title: bool = True
+    desktop: Literal["auto", "osc9", "osc99", "osc777", "system", "off"] = "auto"
+    command: str = ""
+    finished: bool = True  # false: only when a session needs the user
+
+
+class Worktrees(_Table, frozen=True):
+    folder: str | None = None
+    branch_prefix: str = "zsx/"
+    setup: str = ""
+    setup_timeout: _Positive = 900.0
+
+
 class SourceSettings(_Table, frozen=True):
     enabled: bool = True
     folders: tuple[str, ...] = ()  # besides the agent's own
@@ -85,6 +100,8 @@ class Settings(_Table, frozen=True):
     limits: Limits = field(default_factory=Limits)
     review: Review = field(default_factory=Review)
     ui: Ui = field(default_factory=Ui)
+    notify: Notify = field(default_factory=Notify)
+    worktrees: Worktrees = field(default_factory=Worktrees)
     watch: Watch = field(default_factory=Watch)
     sources: dict[str, SourceSettings] = {}
     keys: dict[str, str | list[str]] = {}

@@ -209,6 +209,9 @@ class Sessions:
     def mark_read(self, session: str, to: int = 0) -> None:
         self._append(session, ev.SessionRead(to))
 
+    def set_attention(self, session: str, event: ev.AttentionRaised | ev.AttentionCleared) -> None:
+        self._append(session, event)
+
     def archive(self, session: str, reason: str) -> None:
         """End the session. A new prompt takes it up again."""
         if not self.is_own(session):

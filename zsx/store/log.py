@@ -154,7 +154,7 @@ class Log:
         with self.database.transaction(durable=True) as sql:
             for table in ("events", "checkpoints", "partial_replies"):
                 sql.execute(f"DELETE FROM {table} WHERE stream IN {family}", {"id": session})
-            sql.execute("DELETE FROM drafts WHERE key = ?", (session,))
+            sql.execute("DELETE FROM drafts WHERE key IN (?, ?)", (session, f"comments:{session}"))
             sql.execute(f"DELETE FROM streams WHERE id IN {family}", {"id": session})
 
     def extend_partial_reply(self, stream: str, text: str) -> None:

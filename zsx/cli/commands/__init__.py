@@ -5,7 +5,20 @@ from typing import Annotated
 import typer
 
 from zsx import __version__
-from zsx.cli.commands import changes, driving, hooks, jobs, search, sessions, setup, status, transfer, usage
+from zsx.cli.commands import (
+    attention,
+    changes,
+    driving,
+    hooks,
+    jobs,
+    search,
+    sessions,
+    setup,
+    status,
+    transfer,
+    usage,
+    worktrees,
+)
 from zsx.cli.commands.options import NoDetach
 
 app = typer.Typer(
@@ -14,7 +27,20 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for _family in (sessions, driving, jobs, changes, search, usage, status, transfer, hooks, setup):
+for _family in (
+    sessions,
+    driving,
+    attention,
+    jobs,
+    changes,
+    worktrees,
+    search,
+    usage,
+    status,
+    transfer,
+    hooks,
+    setup,
+):
     app.add_typer(_family.app)
 
 
