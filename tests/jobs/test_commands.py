@@ -1,12 +1,15 @@
 import json
+import os
+import signal
 import threading
 from pathlib import Path
 
 from tests.jobs.listening import listener, port_in
 from tests.support.claude_session import ClaudeSession
 from tests.support.model_steps import Call, Say
-from tests.support.rig import WAIT_FOR_GO
+from tests.support.rig import HANG, WAIT_FOR_GO, is_gone, until, written_pid
 from zsx.core.commands import RunShell
+from zsx.sessions.workers.locks import holder
 
 
 def start_job(rig, command):
@@ -92,3 +95,30 @@ def test_a_watched_job_is_listed_and_read_but_not_stopped(rig):
         assert rig.zsx("jobs", "--output", "b7")[0] == "ready\n"
         assert "belongs to Claude Code" in rig.zsx("kill", "b7", status=2)[1]
     assert "had ended" in rig.zsx("kill", "b7")[0]
+
+
+def test_kill_returns_once_a_job_of_another_process_is_gone(rig):
+    rig.start()
+    spared, job = start_job(rig, "sleep 60"), start_job(rig, f"trap '' TERM; {HANG}")
+    pid = written_pid(rig.project / "pid")
+    ended = rig.json("kill", job.id[:-1])
+    assert (ended["id"], ended["running"], ended["killed"]) == (job.id, False, True) and is_gone(pid)
+    assert "had ended (stopped)" in rig.zsx("kill", job.id)[0] and not is_gone(spared.pid)
+
+
+def test_kill_stops_a_subagent(rig):
+    subagent = start_subagent(rig)
+    assert rig.zsx("kill", subagent.id[:8])[0] == f"Stopped {subagent.id}: Find it\n"
+    assert rig.sessions.runtime(rig.session).subagents[subagent.id].status == "cancelled"
+
+
+def test_a_job_that_outlived_its_worker_keeps_its_port_and_can_be_killed(rig):
+    rig.script(Call("bash", command=listener(rig.project), background=True), "Started.")
+    session = rig.json("run", "--detach", "--mode", "auto", "serve")["id"]
+    port = port_in(rig.project)
+    rig.zsx("wait", session)
+    os.kill(worker := holder(rig.folders, session), signal.SIGKILL)
+    until(lambda: is_gone(worker))
+    (job,) = rig.json("jobs")
+    assert (job["orphaned"], job["ports"]) == (True, [port])
+    assert rig.json("kill", job["id"])["killed"] and is_gone(job["pid"])

@@ -91,7 +91,7 @@ def kill_job(prefix: str, as_json: bool) -> None:
         if was_running:
             if work.session.is_watched:
                 raise UsageError(work.why_unstoppable(_agent(sessions, work)))
-            sessions.send(work.session.id, work.stop_command)
+            sessions.send(work.session.id, work.stop_command).wait()
             work = _once_ended(sessions, work)
     if as_json:
         say_json(_view(work, {}))
