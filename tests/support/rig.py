@@ -12,6 +12,7 @@ import pytest
 import tomlkit
 
 from tests.support.model_server import PROTOCOLS, ModelServer
+from zsx.agent.options import WorkerOptions
 from zsx.core import events as ev
 from zsx.core.commands import Prompt
 from zsx.sessions.board import Board
@@ -46,8 +47,9 @@ def is_gone(pid):
 class Rig:
     """Methods act on `session`, the latest one started, unless they are given another."""
 
-    def __init__(self, folders, project, protocol, stack):
+    def __init__(self, folders, project, protocol, stack, options=None):
         self.folders, self.project, self._stack = folders, project, stack
+        self.defer = stack.enter_context
         self.server = stack.enter_context(ModelServer())
         self.script, self.requests = self.server.script, self.server.requests
         self._config = {
@@ -56,14 +58,14 @@ class Rig:
             "models": {MODEL: {"context_window": 50_000, "input_price": 3, "output_price": 15}},
         }
         self.configure(review={"enabled": False})
-        self.sessions = stack.enter_context(closing(Sessions(folders)))
+        self.sessions = stack.enter_context(closing(Sessions(folders, options)))
         self.board = Board(self.sessions)
         self.failures = []
         self.session = None
 
     def configure(self, **tables):
         for name, table in tables.items():
-            self._config.setdefault(name, {}).update(table)
+            self._config[name] = self._config.get(name, {}) | table if isinstance(table, dict) else table
         self.folders.config.mkdir(exist_ok=True)
         self.folders.config_file.write_text(tomlkit.dumps(self._config))
 
@@ -165,9 +167,10 @@ on_both_protocols = pytest.mark.parametrize("protocol", PROTOCOLS)
 
 
 @pytest.fixture
-def rig(folders, project, protocol):
+def rig(folders, project, protocol, request):
     """A test that expects a worker to fail takes the message out of `failures`."""
+    options = WorkerOptions(is_detached=bool(request.node.get_closest_marker("detached")))
     with ExitStack() as stack:
-        rig = Rig(folders, project, protocol, stack)
+        rig = Rig(folders, project, protocol, stack, options)
         yield rig
     assert (rig.server.rejections, rig.failures) == ([], [])

@@ -8,7 +8,7 @@ from zsx.cli.output import note, say, say_json
 from zsx.core import commands as cmd
 from zsx.core import events as ev
 from zsx.core.errors import UsageError, ZsxError
-from zsx.core.runtime import SessionRuntime
+from zsx.core.runtime import LATEST_MESSAGES, SessionRuntime
 from zsx.core.text import one_line
 from zsx.core.values import Mode, Outcome
 from zsx.sessions import views
@@ -127,7 +127,7 @@ def wait_for_session(prefix: str, timeout_s: float | None, as_json: bool) -> int
         state = sessions.runtime(session)
         if as_json:
             say_detail(sessions, state)
-        elif has_rested and not state.in_turn and (reply := _last_reply(state)):
+        elif has_rested and not state.in_turn and (reply := _last_reply(sessions, state)):
             say(reply)
     if not has_rested:
         note(f"It is still working after {timeout_s:g} s.")
@@ -147,9 +147,9 @@ def report(verb: str, state: SessionRuntime, as_json: bool) -> None:
         say(f"{verb} {state.id}: {one_line(state.title)}")
 
 
-def _last_reply(state: SessionRuntime) -> str:
+def _last_reply(sessions: Sessions, state: SessionRuntime) -> str:
     """Of the last prompt."""
-    for record in reversed(state.messages):
+    for record in reversed(sessions.messages_before(state.id, state.seq + 1, LATEST_MESSAGES)):
         if isinstance(record.event, ev.UserMessage):
             break
         if isinstance(record.event, ev.AssistantMessage) and record.event.text.strip():

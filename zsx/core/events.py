@@ -11,7 +11,6 @@ from zsx.core.progress import JobOutput as JobOutput
 from zsx.core.progress import StreamToken as StreamToken
 from zsx.core.progress import ToolOutput as ToolOutput
 from zsx.core.progress import Transient as Transient
-from zsx.core.progress import WorkerFailed as WorkerFailed
 from zsx.core.usage import Tokens
 from zsx.core.values import (
     Attachment,
@@ -363,7 +362,7 @@ StoredEvent = (
     | LessonSaved
     | TurnEnded
 )
-TransientEvent = StreamToken | CallStreaming | ToolOutput | JobOutput | CaughtUp | WorkerFailed
+TransientEvent = StreamToken | CallStreaming | ToolOutput | JobOutput | CaughtUp
 TurnEvent = StoredEvent | TransientEvent
 
 

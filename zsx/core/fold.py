@@ -68,7 +68,7 @@ def _rule(function: _Rule) -> _Rule:
 @_rule
 def _no_change(
     state: SessionRuntime,
-    event: ev.SystemPromptSet | ev.SessionHidden | ev.LessonSaved | ev.Decision | ev.WorkerFailed,
+    event: ev.SystemPromptSet | ev.SessionHidden | ev.LessonSaved | ev.Decision,
     at: int,
 ) -> None:
     pass

@@ -38,9 +38,3 @@ class CaughtUp(Transient, frozen=True, tag="caught_up"):
     calling: str | None = None
     tool_output: dict[str, str] = {}
     job_output: dict[str, str] = {}
-
-
-class WorkerFailed(Transient, frozen=True, tag="worker_failed"):
-    """The worker gave up and could not log why, as when the disk is full."""
-
-    message: str

@@ -19,7 +19,6 @@ StreamKind = Literal["session", "subagent", "watched", "lessons"]
 LESSONS = "lessons"
 END = 1 << 62
 _PAGE = 1000
-_ENDS_A_REPLY = (ev.AssistantMessage, ev.RetryScheduled, ev.TurnEnded)
 _decoder: msgspec.json.Decoder[ev.StoredEvent] = msgspec.json.Decoder(ev.StoredEvent)
 
 
@@ -66,7 +65,7 @@ class Log:
                     for seq, (event, body) in enumerate(encoded, head + 1)
                 ],
             )
-            if any(isinstance(event, _ENDS_A_REPLY) for event in events):
+            if any(map(_ends_a_reply, events)):
                 sql.execute("DELETE FROM partial_replies WHERE stream = ?", (stream,))
         return [ev.Record(stream, seq, at, event) for seq, (event, _) in enumerate(encoded, head + 1)]
 
@@ -189,6 +188,12 @@ class Log:
             (stream, after, to, limit),
         )
         return [_record(stream, *row) for row in rows]
+
+
+def _ends_a_reply(event: ev.StoredEvent) -> bool:
+    if isinstance(event, ev.LimitReached):
+        return event.subagent is None
+    return isinstance(event, ev.AssistantMessage | ev.RetryScheduled | ev.TurnEnded)
 
 
 def _tag(kind: type[ev.Stored]) -> str:

@@ -98,6 +98,7 @@ class Jobs:
             job.process.abandon()
             path.unlink()
             raise
+        job.process.let_run()
         self._started[job.id] = job
         self._watchers[job.id] = asyncio.create_task(self._watch(job, origin))
         return job.id

@@ -119,10 +119,16 @@ class Process:
             raise
         self.started = _start_time(self.pid)
         _running.add(self.pid)
-        with suppress(BrokenPipeError), self._child.stdin as gate:
-            gate.write(b"\n")
+        self._gate = self._child.stdin
         self._listen()
         threading.Thread(target=self._reap, name=f"zsx-reap-{self.pid}", daemon=True).start()
+        if job_log is None:
+            self.let_run()
+
+    def let_run(self) -> None:
+        """A job waits for this, as one that outlived zsx before it was logged could never be found."""
+        with suppress(BrokenPipeError), self._gate:
+            self._gate.write(b"\n")
 
     def stop(self) -> None:
         """Makes `finish` end the process."""
@@ -158,6 +164,7 @@ class Process:
             self._rest.cancel()
         self._loop.remove_reader(self._output)
         self._output.close()
+        self._gate.close()
         with self._guard:
             self._guard.kill()
 
