@@ -5,11 +5,17 @@ import os
 import sys
 
 
+def _announce(signals: str, agent: str, native_id: str) -> None:
+    from zsx.sessions.notices.courier import after_hook
+
+    after_hook(signals, agent, native_id)
+
+
 def main() -> None:
     if sys.argv[1:3] == ["hooks", "notify"]:  # another agent waits for it
         from zsx.sources.hooks.notify import notify
 
-        notify(sys.argv[3:])
+        notify(sys.argv[3:], _announce)
         return
 
     from zsx.cli.shortcuts import run_directly

@@ -15,7 +15,8 @@ from zsx.core.text import one_line, revealed
 from zsx.core.values import Request
 from zsx.sessions import views
 from zsx.sessions.host import Sessions, check_prompt
-from zsx.sessions.overview import Waiting, open_requests
+from zsx.sessions.notices.due import KIND_WORDS
+from zsx.sessions.overview import Calling, Waiting, open_calls, open_requests
 from zsx.store.log import now_ms
 
 _DENIALS = ("deny", "no", "n")
@@ -24,13 +25,14 @@ _DONE = {"allow": "Allowed", "always": "Allowed from now on", "deny": "Denied", 
 
 def print_inbox(as_json: bool) -> None:
     with opened() as sessions:
-        waiting = open_requests(sessions.runtimes())
+        states = sessions.runtimes()
+    waiting, calls = open_requests(states), open_calls(states)
     if as_json:
         say_json(list(map(_view, waiting)))
-    elif not waiting:
+    elif not waiting and not calls:
         note("Nothing is waiting for you.")
     else:
-        say("\n\n".join(map(_text, waiting)))
+        say("\n\n".join((*map(_text, waiting), *map(_call_text, calls))))
 
 
 def answer_request(prefix: str, words: list[str], save: bool, as_json: bool) -> None:
@@ -105,6 +107,20 @@ def _view(waiting: Waiting) -> views.Json:
     about = {"session": state.id, "title": state.title, "agent": state.agent, "cwd": state.cwd}
     since = {"since": views.timestamp(item.since), "answerable": not state.is_watched}
     return {**msgspec.to_builtins(item.request), **about, **since}
+
+
+def _call_text(calling: Calling) -> str:
+    state, raised = calling
+    age, session = short_duration(now_ms() - raised.at), state.id[:8]
+    how = f"Write to it in {state.agent}" if state.is_watched else f"Reply with `zsx send {session}`"
+    lines = [
+        revealed(raised.reason),
+        f"{how}, or dismiss it with `zsx attention --clear --session {session}`.",
+    ]
+    head = (
+        f"{state.agent} {KIND_WORDS[raised.kind]} · {age} · session {session} · {one_line(state.title, 60)}"
+    )
+    return head + "\n" + indent("\n".join(lines), "    ")
 
 
 def _text(waiting: Waiting) -> str:

@@ -16,6 +16,8 @@ from zsx.sessions import views
 from zsx.sessions.event_queue import Resting
 from zsx.sessions.following import Tail
 from zsx.sessions.host import Sessions
+from zsx.sessions.notices.claims import Claims
+from zsx.sessions.notices.due import KIND_WORDS, notices_of
 
 CHOICES: dict[str, Choice] = {
     "y": "allow",
@@ -38,10 +40,22 @@ class Attendant:
         self._stage: Literal["before", "during", "after"] = "before"
         self._seq = 0  # the last event of this prompt's
         self._narrator = _Narrator()
+        self._claims = Claims(sessions.folders)
         self.stopping = False
 
     def attend(self, prompt: cmd.Prompt, after: int) -> int:
-        """Gives the seq at which its work was over."""
+        """Gives the seq at which its work was over. Meanwhile the session is in sight, so no notice is due."""
+        self._presence = self._claims.be_present(self._session)
+        try:
+            seq = self._follow(prompt, after)
+            if self._stage != "before":
+                for notice in notices_of(self._sessions.runtime(self._session, seq)):
+                    self._claims.take(notice.key)
+            return seq
+        finally:
+            self._presence.close()
+
+    def _follow(self, prompt: cmd.Prompt, after: int) -> int:
         sessions, tail, is_told = self._sessions, Tail(self._sessions, self._session, after), False
         for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
             if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:  # as under nohup
@@ -89,9 +103,12 @@ class Attendant:
         match event:
             case ev.TurnStarted(str(prompt)) | ev.UserMessage(queued_as=str(prompt)) if prompt == mine:
                 self._stage = "during"
+                earlier, self._presence = self._presence, self._claims.be_present(self._session)
+                earlier.close()
             case ev.TurnStarted(str()) if self._stage == "during":
                 self._stage = "after"
             case ev.PromptQueued(id) if id == mine:
+                self._presence.close()  # the turn before it is not shown here
                 note("The session is at work. The prompt is queued, and runs next.")
         if self._stage != "during" and not (self._stage == "before" and isinstance(event, _OF_THE_CALL)):
             return
@@ -176,6 +193,8 @@ class _Narrator:
                 note(
                     f"{event.reason} Try {event.attempt} of {event.attempts} in {event.delay_ms / 1000:.0f}s."
                 )
+            case ev.AttentionRaised(kind, reason):
+                note(f"⚑ The agent {KIND_WORDS[kind]}: {one_line(reason, len(reason))}")
             case ev.SystemNote():
                 detail = f"\n{event.detail}" if event.kind == "review" and event.detail else ""
                 note(f"{'zsx:' if event.kind == 'error' else '·'} {event.message}{detail}")

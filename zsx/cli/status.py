@@ -10,7 +10,7 @@ from zsx.core.figures import short_cost, short_count
 from zsx.core.text import one_line
 from zsx.sessions.host import Sessions
 from zsx.sessions.overview import Counts, count_sessions, midnight, spent_today
-from zsx.sessions.watching.marks import apply_marks
+from zsx.sessions.watching.marks import apply_marks, ever_raised
 from zsx.sessions.watching.watched import RECENT_MS
 from zsx.store.log import now_ms
 
@@ -28,9 +28,15 @@ def print_status(template: str | None, as_json: bool) -> None:
         reading = sessions.watched.refresh_briefly()
         since = min(now - RECENT_MS, midnight(now))
         watched = sessions.watched.runtimes(since=since, in_haste=True)
+        older = ever_raised(sessions.log).difference(state.id for state in watched)
+        watched += filter(None, map(sessions.watched.runtime, older))
         hidden = apply_marks(sessions.log, watched)
-        own = [state for state in sessions.own_runtimes() if state.updated_at >= since or state.needs_worker]
-    states = [*own, *watched]
+        own = [
+            state
+            for state in sessions.own_runtimes()
+            if state.updated_at >= since or state.needs_worker or state.raised
+        ]
+    states = [*own, *(state for state in watched if state.raised or state.id not in older)]
     counts = count_sessions(state for state in states if state.id not in hidden)._asdict()
     today = spent_today(states, now)
     fields = {name: (str(count), count > 0) for name, count in (counts | {"reading": reading}).items()}

@@ -42,6 +42,7 @@ class Board:
         self._hidden: dict[str, SessionRuntime] = {}  # what they cost still counts
         self._subagents: dict[str, SessionRuntime] = {}
         self.open_sessions: frozenset[str] = frozenset()
+        self.calling: list[str] = []  # those with attention raised
         # The watcher's thread reads it, so it is replaced and never changed.
         self.with_orphans: frozenset[str] = frozenset()
         self._note_open_sessions()
@@ -162,6 +163,7 @@ class Board:
     def _note_open_sessions(self) -> None:
         at_work = [state for state in self.sessions.values() if state.needs_worker]
         self.open_sessions = frozenset(state.id for state in at_work)
+        self.calling = [id for id, state in self.sessions.items() if state.raised]
         self.with_orphans = frozenset(
             id for id, state in self.sessions.items() if state.jobs and state.orphans
         )

@@ -25,6 +25,7 @@ from zsx.ui.composer.composer import Composer
 from zsx.ui.desk import Desk, Zone
 from zsx.ui.dialogs.frame import DialogFrame
 from zsx.ui.handlers.table import Handlers
+from zsx.ui.herald import Herald
 from zsx.ui.marks import title_of
 from zsx.ui.palette import Palette
 from zsx.ui.themed_app import ThemedApp
@@ -65,6 +66,7 @@ class ZsxApp(ThemedApp, inherit_bindings=False):
         self.main = main_screen.MainScreen(desk, self.composer, self.transcript, self.frame)
         self.handlers = Handlers(self)
         self.clerk = Clerk(self)
+        self.herald = Herald(self)
         self.once_painted: Callable[[], object] | None = None
         self.once_settled: Callable[[], object] | None = None  # work that must not delay the first key
         self.crash: BaseException | None = None
@@ -77,6 +79,7 @@ class ZsxApp(ThemedApp, inherit_bindings=False):
 
     def on_mount(self) -> None:
         self.desk.sessions.queue.on_first = lambda: self.post_message(EventsWaiting())
+        self.herald.open()
         self.take_events()
         self.show(self.desk.launch.session or "")
         self.redraw()
@@ -99,6 +102,7 @@ class ZsxApp(ThemedApp, inherit_bindings=False):
 
     def on_unmount(self) -> None:
         self.desk.sessions.queue.on_first = lambda: None
+        self.herald.close()
         self._save_drafts()
         self.clerk.finish()
         if unsent := self.desk.sessions.workers.finish_sending():
@@ -108,6 +112,7 @@ class ZsxApp(ThemedApp, inherit_bindings=False):
                 self.composer.saving_drafts()()
 
     async def on_event(self, event: events.Event) -> None:
+        self.herald.hear(event)
         if isinstance(event, events.Key):
             self.app_focus = True
             await keyboard.press(self, event)
@@ -132,6 +137,7 @@ class ZsxApp(ThemedApp, inherit_bindings=False):
         desk = self.desk
         try:
             frame = desk.board.drain()
+            self.herald.take(frame)
             self._react(frame)
         except ZsxError as error:
             frame = Frame(failures=[str(error)])
@@ -164,6 +170,7 @@ class ZsxApp(ThemedApp, inherit_bindings=False):
             desk.roster.include(session)
         desk.roster.review(frame.seen, desk.session.id, now_ms())
         if frame.changed_sessions:
+            desk.list_callers()
             desk.find_clashes()
         if desk.shown.id and (desk.shown.owner or desk.shown.id) not in sessions:
             if desk.shown.is_watched:
@@ -205,8 +212,9 @@ class ZsxApp(ThemedApp, inherit_bindings=False):
         if self.dialog:
             self.frame.show(self.dialog, self.size)
         self._place_focus()
+        self.herald.show_title()
         # The clock runs only while something on screen counts seconds.
-        if (desk.board.open_sessions or desk.flash) and self._clock is None:
+        if (desk.board.open_sessions or desk.board.calling or desk.flash) and self._clock is None:
             self._clock = self.set_timer(1, self._tick)
 
     def _tick(self) -> None:

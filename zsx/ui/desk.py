@@ -12,7 +12,7 @@ from zsx.core.runtime import SessionRuntime
 from zsx.sessions.board import Board
 from zsx.sessions.clashes import Clash, find_clashes
 from zsx.sessions.host import Sessions
-from zsx.sessions.overview import Waiting, open_requests
+from zsx.sessions.overview import Calling, Waiting, open_calls, open_requests
 from zsx.store.log import now_ms
 from zsx.ui.palette import Palette
 from zsx.ui.roster import Roster
@@ -48,6 +48,7 @@ class Desk:
         self.board = Board(sessions)
         self.now = now_ms()
         self.roster = Roster(self.board.sessions, self.now)
+        self.list_callers()
         # Stands in for the session that the next prompt will start.
         self.blank = SessionRuntime("", cwd=str(launch.cwd), model=settings.model or "", mode=settings.mode)
         self.shown = self.blank  # a session, one of its subagents, or the blank
@@ -56,7 +57,7 @@ class Desk:
         self.settings_problem: str | None = None  # shown until the file is mended
         self.doing_slowly = ""  # what the clerk is taking long over
         self.stopped_on_exit: list[str] = []
-        self.answered: set[str] = set()  # requests whose answer is still on its way to the worker
+        self.answered: set[str] = set()  # requests and calls whose answer is still on its way
         # The app puts its own in, so that what is drawn can be clicked.
         self.perform: Callable[..., None] = lambda *_: None
         self.monitor: Monitor | None = None
@@ -103,6 +104,16 @@ class Desk:
         sessions = self.board.sessions
         found = open_requests(sessions[id] for id in self.board.open_sessions if id in sessions)
         return [each for each in found if each.item.request.id not in self.answered]
+
+    def inbox(self) -> list[Waiting | Calling]:
+        """Requests come first: they hold a turn up."""
+        calls = open_calls(filter(None, map(self.board.sessions.get, self.board.calling)))
+        return [*self.waiting(), *(each for each in calls if each.id not in self.answered)]
+
+    def list_callers(self) -> None:
+        """A session that has raised attention is listed, however old it is."""
+        for session in self.board.calling:
+            self.roster.include(session)
 
     def running(self) -> list[SessionRuntime]:
         """zsx's own sessions that are at work, have jobs, or are about to."""

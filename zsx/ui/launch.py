@@ -51,6 +51,7 @@ def run_app(sessions: Sessions, launch: Launch) -> str | None:
     try:
         asyncio.run(_run(app))
     finally:
+        app.herald.restore_title()
         watcher.stop()
         desk.stop_watching()
     if app.crash is not None:

@@ -5,6 +5,7 @@ import shutil
 from contextlib import closing
 
 from zsx import __version__
+from zsx.cli.attention import channels_in_use
 from zsx.cli.doctor.agents import agent_checks
 from zsx.cli.doctor.checks import Check, Health, checked
 from zsx.cli.output import say, say_json
@@ -15,6 +16,7 @@ from zsx.config.themes import configured_theme
 from zsx.core.errors import ZsxError
 from zsx.core.figures import plural
 from zsx.providers.prices import look_up
+from zsx.sessions.notices.claims import Claims
 from zsx.store.log import Log
 
 _MARKS = {"ok": "✓", "warning": "!", "error": "✗"}
@@ -38,6 +40,7 @@ def examine(as_json: bool) -> int:
             checked("theme", lambda: ("ok", configured_theme(settings, folders).name)),
             checked("keys", lambda: _keys(settings)),
             checked("model", lambda: _model(settings)),
+            checked("notify", lambda: _notify(folders, settings)),
             *agent_checks(folders, settings, in_full=as_json),
         ]
     checks += [
@@ -77,6 +80,13 @@ def _model(settings: Settings) -> tuple[Health, str]:
             f'{where}. Unknown: {", ".join(unknown)}. Set them under [models."{endpoint.name}"].',
         )
     return "ok", f"{where}, {facts.context_window:,} tokens of context, prices known"
+
+
+def _notify(folders: Folders, settings: Settings) -> tuple[Health, str]:
+    if problem := Claims(folders).failure():
+        return "warning", problem
+    used = ", ".join(channels_in_use(settings.notify)) or "no channel from here"
+    return "ok", f"{used}. `zsx attention --test` sends a sample."
 
 
 def _log(folders: Folders) -> tuple[Health, str]:

@@ -16,9 +16,13 @@ def main() -> None:
     from zsx.agent.options import WorkerOptions
     from zsx.config.folders import Folders
     from zsx.core.commands import Steer
+    from zsx.core.runtime import SessionRuntime
+    from zsx.sessions.notices.announcer import Announcer
+    from zsx.sessions.notices.due import notices_of
     from zsx.sessions.workers.locks import SessionLock
     from zsx.sessions.workers.seat import Seat
     from zsx.sessions.workers.worker import Worker
+    from zsx.store.log import now_ms
 
     gc.freeze()
     gc.enable()
@@ -28,7 +32,13 @@ def main() -> None:
     )
     seat.lock.sign()
     os.chdir("/")  # or it would keep a disk from being unmounted
-    worker = Worker(seat, WorkerOptions(), *[Steer()] * int(takes_queue))
+    announcer, since = Announcer(seat.folders), now_ms()
+
+    def announce(state: SessionRuntime, is_at_rest: bool) -> None:
+        notices = notices_of(state, is_at_rest=is_at_rest)
+        announcer.offer(session, (notice for notice in notices if notice.at >= since))
+
+    worker = Worker(seat, WorkerOptions(), *[Steer()] * int(takes_queue), observe=announce)
     for number in (signal.SIGTERM, signal.SIGHUP, signal.SIGINT):
         signal.signal(number, lambda *_: worker.shut_down())
     worker.join()

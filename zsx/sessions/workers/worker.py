@@ -2,12 +2,15 @@
 
 import asyncio
 import threading
+from collections.abc import Callable
 from contextlib import closing, suppress
 from typing import TYPE_CHECKING, Any
 
 from zsx.agent.options import WorkerOptions
 from zsx.core import commands as cmd
+from zsx.core import events as ev
 from zsx.core.errors import Refusal, UsageError, ZsxError, explained
+from zsx.core.runtime import SessionRuntime
 from zsx.sessions.workers.recovery import recover
 from zsx.sessions.workers.seat import Seat
 from zsx.sessions.workers.server import Order, Server
@@ -18,10 +21,19 @@ if TYPE_CHECKING:
     from zsx.agent.session import NativeSession
 
 _REST_OF_COMMAND_S = 10  # so long, an idle worker waits for a client that has sent half of one
+_MAY_NEED_THE_USER = (ev.RequestOpened, ev.RequestClosed, ev.LimitReached, ev.AttentionRaised)
 
 
 class Worker:
-    def __init__(self, seat: Seat, options: WorkerOptions, *first: cmd.Command) -> None:
+    def __init__(
+        self,
+        seat: Seat,
+        options: WorkerOptions,
+        *first: cmd.Command,
+        observe: Callable[[SessionRuntime, bool], object] = lambda *_: None,
+    ) -> None:
+        """`observe` gets the session, and whether it rests, whenever it may need the user. It must not wait."""
+        self._observe = observe
         self._seat = seat
         self._options = options
         self._own_commands = list(first)
@@ -58,9 +70,16 @@ class Worker:
 
     async def _serve_or_fail(self) -> None:
         server = Server(self._seat.listener, self._woken.set)
+
+        def publish(record: ev.Record) -> None:
+            server.publish(record)
+            if isinstance(record.event, _MAY_NEED_THE_USER):
+                self._observe(journal.state, False)
+
         try:
             with closing(Log(self._seat.folders.database)) as log:
-                await self._serve(server, Journal(log, self._seat.session, server.publish))
+                journal = Journal(log, self._seat.session, publish)
+                await self._serve(server, journal)
         except Exception as error:
             self._failure = self._failure or error
         server.close(None if self._failure is None else explained(self._failure))
@@ -101,6 +120,7 @@ class Worker:
                 server.refused(order, error)
         session.advance()
         server.rest(journal.state.seq if session.is_at_rest else None)
+        self._observe(journal.state, session.is_at_rest)
         for order in taken:
             server.taken(order, journal.state.seq)
 

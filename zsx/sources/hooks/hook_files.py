@@ -12,6 +12,7 @@ from zsx.sources.hooks import json_text
 from zsx.sources.signals import open_flag
 
 _OURS = re.compile(r" -m zsx hooks notify \w+ ")
+_AFTER_A_TOOL = ("PostToolUse", "AfterTool", "Interrupt")
 _PLUGIN_MARK = "// Written by `zsx hooks install`"
 _PLUGIN = (
     _PLUGIN_MARK
@@ -73,14 +74,16 @@ def _quoted(*words: str) -> str:
 class HookTable(NamedTuple):
     """JSON with `hooks.EVENT[].hooks[]`, as Claude Code, Codex and Gemini CLI all have it."""
 
-    # With what each one's hook has besides its command. The first opens a request, and the others close it.
+    # With what each one's hook has besides its command.
     events: Mapping[str, Mapping[str, Any]]
     allows_comments: bool = False
 
     def added(self, text: str | None, commands: Commands) -> str:
         """Ours go last, or stay where they are: Codex remembers which hooks it trusts by their place."""
         text = text if text and text.strip() else "{}\n"
-        wanted = dict.fromkeys(self.events, commands.if_asked) | {next(iter(self.events)): commands.always}
+        wanted = {
+            event: commands.if_asked if event in _AFTER_A_TOOL else commands.always for event in self.events
+        }
         kept = {str(keys[1]): keys for keys in reversed(self.ours(text)) if keys[1] in self.events}
         for event, keys in kept.items():
             if self.at(text, [*keys, "command"]) != wanted[event]:

@@ -7,7 +7,7 @@ import signal
 import sys
 import time
 import zlib
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import Any, NoReturn
 
@@ -19,23 +19,37 @@ _PATIENCE_S = 2  # for a lock whose holder was suspended, or a disk that hangs
 _SUBJECT_FIELDS = ("command", "path", "url")
 _PATCHED_FILE = r"(?m)^\*\*\* \w+ File: (.+)"
 _CLAUDE_SHELL = "shell-snapshots/snapshot"  # each of its shell commands begins by sourcing such a file
+_NO_NEWS = (
+    "PostToolUse",
+    "AfterTool",
+    "Interrupt",
+    "permission.replied",
+    "question.replied",
+    "question.rejected",
+)
 
 Fields = dict[str, Any]
 
 
-def notify(arguments: Sequence[str]) -> None:
-    """Silent whatever happens: agents take a hook's output and exit status for its verdict."""
+def notify(arguments: Sequence[str], announce: Callable[[str, str, str], object]) -> None:
+    """Silent whatever happens: agents take a hook's output and exit status for its verdict.
+
+    `announce` gets the folder, the agent and its session when that asks something or ends a turn.
+    """
     with suppress(Exception):
         agent, folder = arguments
         data = sys.stdin.buffer.read(_MAX_INPUT_BYTES)
         while sys.stdin.buffer.read(1 << 16):  # Codex reports a hook that leaves its input unread
             pass
-        session, change = _READERS[agent](json.loads(data.decode("utf-8-sig", "replace")))
+        event = json.loads(data.decode("utf-8-sig", "replace"))
+        session, change = _READERS[agent](event)
         if session and change:
             signal.signal(signal.SIGALRM, _give_up)
             signal.alarm(_PATIENCE_S)
             try:
                 update_requests(folder, agent, session, change)
+                if _text(event, "hook_event_name", "type") not in _NO_NEWS:
+                    announce(folder, agent, session)
             finally:
                 signal.alarm(0)
 

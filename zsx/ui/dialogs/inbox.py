@@ -1,4 +1,4 @@
-"""The inbox: every open request of every session. Answer keys work here and nowhere else."""
+"""The inbox: every session's requests and calls for attention. Answer keys work here and nowhere else."""
 
 import time
 from functools import partial
@@ -6,10 +6,12 @@ from functools import partial
 from zsx.config.saving import save_allow_rules
 from zsx.core.commands import Answer
 from zsx.core.errors import UsageError
+from zsx.core.events import AttentionCleared
 from zsx.core.figures import short_duration
-from zsx.core.text import revealed
+from zsx.core.text import one_line, revealed
 from zsx.core.values import Choice, Request
-from zsx.sessions.overview import Waiting
+from zsx.sessions.notices.due import KIND_WORDS
+from zsx.sessions.overview import Calling, Waiting
 from zsx.tools.diffs import DIFF_CUT
 from zsx.ui import marks
 from zsx.ui.desk import Desk
@@ -30,14 +32,18 @@ class Inbox(ScrollingDialog):
     width = 100
 
     def opened(self) -> None:
-        waiting = self.desk.waiting()
+        waiting = self.desk.inbox()
         own = [each for each in waiting if each.session is self.desk.session]
         self._select(next(iter(own or waiting), None))
 
     @property
-    def _chosen(self) -> Waiting | None:
+    def _entry(self) -> Waiting | Calling | None:
         """None once the request that the user was reading has gone: their next key must not answer another."""
-        return next((each for each in self.desk.waiting() if each.item.request.id == self._id), None)
+        return next((each for each in self.desk.inbox() if each.id == self._id), None)
+
+    @property
+    def _chosen(self) -> Waiting | None:
+        return entry if isinstance(entry := self._entry, Waiting) else None
 
     @property
     def _answerable(self) -> Waiting | None:
@@ -47,9 +53,9 @@ class Inbox(ScrollingDialog):
             )
         return chosen
 
-    def _select(self, waiting: Waiting | None) -> None:
-        request = waiting.item.request if waiting else None
-        self._id = request.id if request else None
+    def _select(self, waiting: Waiting | Calling | None) -> None:
+        request = waiting.item.request if isinstance(waiting, Waiting) else None
+        self._id = waiting.id if waiting else None
         self._option = 0
         self._slid_in_at: float | None = None
         self._laid_out: tuple[object, list[Row]] = (None, [])
@@ -58,7 +64,7 @@ class Inbox(ScrollingDialog):
             self.placeholder = "Or type an answer" if request.options else "Type your answer"
 
     def rows(self, width: int, height: int) -> tuple[list[Row], list[Row]]:
-        palette, waiting, chosen = self.desk.palette, self.desk.waiting(), self._chosen
+        palette, waiting, chosen = self.desk.palette, self.desk.inbox(), self._entry
         position = waiting.index(chosen) if chosen else 0
         self.title = f"Inbox · {position + 1} of {len(waiting)}" if chosen else "Inbox"
         first = window(len(waiting), position, _LISTED, 0)
@@ -72,29 +78,41 @@ class Inbox(ScrollingDialog):
             return [*rows, row(width, [span(words, palette.muted)]), Row()], self.hints(
                 width, *more, ("back", "close")
             )
-        request = chosen.item.request
-        foot = [*self._options(request, width), *self._pinned(chosen, width), Row()]
-        hints = [
-            *([Row()] if self.placeholder is not None else []),
-            *self.hints(width, *self._keys(chosen, more)),
-        ]
+        if isinstance(chosen, Calling):
+            detail, foot = self._reason(chosen, width), [Row()]
+            keys = [("visit", "go there"), ("deny", "dismiss"), *more, ("back", "later")]
+        else:
+            detail, keys = self._detail(chosen, width), self._keys(chosen, more)
+            foot = [*self._options(chosen.item.request, width), *self._pinned(chosen, width), Row()]
+        hints = [*([Row()] if self.placeholder is not None else []), *self.hints(width, *keys)]
         room = max(2, height - len(rows) - len(foot) - len(hints))
-        return [
-            *rows,
-            *self.scroll.view(self._detail(chosen, width), width, room, palette.warning),
-            *foot,
-        ], hints
+        return [*rows, *self.scroll.view(detail, width, room, palette.warning), *foot], hints
 
-    def _listing(self, waiting: Waiting, width: int, is_chosen: bool) -> Row:
-        palette, (session, item) = self.desk.palette, waiting
+    def _reason(self, calling: Calling, width: int) -> list[Row]:
+        palette, (session, raised) = self.desk.palette, calling
+        where = self.desk.answered_where(session) or "in the session"
+        return [
+            *self.paragraph(f"The agent {KIND_WORDS[raised.kind]}:", width, palette.muted),
+            *self.paragraph(revealed(raised.reason), width, palette.text + BOLD),
+            Row(),
+            *self.paragraph(f"Your next message {where} clears this.", width, palette.muted),
+        ]
+
+    def _listing(self, waiting: Waiting | Calling, width: int, is_chosen: bool) -> Row:
+        palette, session = self.desk.palette, waiting.session
+        if isinstance(waiting, Calling):
+            mark, words = span("⚑", palette.warning), one_line(waiting.raised.reason, 200)
+        else:
+            request = waiting.item.request
+            mark, words = marks.request_mark(request, palette), marks.request_words(request, session)
         name = f" {marks.project_name(session.cwd)}/{marks.title_of(session)}"
         left = [
             span("▸ " if is_chosen else "  ", palette.accent),
-            marks.request_mark(item.request, palette),
+            mark,
             *fitted([span(name, palette.text + BOLD if is_chosen else palette.text)], width * 2 // 5),
-            span(f"  {marks.request_words(item.request, session)}", palette.muted),
+            span(f"  {words}", palette.muted),
         ]
-        age = [span(short_duration(self.desk.now - item.since), palette.muted)]
+        age = [span(short_duration(self.desk.now - waiting.since), palette.muted)]
         return row(
             width,
             left,
@@ -199,11 +217,24 @@ class Inbox(ScrollingDialog):
     def _answer(self, choice: Choice, text: str = "") -> None:
         if (chosen := self._answerable) is None or self._is_too_soon():
             return
-        desk = self.desk
         if choice == "always":
             _require_rules(chosen)
-        _send(desk, chosen, choice, text)
-        if waiting := desk.waiting():
+        _send(self.desk, chosen, choice, text)
+        self._move_on()
+
+    def _dismiss(self, calling: Calling) -> None:
+        def done(_: None) -> None:
+            self.desk.answered.add(calling.id)
+            if self.app.dialog is self and self._id == calling.id:
+                self._move_on()
+
+        if not self._is_too_soon():
+            self.app.clerk.do(
+                partial(self.desk.sessions.set_attention, calling.session.id, AttentionCleared()), done
+            )
+
+    def _move_on(self) -> None:
+        if waiting := self.desk.inbox():
             self._select(waiting[0])
             self._slid_in_at = time.monotonic()
         else:
@@ -241,14 +272,17 @@ class Inbox(ScrollingDialog):
         self.app.open_dialog(Confirm(self.app, "Save to config.toml", question, "allow and save", save))
 
     def do_deny(self) -> None:
-        self._answer("deny")
+        if isinstance(entry := self._entry, Calling):
+            self._dismiss(entry)
+        else:
+            self._answer("deny")
 
     def do_deny_with_text(self) -> None:
         if self._answerable:
             self.placeholder = "What should it do instead?"
 
     def do_visit(self) -> None:
-        if chosen := self._chosen:
+        if chosen := self._entry:
             self.app.close_dialog()
             self.app.show(chosen.session.id)
 
@@ -272,8 +306,8 @@ class Inbox(ScrollingDialog):
             super().do_back()
 
     def do_next_tab(self, step: int = 1) -> None:
-        if waiting := self.desk.waiting():
-            chosen = self._chosen
+        if waiting := self.desk.inbox():
+            chosen = self._entry
             self._select(waiting[(waiting.index(chosen) + step) % len(waiting)] if chosen else waiting[0])
 
     def do_previous_tab(self) -> None:
@@ -283,7 +317,7 @@ class Inbox(ScrollingDialog):
         chosen = self._chosen
         if chosen and (options := chosen.item.request.options):
             self._option = (self._option + step) % len(options)
-        elif chosen and self.scroll.overflows:
+        elif self._entry and self.scroll.overflows:
             self.scroll.move(step)
         else:
             self.do_next_tab(step)

@@ -3,6 +3,7 @@
 from typing import TYPE_CHECKING
 
 from zsx.core.commands import Command
+from zsx.sessions.overview import by_urgency
 
 if TYPE_CHECKING:
     from zsx.ui.app import ZsxApp
@@ -26,7 +27,7 @@ class HandlerBase:
             return "nothing is running"
         if action == "archive" and state.status == "ended":
             return "it is archived already"
-        if action == "next_needing" and not any(each.requests or each.unread for each in desk.roster.current):
+        if action == "next_needing" and not by_urgency(desk.roster.current):
             return "none needs you"
         if action == "demo" and desk.launch.is_demo:
             return "this is the demo"

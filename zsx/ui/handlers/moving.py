@@ -5,6 +5,7 @@ from pathlib import Path
 from zsx.core.errors import UsageError
 from zsx.core.figures import plural
 from zsx.sessions.host import project_folder
+from zsx.sessions.overview import by_urgency
 from zsx.tools.workspace import located
 from zsx.ui.desk import Zone
 from zsx.ui.handlers.base import HandlerBase
@@ -13,6 +14,8 @@ _NEXT_ZONE: dict[Zone, Zone] = {"composer": "transcript", "transcript": "list", 
 
 
 class MovingHandlers(HandlerBase):
+    _last_needing = ""  # where a round of those that need the user has got to
+
     def do_show(self, session: str = "") -> None:
         if session in self.desk.board.sessions and self.desk.zone != "list":
             self.desk.roster.include(session)
@@ -46,17 +49,18 @@ class MovingHandlers(HandlerBase):
             self.app.show(order[keys.index(key)].id)
 
     def do_next_needing(self) -> None:
-        """Those that wait come before those that only have news."""
-        desk = self.desk
-        states = desk.roster.current
-        at = next((index for index, state in enumerate(states) if state is desk.session), -1)
-        others = [state for state in (*states[at + 1 :], *states[: at + 1]) if state is not desk.session]
-        if needing := [state for state in others if state.requests] or [
-            state for state in others if state.unread
-        ]:
-            self.app.show(needing[0].id)
-        else:
+        desk, here = self.desk, self.desk.session
+        needing = [state.id for state in by_urgency(desk.roster.current)]
+        if here.id in needing and (here.attention or here.id == self._last_needing):
+            at = needing.index(here.id)
+            needing = needing[at:] + needing[:at]
+        if others := [session for session in needing if session != here.id]:
+            self._last_needing = others[0]
+            self.app.show(others[0])
+        elif here.requests:
             desk.say(f"Only this session needs you: {desk.keymap.label('inbox')} answers it")
+        else:
+            desk.say("No other session needs you")
 
     def do_open(self) -> None:
         self.app.enter("composer")

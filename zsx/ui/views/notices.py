@@ -5,6 +5,8 @@ from rich.segment import Segment
 from zsx.core.figures import plural
 from zsx.core.runtime import SessionRuntime
 from zsx.core.text import one_line
+from zsx.sessions.notices.due import KIND_WORDS
+from zsx.sessions.overview import Calling
 from zsx.ui import marks
 from zsx.ui.desk import Desk
 from zsx.ui.layout.blocks import plain_lines
@@ -48,24 +50,29 @@ def _clash(desk: Desk, width: int) -> list[Row]:
 
 
 def _request(desk: Desk, width: int) -> list[Row]:
-    if not (waiting := desk.waiting()):
+    """The open session's request or call for attention, or else the first in the inbox."""
+    if not (inbox := desk.inbox()):
         return []
     palette = desk.palette
-    session, item = shown = next((each for each in waiting if each.session is desk.session), waiting[0])
-    request = item.request
+    shown = next((each for each in inbox if each.session is desk.session), inbox[0])
+    session = shown.session
+    if isinstance(shown, Calling):
+        mark, verb = span("⚑", palette.warning), KIND_WORDS[shown.raised.kind]
+        words, aim, where = one_line(shown.raised.reason, 200), "to read", None
+    else:
+        request = shown.item.request
+        mark, verb = marks.request_mark(request, palette), "wants" if request.kind == "approval" else "asks"
+        words, aim, where = marks.request_words(request, session), "to answer", desk.answered_where(session)
     name = f" {marks.project_name(session.cwd)}/" if width >= 100 else " "
     left = [
-        marks.request_mark(request, palette),
+        mark,
         *fitted([span(name + marks.title_of(session), palette.warning)], width // 4),
-        span(" wants: " if request.kind == "approval" else " asks: ", palette.muted),
-        span(marks.request_words(request, session), palette.text + BOLD),
+        span(f" {verb}: ", palette.muted),
+        span(words, palette.text + BOLD),
     ]
-    count = f" ({waiting.index(shown) + 1} of {len(waiting)})" if len(waiting) > 1 else ""
-    right = [
-        span(f" {desk.keymap.label('inbox')}", palette.warning),
-        span(f" to answer{count}", palette.muted),
-    ]
-    if where := desk.answered_where(session):
+    count = f" ({inbox.index(shown) + 1} of {len(inbox)})" if len(inbox) > 1 else ""
+    right = [span(f" {desk.keymap.label('inbox')}", palette.warning), span(f" {aim}{count}", palette.muted)]
+    if where:
         right = [span(f" {where}{count}", palette.muted)]
     return [row(width, left, right, on=palette.on_surface, click=desk.doing("inbox"))]
 
