@@ -41,7 +41,7 @@ class Scope:
         self.terms = Terms()  # of the latest prompt
         self.cwd = Path(root.state.cwd)
         self.settings = load_settings(folders.config_file)
-        self.workspace = Workspace(self.cwd, key_variables(self.settings), root.state.id)
+        self.workspace = Workspace(self.cwd, key_variables(self.settings), root.state.id, root.state.worktree)
         output = folders.job_output(root.state.id)
         self.jobs = Jobs(self.workspace, output, root.record, root.show, on_job_end, earlier=root.state.jobs)
         self.requests = Requests(root)

@@ -13,6 +13,7 @@ from zsx.agent.roles import MAIN
 from zsx.agent.scope import Scope
 from zsx.agent.subagents import Subagents
 from zsx.agent.turn import cancel_once, ending_of, is_stopping, run_turn
+from zsx.agent.worktree import SetUp, prepare_worktree
 from zsx.config.folders import Folders
 from zsx.core import commands as cmd
 from zsx.core import events as ev
@@ -158,6 +159,7 @@ class NativeSession:
     async def _run_turn(self) -> ev.TurnEnded:
         scope = self._scope
         scope.reload_settings()
+        await prepare_worktree(scope)
         if not scope.cwd.is_dir():
             raise UsageError(f"The folder {scope.cwd} is gone. Restore it, or start a session in another.")
         scope.lessons.mark_stale()
@@ -201,6 +203,9 @@ class NativeSession:
 
     def _job_ended(self, event: ev.JobEnded, origin: object) -> None:
         self._wake()
+        if isinstance(origin, SetUp):
+            origin.ended(event)
+            return
         command = one_line(self._state.jobs[event.id].command, 200)
         how = "was stopped" if event.killed else f"exited with status {event.exit_code}"
         if origin is _USER_SHELL:

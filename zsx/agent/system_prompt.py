@@ -69,11 +69,16 @@ _COPIED = """\
 The start of this conversation was copied from another session, which may have had other tools and another \
 folder. Call only the tools that you have now, and read a file again before you rely on it."""
 
+_IN_WORKTREE = """\
+You work in a git worktree of your own, {0.path}, on the branch {0.branch}. The user's main checkout is \
+{0.repository}: change nothing there. Both share one repository, so leave other branches and the stash alone."""
+
 
 def system_prompt(role: str, session: SessionRuntime, policy: Policy, lessons: Sequence[Lesson]) -> str:
     cwd = Path(session.cwd)
     day = datetime.fromtimestamp(session.started_at / 1000).date()
     sections = [role, f"# Setting\nFolder: {cwd}\nSystem: {platform.system()}\nSession started: {day}"]
+    sections += [_IN_WORKTREE.format(session.worktree)] if session.worktree else []
     sections += [_COPIED] if session.parent and role == MAIN else []
     sections += _instructions(cwd, policy)
     if lessons:

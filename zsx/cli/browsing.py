@@ -14,7 +14,7 @@ from zsx.config.folders import Folders
 from zsx.core import events as ev
 from zsx.core.errors import UsageError, ZsxError
 from zsx.core.figures import short_cost, short_count, short_duration
-from zsx.core.projects import project_names
+from zsx.core.projects import project_names, project_of
 from zsx.core.runtime import SessionRuntime
 from zsx.core.text import clipped, one_line
 from zsx.sessions import views
@@ -56,7 +56,7 @@ def list_sessions(hidden_too: bool, as_json: bool) -> None:
     elif not states:
         note("No sessions yet. Start one with `zsx`, or with `zsx run PROMPT`.")
     else:
-        projects = project_names({state.cwd for state in states})
+        projects = project_names(set(map(project_of, states)))
         rows = [
             (
                 state.id[:8],
@@ -65,7 +65,7 @@ def list_sessions(hidden_too: bool, as_json: bool) -> None:
                 f"{short_duration(now - state.updated_at)} ago",
                 short_count(state.usage.total.total),
                 short_cost(state.usage.total, state.usage.incomplete),
-                one_line(projects[state.cwd], 24),
+                one_line(projects[project_of(state)], 24),
                 one_line(state.title, 60),
             )
             for state in states
@@ -89,7 +89,8 @@ def show_session(prefix: str, at: int | None, as_json: bool) -> None:
             say_detail(sessions, state, clashes)
             return
         how = f"{state.agent} {state.native_id or ''}".strip() if state.is_watched else f"{state.mode} mode"
-        facts = (state.id, state.status, state.model, how, state.cwd)
+        branch = state.worktree.branch if state.worktree else ""
+        facts = (state.id, state.status, state.model, how, state.cwd, branch)
         say(f"{state.title}\n{one_line(' · '.join(filter(None, facts)))}")
         for record in sessions.records(state):
             if text := _message_text(record.event):

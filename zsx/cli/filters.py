@@ -2,14 +2,18 @@
 
 import os
 from collections.abc import Collection
+from functools import reduce
 from pathlib import Path
 
 from zsx.cli.output import working_folder
+from zsx.config.folders import Folders
 from zsx.config.toml_files import suggestion
 from zsx.core.errors import UsageError
+from zsx.core.projects import in_repository
 from zsx.core.text import one_line
 from zsx.sessions.host import Sessions
 from zsx.sessions.watching.tallying import NATIVE
+from zsx.sessions.worktrees.records import all_made
 
 
 def agents_named(names: Collection[str], sessions: Sessions) -> set[str]:
@@ -21,6 +25,14 @@ def agents_named(names: Collection[str], sessions: Sessions) -> set[str]:
 
 
 def projects_named(name: str, folders: Collection[str]) -> list[str]:
+    """With the folders that stand for them in worktrees."""
+    worktrees = [made.worktree for made in all_made(Folders.from_environment())]
+    projects = {folder: reduce(in_repository, worktrees, folder) for folder in folders}
+    named = set(_folders_named(name, set(projects.values())))
+    return [folder for folder, project in projects.items() if project in named]
+
+
+def _folders_named(name: str, folders: Collection[str]) -> list[str]:
     """A folder need not exist any more, and an agent may have recorded it with or without its links."""
     if not name:
         raise UsageError("--project is empty. Give a folder, or a name from `zsx usage --by project`.")

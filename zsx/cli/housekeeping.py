@@ -17,7 +17,9 @@ def archive_session(prefix: str, reason: str, as_json: bool) -> None:
     with opened() as sessions:
         session = sessions.find(prefix)
         sessions.archive(session, reason)
-        report("Archived", sessions.runtime(session), as_json)
+        report("Archived", state := sessions.runtime(session), as_json)
+        if state.worktree:
+            note(f"Its worktree stays, at {state.worktree.path}. `zsx worktree rm {session[:8]}` removes it.")
 
 
 def remove_session(prefix: str, yes: bool, as_json: bool) -> None:
@@ -31,9 +33,15 @@ def remove_session(prefix: str, yes: bool, as_json: bool) -> None:
             )
             return
         if not yes:
+            if state.worktree:
+                note("Its worktree goes too, unless there is uncommitted or unmerged work in it.")
             confirm(
                 f'Delete "{one_line(state.title)}" for good?',
                 "Deleting cannot be undone, and there is no terminal to ask on. Add --yes.",
             )
         sessions.remove(state.id)
         report("Deleted", state, as_json)
+        if state.worktree:
+            from zsx.sessions.worktrees.removing import remove_if_spare
+
+            note(str(remove_if_spare(sessions, state.id, state.worktree)))

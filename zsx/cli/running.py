@@ -26,6 +26,7 @@ class Run(NamedTuple):
     mode: Mode | None
     max_steps: int | None
     max_cost: float | None
+    worktree: bool
     detach: bool
     as_json: bool
     events: bool
@@ -36,13 +37,17 @@ def run_turn(run: Run) -> int:
         raise UsageError("--json and --events both write to stdout. Give one of them.")
     if run.detach and run.events:
         raise UsageError("--detach returns at once, so it has no events. Use `zsx log ID --follow --json`.")
+    if run.worktree and run.session is not None:
+        raise UsageError("--worktree is for a new session, and --session continues one. Give one of them.")
     if run.max_cost is not None and not 0 < run.max_cost < 1e9:
         raise UsageError("--max-cost must be a number of dollars above 0.")
     can_ask = run.detach or (run.prompt != "-" and sys.stdin.isatty() and sys.stderr.isatty())
     prompt = cmd.Prompt(read_prompt(run.prompt), Terms(can_ask, run.detach, run.max_steps, run.max_cost))
     options = WorkerOptions(is_detached=run.detach, outlast_turn=run.detach)
     with closing(Sessions(Folders.from_environment(), options)) as sessions:
-        before = _continued(sessions, run) if run.session is not None else _started(sessions, run)
+        before = (
+            _continued(sessions, run) if run.session is not None else _started(sessions, run, prompt.text)
+        )
         if run.detach:
             return _detached(sessions, before.id, prompt, run)
         return _attended(sessions, before, prompt, run)
@@ -74,12 +79,22 @@ def _attended(sessions: Sessions, before: SessionRuntime, prompt: cmd.Prompt, ru
     return 130 if attendant.stopping else exit_status(state)
 
 
-def _started(sessions: Sessions, run: Run) -> SessionRuntime:
+def _started(sessions: Sessions, run: Run, task: str) -> SessionRuntime:
     """Like `_continued`, it gives the session as it stood before this run."""
     settings = sessions.settings()
     if not (model := run.model or settings.model):
         raise UsageError("No model is set. Pass --model PROVIDER/MODEL, or run `zsx` to pick one.")
-    return SessionRuntime(sessions.create(working_folder(run.cwd), model, run.mode or settings.mode))
+    cwd, mode = working_folder(run.cwd), run.mode or settings.mode
+    if not run.worktree:
+        return SessionRuntime(sessions.create(cwd, model, mode))
+    from zsx.sessions.worktrees.making import create_in_worktree
+
+    state = sessions.runtime(create_in_worktree(sessions, cwd, model, mode, task))
+    assert state.worktree
+    note(f"Working on the branch {state.worktree.branch}, in {state.cwd}")
+    for warning in state.warnings:
+        note(f"Warning: {warning}")
+    return SessionRuntime(state.id)
 
 
 def _continued(sessions: Sessions, run: Run) -> SessionRuntime:

@@ -11,16 +11,22 @@ from zsx.core.errors import UsageError
 from zsx.sessions.host import Sessions
 
 
-def open_app(session_id: str | None = None, *, detaches: bool = True) -> None:
+def open_app(session_id: str | None = None, *, detaches: bool = True, in_worktree: bool = False) -> None:
     gc.disable()  # the app turns it back on once it has painted
     from zsx.ui.desk import Launch
     from zsx.ui.launch import run_app
+    from zsx.ui.worktree_wish import LaunchWithWorktree
 
     with closing(Sessions(Folders.from_environment(), WorkerOptions(detaches))) as sessions:
         sessions.settings()
         session = None if session_id is None else sessions.find(session_id, in_haste=True)
+        if in_worktree:
+            from zsx.sessions.worktrees.making import find_checkout
+
+            find_checkout(working_folder())
         _require_terminal()
-        next_screen = run_app(sessions, Launch(working_folder(), session))
+        launch = (LaunchWithWorktree if in_worktree else Launch)(working_folder(), session)
+        next_screen = run_app(sessions, launch)
     if next_screen == "demo":
         play_demo()
 

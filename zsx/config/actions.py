@@ -38,6 +38,7 @@ ACTIONS = {
     action.name: action
     for action in (
         _action("new", "New session", "new", "[FOLDER]", anywhere="ctrl+n", list="n"),
+        _action("worktree", "New session in a git worktree", "worktree", "[FOLDER]", anywhere="f8", list="w"),
         _action("inbox", "Answer requests", "inbox", anywhere="ctrl+t"),
         _action("next_needing", "Next session that needs you", "next", anywhere="ctrl+]"),
         _action("next_session", "Next session", anywhere="ctrl+down f4", list="j down ]"),
@@ -88,6 +89,7 @@ ACTIONS = {
         _action("lessons", "Lessons and reviews", "lessons"),
         _action("remember", "Write a lesson", "remember", "[TEXT]"),
         _action("export", "Export the session", "export", "[md|html|jsonl|FILE]"),
+        _action("remove_worktree", "Remove the session's worktree", "remove-worktree"),
         _action("theme", "Pick a theme", "theme", "[NAME]"),
         _action("demo", "Play the demo", "demo"),
         _action("send", "Send; again to steer the turn", composer="enter"),

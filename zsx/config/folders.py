@@ -44,5 +44,10 @@ class Folders(NamedTuple):
         """Where other agents' hooks leave word."""
         return self.data / "signals"
 
+    @property
+    def worktrees(self) -> Path:
+        """A record of each, and by default the worktrees themselves."""
+        return self.data / "worktrees"
+
     def job_output(self, session: str) -> Path:
         return self.data / "jobs" / session

@@ -73,11 +73,16 @@ class Notify(_Table, frozen=True):
     finished: bool = True  # false: only when a session needs the user
 
 
+class RepositorySettings(_Table, frozen=True):
+    setup: str | None = None
+
+
 class Worktrees(_Table, frozen=True):
     folder: str | None = None
     branch_prefix: str = "zsx/"
     setup: str = ""
     setup_timeout: _Positive = 900.0
+    repositories: dict[str, RepositorySettings] = {}  # by the folder of the main checkout
 
 
 class SourceSettings(_Table, frozen=True):
@@ -119,10 +124,19 @@ def parse_settings(text: str, path: Path) -> Settings:
     for problem in (
         *endpoint_problems(settings),
         *_rule_problems(settings.permissions),
+        *_repository_problems(settings.worktrees),
         *key_problems(settings.keys),
     ):
         raise ConfigError(path, problem)
     return settings
+
+
+def _repository_problems(worktrees: Worktrees) -> list[str]:
+    return [
+        f"{dotted(['worktrees', 'repositories', folder])} must name a folder, starting with / or ~."
+        for folder in worktrees.repositories
+        if not (folder.startswith(("/", "~")) and folder.isprintable())
+    ]
 
 
 def _rule_problems(permissions: Permissions) -> list[str]:

@@ -1,7 +1,29 @@
-"""Short names for project folders."""
+"""Which project a session belongs to, and short names for project folders."""
 
 from collections import Counter
 from collections.abc import Collection
+
+from zsx.core.runtime import Job, SessionRuntime
+from zsx.core.values import Worktree
+
+SET_UP_MARK = "\n# worktree set-up"  # ends the command of that job
+
+
+def project_of(state: SessionRuntime) -> str:
+    """Its folder; for a session in a worktree, the same folder in the main checkout."""
+    return in_repository(state.cwd, state.worktree) if state.worktree else state.cwd
+
+
+def in_repository(folder: str, worktree: Worktree) -> str:
+    is_inside = worktree.path and f"{folder}/".startswith(f"{worktree.path}/")
+    return worktree.repository + folder.removeprefix(worktree.path) if is_inside else folder
+
+
+def set_up_job(state: SessionRuntime) -> Job | None:
+    """The latest try at setting up a worktree that is not yet ready."""
+    if not state.worktree or state.worktree_is_set_up:
+        return None
+    return next((job for job in reversed(state.jobs.values()) if job.command.endswith(SET_UP_MARK)), None)
 
 
 def project_names(folders: Collection[str]) -> dict[str, str]:

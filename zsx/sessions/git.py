@@ -14,7 +14,10 @@ from zsx.core.text import one_line
 
 # The other GIT_ variables point git at another repository or index, or change what it prints.
 _KEPT = ("GIT_CONFIG_GLOBAL", "GIT_CONFIG_SYSTEM", "GIT_CONFIG_NOSYSTEM", "GIT_EXEC_PATH", "GIT_SSH_COMMAND")
+# How these start. A checkout may have to fetch, as with LFS.
+_KEPT_AS_USER = (*_KEPT, "GIT_CONFIG_", "GIT_SSH", "GIT_SSL_", "GIT_LFS_", "GIT_ASKPASS", "GIT_PROXY_")
 _SET = {"GIT_OPTIONAL_LOCKS": "0", "GIT_TERMINAL_PROMPT": "0", "GIT_LITERAL_PATHSPECS": "1", "LC_ALL": "C"}
+_SET_AS_USER = {"GIT_OPTIONAL_LOCKS": "0", "GIT_TERMINAL_PROMPT": "0"}
 _ALWAYS = {"core.fsmonitor": "false"}  # a repository's own config could name a program
 
 
@@ -33,12 +36,17 @@ def git(
     config: Mapping[str, str] | None = None,
     limit: int = -1,
     seconds: float = 60,
+    as_user: bool = False,
 ) -> bytes:
-    """What git prints, or its first `limit` bytes. An exit status that is not `ok` is an error. It blocks."""
-    where, doing = one_line(str(folder), 200), f"`git {arguments[0]}`"
+    """What git prints, or its first `limit` bytes. An exit status that is not `ok` is an error. It blocks.
+
+    `as_user` leaves the environment as the user's own filters and hooks expect it.
+    """
+    command = next(word for word in arguments if not word.startswith("-"))
+    where, doing = one_line(str(folder), 200), f"`git {command}`"
     with (
         tempfile.TemporaryFile() as errors,
-        _start(folder, arguments, config or {}, errors.fileno()) as child,
+        _start(folder, arguments, config or {}, errors.fileno(), as_user) as child,
     ):
         timer = threading.Timer(seconds, _stop, [child])
         timer.daemon = True
@@ -69,10 +77,13 @@ def git_text(folder: Path | str, *arguments: str, ok: Collection[int] = (0,), se
 
 
 def _start(
-    folder: Path | str, arguments: tuple[str, ...], config: Mapping[str, str], errors: int
+    folder: Path | str, arguments: tuple[str, ...], config: Mapping[str, str], errors: int, as_user: bool
 ) -> subprocess.Popen[bytes]:
+    kept, fixed = (_KEPT_AS_USER, _SET_AS_USER) if as_user else (_KEPT, _SET)
     environment = {
-        name: value for name, value in os.environ.items() if not name.startswith("GIT_") or name in _KEPT
+        name: value
+        for name, value in os.environ.items()
+        if not name.startswith("GIT_") or name.startswith(kept)
     }
     options = []
     for number, (key, value) in enumerate((_ALWAYS | dict(config)).items()):
@@ -87,7 +98,7 @@ def _start(
         return subprocess.Popen(
             ["git", *options, *arguments],
             cwd=folder,
-            env=environment | _SET,
+            env=environment | fixed,
             stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,
             stderr=errors,

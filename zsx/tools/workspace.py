@@ -5,8 +5,10 @@ from pathlib import Path
 
 from zsx.core.text import valid_text
 from zsx.core.tools import ToolError
+from zsx.core.values import Worktree
 
 MAX_PATH = 4096
+_OF_A_WORKTREE = ("ZSX_WORKTREE", "ZSX_BRANCH", "ZSX_REPOSITORY")
 
 # Nobody is there to answer a pager, an editor or a password prompt.
 _UNATTENDED = {
@@ -44,16 +46,22 @@ def shown(root: Path, path: Path) -> str:
 
 
 class Workspace:
-    def __init__(self, cwd: Path, hidden_variables: frozenset[str], session: str) -> None:
+    def __init__(
+        self, cwd: Path, hidden_variables: frozenset[str], session: str, worktree: Worktree | None = None
+    ) -> None:
         self.root = resolved(cwd)
         self.hidden_variables = hidden_variables
         self.session = session
+        facts = (worktree.path, worktree.branch, worktree.repository) if worktree else ()
+        self._of_worktree = dict(zip(_OF_A_WORKTREE, facts, strict=False))
 
     def environment(self) -> dict[str, str]:
         # CDPATH would send `cd` somewhere other than where the permission rules looked.
-        dropped = self.hidden_variables | {"CDPATH"}
+        dropped = self.hidden_variables | {"CDPATH", *_OF_A_WORKTREE}
         inherited = {name: value for name, value in os.environ.items() if name not in dropped}
-        return inherited | _UNATTENDED | {"PWD": str(self.root), "ZSX_SESSION": self.session}
+        return (
+            inherited | _UNATTENDED | self._of_worktree | {"PWD": str(self.root), "ZSX_SESSION": self.session}
+        )
 
     def require_root(self) -> None:
         if not self.root.is_dir():

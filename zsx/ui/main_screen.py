@@ -17,6 +17,7 @@ from zsx.ui.transcript.view import TranscriptView
 from zsx.ui.views.header import header, tabs, title
 from zsx.ui.views.notices import error_rows, notices
 from zsx.ui.views.session_list import session_list
+from zsx.ui.views.set_up import set_up_rows
 from zsx.ui.views.side_panels import side_panels
 from zsx.ui.views.status_bar import status_bar
 from zsx.ui.views.welcome import welcome
@@ -106,9 +107,8 @@ class MainScreen(Screen[None], inherit_bindings=False):
         top = [header(desk, width)]
         top.append(Row() if has_list or self.list_covers_transcript else tabs(desk, width))
         error = [] if self._frame.display else error_rows(desk, width)
-        above_composer = [*error, *notices(desk, width), *self._composer.suggestion_rows(width)][
-            -max(1, height // 2) :
-        ]
+        news = [*set_up_rows(desk, width), *error, *notices(desk, width)]
+        above_composer = [*news, *self._composer.suggestion_rows(width)][-max(1, height // 2) :]
         lines = max(1, min(self._composer.editor.wrapped_document.height, _COMPOSER_LINES, height // 3))
         middle = max(0, height - len(top) - len(above_composer) - lines - 3)
         list_width = width if self.list_covers_transcript else min(34, max(26, width // 5 + 2)) * has_list
@@ -158,11 +158,15 @@ class MainScreen(Screen[None], inherit_bindings=False):
             if state.is_watched
             else (f"{state.mode} mode", _MODE_COLOURS[state.mode])
         )
-        if (labels := (news, state.model, how, self._placeholder())) != self._labels:
+        branch = (state.worktree.branch or "new worktree") if state.worktree else ""
+        if state.id and self.app.size.width >= _LIST_FROM:
+            branch = ""  # the title has it
+        if (labels := (news, state.model, how, branch, self._placeholder())) != self._labels:
             self._labels = labels
             box.border_title = Content(one_line(news))
             model = one_line(state.model or (state.agent if state.is_watched else "no model"), 60)
-            box.border_subtitle = Content.assemble(f"{model} · ", how)
+            place = (f"{one_line(branch, 36)} · " if branch else "", "$secondary")
+            box.border_subtitle = Content.assemble(place, f"{model} · ", how)
             editor.set_placeholder(labels[-1])
 
     def _placeholder(self) -> str:

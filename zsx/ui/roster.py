@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 
+from zsx.core.projects import project_of
 from zsx.core.runtime import SessionRuntime
 
 _RECENT_MS = 24 * 3600 * 1000
@@ -49,7 +50,7 @@ class Roster:
         """The rows by project folder, and then, under None, the older sessions that were asked for."""
         groups: dict[str | None, list[SessionRuntime]] = {}
         for state in filter(self._matches, self.current):
-            groups.setdefault(state.cwd, []).append(state)
+            groups.setdefault(project_of(state), []).append(state)
         if self.with_history or self.filter:
             older = [state for state in self._sessions.values() if state.id not in self._listed]
             if older := list(filter(self._matches, older)):
@@ -62,7 +63,8 @@ class Roster:
     def _matches(self, state: SessionRuntime) -> bool:
         if not self.filter:
             return True
-        facts = (state.title, state.cwd, state.agent, state.model, state.status, state.id, state.native_id)
+        place = project_of(state), state.worktree.branch if state.worktree else ""
+        facts = (state.title, *place, state.agent, state.model, state.status, state.id, state.native_id)
         text = " ".join(filter(None, facts)).casefold()
         return all(word in text for word in self.filter.casefold().split())
 

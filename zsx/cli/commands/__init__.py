@@ -19,7 +19,8 @@ from zsx.cli.commands import (
     usage,
     worktrees,
 )
-from zsx.cli.commands.options import NoDetach
+from zsx.cli.commands.options import InWorktree, NoDetach
+from zsx.core.errors import UsageError
 
 app = typer.Typer(
     help="One terminal screen for all your coding-agent sessions. With no command, opens the app.",
@@ -54,6 +55,7 @@ def _version(wanted: bool) -> None:
 def root(
     context: typer.Context,
     no_detach: NoDetach = False,
+    worktree: InWorktree = False,
     version: Annotated[
         bool, typer.Option("--version", callback=_version, is_eager=True, help="Print the version.")
     ] = False,
@@ -61,5 +63,7 @@ def root(
     if context.invoked_subcommand is None and not context.resilient_parsing:
         from zsx.cli.screen import open_app
 
-        open_app(detaches=not no_detach)
+        open_app(detaches=not no_detach, in_worktree=worktree)
+    elif worktree and not context.resilient_parsing:
+        raise UsageError("Write `zsx --worktree` for the app, or `zsx run --worktree PROMPT`.")
     context.obj = no_detach

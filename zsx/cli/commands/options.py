@@ -24,6 +24,9 @@ Yes = Annotated[bool, typer.Option("--yes", "-y", help="Do not ask.")]
 NoDetach = Annotated[
     bool, typer.Option("--no-detach", help="Run turns in the app's process, so that they end with it.")
 ]
+InWorktree = Annotated[
+    bool, typer.Option("--worktree", help="Give the new session a git worktree and a branch of its own.")
+]
 Agents = Annotated[
     list[str] | None, typer.Option("--agent", metavar="NAME", help="Only this agent. Can be repeated.")
 ]

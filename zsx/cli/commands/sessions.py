@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from zsx.cli.commands.options import Id, Json, ModelOption, ModeOption, NoDetach, Yes, complete_id
+from zsx.cli.commands.options import Id, InWorktree, Json, ModelOption, ModeOption, NoDetach, Yes, complete_id
 
 app = typer.Typer()
 
@@ -43,6 +43,7 @@ def run(
     max_cost: Annotated[
         float | None, typer.Option(metavar="DOLLARS", help="Stop once the turn has cost this.")
     ] = None,
+    worktree: InWorktree = False,
     detach: Annotated[
         bool, typer.Option("--detach", help="Print the session's id, and leave the turn running.")
     ] = False,
@@ -54,7 +55,7 @@ def run(
     """Run one turn without the app."""
     from zsx.cli.running import Run, run_turn
 
-    wanted = Run(prompt, session, model, cwd, mode, max_steps, max_cost, detach, as_json, events)
+    wanted = Run(prompt, session, model, cwd, mode, max_steps, max_cost, worktree, detach, as_json, events)
     raise typer.Exit(run_turn(wanted))
 
 
@@ -129,7 +130,7 @@ def rm(
     yes: Yes = False,
     as_json: Json = False,
 ) -> None:
-    """Delete a session for good. Another agent's is only hidden."""
+    """Delete a session for good. A worktree with work in it stays. Another agent's session is only hidden."""
     from zsx.cli.housekeeping import remove_session
 
     remove_session(session, yes, as_json)

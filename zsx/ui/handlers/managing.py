@@ -132,6 +132,8 @@ class ManagingHandlers(HandlerBase):
 
         def archive() -> None:
             news = "Archived. It is under history, and a prompt takes it up again"
+            if state.worktree:
+                news = f"Archived, under history. Its worktree stays, on {state.worktree.branch}"
             work = partial(self.desk.sessions.archive, state.id, reason or "archived")
             self._take_away(state.id, work, "Archiving", news)
 
@@ -147,27 +149,41 @@ class ManagingHandlers(HandlerBase):
         def remove() -> None:
             self.desk.board.hide(state.id)
             words = ("Hiding", "Hidden") if state.is_watched else ("Deleting", "Deleted")
-            self._take_away(state.id, partial(self.desk.sessions.remove, state.id), *words)
+            self._take_away(state.id, delete, *words)
+
+        def delete() -> str | None:
+            self.desk.sessions.remove(state.id)
+            if not state.worktree:
+                return None
+            from zsx.sessions.worktrees.removing import remove_if_spare
+
+            outcome = remove_if_spare(self.desk.sessions, state.id, state.worktree)
+            return outcome if isinstance(outcome, str) else None
 
         if state.is_watched:
             question = f"Hide “{marks.title_of(state)}”? Its files stay, and a new prompt shows it again."
             self._confirm("Hide", question, "hide", remove)
         else:
             question = f"Delete “{marks.title_of(state)}” and its log? This cannot be undone."
+            if state.worktree:
+                question += " Its worktree goes too, ignored files and all, unless it holds unmerged work."
             self._confirm("Delete", question, "delete", remove)
 
-    def _take_away(self, session: str, work: Callable[[], None], doing: str, news: str) -> None:
-        """Turn to the session's neighbour, and let the clerk take the session out of the list."""
+    def _take_away(self, session: str, work: Callable[[], str | None], doing: str, news: str) -> None:
+        """Turn to the session's neighbour, and let the clerk take the session out of the list.
+
+        `work` may give a warning, which stays in view for longer than `news` would.
+        """
         roster = self.desk.roster
         order = [state.id for state in roster.order()]
         at = order.index(session) if session in order else 0
         neighbours = [other for other in (*order[at:], *reversed(order[:at])) if other != session]
         self.app.show(neighbours[0] if neighbours else "")
 
-        def done(_: None) -> None:
+        def done(warning: str | None) -> None:
             self.app.take_events()
             roster.exclude(session)
-            self.desk.say(news)
+            self.desk.say(f"{news}. {warning}" if warning else news, is_error=bool(warning))
 
         self.app.clerk.do(work, done, doing)
 

@@ -62,9 +62,16 @@ class WritingHandlers(HandlerBase):
             raise UsageError("The session is still being made. Send this in a moment.")
         key, text = draft_key(blank), app.composer.text
 
+        def create(cwd: Path) -> str:
+            if not blank.worktree:
+                return desk.sessions.create(cwd, blank.model, blank.mode, title)
+            from zsx.sessions.worktrees.making import create_in_worktree
+
+            return create_in_worktree(desk.sessions, cwd, blank.model, blank.mode, text, title)
+
         def start() -> str | ZsxError:
             try:
-                session = desk.sessions.create(Path(blank.cwd), blank.model, blank.mode, title)
+                session = create(Path(blank.cwd))
                 desk.sessions.send(session, command)
             except ZsxError as error:
                 return error
@@ -76,6 +83,8 @@ class WritingHandlers(HandlerBase):
                 app.composer.take_back(key, text)
                 raise session
             desk.blank.mode = desk.settings.mode  # a wider mode was meant for this session alone
+            if blank.worktree:
+                desk.blank.worktree = None
             app.take_events()
             if desk.is_blank and draft_key(desk.blank) == key:
                 app.composer.move_draft(key, session)
@@ -83,7 +92,7 @@ class WritingHandlers(HandlerBase):
 
         self._is_starting = True
         app.composer.sent()
-        app.clerk.do(start, started, "Starting the session")
+        app.clerk.do(start, started, "Making the worktree" if blank.worktree else "Starting the session")
 
     def _run_command(self, name: str, argument: str) -> None:
         if name not in COMMANDS:

@@ -3,6 +3,7 @@
 from rich.segment import Segment
 
 from zsx.core.figures import short_cost
+from zsx.core.projects import project_of
 from zsx.sessions.overview import count_sessions
 from zsx.ui import marks
 from zsx.ui.desk import Desk
@@ -73,10 +74,13 @@ def title(desk: Desk, width: int) -> list[Row]:
         click = desk.doing("show", shown.owner)
     else:
         left = [span(marks.title_of(shown), palette.text + BOLD)]
-        folder = marks.short_path(shown.cwd)
+        folder = marks.short_path(project_of(shown))
         right = [
             span(f" {folder if len(folder) < width // 3 else marks.project_name(shown.cwd)}", palette.muted)
         ]
+        if shown.worktree:
+            branch = span(f" {shown.worktree.branch or 'new worktree'}", palette.info)
+            right = [*fitted([branch], width // 2), *right * (not shown.id or width >= 80)]
         if shown.is_watched:
             right.insert(0, span(f" {desk.agent_label(shown.agent)}", palette.info))
         click = desk.doing("rename")

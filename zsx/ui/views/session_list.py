@@ -3,7 +3,7 @@
 from rich.segment import Segment
 
 from zsx.core.figures import short_cost
-from zsx.core.projects import project_names
+from zsx.core.projects import project_names, set_up_job
 from zsx.core.runtime import SessionRuntime
 from zsx.sessions.overview import count_sessions
 from zsx.ui import marks
@@ -88,7 +88,7 @@ def _session_line(desk: Desk, width: int, number: int, state: SessionRuntime, se
         left = [span("  ≠ " if state.id in desk.clashes else "    ", palette.warning), *agent]
         spend, doing = state.usage.total, marks.last_active(state, desk.now) or marks.activity(state)
         if not state.is_watched and (state.status != "idle" or state.unread):  # there is room for the words
-            doing = marks.activity(state)
+            doing = "setting up" if state.in_turn and set_up_job(state) else marks.activity(state)
         right = [span(short_cost(spend, state.usage.incomplete), palette.muted)] if spend.calls else []
         if width - 3 - width_of([*left, *right]) < min(len(doing), _LEAST_ACTIVITY):
             # Only one of them fits. The mark already says how a session at rest has ended.

@@ -27,11 +27,15 @@ def welcome(desk: Desk, width: int, height: int) -> list[Row]:
 
     if desk.blank.model:
         folder = marks.project_name(desk.blank.cwd)
+        is_apart = desk.blank.worktree is not None
+        other_way = "work in the folder itself" if is_apart else "work in a git worktree of its own"
         body = [
             line(span("Type a task to start a session in ", palette.text), span(folder, palette.text + BOLD)),
+            *([line(span("It gets a git worktree and a branch of its own.", palette.info))] * is_apart),
             Row(),
             offer("@  /  !", "name a file, give a command, run a shell line"),
             offer(label("new"), "start another session while one works", "new"),
+            offer(label("worktree"), other_way, "worktree"),
             offer(label("next_session"), "switch between sessions", "next_session"),
             offer(label("inbox"), "approve commands, answer questions", "inbox"),
             offer(label("help"), "every key", "help"),

@@ -1,0 +1,1 @@
+"""The git worktrees that zsx makes for sessions."""

@@ -1,0 +1,50 @@
+"""Asking for a worktree, and removing one."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from zsx.agent.repository import checkout_root
+from zsx.core.errors import UsageError
+from zsx.ui.handlers.moving import MovingHandlers
+from zsx.ui.worktree_wish import TO_BE_MADE, LaunchWithWorktree
+
+if TYPE_CHECKING:
+    from zsx.ui.app import ZsxApp
+
+
+class WorktreeHandlers(MovingHandlers):
+    def __init__(self, app: "ZsxApp") -> None:
+        super().__init__(app)
+        if isinstance(self.desk.launch, LaunchWithWorktree):
+            self.desk.blank.worktree = TO_BE_MADE
+
+    def why_not(self, action: str) -> str | None:
+        if action == "remove_worktree" and (self.desk.is_blank or not self.desk.session.worktree):
+            return "it has none"
+        return super().why_not(action)
+
+    def do_new(self, folder: str = "") -> None:
+        is_only_moved = self.desk.is_blank and bool(folder)
+        super().do_new(folder)
+        if not is_only_moved:
+            self.desk.blank.worktree = None
+
+    def do_worktree(self, folder: str = "") -> None:
+        """A second press takes it back."""
+        blank = self.desk.blank
+        if folder or not self.desk.is_blank:
+            self.do_new(folder)
+        self.app.enter("composer")
+        if blank.worktree and not folder:
+            blank.worktree = None
+        elif (checkout_root(Path(blank.cwd)) / ".git").exists():
+            blank.worktree = TO_BE_MADE
+        else:
+            raise UsageError(
+                f"A worktree needs a git repository, and {blank.cwd} is not in one. Name one with /worktree FOLDER."
+            )
+
+    def do_remove_worktree(self) -> None:
+        from zsx.ui.dialogs.worktree_removal import WorktreeRemoval
+
+        self.app.open_dialog(WorktreeRemoval(self.app))
