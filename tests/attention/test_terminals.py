@@ -13,6 +13,7 @@ from tests.support.model_steps import Call, Say
 from tests.support.rig import MODEL, ZSX, until
 from tests.ui.driver import running
 from tests.ui.terminal import Terminal
+from zsx.sessions.notices.tmux import is_pane_in_sight
 from zsx.sessions.workers.locks import holder
 
 FOCUS, BLUR, QUIT = "\x1b[I", "\x1b[O", "\x11"
@@ -20,6 +21,11 @@ FOCUS, BLUR, QUIT = "\x1b[I", "\x1b[O", "\x11"
 
 def shown(terminal):
     return [each.decode() for each in re.findall(rb"\x1b\]777;notify;(.*?)\x1b\\", terminal.output)]
+
+
+def bells(terminal):
+    """The same character can end a sequence."""
+    return re.sub(rb"\x1b\][^\x07\x1b]*\x07", b"", terminal.output).count(b"\a")
 
 
 def titles(terminal):
@@ -63,7 +69,7 @@ def test_of_two_apps_and_a_worker_one_tells_and_none_while_it_is_in_sight(rig, h
             assert terminal.exit_status() == 0
             assert re.findall(rb"\x1b\[(2[23]);2t", terminal.output) == [b"22", b"23"]
         assert shown(showing) + shown(other) == ["zsx in project needs approval;Build: make,"]
-        assert (showing.output + other.output).count(b"\a") == 1
+        assert bells(showing) + bells(other) == 1
     assert heard.events == ["request"]
 
 
@@ -128,11 +134,22 @@ def test_from_a_hidden_pane_of_a_default_tmux(rig, tmux, project):
         client.see("Unseen")
         tmux("new-window", "sh")
         held.set()
-        client.until(lambda: shown(client) and b"\a" in client.output, "a notification and a bell")
+        client.until(lambda: shown(client) and bells(client), "a notification and a bell")
         assert tmux("display", "-p", "-t", ":0", "#{window_bell_flag} #{pane_title}") == "1 zsx"
         tmux("send-keys", "-t", ":0", "C-q")
         client.until(lambda: tmux("display", "-p", "-t", ":0", "#{pane_title}") == "before", "the old title")
         assert shown(client) == ["zsx in project finished;One"]
+
+
+def test_tmux_s_word_on_the_focus_is_taken_where_it_asks_for_it(tmux, project, monkeypatch):
+    tmux("new", "-d", "sh", ";", "set", "-g", "focus-events", "on")
+    monkeypatch.setenv("TMUX", tmux("display", "-p", "#{socket_path},#{pid},0"))
+    monkeypatch.setenv("TMUX_PANE", tmux("display", "-p", "#{pane_id}"))
+    assert not is_pane_in_sight()
+    with attached(tmux, project, "xterm-256color") as client:
+        client.until(is_pane_in_sight, "the client")
+        client.type(BLUR)
+        client.until(lambda: not is_pane_in_sight(), "the loss of focus")
 
 
 def test_a_worker_reaches_the_tmux_that_it_was_started_in(rig, tmux, project):
@@ -149,12 +166,12 @@ def test_a_worker_reaches_the_tmux_that_it_was_started_in(rig, tmux, project):
         client.until(lambda: b"p=body" in client.output, "a notification")
         parts = re.findall(rb"\x1b\]99;[^;]*;(.*?)\x1b\\", client.output)
         assert [b64decode(part).decode() for part in parts] == ["zsx in project finished", "Gö"]
-        assert b"\a" in client.output
+        assert bells(client) == 1
 
 
 def test_the_demo_rings_and_sends_no_notification(project, desktop):
     with Terminal(project, "demo", TERM_PROGRAM="WezTerm") as demo:
-        demo.until(lambda: b"\a" in demo.output, "the bell")
+        demo.until(lambda: bells(demo), "the bell")
         demo.process.terminate()
         demo.exit_status()
         assert shown(demo) == [] and desktop() == []

@@ -39,6 +39,13 @@ def test_the_command_gets_the_details_as_data_and_can_answer(rig, heard, all_qui
     assert not (project / "pwned").exists()
 
 
+def test_a_subagent_s_request_is_announced(rig, heard):
+    rig.script(Call("task", prompt="Build it"), Call("bash", command="make"))
+    session = rig.zsx("run", "--detach", "Delegate")[0].strip()
+    asked = heard.wait(1)
+    assert (asked["session"], asked["text"]) == (session, "make") and asked["request"]["subagent"]
+
+
 def test_only_the_last_of_queued_turns_is_announced_and_no_stopped_one(rig, heard, all_quiet):
     first, never = threading.Event(), threading.Event()
     rig.script(Say("One", hold=first), "Two", Say("Three", hold=never), Fail(400, "No such model"))
@@ -79,8 +86,8 @@ def test_a_worker_frees_its_session_and_then_steps_in_for_an_app_that_is_stuck(r
     session = rig.zsx("run", "--detach", "Go")[0].strip()
     until(lambda: not is_locked(folders, session))
     assert heard.events == []
-    app.close()
     assert heard.wait(1)["event"] == "finished"
+    app.close()
 
 
 def test_a_failure_is_kept_for_the_user(rig, all_quiet):

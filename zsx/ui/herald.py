@@ -3,7 +3,6 @@
 import os
 import time
 from contextlib import suppress
-from math import inf
 from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
@@ -22,7 +21,6 @@ if TYPE_CHECKING:
     from zsx.ui.app import ZsxApp
 
 _FOR_ANOTHER_APP_S = 0.7  # also lets a state that only flickers pass
-_STILL_THERE_S = 30  # after a key, where the terminal does not report its focus
 _NEWS_MS = 3600 * 1000  # far less than a claim is kept
 _CLOCK_SKEW_MS = 60_000
 _SAVE_TITLE = "\x1b[22;2t"
@@ -57,7 +55,6 @@ class Herald(Announcer):
     def hear(self, event: events.Event) -> None:
         if isinstance(event, events.AppFocus | events.AppBlur):
             self._has_focus = isinstance(event, events.AppFocus)
-            self._touched_at = time.monotonic() if self._has_focus else -inf
         elif isinstance(event, events.Key | events.Paste | events.MouseDown):
             self._has_focus = None if self._has_focus is None else True
             self._touched_at = time.monotonic()
@@ -92,9 +89,11 @@ class Herald(Announcer):
     def _is_looked_at(self) -> bool:
         from zsx.sessions.notices import tmux
 
-        # Unless it is set to, tmux reports no change of focus, though it may once say that there is focus.
-        foci = [each.has_focus for each in tmux.viewers()] if tmux.is_inside() else [self._has_focus]
-        return True in foci or (None in foci and time.monotonic() - self._touched_at < _STILL_THERE_S)
+        if tmux.is_inside():
+            return tmux.is_pane_in_sight()
+        if self._has_focus is None:
+            return time.monotonic() - self._touched_at < tmux.STILL_THERE_S
+        return self._has_focus
 
     def give_way(self, notice: Notice) -> None:
         time.sleep(_FOR_ANOTHER_APP_S)

@@ -59,6 +59,7 @@ def _main() -> None:
     from zsx.sessions.notices.due import notices_of
 
     name, since, *places = sys.argv[1:]
+    is_hook = ":" in name
     os.chdir("/")
     with closing(Sessions(folders := Folders(*map(Path, places)))) as sessions:
         announcer, deadline = Announcer(folders), time.monotonic() + _PATIENCE_S
@@ -68,10 +69,10 @@ def _main() -> None:
             # The agent has just been heard from, so if it looks dead, zsx has failed to find its process.
             due = [each for each in due if each.event != "interrupted"]
             due = [each for each in due if not announcer.claims.is_taken(each.key)]
-            if due or ":" not in name or time.monotonic() > deadline:
+            if due or not is_hook or time.monotonic() > deadline:
                 break
             time.sleep(_LOOK_EVERY_S)
-    if state and state.is_watched and any(each.has_focus is not False for each in tmux.viewers()):
+    if is_hook and tmux.is_pane_in_sight():
         for notice in due:  # the user is at the agent's own pane
             announcer.claims.take(notice.key)
     elif state:

@@ -5,9 +5,11 @@ By default tmux passes no notification on, and never one from a hidden pane, so 
 
 import os
 import subprocess
+import time
 from contextlib import suppress
 from typing import NamedTuple
 
+STILL_THERE_S = 30  # after a key, where the terminal does not report its focus
 _PATIENCE_S = 2
 _FIELDS = (
     "client_activity",
@@ -26,7 +28,7 @@ class Client(NamedTuple):
     terminal: str  # its TERM, and the name that it gave tmux
     is_remote: bool
     window: str
-    has_focus: bool | None  # None: tmux does not ask
+    is_looked_at: bool
 
     def write(self, text: str) -> None:
         with suppress(OSError):  # it has just detached, or is stuck
@@ -46,18 +48,22 @@ def clients() -> list[Client]:
     rows = [line.split("|") for line in _ask("list-clients", "-F", "|".join(f"#{{{n}}}" for n in _FIELDS))]
     rows = [row for row in rows if len(row) == len(_FIELDS) and row[0].isdecimal()]
     return [
-        Client(tty, f"{term} {name}", bool(ssh), window, "focused" in flags if asks in ("1", "on") else None)
-        for _, tty, term, name, flags, window, ssh, asks in sorted(rows, key=lambda row: -int(row[0]))
+        Client(tty, f"{term} {name}", bool(ssh), window, _is_looked_at(flags, asks, int(used_at)))
+        for used_at, tty, term, name, flags, window, ssh, asks in sorted(rows, key=lambda row: -int(row[0]))
         if tty and "control-mode" not in flags
     ]
 
 
-def viewers() -> list[Client]:
-    """Those in which this process's pane is the active one."""
+def is_pane_in_sight() -> bool:
     if not (pane := os.environ.get("TMUX_PANE")):
-        return []
+        return False
     windows = _ask("display-message", "-p", "-t", pane, "#{?pane_active,#{window_id},}")
-    return [client for client in clients() if client.window in windows]
+    return any(client.is_looked_at and client.window in windows for client in clients())
+
+
+def _is_looked_at(flags: str, focus_events: str, used_at: int) -> bool:
+    """Unless tmux is set to ask for focus events, it takes every client for focused."""
+    return "focused" in flags if focus_events in ("1", "on") else time.time() - used_at < STILL_THERE_S
 
 
 def _ask(*arguments: str) -> list[str]:
