@@ -103,6 +103,8 @@ class ZsxApp(ThemedApp, inherit_bindings=False):
     def on_unmount(self) -> None:
         self.desk.sessions.queue.on_first = lambda: None
         self.herald.close()
+        if self._draft_timer:  # or it could fire once the clerk has finished
+            self._draft_timer.stop()
         self._save_drafts()
         self.clerk.finish()
         if unsent := self.desk.sessions.workers.finish_sending():
