@@ -73,6 +73,7 @@ class ZsxApp(ThemedApp, inherit_bindings=False):
         self._last_frame = 0.0
         self._clock: Timer | None = None
         self._draft_timer: Timer | None = None
+        self._has_left = False  # a timer can still fire then, with no clerk to write for it
 
     def get_default_screen(self) -> main_screen.MainScreen:
         return self.main
@@ -103,9 +104,8 @@ class ZsxApp(ThemedApp, inherit_bindings=False):
     def on_unmount(self) -> None:
         self.desk.sessions.queue.on_first = lambda: None
         self.herald.close()
-        if self._draft_timer:  # or it could fire once the clerk has finished
-            self._draft_timer.stop()
         self._save_drafts()
+        self._has_left = True
         self.clerk.finish()
         if unsent := self.desk.sessions.workers.finish_sending():
             for delivery in unsent:
@@ -135,6 +135,8 @@ class ZsxApp(ThemedApp, inherit_bindings=False):
 
     def take_events(self) -> None:
         """One frame: fold all that has gathered, then draw what it changed."""
+        if self._has_left:
+            return
         self._last_frame = time.monotonic()
         desk = self.desk
         try:
@@ -305,7 +307,8 @@ class ZsxApp(ThemedApp, inherit_bindings=False):
 
     def _save_drafts(self) -> None:
         self._draft_timer = None
-        self.clerk.do_quietly(self.composer.saving_drafts())  # if it fails, the next save may work
+        if not self._has_left:
+            self.clerk.do_quietly(self.composer.saving_drafts())  # if it fails, the next save may work
 
     def use_theme(self, name: str) -> None:
         self.wear_theme(load_theme(name, self.desk.sessions.folders.themes))
