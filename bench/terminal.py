@@ -9,6 +9,7 @@ import subprocess
 import termios
 import time
 from contextlib import suppress
+from itertools import cycle
 
 import psutil
 
@@ -25,6 +26,7 @@ class App:
             command, env=environment, stdin=child, stdout=child, stderr=subprocess.STDOUT
         )
         os.close(child)
+        self._letters = cycle(_LETTERS)
 
     def __enter__(self) -> "App":
         return self
@@ -61,13 +63,19 @@ class App:
         while select.select([self._terminal], [], [], max(0, end - self.age))[0] and self.age < end:
             os.read(self._terminal, 1 << 16)
 
+    def echo(self) -> float:
+        """Types a letter and takes it back. Gives the milliseconds until it showed."""
+        start = self.age
+        self.send(letter := next(self._letters))
+        shown = self.wait_for(letter)
+        self.send("\x7f")
+        return (shown - start) * 1000
+
     def type_while_indexing(self) -> tuple[list[float], float]:
         """Each key's echo in milliseconds, and the most memory, for as long as it has a child."""
         echoes, peak = [], 0.0
         while len(echoes) < 5 or self._process.children():
-            self.send(letter := _LETTERS[len(echoes) % len(_LETTERS)])
-            echoes.append(self.time_until(letter) * 1000)
-            self.send("\x7f")
+            echoes.append(self.echo())
             self.drain(0.2)
             peak = max(peak, self.megabytes())
         return echoes, peak
