@@ -13,6 +13,7 @@ class Heard:
         self.texts, self.thoughts, self.calls, self.usages = [], [], [], []
         self.on_text, self.on_reasoning = self.texts.append, self.thoughts.append
         self.on_call, self.on_usage = self.calls.append, self.usages.append
+        self.is_on_screen = lambda: True
 
 
 def endpoint(server, protocol, name="local", model="scripted", key_variable=None, **settings):

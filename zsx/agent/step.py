@@ -180,6 +180,9 @@ class _Stream:
         self._saved = 0
         self._save_timer: asyncio.TimerHandle | None = None
 
+    def is_on_screen(self) -> bool:
+        return self._agent.scope.root.is_on_screen()
+
     def on_text(self, text: str) -> None:
         self._text.append(text)
         self._journal.show(ev.StreamToken(text))

@@ -60,6 +60,7 @@ class Attendant:
         for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
             if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:  # as under nohup
                 signal.signal(number, lambda *_: setattr(self, "stopping", True))
+        sessions.put_on_screen(self._session)
         delivery = sessions.send(self._session, prompt)
         assert isinstance(delivery.command, cmd.Prompt)
         self._prompt = delivery.command

@@ -74,6 +74,9 @@ class ModelError(Exception):
 class StreamListener(Protocol):
     """Hears a reply while it streams, so that a cancelled one keeps its text and usage."""
 
+    def is_on_screen(self) -> bool:
+        """If not, the reply may be read in larger pieces."""
+
     def on_text(self, text: str) -> None: ...
 
     def on_reasoning(self, text: str) -> None: ...

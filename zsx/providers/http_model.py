@@ -36,7 +36,8 @@ class HttpModel:
                     self._transport.open(url, headers, wire_json.encode(body)) as response,
                 ):
                     began = True
-                    await self._read(body_chunks(response), adapter.reader(draft), stall)
+                    chunks = body_chunks(response, listener.is_on_screen)
+                    await self._read(chunks, adapter.reader(draft), stall)
             except TimeoutError:
                 if draft.stop_reason is None:
                     raise self._stalled(began) from None
@@ -82,7 +83,10 @@ class HttpModel:
             has_events = True  # the last one was cut in two
         if draft.stop_reason:
             return
-        if not has_events and opening.strip() and not opening.lstrip().startswith((b":", b"data", b"event")):
+        start = opening.lstrip()
+        if not has_events and not any(
+            word.startswith(start[: len(word)]) for word in (b":", b"data", b"event")
+        ):
             raise wrong_format(self._provider, "a stream of events", opening)
         raise self._broken("closed the connection before its reply was finished")
 

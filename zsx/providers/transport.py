@@ -3,7 +3,7 @@
 import asyncio
 import ssl
 import time
-from collections.abc import AsyncIterator, Mapping
+from collections.abc import AsyncIterator, Callable, Mapping
 from contextlib import asynccontextmanager
 
 import httpx2
@@ -19,7 +19,8 @@ _CONNECT_TIMEOUT_S = 15
 # Waking for each token of a fast model costs several times more than decoding it. So once a long
 # stream of small chunks has been caught up with, the next ones are left to gather for one frame.
 _GATHER_S = 0.02
-_GATHER_AFTER_CHUNKS = 100
+_GATHER_OFF_SCREEN_S = 0.1
+_GATHER_AFTER_CHUNKS = 20
 _BACKLOG_BYTES = 16 * 1024  # with this much between two waits, chunks are gathering already
 _CAUGHT_UP_S = 0.0003  # a read that takes longer had to wait for the network
 
@@ -106,7 +107,9 @@ class Transport:
         return ModelError("connection", f"{redacted(cause, self._provider)} {fix}", retryable=retryable)
 
 
-async def body_chunks(response: httpx2.Response) -> AsyncIterator[bytes]:
+async def body_chunks(
+    response: httpx2.Response, is_on_screen: Callable[[], bool] = lambda: True
+) -> AsyncIterator[bytes]:
     """The body until it ends or breaks off. What was read tells whether it is whole."""
     count, since_wait, asked_at = 0, 0, time.monotonic()
     try:
@@ -116,8 +119,9 @@ async def body_chunks(response: httpx2.Response) -> AsyncIterator[bytes]:
             waited = time.monotonic() - asked_at
             yield chunk
             if waited > _CAUGHT_UP_S:
-                if waited < _GATHER_S and count > _GATHER_AFTER_CHUNKS and since_wait < _BACKLOG_BYTES:
-                    await asyncio.sleep(_GATHER_S)
+                gather_s = _GATHER_S if is_on_screen() else _GATHER_OFF_SCREEN_S
+                if waited < gather_s and count > _GATHER_AFTER_CHUNKS and since_wait < _BACKLOG_BYTES:
+                    await asyncio.sleep(gather_s)
                 since_wait = 0
             asked_at = time.monotonic()
     except (httpx2.HTTPError, OSError):

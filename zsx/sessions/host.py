@@ -125,6 +125,10 @@ class Sessions:
             with self.workers.stopped(session):
                 pass
 
+    def put_on_screen(self, session: str) -> None:
+        if session or self._workers:
+            self.workers.put_on_screen(session)
+
     def hosts(self, session: str) -> bool:
         """Whether this process is running the session."""
         return self._workers is not None and self._workers.hosts(session)

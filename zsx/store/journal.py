@@ -19,6 +19,7 @@ class Journal:
     def __init__(self, log: Log, session: str, publish: Publish) -> None:
         self.log = log
         self.publish = publish
+        self.is_on_screen: Callable[[], bool] = lambda: True
         self.state = load_runtime(log, session)
         self._checkpointed = self.state.seq
 

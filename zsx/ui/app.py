@@ -242,6 +242,7 @@ class ZsxApp(ThemedApp, inherit_bindings=False):
         if session and session == desk.launch.session:
             desk.roster.include(desk.session.id)
         self.transcript.show(desk.shown if session else None)
+        desk.sessions.put_on_screen(desk.session.id)
         self.composer.switch_draft()
         self._mark_read()
         self.handlers.count_lessons()  # other sessions may have added some since

@@ -28,7 +28,7 @@ class Canvas(Widget):
         super().__init__(id=id)
         self._rows: list[Row] = []
         self._base = Style()
-        self._strips: dict[tuple[int, int], Strip] = {}
+        self._strips: dict[int, Strip] = {}
         self._on_wheel = on_wheel
 
     def show(self, rows: list[Row], base: Style) -> None:
@@ -38,18 +38,23 @@ class Canvas(Widget):
             self._strips.clear()
             self.refresh()
         elif changed := [y for y, row in enumerate(rows) if row.segments != old[y].segments]:
-            self._strips.clear()
-            self.refresh(*(Region(0, y, self.size.width, 1) for y in changed))
+            width = self.size.width
+            for y in changed:
+                self._strips.pop(y, None)
+            self.refresh(*(Region(0, y, width, 1) for y in changed))
 
     def render_lines(self, crop: Region) -> list[Strip]:
-        return [self.render_line(y).crop(crop.x, crop.right) for y in crop.line_range]
+        width = self.size.width  # Textual works it out at each call
+        return [self._strip(y, width).crop(crop.x, crop.right) for y in crop.line_range]
 
     def render_line(self, y: int) -> Strip:
-        width = self.size.width
-        if (y, width) not in self._strips:
+        return self._strip(y, self.size.width)
+
+    def _strip(self, y: int, width: int) -> Strip:
+        if (strip := self._strips.get(y)) is None or strip.cell_length != width:
             strip = Strip(self._rows[y].segments if 0 <= y < len(self._rows) else ())
-            self._strips[y, width] = strip.adjust_cell_length(width).apply_style(self._base)
-        return self._strips[y, width]
+            strip = self._strips[y] = strip.adjust_cell_length(width).apply_style(self._base)
+        return strip
 
     def on_click(self, event: events.Click) -> None:
         clicks = self._rows[event.y].clicks if 0 <= event.y < len(self._rows) else ()

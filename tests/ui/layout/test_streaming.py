@@ -9,6 +9,7 @@ from zsx.ui.layout import markdown, syntax
 from zsx.ui.layout.blocks import markdown_lines
 from zsx.ui.layout.lines import cells
 from zsx.ui.layout.markdown import WINDOW, MarkdownStream
+from zsx.ui.layout.tails import tail_stream
 
 BITS = [
     *["\n", "\n", "\n", "\n\n", "\r\n", " ", "  ", "    ", "\t", "word", "some more words ", "日本語", "😀"],
@@ -62,6 +63,43 @@ def test_any_chunking_gives_the_same_lines(text, sizes, width, window):
         assert streamed(text, sizes, width) == whole
     assert all(cells(line.segments) <= width for line in whole)
     assert all(row.isprintable() for row in shown(whole))
+
+
+PIECES = [
+    *[
+        "Some words.\n",
+        "**Bold** start\n",
+        "# Title\n",
+        "\n",
+        "\n",
+        "\n",
+        "\n",
+        "> quote\n",
+        "    code\n",
+        "===\n",
+    ],
+    *[
+        "- item\n",
+        "1. item\n",
+        "  more\n",
+        "| x | y |\n|-|-|\n| 1 | 2 |\n",
+        "```\n",
+        "```py\n",
+        "````\n",
+        "~~~\n",
+    ],
+    *["- ```\n", "  ```\n", "  ```sh\n", "> ```\n", "``` a ` b\n", '"""\n', "\r\n"],
+]
+
+
+@settings(max_examples=300)
+@given(st.lists(st.sampled_from(PIECES), min_size=20, max_size=80).map("".join), st.integers(1, 8))
+def test_a_tail_fills_its_rows_and_is_the_end_of_the_whole(text, rows):
+    stream, is_cut = tail_stream(text, 30, PALETTE, rows)
+    stream.feed("", last=True)
+    whole = markdown_lines(text, 30, PALETTE)
+    assert stream.lines == (whole[-len(stream.lines) :] if is_cut else whole)
+    assert len(stream.lines) >= rows or not is_cut
 
 
 @pytest.mark.parametrize("text", LONG.values(), ids=LONG)

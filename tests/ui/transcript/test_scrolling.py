@@ -164,3 +164,18 @@ async def test_any_mix_of_events_and_moves_shows_an_unbroken_run_of_the_transcri
             start = whole.index(rows[0]) if rows else 0
             assert rows == whole[start : start + 8] and len(rows) == min(8, len(whole))
             assert ("more below" in app.text) == (start + 8 < len(whole))
+
+
+async def test_a_long_reply_is_laid_out_only_at_its_end_until_the_view_leaves_it():
+    text = "".join(f"Paragraph {number}\n\n" for number in range(500))
+    for ending in ([reply(text)], [ev.TurnStarted(), ev.StepStarted(1), ev.StreamToken(text)]):
+        async with running() as app:
+            with patch.object(drawing, "inline_spans", wraps=drawing.inline_spans) as paragraphs:
+                app.open(ev.UserMessage("the prompt"), *ending)
+            assert app.rows[-1] == "Paragraph 499" and "Paragraph 494" in app.rows
+            assert paragraphs.call_count < 30
+            app.happen(*[reply(text)] * (len(ending) > 1))
+            app.view.scroll_lines(-600)
+            assert app.rows[1] == "Paragraph 195"
+            app.view.go_top()
+            assert "the prompt" in app.text and "Paragraph 0" in app.rows

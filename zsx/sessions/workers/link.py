@@ -54,6 +54,7 @@ class Link:
         self._written = 0  # the last id that this connection was given
         self._greeting: wire.Hello | None = None
         self._has_left = False
+        self._is_on_screen = self._said_on_screen = False
         self._thread = threading.Thread(target=self._run, name=f"zsx-link-{session}", daemon=True)
 
     def start(self) -> None:
@@ -79,6 +80,11 @@ class Link:
                 self._waiting[next(self._ids)] = delivery
                 self._ring()
             return not self._is_over
+
+    def set_on_screen(self, is_on_screen: bool) -> None:
+        with self._mutex:
+            self._is_on_screen = is_on_screen
+            self._ring()
 
     def close(self) -> None:
         with self._mutex:
@@ -111,7 +117,8 @@ class Link:
         since = time.monotonic()
         while not self._is_closing:
             self._unsent = bytearray(wire.line(wire.Hello(wire.PROTOCOL, __version__, os.getpid())))
-            self._written, self._greeting, self._has_left = 0, None, False
+            self._written, self._greeting = 0, None
+            self._has_left = self._said_on_screen = False
             if connection := connect(self._folders, self._session):
                 return connection
             if lock := try_lock(self._folders, self._session):
@@ -190,6 +197,9 @@ class Link:
     def _write(self, connection: socket.socket) -> None:
         if self._greeting and self._greeting.protocol != wire.PROTOCOL:
             self._refuse_all(_other_version(self._session, self._greeting))
+        if self._said_on_screen != (is_on_screen := self._is_on_screen):
+            self._said_on_screen = is_on_screen
+            self._unsent += wire.line(wire.OnScreen(is_on_screen))
         with self._mutex:
             new = [(id, delivery) for id, delivery in self._waiting.items() if id > self._written]
         for self._written, delivery in new:

@@ -26,6 +26,7 @@ class Links:
         self._folders, self._log, self._put = folders, log, put
         self._starter = Starter(options)
         self._links: dict[str, Link] = {}
+        self._on_screen = ""
         self._mutex = threading.Lock()
 
     def send(self, session: str, command: Command) -> Delivery:
@@ -41,6 +42,13 @@ class Links:
         with self._mutex:
             if (link := self._links.get(session)) is None or link.is_over:
                 self._new_link(session).start()
+
+    def put_on_screen(self, session: str) -> None:
+        """Its tokens come as they are written, and those of the others a few times a second."""
+        with self._mutex:
+            earlier, self._on_screen = self._on_screen, session
+            for id in {earlier, session} & self._links.keys():
+                self._links[id].set_on_screen(id == session)
 
     def hosts(self, session: str) -> bool:
         return self._starter.hosts(session)
@@ -83,4 +91,5 @@ class Links:
 
     def _new_link(self, session: str) -> Link:
         link = self._links[session] = Link(session, self._folders, self._log, self._put, self._starter)
+        link.set_on_screen(session == self._on_screen)
         return link

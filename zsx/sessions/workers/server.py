@@ -18,7 +18,9 @@ from zsx.sessions.workers import wire
 from zsx.sessions.workers.sockets import peer_pid
 from zsx.store.log import now_ms
 
-_SEND_EVERY_S = 0.02  # a client that is woken for each token spends its time on waking
+# A client that is woken for each token spends its time on waking.
+_SEND_EVERY_S = 0.02
+_SEND_OFF_SCREEN_EVERY_S = 0.25
 _BACKLOG_BYTES = 256 << 10  # a client with more unread is told nothing until it has read that
 _READ_BYTES = 1 << 18
 _commands: msgspec.json.Decoder[Command] = msgspec.json.Decoder(Command)
@@ -33,6 +35,9 @@ class _Client:
         self.is_greeted = False
         self.is_behind = True  # it has missed something, as a new one has
         self.is_deaf = False
+        self.is_read = False
+        self.sent_at = 0.0
+        self.timer: asyncio.TimerHandle | None = None
 
 
 class Order(NamedTuple):
@@ -54,8 +59,6 @@ class Server:
         self._loop = asyncio.get_running_loop()
         self._clients: set[_Client] = set()
         self._rests_at: int | None = None
-        self._sent_at = 0.0
-        self._sending: asyncio.Handle | None = None
         listener.setblocking(False)
         self._loop.add_reader(listener, self._accept)
 
@@ -63,6 +66,9 @@ class Server:
     def is_receiving(self) -> bool:
         """Whether part of a command has come."""
         return any(client.lines.unfinished for client in self._clients)
+
+    def is_on_screen(self) -> bool:
+        return any(client.is_read for client in self._clients)
 
     def look(self) -> None:
         """Take in all that has come, without waiting for the loop to."""
@@ -125,6 +131,9 @@ class Server:
         if isinstance(message, wire.Hello):
             client.is_greeted = message.protocol == wire.PROTOCOL
             self._send(client)
+        elif isinstance(message, wire.OnScreen):
+            client.is_read = message.is_read
+            self._send(client)
         elif message and client.is_greeted:
             try:
                 self.orders.append(Order(_commands.decode(message.command), message.id, client))
@@ -144,17 +153,18 @@ class Server:
         for client in listening:
             client.unsent += line
             client.is_behind = len(client.unsent) > _BACKLOG_BYTES
-        if listening and self._sending is None:
-            wait_s = self._sent_at + _SEND_EVERY_S - self._loop.time()
-            loop = self._loop
-            self._sending = (
-                loop.call_later(wait_s, self._send_all) if wait_s > 0 else loop.call_soon(self._send_all)
-            )
+            self._send_soon(client, is_urgent=not isinstance(message, wire.Shown))
 
-    def _send_all(self) -> None:
-        self._sending, self._sent_at = None, self._loop.time()
-        for client in self._clients:
-            self._send(client)
+    def _send_soon(self, client: _Client, is_urgent: bool) -> None:
+        due = client.sent_at + (_SEND_EVERY_S if is_urgent or client.is_read else _SEND_OFF_SCREEN_EVERY_S)
+        if client.timer is None or due < client.timer.when():
+            if client.timer:
+                client.timer.cancel()
+            client.timer = self._loop.call_at(due, self._send_due, client)
+
+    def _send_due(self, client: _Client) -> None:
+        client.timer, client.sent_at = None, self._loop.time()
+        self._send(client)
 
     def _send(self, client: _Client) -> None:
         if client not in self._clients:

@@ -33,6 +33,12 @@ class Send(_Message, frozen=True, tag="send"):
     command: msgspec.Raw
 
 
+class OnScreen(_Message, frozen=True, tag="on_screen"):
+    """Whether someone is reading the client's tokens as they come. If not, they are sent less often."""
+
+    is_read: bool
+
+
 class Taken(_Message, frozen=True, tag="taken"):
     """What the command logs at once is in the log, up to `seq`."""
 
@@ -70,7 +76,7 @@ class Goodbye(_Message, frozen=True, tag="goodbye"):
     failure: str | None = None  # what it could not log, as when the disk is full
 
 
-FromClient = Hello | Send
+FromClient = Hello | Send | OnScreen
 FromWorker = Hello | Taken | Refused | Head | Shown | AtRest | Goodbye
 _from_client: msgspec.json.Decoder[FromClient] = msgspec.json.Decoder(FromClient)
 _from_worker: msgspec.json.Decoder[FromWorker] = msgspec.json.Decoder(FromWorker)

@@ -89,6 +89,7 @@ class Worker:
         from zsx.agent.session import NativeSession
 
         recover(journal)
+        journal.is_on_screen = server.is_on_screen
         session = NativeSession(journal, self._seat.folders, self._options, self._woken.set)
         server.states = session.states
         try:

@@ -12,6 +12,7 @@ from msgspec import Struct
 from zsx.core import events as ev
 from zsx.core.runtime import SessionRuntime, StreamingReply
 from zsx.ui.layout.lines import BLANK, Line
+from zsx.ui.layout.tails import tail_stream
 from zsx.ui.transcript.entries import Entry, Look
 from zsx.ui.transcript.live import LiveReply, activity_lines, as_message
 from zsx.ui.transcript.messages import Fold, is_drawn, is_step, usual_fold
@@ -53,6 +54,23 @@ class Document:
         self._stored: dict[int, tuple[Fold, Entry]] = {}  # the least recently used first
         self._live: dict[int, Entry] = {}
         self._reply: LiveReply | None = None
+        self._rows: int | None = None  # while set, long replies are laid out only at their ends
+        self._cut: set[int] = set()
+
+    def abridge(self, rows: int | None) -> bool:
+        """For a view of so many rows that follows the end; None for any other. True if it needs a `sync`.
+
+        A position in a reply means nothing while its start is left out.
+        """
+        earlier, self._rows = self._rows, rows
+        if earlier is None or (rows and rows <= earlier):
+            return False
+        for key in self._cut:
+            self._stored.pop(key, None)
+        if self._reply and self._reply.is_cut:
+            self._reply = None
+        self._cut.clear()
+        return True
 
     def sync(self, now: int) -> int | None:
         """Take in the runtime's changes. If the reply was stored meanwhile, give its new key."""
@@ -66,7 +84,7 @@ class Document:
             self._reply = LiveReply(reply, self.look) if reply else None
         self._live = {}
         if self._reply:
-            self._reply.catch_up()
+            self._reply.catch_up(self._rows)
             if entry := self._reply.entry(self.fold(REPLY)):
                 self._live[REPLY] = entry
         if lines := activity_lines(runtime, max(now, runtime.updated_at), REPLY in self._live, self.look):
@@ -87,8 +105,9 @@ class Document:
             place.top = Position(key, place.top.line)
         if place.cursor == REPLY:
             place.cursor = key
-        if self._reply and (entry := self._reply.finished(record.event, self.fold(key))):
+        if self._reply and (entry := self._reply.finished(record.event, self.fold(key), self._rows)):
             self._stored[key] = (self.fold(key), entry)
+            self._cut |= {key} if self._reply.is_cut else set()
         return key
 
     def event(self, key: int) -> ev.TurnEvent | None:
@@ -127,10 +146,18 @@ class Document:
         fold = fold or self.fold(key)
         kept = self._stored.pop(key, None)
         if kept is None or (kept[0] is not fold and kept[1].handle):
-            event = self.event(key)
-            kept = (fold, self.look.entry(event, fold) if event else Entry([BLANK]))
+            kept = (fold, self._laid_out(key, fold))
         self._stored[key] = kept
         return kept[1]
+
+    def _laid_out(self, key: int, fold: Fold) -> Entry:
+        event, look = self.event(key), self.look
+        if self._rows and isinstance(event, ev.AssistantMessage) and event.text.count("\n") > self._rows:
+            stream, is_cut = tail_stream(event.text, look.width, look.palette, self._rows)
+            stream.feed("", last=True)
+            self._cut |= {key} if is_cut else set()
+            return look.reply(event.reasoning, stream.lines, fold, event.stop_reason)
+        return look.entry(event, fold) if event else Entry([BLANK])
 
     def trim(self, visible: set[int]) -> None:
         excess = sum(len(entry.lines) for _, entry in self._stored.values()) - LINES_KEPT

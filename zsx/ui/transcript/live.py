@@ -11,6 +11,7 @@ from zsx.core.values import Reasoning, Text
 from zsx.ui.layout.blocks import plain_lines
 from zsx.ui.layout.lines import Line, indented
 from zsx.ui.layout.markdown import MarkdownStream
+from zsx.ui.layout.tails import tail_stream
 from zsx.ui.transcript.entries import Entry, Look
 from zsx.ui.transcript.messages import Fold
 
@@ -25,16 +26,23 @@ class LiveReply:
         self.reply, self._look = reply, look
         self._stream = MarkdownStream(look.width, look.palette)
         self._fed = self._heard = 0
+        self.is_cut = False
         self._reasoning = ""
 
     @property
     def has_text(self) -> bool:
         return bool(self._stream.lines)
 
-    def catch_up(self) -> None:
+    def catch_up(self, rows: int | None = None) -> None:
+        """With `rows`, a reply that has run far ahead is laid out only so far back as fills them."""
         if chunks := self.reply.text[self._fed :]:
             self._fed += len(chunks)
-            self._stream.feed("".join(chunks))
+            text, look = "".join(chunks), self._look
+            if rows and text.count("\n") > rows:
+                whole = "".join(self.reply.text)
+                self._stream, self.is_cut = tail_stream(whole, look.width, look.palette, rows)
+            else:
+                self._stream.feed(text)
         self._reasoning += "".join(self.reply.reasoning[self._heard :])
         self._heard = len(self.reply.reasoning)
 
@@ -52,10 +60,10 @@ class LiveReply:
         lines = [line for line in look.output(self._reasoning[start:], look.musing) if line.text]
         return Entry([header, *look.barred(lines[-_LAST_LINES:])], handle=1)
 
-    def finished(self, message: AssistantMessage, fold: Fold) -> Entry | None:
+    def finished(self, message: AssistantMessage, fold: Fold, rows: int | None = None) -> Entry | None:
         """The stored message from the lines that are laid out already, if it is this reply."""
         fed, text = "".join(self.reply.text[: self._fed]), message.text
-        if not self.has_text or not text.startswith(fed):
+        if not self.has_text or not text.startswith(fed) or (rows and text.count("\n", len(fed)) > rows):
             return None
         self._stream.feed(text[len(fed) :], last=True)
         return self._look.reply(message.reasoning, self._stream.lines, fold, message.stop_reason)

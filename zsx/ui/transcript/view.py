@@ -95,15 +95,15 @@ class TranscriptView(Widget, can_focus=True):
         self._open()
 
     def scroll_lines(self, n: int) -> None:
-        if self._viewport:
-            self._viewport.scroll(n)
+        if viewport := self._whole_viewport() if n < 0 else self._viewport:
+            viewport.scroll(n)
             self._paint()
 
     def scroll_pages(self, n: int) -> None:
         self.scroll_lines(n * max(1, self._height - 2))
 
     def go_top(self) -> None:
-        if viewport := self._viewport:
+        if viewport := self._whole_viewport():
             viewport.go_top()
             viewport.place.cursor = 0
             self._paint()
@@ -115,14 +115,14 @@ class TranscriptView(Widget, can_focus=True):
             self._paint()
 
     def move_cursor(self, n: int) -> None:
-        if self._viewport:
+        if viewport := self._whole_viewport():
             for _ in range(abs(n)):
-                self._viewport.step_cursor(down=n > 0)
+                viewport.step_cursor(down=n > 0)
             self._paint()
 
     def toggle_current(self) -> None:
         """Closed opens, capped shows the rest, and whole closes."""
-        if (viewport := self._viewport) and (key := viewport.current()) is not None:
+        if (viewport := self._whole_viewport()) and (key := viewport.current()) is not None:
             viewport.place.cursor = key
             self._toggle(viewport, key, show_rest=viewport.document.entry(key).more is not None)
 
@@ -151,7 +151,7 @@ class TranscriptView(Widget, can_focus=True):
         return last_code(parse_blocks(terminal_safe(source_text(event)).split("\n"))) if event else None
 
     async def find(self, text: str, backwards: bool = True, again: bool = False) -> bool:
-        viewport = self._viewport
+        viewport = self._whole_viewport()
         if not text or viewport is None or not viewport.rows:
             self.clear_search()
             return False
@@ -179,7 +179,7 @@ class TranscriptView(Widget, can_focus=True):
     def land_on(self, target: Target) -> None:
         """Its text stays marked until the keyboard leaves the transcript."""
         self._target = None if self._viewport else target
-        if viewport := self._viewport:
+        if viewport := self._whole_viewport():
             self._search, self._has_landed, self._selection = land(viewport, target), True, None
             self._update()
 
@@ -218,11 +218,11 @@ class TranscriptView(Widget, can_focus=True):
         self._wheel(event, _WHEEL_LINES)
 
     def on_mouse_down(self, event: events.MouseDown) -> None:
-        if event.button != 1 or not self._viewport:
+        if event.button != 1 or not (viewport := self._whole_viewport()):
             return
         self.clear_selection()
         on_marker = event.y == self._height - 1 and event.x >= self._columns - PADDING - len(MORE_BELOW)
-        if on_marker and self._viewport.place.top:
+        if on_marker and viewport.place.top:
             self.go_bottom()
         elif pressed := self._spot(event):
             self._pressed = pressed
@@ -300,6 +300,7 @@ class TranscriptView(Widget, can_focus=True):
         self._viewport = self._selection = self._pressed = None
         if self._runtime and self._height:
             self._viewport = viewport = Viewport(self._document(self._runtime), self._height)
+            viewport.document.abridge(None if viewport.place.top or self._search else self._height)
             viewport.document.sync(self._now)
             viewport.restore_depth()
             viewport.compose()
@@ -308,6 +309,12 @@ class TranscriptView(Widget, can_focus=True):
             self.land_on(self._target)
         self._paint()
         self.refresh()
+
+    def _whole_viewport(self) -> Viewport | None:
+        """For whatever may leave the end, or hold a position."""
+        if self._viewport and self._viewport.document.abridge(None):
+            self._update()
+        return self._viewport
 
     def _document(self, runtime: SessionRuntime) -> Document:
         width = max(_LEAST_WIDTH, self._columns - 2 * PADDING)
