@@ -15,12 +15,12 @@ F1 shows this list in the app. Rebind an action by its name in [config.toml](con
 ```toml
 [keys]
 inbox = "ctrl+e"
-next_session = ["ctrl+down", "f8"]
+next_session = ["ctrl+down", "f9"]
 jobs = "f6"        # a command with no key yet
 editor = []        # no key at all
 ```
 
-A key with a modifier, or a named one such as `f8`, replaces the action's keys in the first section where it
+A key with a modifier, or a named one such as `f9`, replaces the action's keys in the first section where it
 appears. A plain character replaces them in the sections where nothing is typed. If the key was another
 action's by default, that action loses it.
 

@@ -1,6 +1,6 @@
 """Pictures of the main screens. After a change of looks: pytest tests/ui/test_snapshots.py --snapshot-update"""
 
-from contextlib import closing
+from contextlib import ExitStack, closing
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -11,6 +11,7 @@ from zsx.core import events as ev
 from zsx.core.usage import Tokens
 from zsx.core.values import PlanItem, Request, Text, ToolCall
 from zsx.sessions.host import Sessions
+from zsx.sessions.workers.locks import try_lock
 from zsx.store import log as log_module
 from zsx.ui.app import ZsxApp
 from zsx.ui.desk import Launch
@@ -84,19 +85,19 @@ LOGS = {
 
 @pytest.fixture
 def app(folders, monkeypatch):
-    """Builds the app on a frozen clock. The open turns count as running in this process."""
+    """Builds the app on a frozen clock. Locks stand in for the workers of the open turns."""
     clock = SimpleNamespace(seconds=1_800_007_620)  # seven minutes past an hour, so no midnight is near
     monkeypatch.setattr(log_module, "time", SimpleNamespace(time_ns=lambda: clock.seconds * 10**9))
-    monkeypatch.setattr(Sessions, "hosts", lambda *_: True)
 
     def build(config=f'model = "{MODEL}"', logs=LOGS):
         folders.config_file.write_text(config)
         for session, events in logs.items():
             sessions.log.append(session, events)
+            stack.callback(try_lock(folders, session).release)
             clock.seconds += 35
         return ZsxApp(make_desk(sessions, Launch(Path("/code/api"), next(iter(logs), None))))
 
-    with closing(Sessions(folders)) as sessions:
+    with ExitStack() as stack, closing(Sessions(folders)) as sessions:
         yield build
 
 
@@ -108,6 +109,8 @@ SCREENS = {
     "usage": ["f2", "tab"],
     "palette": ["ctrl+p"],
     "help": ["f1"],
+    "running": ["f6"],
+    "quitting": ["ctrl+q"],
     "commands": ["/"],
     "new": ["ctrl+n"],
 }

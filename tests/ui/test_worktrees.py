@@ -1,5 +1,6 @@
 """Worktrees in the app, driven by keys."""
 
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -8,7 +9,7 @@ from tests.support.repositories import commit, git, write
 from tests.support.rig import WAIT_FOR_GO
 from tests.ui import driver
 from tests.ui.driver import NARROW, WIDE, write_config
-from zsx.ui.worktree_wish import LaunchWithWorktree
+from zsx.ui.desk import Launch
 
 
 @pytest.fixture(autouse=True)
@@ -50,7 +51,7 @@ async def test_one_key_gives_a_worktree_and_removing_it_asks(start, server, fold
 
 
 async def test_a_failure_gives_the_prompt_back_and_delete_keeps_work(start, server, folders, monkeypatch):
-    monkeypatch.setattr(driver, "Launch", LaunchWithWorktree)
+    monkeypatch.setattr(driver, "Launch", partial(Launch, in_worktree=True))
     write_config(folders, server, 'worktrees.branch_prefix = "a b"')
     server.script("Done.")
     async with start() as ui:

@@ -8,7 +8,7 @@ from zsx.cli.browsing import opened
 from zsx.cli.output import note, say, say_json, say_table
 from zsx.core.errors import UsageError, ZsxError
 from zsx.core.figures import short_cost, short_duration
-from zsx.core.projects import project_names
+from zsx.core.projects import project_names, project_of
 from zsx.core.runtime import Job, SessionRuntime
 from zsx.core.text import one_line, terminal_safe
 from zsx.core.tools import ToolError
@@ -47,7 +47,7 @@ def list_jobs(session: str | None, ended_too: bool, subagents: bool, as_json: bo
         running = "No job or subagent is running. `zsx jobs --all` lists those that have ended."
         note("There are no jobs or subagents." if ended_too else running)
     else:
-        now, projects = now_ms(), project_names({work.session.cwd for work in listed})
+        now, projects = now_ms(), project_names({project_of(work.session) for work in listed})
         rows = [
             (
                 one_line(work.item.id if work.kind == "job" else work.item.id[:8], 60),
@@ -57,7 +57,7 @@ def list_jobs(session: str | None, ended_too: bool, subagents: bool, as_json: bo
                 ",".join(map(str, _ports(work, ports))),
                 "" if isinstance(work.item, Job) else short_cost(work.item.usage),
                 work.session.id[:8],
-                one_line(projects[work.session.cwd], 24),
+                one_line(projects[project_of(work.session)], 24),
                 one_line(work.name, 60),
             )
             for work in listed

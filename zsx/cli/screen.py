@@ -15,7 +15,6 @@ def open_app(session_id: str | None = None, *, detaches: bool = True, in_worktre
     gc.disable()  # the app turns it back on once it has painted
     from zsx.ui.desk import Launch
     from zsx.ui.launch import run_app
-    from zsx.ui.worktree_wish import LaunchWithWorktree
 
     with closing(Sessions(Folders.from_environment(), WorkerOptions(detaches))) as sessions:
         sessions.settings()
@@ -25,7 +24,7 @@ def open_app(session_id: str | None = None, *, detaches: bool = True, in_worktre
 
             find_checkout(working_folder())
         _require_terminal()
-        launch = (LaunchWithWorktree if in_worktree else Launch)(working_folder(), session)
+        launch = Launch(working_folder(), session, in_worktree=in_worktree)
         next_screen = run_app(sessions, launch)
     if next_screen == "demo":
         play_demo()

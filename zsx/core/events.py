@@ -52,7 +52,7 @@ class SessionStarted(Stored, frozen=True, tag="session_started"):
 
 
 class WorktreeSetUp(Stored, frozen=True, tag="worktree_set_up"):
-    """Its set-up command has succeeded, or there was none."""
+    """Its set-up command has succeeded, or there was none, or the user went on after it failed."""
 
 
 class WorktreeRemoved(Stored, frozen=True, tag="worktree_removed"):

@@ -177,14 +177,12 @@ class Sessions:
 
     def spending(self, since: int = 0, until: int = END) -> list["Spending"]:
         """Of hidden sessions too. Both ends are taken to the quarter hour."""
-        from zsx.sessions.usage_report import by_repository
         from zsx.sessions.watching.spending import spending
 
         self.refresh(usage_only=True)
-        spent = self.watched.using_index(
+        return self.watched.using_index(
             lambda index: spending(index, self.log, since, until), usage_only=True
         )
-        return by_repository(spent, self.log)
 
     def is_own(self, session: str) -> bool:
         """Whether the session's or subagent's events are in zsx's log."""

@@ -1,9 +1,7 @@
 """What was spent, summed and split as `zsx usage` and the charts show it."""
 
-import json
 from collections import defaultdict
 from collections.abc import Callable, Iterable
-from contextlib import suppress
 from functools import cached_property
 from operator import attrgetter
 from typing import Literal
@@ -12,12 +10,8 @@ from msgspec.structs import astuple
 
 from zsx.core.figures import short_cost
 from zsx.core.periods import Period, local_time, monday_of
-from zsx.core.projects import project_of
 from zsx.core.usage import TICKS_PER_DOLLAR, Spend
 from zsx.sessions.watching.spending import Spending
-from zsx.sessions.watching.tallying import NATIVE
-from zsx.store.checkpoints import load_runtime
-from zsx.store.log import Log, MissingSessionError
 
 Grouping = Literal["hour", "day", "week", "month", "project", "agent", "model", "session"]
 OVER_TIME = ("hour", "day", "week", "month")
@@ -105,16 +99,6 @@ class Usage:
     @property
     def short_cost(self) -> str:
         return short_cost(self.spend, self.incomplete or bool(self.unpriced.items))
-
-
-def by_repository(spent: list[Spending], log: Log) -> list[Spending]:
-    """What was spent in a worktree goes to the project that it was made from."""
-    projects = {}
-    for session in {each.session for each in spent if each.agent == NATIVE}:
-        with suppress(MissingSessionError):
-            if (start := load_runtime(log, session, 1)).worktree:
-                projects[session] = project_of(start)
-    return [each._replace(cwd=projects[each.session]) if each.session in projects else each for each in spent]
 
 
 def price_setting(model: str) -> str:

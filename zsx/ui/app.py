@@ -35,10 +35,21 @@ if TYPE_CHECKING:
     from zsx.ui.dialogs.base import Dialog
 
 _FRAME_S = 1 / 20
+_OTHERS_WORK_S = 0.5  # how often the list is drawn for the steps of sessions that are not open
+_STEPS = (ev.StepStarted, ev.AssistantMessage, ev.UsageRecorded, ev.ToolStarted, ev.ToolResult)
 _DRAFT_SAVE_S = 2
 _SETTLE_S = 0.25
 # While a dialog is open, these act on what is behind it. Any other action of the main screen closes it first.
 _KEEP_DIALOG = ("page_up", "page_down", "top", "bottom", "expand", "copy")
+
+
+def _is_news(frame: Frame, shown: set[str]) -> bool:
+    """Whether more has changed than streamed text and the steps of other sessions."""
+    if frame.arrived or frame.removed or frame.seen or frame.scanned or frame.failures:
+        return True
+    return bool(shown & frame.job_output) or any(
+        record.session in shown or not isinstance(record.event, _STEPS) for record in frame.stored
+    )
 
 
 class EventsWaiting(Message):
@@ -70,7 +81,7 @@ class ZsxApp(ThemedApp, inherit_bindings=False):
         self.once_painted: Callable[[], object] | None = None
         self.once_settled: Callable[[], object] | None = None  # work that must not delay the first key
         self.crash: BaseException | None = None
-        self._last_frame = 0.0
+        self._last_frame = self._redrawn_at = self._clock_due = 0.0
         self._clock: Timer | None = None
         self._draft_timer: Timer | None = None
         self._has_left = False  # a timer can still fire then, with no clerk to write for it
@@ -147,17 +158,15 @@ class ZsxApp(ThemedApp, inherit_bindings=False):
             frame = Frame(failures=[str(error)])
         for failure in frame.failures:
             desk.say(failure, is_error=True)
-        is_live = getattr(self.dialog, "is_live", False) and (frame.job_output or frame.streamed)
-        if (
-            frame.changed_sessions
-            or frame.scanned
-            or frame.failures
-            or desk.session.id in frame.job_output
-            or is_live
-        ):
+        if _is_news(frame, {desk.session.id, desk.shown.id}):
             self.redraw()
-        elif desk.shown.id in frame.streamed:
+            return
+        if desk.shown.id in frame.streamed:
             self.transcript.sync(now_ms())
+        if self.dialog and self.dialog.is_live and (frame.job_output or frame.streamed):
+            self.frame.show(self.dialog, self.size)
+        if frame.stored:
+            self._redraw_within(_OTHERS_WORK_S)
 
     def _react(self, frame: Frame) -> None:
         desk, sessions = self.desk, self.desk.board.sessions
@@ -218,8 +227,19 @@ class ZsxApp(ThemedApp, inherit_bindings=False):
         self._place_focus()
         self.herald.show_title()
         # The clock runs only while something on screen counts seconds.
-        if (desk.board.open_sessions or desk.board.calling or desk.flash) and self._clock is None:
-            self._clock = self.set_timer(1, self._tick)
+        board, limited = desk.board, any(state.limits and state.held_by for state in desk.roster.current)
+        self._redrawn_at = time.monotonic()
+        if board.open_sessions or board.with_orphans or board.calling or limited or desk.flash:
+            self._redraw_within(1)
+
+    def _redraw_within(self, seconds: float) -> None:
+        """Of the last redraw."""
+        due = self._redrawn_at + seconds
+        if self._clock is None or due < self._clock_due:
+            if self._clock:
+                self._clock.stop()
+            self._clock_due = due
+            self._clock = self.set_timer(max(0.001, due - time.monotonic()), self._tick)
 
     def _tick(self) -> None:
         self._clock = None

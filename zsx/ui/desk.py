@@ -9,6 +9,7 @@ from zsx.config.keymap import Keymap
 from zsx.config.settings import Settings
 from zsx.core.commands import Prompt, starts_work
 from zsx.core.runtime import SessionRuntime
+from zsx.core.values import Worktree
 from zsx.sessions.board import Board
 from zsx.sessions.clashes import Clash, find_clashes
 from zsx.sessions.host import Sessions
@@ -20,6 +21,8 @@ from zsx.ui.roster import Roster
 if TYPE_CHECKING:
     from zsx.sessions.watching.monitor import Monitor
 
+# The blank session's worktree. The real one is named after the first prompt.
+WORKTREE_TO_BE = Worktree("", "", "", "")
 Zone = Literal["composer", "transcript", "list"]
 
 
@@ -30,6 +33,7 @@ class Launch:
     cwd: Path
     session: str | None = None
     is_demo: bool = False
+    in_worktree: bool = False
 
 
 class Flash(NamedTuple):
@@ -51,6 +55,7 @@ class Desk:
         self.list_callers()
         # Stands in for the session that the next prompt will start.
         self.blank = SessionRuntime("", cwd=str(launch.cwd), model=settings.model or "", mode=settings.mode)
+        self.blank.worktree = WORKTREE_TO_BE if launch.in_worktree else None
         self.shown = self.blank  # a session, one of its subagents, or the blank
         self.zone: Zone = "composer"
         self.flash: Flash | None = None

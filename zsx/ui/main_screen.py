@@ -3,7 +3,9 @@
 from rich.segment import Segment
 from textual.app import ComposeResult
 from textual.content import Content
+from textual.geometry import Region
 from textual.screen import Screen
+from textual.strip import Strip
 from textual.widget import Widget
 
 from zsx.core.text import one_line
@@ -51,6 +53,13 @@ Screen { layers: base veil dialog; overflow: hidden hidden; background: $backgro
 """
 
 
+class _Covered(Widget):
+    """A container that its children fill. Textual would paint it under them in every frame."""
+
+    def render_lines(self, crop: Region) -> list[Strip]:
+        return [Strip.blank(crop.width)] * crop.height
+
+
 class MainScreen(Screen[None], inherit_bindings=False):
     def __init__(
         self, desk: Desk, composer: Composer, transcript: TranscriptView, frame: DialogFrame
@@ -62,8 +71,8 @@ class MainScreen(Screen[None], inherit_bindings=False):
         self._frame = frame
         names = ("top", "title", "welcome", "panels", "notices", "prompt", "status", "veil")
         self._canvases = {name: Canvas(name) for name in names} | {"list": Canvas("list", self._scroll_list)}
-        self._centre = Widget(self._canvases["title"], transcript, self._canvases["welcome"], id="centre")
-        self._middle = Widget(self._canvases["list"], self._centre, self._canvases["panels"], id="middle")
+        self._centre = _Covered(self._canvases["title"], transcript, self._canvases["welcome"], id="centre")
+        self._middle = _Covered(self._canvases["list"], self._centre, self._canvases["panels"], id="middle")
         self._box = Widget(self._canvases["prompt"], composer.editor, id="composer", classes="active")
         self._labels: tuple[object, ...] = ()
 

@@ -50,7 +50,7 @@ def status_word(state: SessionRuntime) -> str:
     if state.status == "failed" and state.outcome == "interrupted":
         return "interrupted"
     if state.status == "idle":
-        return _STOPPED.get(state.outcome or "", "idle")
+        return "needs you" if state.raised else _STOPPED.get(state.outcome or "", "idle")
     return "archived" if state.status == "ended" else state.status
 
 

@@ -7,6 +7,7 @@ from msgspec.structs import astuple, replace
 
 from zsx.core import events as ev
 from zsx.core.fold import apply
+from zsx.core.projects import project_of
 from zsx.core.runtime import SessionRuntime
 from zsx.core.text import valid_text
 from zsx.sessions.watching.cursors import Visit, file_id
@@ -131,7 +132,7 @@ def _tally_session(writer: IndexWriter, log: Log, session: str, head: int) -> se
                 if not usage.is_copy:
                     sums.add(record, usage)
     start = load_runtime(log, session, 1)
-    writer.add_spend(file, [Spender(session, None, start.cwd)], _rows(sums))
+    writer.add_spend(file, [Spender(session, None, project_of(start))], _rows(sums))
     writer.advance(file, "tally", str(head), b"", [_MOVED] if has_moved else ())
     claimant = Claimant(_IMPORTED if start.parent else 0, start.started_at, 0)
     return _claim(writer, file, claimant, sums.requests)

@@ -13,6 +13,7 @@ def main() -> None:
     import socket
     from pathlib import Path
 
+    import zsx.agent.session  # noqa: F401 - while the collector is off
     from zsx.agent.options import WorkerOptions
     from zsx.config.folders import Folders
     from zsx.core.commands import Steer

@@ -38,6 +38,20 @@ class _Client:
         self.is_read = False
         self.sent_at = 0.0
         self.timer: asyncio.TimerHandle | None = None
+        self._tokens: dict[tuple[str, int, bool], list[str]] = {}
+
+    def gather(self, record: ev.Record, token: ev.StreamToken) -> None:
+        self._tokens.setdefault((record.session, record.seq, token.reasoning), []).append(token.text)
+
+    def add(self, line: bytes = b"") -> None:
+        """First the tokens that have gathered, joined into one for each reply."""
+        for (stream, seq, reasoning), texts in self._tokens.items():
+            self.unsent += wire.line(
+                wire.Shown(stream, seq, now_ms(), ev.StreamToken("".join(texts), reasoning))
+            )
+        self._tokens.clear()
+        self.unsent += line
+        self.is_behind |= len(self.unsent) > _BACKLOG_BYTES
 
 
 class Order(NamedTuple):
@@ -80,6 +94,11 @@ class Server:
         event = record.event
         if isinstance(event, ev.Stored):
             self._tell_all(wire.Head(record.session, record.seq))
+        elif isinstance(event, ev.StreamToken):
+            for client in self._clients:
+                if not client.is_behind:
+                    client.gather(record, event)
+                    self._send_soon(client, is_urgent=False)
         else:
             self._tell_all(wire.Shown(record.session, record.seq, record.at, event))
 
@@ -144,15 +163,14 @@ class Server:
             self._wake()
 
     def _tell(self, client: _Client, message: wire.FromWorker) -> None:
-        client.unsent += wire.line(message)
+        client.add(wire.line(message))
         self._send(client)
 
     def _tell_all(self, message: wire.FromWorker) -> None:
         listening = [client for client in self._clients if not client.is_behind]
         line = wire.line(message) if listening else b""
         for client in listening:
-            client.unsent += line
-            client.is_behind = len(client.unsent) > _BACKLOG_BYTES
+            client.add(line)
             self._send_soon(client, is_urgent=not isinstance(message, wire.Shown))
 
     def _send_soon(self, client: _Client, is_urgent: bool) -> None:
@@ -169,6 +187,7 @@ class Server:
     def _send(self, client: _Client) -> None:
         if client not in self._clients:
             return
+        client.add()
         self._write(client)
         if client.is_behind and client.is_greeted and not (client.unsent or client.is_deaf):
             client.unsent += b"".join(map(wire.line, self._catching_up()))

@@ -6,8 +6,8 @@ from zsx.ui.rows import BOLD, Row, row, span
 
 _KEY_COLUMN = 20
 _MARKS = (
-    "! approval   ? question   ● working   ◔ rate limited   + unread",
-    "■ stopped    ✗ failed     ○ idle      – archived",
+    "! approval   ? question   ⚑ calls you   ● working   ◔ limited",
+    "+ unread     ■ stopped    ✗ failed      ○ idle      – archived",
 )
 _PREFIXES = (("@file", "Attach a file"), ("/command", "Give a command"), ("!line", "Run it in the shell"))
 

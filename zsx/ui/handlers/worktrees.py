@@ -1,23 +1,14 @@
 """Asking for a worktree, and removing one."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from zsx.agent.repository import checkout_root
 from zsx.core.errors import UsageError
+from zsx.ui.desk import WORKTREE_TO_BE
 from zsx.ui.handlers.moving import MovingHandlers
-from zsx.ui.worktree_wish import TO_BE_MADE, LaunchWithWorktree
-
-if TYPE_CHECKING:
-    from zsx.ui.app import ZsxApp
 
 
 class WorktreeHandlers(MovingHandlers):
-    def __init__(self, app: "ZsxApp") -> None:
-        super().__init__(app)
-        if isinstance(self.desk.launch, LaunchWithWorktree):
-            self.desk.blank.worktree = TO_BE_MADE
-
     def why_not(self, action: str) -> str | None:
         if action == "remove_worktree" and (self.desk.is_blank or not self.desk.session.worktree):
             return "it has none"
@@ -38,7 +29,7 @@ class WorktreeHandlers(MovingHandlers):
         if blank.worktree and not folder:
             blank.worktree = None
         elif (checkout_root(Path(blank.cwd)) / ".git").exists():
-            blank.worktree = TO_BE_MADE
+            blank.worktree = WORKTREE_TO_BE
         else:
             raise UsageError(
                 f"A worktree needs a git repository, and {blank.cwd} is not in one. Name one with /worktree FOLDER."

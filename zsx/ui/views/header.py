@@ -22,7 +22,8 @@ def header(desk: Desk, width: int) -> Row:
     for count, glyph, words, style, action in (
         (waiting, "!", "needs you" if waiting == 1 else "need you", palette.warning, "inbox"),
         (failed, "✗", "failed", palette.error, "next_needing"),
-        (working + limited, "●", "working", palette.accent, "next_session"),
+        (limited, "◔", "limited", palette.warning, "next_needing"),
+        (working, "●", "working", palette.accent, "next_session"),
         (unread, "+", "unread", palette.success, "next_needing"),
     ):
         if count:

@@ -84,15 +84,18 @@ def _session_line(desk: Desk, width: int, number: int, state: SessionRuntime, se
         left, right = [span("  › ", palette.accent), span("new session", palette.text + BOLD)], []
     elif second:
         ink = {"waiting": palette.warning, "failed": palette.error}.get(state.status, palette.muted)
+        ink = palette.warning if state.raised else ink
         agent = [span(f"{state.agent} ", palette.info)] if state.is_watched else []
         left = [span("  ≠ " if state.id in desk.clashes else "    ", palette.warning), *agent]
         spend, doing = state.usage.total, marks.last_active(state, desk.now) or marks.activity(state)
-        if not state.is_watched and (state.status != "idle" or state.unread):  # there is room for the words
+        if not state.is_watched and (
+            state.status != "idle" or state.unread or state.raised
+        ):  # there is room for the words
             doing = "setting up" if state.in_turn and set_up_job(state) else marks.activity(state)
         right = [span(short_cost(spend, state.usage.incomplete), palette.muted)] if spend.calls else []
         if width - 3 - width_of([*left, *right]) < min(len(doing), _LEAST_ACTIVITY):
             # Only one of them fits. The mark already says how a session at rest has ended.
-            doing, right = (doing, []) if state.needs_worker or not right else ("", right)
+            doing, right = (doing, []) if state.needs_worker or state.raised or not right else ("", right)
         left.append(span(doing, ink))
     else:
         ink = palette.text + BOLD if is_open or state.unread else palette.text
@@ -116,7 +119,7 @@ def _footer(desk: Desk, width: int) -> Row:
     if roster.filter:
         words = [span("filter ", palette.muted), span(roster.filter, palette.accent)]
         return row(width, words, click=desk.doing("filter"))
-    idle = sum(state.status == "idle" for state in roster.current)
+    idle = sum(state.status == "idle" and not state.raised for state in roster.current)
     counts = [
         f"{word} {count}" for word, count in (("idle", idle), ("history", roster.history_count)) if count
     ]

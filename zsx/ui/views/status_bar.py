@@ -65,7 +65,7 @@ def _counters(desk: Desk) -> list[tuple[int, Item]]:
     if (limit := state.held_by) and not state.requests:
         words = f" limited until {clock_time(limit.resets_at, desk.now)}"
     status = Item(
-        [mark, span(words, mark.style or palette.text)], desk.doing("inbox" if state.requests else "tools")
+        [mark, span(words, mark.style or palette.text)], desk.doing("inbox" if state.attention else "tools")
     )
     counters = [(4, status)]
     if limit and limit.continues and not state.is_watched:
