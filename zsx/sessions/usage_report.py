@@ -1,5 +1,6 @@
 """What was spent, summed and split as `zsx usage` and the charts show it."""
 
+import json
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 from functools import cached_property

@@ -35,6 +35,7 @@ if TYPE_CHECKING:
     from zsx.ui.dialogs.base import Dialog
 
 _FRAME_S = 1 / 20
+_KEY_FIRST_S = 0.02  # what a key has changed is painted before the next frame is begun
 _OTHERS_WORK_S = 0.5  # how often the list is drawn for the steps of sessions that are not open
 _STEPS = (ev.StepStarted, ev.AssistantMessage, ev.UsageRecorded, ev.ToolStarted, ev.ToolResult)
 _DRAFT_SAVE_S = 2
@@ -81,7 +82,7 @@ class ZsxApp(ThemedApp, inherit_bindings=False):
         self.once_painted: Callable[[], object] | None = None
         self.once_settled: Callable[[], object] | None = None  # work that must not delay the first key
         self.crash: BaseException | None = None
-        self._last_frame = self._redrawn_at = self._clock_due = 0.0
+        self._last_frame = self._last_key = self._redrawn_at = self._clock_due = 0.0
         self._clock: Timer | None = None
         self._draft_timer: Timer | None = None
         self._has_left = False  # a timer can still fire then, with no clerk to write for it
@@ -129,6 +130,7 @@ class ZsxApp(ThemedApp, inherit_bindings=False):
         if isinstance(event, events.Key):
             self.app_focus = True
             await keyboard.press(self, event)
+            self._last_key = time.monotonic()
         elif isinstance(event, events.Paste):
             keyboard.paste(self, event.text)
         else:
@@ -139,8 +141,11 @@ class ZsxApp(ThemedApp, inherit_bindings=False):
         self.call_next(self.redraw)
 
     def on_events_waiting(self) -> None:
-        if (wait := self._last_frame + _FRAME_S - time.monotonic()) > 0:
-            self.set_timer(wait, self.take_events)
+        due = max(
+            self._last_frame + _FRAME_S, min(self._last_key + _KEY_FIRST_S, self._last_frame + 2 * _FRAME_S)
+        )
+        if (wait := due - time.monotonic()) > 0:
+            self.set_timer(wait, self.on_events_waiting)
         else:
             self.take_events()
 

@@ -42,6 +42,7 @@ def run_app(sessions: Sessions, launch: Launch) -> str | None:
 
     def settle() -> None:
         gc.freeze()  # start-up makes many objects and no garbage, so the collector was off for it
+        gc.set_threshold(10_000)  # a frame makes thousands of objects, and nearly all go by themselves
         gc.enable()
         watcher.start()
         desk.watch().want_history()

@@ -55,6 +55,13 @@ def row(
     click: OnClick | None = None,
 ) -> Row:
     """`left` gives way to `right`. Each edge keeps a cell of space."""
+    return Row(_spread(width, tuple(left), tuple(right), on), [(0, width, click)] if click else ())
+
+
+@lru_cache(maxsize=256)  # measuring is slow, and most rows of the screen are the same at each redraw
+def _spread(
+    width: int, left: Sequence[Segment], right: Sequence[Segment], on: Style | None
+) -> Sequence[Segment]:
     right = fitted(right, width - 2)
     left = fitted(left, width - 2 - width_of(right) - bool(right))
     gap = " " * max(0, width - 2 - width_of(left) - width_of(right))
@@ -64,7 +71,7 @@ def row(
             each if each.style and each.style.bgcolor else Segment(each.text, (each.style or Style()) + on)
             for each in segments
         ]
-    return Row(segments, [(0, width, click)] if click else ())
+    return segments
 
 
 def line_rows(lines: Iterable["Line"]) -> list[Row]:

@@ -38,6 +38,9 @@ class Editor(TextArea):
         self.replace(text, *self.selection, maintain_selection_offset=False)
 
     def set_text(self, text: str) -> None:
+        if not (text or self.text):  # as at most switches of session, where loading would cost a tenth
+            self.history.clear()
+            return
         self.load_text(terminal_safe(text))
         self.move_cursor(self.document.end)
 
