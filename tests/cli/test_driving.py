@@ -168,6 +168,7 @@ def test_a_far_limit_ends_a_foreground_run_and_holds_a_detached_one(rig):
     rig.script(limit)
     assert rig.json("run", "go", status=3)["limit"]["continues"] is False
     assert rig.json("wait", detached(rig, limit), status=3)["limit"]["continues"] is True
+    assert len(re.findall(r"limited until \w{3} \d\d:\d\d", rig.zsx("ls")[0])) == 2
 
 
 def test_a_run_queues_behind_another_workers_turn_and_prints_only_its_own(rig):

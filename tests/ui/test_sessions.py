@@ -1,6 +1,8 @@
 """Several sessions on one screen."""
 
+import sqlite3
 import threading
+from contextlib import closing
 
 from tests.support.model_steps import Call, Fail, Say
 from tests.ui.driver import NARROW, write_config
@@ -248,3 +250,21 @@ async def test_markup_and_control_codes_in_data_stay_text(start, server):
         await ui.press("escape")
         await ui.send(f"/mode {nasty}")
         await ui.see(f'There is no mode "{nasty}"')
+
+
+async def test_the_app_answers_keys_while_another_program_holds_the_log(start, server, folders):
+    server.script("First.", when="one")
+    server.script("Second.", when="two")
+    async with start() as ui:
+        await ui.send("one")
+        await ui.idle()
+        with closing(sqlite3.connect(folders.database, isolation_level=None)) as other:
+            other.execute("BEGIN IMMEDIATE")
+            await ui.send("/rename patient")
+            await ui.press("ctrl+n")
+            await ui.send("two")
+            await ui.press(*"typed on")
+            await ui.see("Starting the session…", "› typed on")
+        await ui.see("Second.", "patient", "› typed on")
+        await ui.press("ctrl+n")
+        assert ui.draft == ""

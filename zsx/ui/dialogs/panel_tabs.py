@@ -134,8 +134,7 @@ def lessons(panels: "Panels", width: int) -> Page:
         return [(word, getattr(counts, word)) for word in words]
 
     def change(how: Callable[[str], None], lesson: Lesson) -> None:
-        how(lesson.id)
-        panels.app.handlers.count_lessons()
+        panels.app.clerk.do(partial(how, lesson.id), lambda _: panels.app.handlers.count_lessons())
 
     head = [
         counters("lessons", *named("total")),
