@@ -158,7 +158,7 @@ def test_the_session_is_working_again_once_its_subagent_is(rig, every_wait_is_lo
     rig.script(tasks("red"), "Done.")
     rig.start("go")
     rig.server.wait_for_requests(3)
-    assert rig.wait(lambda state: state).status == "working" and rig.events(ev.LimitReached)
+    assert rig.caught_up().status == "working" and rig.events(ev.LimitReached)
     release.set()
     assert rig.settle().outcome == "success"
 

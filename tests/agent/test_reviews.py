@@ -89,7 +89,7 @@ def test_the_session_is_free_during_a_review_and_later_edits_get_the_next(rig):
         rig.script(Call("write", path=name, content=f"in {name}\n"), "Done.")
     rig.start("one")
     rig.server.wait_for_requests(3)
-    assert rig.wait(lambda state: state.active_subagents and state).status == "idle"
+    assert rig.caught_up().status == "idle"
     rig.send(Prompt("two"))
     rig.wait(lambda state: len(state.turn_durations_ms) == 2)
     release.set()

@@ -27,7 +27,7 @@ def test_subagents_run_side_by_side_up_to_the_cap_and_the_rest_queue(rig):
     rig.script(tasks("red", "green", "blue"), "Done.")
     rig.start("go")
     rig.server.wait_for_requests(3)
-    state = rig.wait(lambda state: state)
+    state = rig.caught_up()
     assert statuses(state) == {"red": "running", "green": "running", "blue": "queued"}
     assert state.subagent_queue == 1 and len(rig.requests[1].messages) == 1
     release.set()

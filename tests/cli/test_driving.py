@@ -233,3 +233,22 @@ def test_a_watched_session_can_be_waited_for_but_not_driven(rig):
 def test_wrong_calls(rig, arguments, advice):
     session = rig.start()
     assert advice in rig.zsx(*(session if word == "ID" else word for word in arguments), status=2)[1]
+
+
+def test_wait_returns_on_an_idle_session_whose_job_keeps_the_worker(rig):
+    rig.zsx("send", rig.start(), "--shell", "sleep 300")
+    rig.zsx("rename", rig.session, "written behind the worker's back")
+    assert rig.json("wait", rig.session)["status"] == "idle"
+
+
+def test_a_run_can_be_interrupted_while_the_worker_is_suspended(rig):
+    release = held(rig)
+    run = rig.spawn("run", "two", "--session", rig.session)
+    until(lambda: rig.events(ev.PromptQueued))
+    os.kill(worker := rig.json("show", rig.session)["worker_pid"], signal.SIGSTOP)
+    run.send_signal(signal.SIGINT)
+    assert run.wait() == 130
+    os.kill(worker, signal.SIGCONT)
+    until(lambda: rig.events(ev.PromptUnqueued))
+    release.set()
+    assert (rig.zsx("wait", rig.session)[0], rig.outcomes()) == ("One.\n", ["success"])

@@ -145,3 +145,17 @@ def test_a_prompt_that_the_worker_refuses_comes_back_into_the_draft(auto, monkey
     terminal.type("keep these words\r")
     terminal.see("LATE_KEY was not set where")
     terminal.see("› keep these words")
+
+
+def test_quitting_keeps_a_prompt_that_a_suspended_worker_has_not_taken(auto):
+    auto.zsx("send", auto.start(), "--shell", "sleep 300")
+    impatient = "import zsx.sessions.workers.links as links; links._SENDING_PATIENCE_S = 0"
+    terminal = auto.defer(Terminal(auto.project, "open", auto.session, prelude=impatient))
+    terminal.see("jobs 1")
+    os.kill(holder(auto.folders, auto.session), signal.SIGSTOP)
+    auto.script("Heard late.")
+    terminal.type("keep me\r")
+    terminal.see("sending: keep me")
+    terminal.type(CTRL_Q + "y")
+    assert terminal.exit_status() == 0 and b"kept as its draft" in terminal.output
+    assert auto.sessions.log.drafts() == {auto.session: "keep me"}

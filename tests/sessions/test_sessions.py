@@ -117,7 +117,7 @@ def test_a_board_that_opens_late_ignores_the_tokens_of_finished_replies(rig):
     rig.start("go")
     until(lambda: rig.events(ev.RequestOpened))
     rig.board = Board(rig.sessions)
-    assert rig.wait(lambda state: state).live.reply is None
+    assert rig.caught_up().live.reply is None
 
 
 def test_renaming_mid_stream_loses_no_token(rig):

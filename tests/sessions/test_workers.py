@@ -251,3 +251,30 @@ def test_lines_come_whole_however_they_are_cut(pieces):
     lines = wire.Lines()
     found = [line for piece in pieces for line in lines.feed(piece)]
     assert [*found, bytes(lines.unfinished)] == b"".join(pieces).split(b"\n")
+
+
+def test_a_prompt_does_not_overtake_the_queue_that_a_foreground_run_hands_over(rig):
+    release = threading.Event()
+    rig.script(Say("One.", hold=release), "Two.", "Three.")
+    run = rig.spawn("run", "one")
+    rig.server.wait_for_requests(1)
+    rig.sessions.send(rig.adopt(), Prompt("two")).wait()
+    release.set()
+    until(rig.outcomes)
+    rig.send(Prompt("three"))
+    until(lambda: len(rig.outcomes()) == 3)
+    assert [message.text for message in rig.events(ev.UserMessage)] == [
+        "one",
+        "two",
+        "three",
+    ] and run.wait() == 0
+
+
+def test_workers_that_have_left_cost_a_client_no_descriptor(rig):
+    counts = []
+    for _ in range(3):
+        rig.start()
+        rig.turn("go", "Done.")
+        until(lambda: not rig.server._connections)
+        counts.append(psutil.Process().num_fds())
+    assert counts[2] <= counts[0]

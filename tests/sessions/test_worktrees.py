@@ -263,3 +263,12 @@ def test_one_whose_repository_is_gone_stays_until_the_user_deletes_it(rig, proje
     shutil.rmtree(tree)
     remove_worktree(rig.sessions, plan_removal(rig.sessions, rig.session))
     assert all_made(rig.folders) == []
+
+
+def test_a_repository_deep_in_an_ignored_folder_is_work(rig):
+    nested = start(rig) / "build/deps/library"
+    nested.mkdir(parents=True)
+    commit(nested, {"unpushed": "work\n"})
+    assert "build/deps/library/" in [
+        file.path for file in plan_removal(rig.sessions, rig.session).risks.files
+    ]

@@ -99,6 +99,11 @@ class Rig:
 
         return until(look)
 
+    def caught_up(self):
+        """The board's state, once it has heard of all that is in the log now."""
+        head = self.sessions.runtime(self.session).seq
+        return self.wait(lambda state: state.seq >= head and state)
+
     def settle(self):
         until(lambda: not self.sessions.workers.is_linked(self.session))
         return self.wait(lambda state: state)

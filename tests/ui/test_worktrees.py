@@ -73,3 +73,18 @@ async def test_the_key_says_so_where_there_is_no_repository(start):
         await ui.send("/worktree ..")
         await ui.see("needs a git repository")
         assert ui.desk.blank.worktree is None
+
+
+async def test_quitting_while_a_worktree_fails_to_be_made_keeps_the_prompt(start, project, folders):
+    hook = project / ".git/hooks/post-checkout"
+    hook.parent.mkdir(exist_ok=True)
+    hook.write_text(f"#!/bin/sh\ncd {project}; {WAIT_FOR_GO}; exit 1\n")
+    hook.chmod(0o755)
+    async with start() as ui:
+        await ui.press("f8")
+        await ui.send("Tidy")
+        await ui.see("Making the worktree")
+        ui.app.exit()
+        (project / "go").touch()
+    async with start() as ui:
+        assert ui.draft == "Tidy"

@@ -47,6 +47,7 @@ class NativeSession:
         self._may_go_on = False  # false after a turn that was stopped: the user decides what comes next
         self._takes_prompts = True
         self._has_queued = False
+        self._prompt = ""  # the one that began the latest turn
         self._is_stopped_by_user = False
         self.is_closing = False
 
@@ -83,8 +84,9 @@ class NativeSession:
                 self._may_go_on |= bool(self._state.queue)
             case cmd.Unqueue() | cmd.SetMode() | cmd.SetModel():
                 record(*filter(None, [cmd.as_event(command)]))
-            case cmd.Interrupt():
-                self._interrupt()
+            case cmd.Interrupt(prompt):
+                if prompt in ("", self._prompt):
+                    self._interrupt()
             case cmd.Answer():
                 self._scope.requests.answer(command)
             case cmd.RunShell(line):
@@ -127,7 +129,7 @@ class NativeSession:
     def _take_prompt(self, prompt: cmd.Prompt) -> None:
         self._reload_settings()
         self._scope.require_key()
-        if self._turn or not self._takes_prompts:
+        if self._turn or not self._takes_prompts or (self._may_go_on and self._state.queue):
             queued = ev.PromptQueued(prompt.id or new_id("q"), prompt.text, prompt.terms)
             self._journal.record(queued, durable=True)
             self._has_queued = True
@@ -151,7 +153,7 @@ class NativeSession:
         self._journal.record(ev.TurnStarted(prompt or None), *message, durable=True)
         if terms:
             self._scope.start_budget(terms)
-            self._takes_prompts = self._outlasts_turn
+            self._prompt, self._takes_prompts = prompt, self._outlasts_turn
         self._may_go_on = False
         self._turn = asyncio.create_task(self._run_turn())
         self._turn.add_done_callback(self._end_turn)

@@ -3,6 +3,8 @@
 import select
 import signal
 import sys
+import time
+from math import inf
 from typing import Literal
 
 from zsx.cli.browsing import tool_line
@@ -27,6 +29,7 @@ CHOICES: dict[str, Choice] = {
     "always": "always",
 }
 _LOOK_EVERY_S = 0.05
+_STOPPING_S = 4
 _OF_THE_CALL = (ev.SessionStarted, ev.ModeChanged, ev.ModelChanged)
 
 
@@ -41,6 +44,7 @@ class Attendant:
         self._seq = 0  # the last event of this prompt's
         self._narrator = _Narrator()
         self._claims = Claims(sessions.folders)
+        self._is_withdrawn = False
         self.stopping = False
 
     def attend(self, prompt: cmd.Prompt, after: int) -> int:
@@ -56,7 +60,7 @@ class Attendant:
             self._presence.close()
 
     def _follow(self, prompt: cmd.Prompt, after: int) -> int:
-        sessions, tail, is_told = self._sessions, Tail(self._sessions, self._session, after), False
+        sessions, tail = self._sessions, Tail(self._sessions, self._session, after)
         for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
             if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:  # as under nohup
                 signal.signal(number, lambda *_: setattr(self, "stopping", True))
@@ -64,13 +68,14 @@ class Attendant:
         delivery = sessions.send(self._session, prompt)
         assert isinstance(delivery.command, cmd.Prompt)
         self._prompt = delivery.command
-        while not (self.stopping or delivery.is_over.wait(_LOOK_EVERY_S)):
-            pass
-        self._seq = taken_at = delivery.wait()
-        while True:
-            if self.stopping and not is_told:
-                is_told = True
+        self._seq, taken_at, give_up_at = after, None, inf
+        while time.monotonic() < give_up_at:
+            if self.stopping and give_up_at == inf:
+                give_up_at = time.monotonic() + _STOPPING_S
                 self._stop()
+            if taken_at is None:
+                taken_at = delivery.wait() if delivery.is_over.wait(_LOOK_EVERY_S) else None
+                continue
             is_hosted = sessions.hosts(self._session)
             for item in tail.take(_LOOK_EVERY_S):
                 if not isinstance(item, Resting):
@@ -80,16 +85,20 @@ class Attendant:
                         return self._left_queued()
                     if item.is_gone or not is_hosted:
                         self._stage = "after"
-            if (self._stage == "after" and not is_hosted) or (is_told and self._stage == "before"):
-                return self._seq
+            if self._is_withdrawn:
+                return self._left_queued()
+            if self._stage == "after" and not is_hosted:
+                break
+        return self._seq
 
     def _stop(self) -> None:
+        """A worker that is suspended finds these in its socket when it goes on."""
         if self._sessions.hosts(self._session):
             self._sessions.workers.stop_hosting()
-        elif self._stage == "before":
+            return
+        if self._stage == "before":
             self._sessions.send(self._session, cmd.Unqueue(self._prompt.id))
-        elif self._stage == "during":
-            self._sessions.send(self._session, cmd.Interrupt())
+        self._sessions.send(self._session, cmd.Interrupt(self._prompt.id))
 
     def _left_queued(self) -> int:
         if not self.stopping:
@@ -108,6 +117,8 @@ class Attendant:
                 earlier.close()
             case ev.TurnStarted(str()) if self._stage == "during":
                 self._stage = "after"
+            case ev.PromptUnqueued(id) if id == mine:
+                self._is_withdrawn = self._stage == "before"
             case ev.PromptQueued(id) if id == mine:
                 self._presence.close()  # the turn before it is not shown here
                 note("The session is at work. The prompt is queued, and runs next.")

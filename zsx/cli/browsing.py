@@ -108,7 +108,7 @@ def show_session(prefix: str, at: int | None, as_json: bool) -> None:
 
 def say_detail(sessions: Sessions, state: SessionRuntime, clashes: Sequence[Clash] = ()) -> None:
     worker = holder(sessions.folders, state.owner or state.id) if state.needs_worker else None
-    say_json(views.detail(state, sessions.records(state), clashes) | {"worker_pid": worker or None})
+    say_json(views.detail(state, sessions.records(state), clashes) | {"worker_pid": worker})
 
 
 def _clashes(sessions: Sessions, state: SessionRuntime) -> list[Clash]:

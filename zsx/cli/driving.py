@@ -14,6 +14,7 @@ from zsx.core.values import Mode, Outcome
 from zsx.sessions import views
 from zsx.sessions.following import wait_for_rest
 from zsx.sessions.host import MAX_PROMPT_CHARACTERS, Sessions, check_prompt, refuse_watched
+from zsx.sessions.workers.links import STOPPING_PATIENCE_S
 
 _EXIT_STATUS: dict[Outcome | None, int] = {
     None: 0,
@@ -23,7 +24,6 @@ _EXIT_STATUS: dict[Outcome | None, int] = {
     "loop_detected": 3,
     "cancelled": 130,
 }
-_STOPPING_PATIENCE_S = 15
 
 
 class Message(NamedTuple):
@@ -95,7 +95,7 @@ def stop_session(prefix: str, jobs_too: bool, queue_too: bool, as_json: bool) ->
             sessions.shut_down([state.id])
         else:
             sessions.send(state.id, cmd.Interrupt()).wait()
-        if not wait_for_rest(sessions, state.id, _STOPPING_PATIENCE_S, until_turn_ends=True):
+        if not wait_for_rest(sessions, state.id, STOPPING_PATIENCE_S, until_turn_ends=True):
             raise ZsxError(f"It has not stopped yet. `zsx stop {state.id[:8]} --jobs` ends its worker.")
         after = sessions.runtime(state.id)
         was_running = state.in_turn or state.active_subagents or (jobs_too and state.running_jobs)

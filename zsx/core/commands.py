@@ -34,6 +34,8 @@ class Unqueue(_Command, frozen=True, tag="unqueue"):
 class Interrupt(_Command, frozen=True, tag="interrupt"):
     """Stop the turn and every subagent. Jobs go on."""
 
+    prompt: str = ""  # only if the work is that prompt's
+
 
 class Answer(_Command, frozen=True, tag="answer"):
     """`text` is the reply to a question, or what to do instead of a denied call."""

@@ -70,10 +70,10 @@ def wait_for_rest(
         for item in tail.take(_LOOK_ANYWAY_S):
             if not isinstance(item, Resting):
                 apply(state, item)
-            elif (item.is_gone or not until_turn_ends) and (state.owner or item.seq >= state.seq):
+            elif item.is_gone or not until_turn_ends:
                 return True
-        if time.monotonic() > deadline and state.status in ("working", "limited") and not is_done():
-            return False
+        if time.monotonic() > deadline:
+            return is_done() or state.status not in ("working", "limited")
     return True
 
 

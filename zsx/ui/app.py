@@ -17,6 +17,7 @@ from zsx.core import commands as cmd
 from zsx.core import events as ev
 from zsx.core.errors import UsageError, ZsxError
 from zsx.sessions.board import Frame
+from zsx.sessions.event_queue import Undelivered
 from zsx.store.log import now_ms
 from zsx.ui import keyboard, main_screen
 from zsx.ui.canvas import Canvas
@@ -32,6 +33,7 @@ from zsx.ui.themed_app import ThemedApp
 from zsx.ui.transcript.view import TranscriptView
 
 if TYPE_CHECKING:
+    from zsx.sessions.workers.delivery import Delivery
     from zsx.ui.dialogs.base import Dialog
 
 _FRAME_S = 1 / 20
@@ -116,14 +118,21 @@ class ZsxApp(ThemedApp, inherit_bindings=False):
     def on_unmount(self) -> None:
         self.desk.sessions.queue.on_first = lambda: None
         self.herald.close()
-        self._save_drafts()
         self._has_left = True
+        self.composer.close()
+        self.clerk.do_quietly(self.composer.saving_drafts())
         self.clerk.finish()
-        if unsent := self.desk.sessions.workers.finish_sending():
-            for delivery in unsent:
-                self._take_back(delivery.session, delivery.command)
-            with suppress(ZsxError):
-                self.composer.saving_drafts()()
+        sessions = self.desk.sessions
+        self.desk.unanswered = sessions.workers.finish_sending()
+        refused = [item for item in sessions.queue.drain() if isinstance(item, Undelivered)]
+        unsent: list[Undelivered | Delivery] = [*refused, *self.desk.unanswered]
+        for each in unsent:
+            if isinstance(each.command, cmd.Prompt | cmd.RunShell):
+                self._take_back(each.session, each.command)
+        if unstarted := self.handlers.unstarted:
+            self.composer.take_back(*unstarted)
+        with suppress(ZsxError):
+            self.composer.saving_drafts()()
 
     async def on_event(self, event: events.Event) -> None:
         self.herald.hear(event)

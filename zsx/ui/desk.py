@@ -20,6 +20,7 @@ from zsx.ui.roster import Roster
 
 if TYPE_CHECKING:
     from zsx.sessions.watching.monitor import Monitor
+    from zsx.sessions.workers.delivery import Delivery
 
 # The blank session's worktree. The real one is named after the first prompt.
 WORKTREE_TO_BE = Worktree("", "", "", "")
@@ -62,6 +63,7 @@ class Desk:
         self.settings_problem: str | None = None  # shown until the file is mended
         self.doing_slowly = ""  # what the clerk is taking long over
         self.stopped_on_exit: list[str] = []
+        self.unanswered: list[Delivery] = []  # when the app left
         self.answered: set[str] = set()  # requests and calls whose answer is still on its way
         # The app puts its own in, so that what is drawn can be clicked.
         self.perform: Callable[..., None] = lambda *_: None

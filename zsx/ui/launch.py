@@ -10,6 +10,7 @@ from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from zsx.config.themes import configured_theme
+from zsx.core.commands import starts_work
 from zsx.core.errors import ZsxError
 from zsx.core.figures import plural
 from zsx.sessions.host import Sessions
@@ -64,12 +65,16 @@ def run_app(sessions: Sessions, launch: Launch) -> str | None:
 
 def _say_what_goes_on(desk: Desk) -> None:
     going_on = {state.id for state in desk.running() if not desk.sessions.hosts(state.id)}
+    lines = [
+        f"Session {session[:8]} has not taken your prompt. It may yet; the text is kept as its draft."
+        for session in {each.session for each in desk.unanswered if starts_work(each.command)}
+    ]
     if count := len(going_on.difference(desk.stopped_on_exit)):
-        words = (
-            f"{plural(count, 'session')} still running. `zsx` comes back, and `zsx stop --all` stops them.\n"
+        lines.append(
+            f"{plural(count, 'session')} still running. `zsx` comes back; `zsx stop --all` ends all."
         )
-        with suppress(OSError):  # the terminal may have hung up
-            os.write(2, words.encode())
+    with suppress(OSError):  # the terminal may have hung up
+        os.write(2, "".join(f"{line}\n" for line in lines).encode())
 
 
 async def _run(app: "ZsxApp") -> None:

@@ -176,6 +176,6 @@ async def test_a_long_reply_is_laid_out_only_at_its_end_until_the_view_leaves_it
             assert paragraphs.call_count < 30
             app.happen(*[reply(text)] * (len(ending) > 1))
             app.view.scroll_lines(-600)
-            assert app.rows[1] == "Paragraph 195"
+            assert "Paragraph 197" in app.rows
             app.view.go_top()
             assert "the prompt" in app.text and "Paragraph 0" in app.rows

@@ -12,15 +12,14 @@ import msgspec
 
 from zsx.config.endpoints import key_variables
 from zsx.config.settings import Notify, Settings
-from zsx.core.text import one_line, terminal_safe
+from zsx.core.text import terminal_safe
+from zsx.sessions.children import last_words, own_environment
 from zsx.sessions.notices import desktop, tmux
 from zsx.sessions.notices.due import Notice
 
 Write = Callable[[str], object]
 COMMAND_TIMEOUT_S = 60
 _NOTIFIER_TIMEOUT_S = 5
-_STDERR_READ = 2000
-_OF_A_TOOL = {"ZSX_SESSION", "ZSX_JOB"}  # `zsx answer` would take the command for an agent's
 
 
 class Reach(NamedTuple):
@@ -47,8 +46,8 @@ def send(notice: Notice, settings: Settings, terminal: Write | None = None) -> l
     route, write = reach(notify, terminal)
     if notify.bell and (ring := terminal or write):  # rung in a pane, it also flags the pane's window
         ring("\a")
-    hidden = key_variables(settings) | _OF_A_TOOL
-    environment = {name: value for name, value in os.environ.items() if name not in hidden}
+    hidden = key_variables(settings)
+    environment = {name: value for name, value in own_environment().items() if name not in hidden}
     if route == "system":
         command = desktop.notifier_command(notice)
         if problem := _run(command, b"", environment, _NOTIFIER_TIMEOUT_S):
@@ -93,8 +92,7 @@ def _run(command: list[str], data: bytes, environment: dict[str, str], timeout_s
                     os.killpg(process.pid, signal.SIGKILL)
                 process.wait()
                 return f"was stopped after {timeout_s:g} s"
-            stderr.seek(max(0, stderr.seek(0, os.SEEK_END) - _STDERR_READ))
-            said = one_line(stderr.read().decode(errors="replace").strip().rpartition("\n")[2], 200)
+            said = last_words(stderr)
     except (OSError, ValueError) as error:
         return f"could not start ({getattr(error, 'strerror', error)})"
-    return f"exited with status {status}" + (f" ({said})" if said else "")
+    return f"exited with status {status}{said}"

@@ -8,6 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from zsx.config.folders import Folders
+from zsx.sessions.workers.locks import is_held
 
 APP = "app"
 _KEPT_S = 7 * 24 * 3600
@@ -45,7 +46,7 @@ class Claims:
         return Presence(path, descriptor)
 
     def is_present(self, name: str) -> bool:
-        return any(map(_is_held, self._present.glob(f"{name}.*")))
+        return any(map(is_held, self._present.glob(f"{name}.*")))
 
     def leave_failure(self, problem: str) -> None:
         """For the next app to show."""
@@ -75,7 +76,7 @@ class Claims:
         with suppress(OSError):
             os.close(self._create(self._folder / f"pruned-{int(now) // 86400}"))
             for path in (*self._folder.iterdir(), *self._present.iterdir()):
-                if path.is_file() and now - path.stat().st_mtime > _KEPT_S and not _is_held(path):
+                if path.is_file() and now - path.stat().st_mtime > _KEPT_S and not is_held(path):
                     path.unlink()
 
 
@@ -89,13 +90,3 @@ class Presence:
             with suppress(OSError):
                 self._path.unlink()
             os.close(descriptor)
-
-
-def _is_held(path: Path) -> bool:
-    """It asks for a shared lock, so that two who ask at once do not take each other for the holder."""
-    try:
-        with path.open("rb") as file:
-            fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
-    except OSError as error:
-        return isinstance(error, BlockingIOError)
-    return False

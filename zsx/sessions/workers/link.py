@@ -11,7 +11,7 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 from itertools import count
-from typing import TYPE_CHECKING
+from typing import IO, TYPE_CHECKING
 
 import msgspec
 
@@ -20,6 +20,7 @@ from zsx.config.folders import Folders
 from zsx.core import commands as cmd
 from zsx.core import events as ev
 from zsx.core.errors import Refusal, UsageError, ZsxError, explained
+from zsx.sessions.children import last_words
 from zsx.sessions.event_queue import Moved, QueueItem, Resting, Trouble, Undelivered
 from zsx.sessions.workers import wire
 from zsx.sessions.workers.delivery import Delivery
@@ -54,6 +55,7 @@ class Link:
         self._written = 0  # the last id that this connection was given
         self._greeting: wire.Hello | None = None
         self._has_left = False
+        self._stderr: IO[bytes] | None = None  # of the process that it last started
         self._is_on_screen = self._said_on_screen = False
         self._thread = threading.Thread(target=self._run, name=f"zsx-link-{session}", daemon=True)
 
@@ -108,6 +110,7 @@ class Link:
             self._refuse_all(ZsxError(explained(error)))
             self._put(Resting(self._session, 0, True, explained(error)))
         finally:
+            self._keep_stderr(None)
             with self._mutex:
                 self._is_over = True
                 self._bell.close()
@@ -169,11 +172,16 @@ class Link:
             raise ZsxError(f"Cannot reach a socket in {self._folders.locks}. Set ZSX_HOME to a local folder.")
         try:
             self._write(connection)
-            self._starter.start(seat)
+            self._keep_stderr(self._starter.start(seat))
         except BaseException:
             connection.close()
             raise
         return connection
+
+    def _keep_stderr(self, stderr: IO[bytes] | None) -> None:
+        if self._stderr:
+            self._stderr.close()
+        self._stderr = stderr
 
     def _converse(self, connection: socket.socket) -> None:
         lines, poll = wire.Lines(), select.poll()
@@ -245,7 +253,7 @@ class Link:
                     id, ZsxError("The worker died, and may have started the command. See `zsx jobs`.")
                 )
             elif delivery.tries == _MOST_TRIES:
-                self._settle(id, self._starter.failure(self._session))
+                self._settle(id, _keeps_dying(self._stderr))
 
     def _refuse_all(self, error: ZsxError) -> bool:
         with self._mutex:
@@ -271,6 +279,13 @@ def unreachable(folders: Folders, session: str) -> ZsxError:
     pid = holder(folders, session)
     who, fix = (f"Process {pid}", f"end it with `kill {pid}`") if pid else ("Another process", "end it")
     return ZsxError(f"{who} holds session {session[:8]} and does not answer. Try again, or {fix}.")
+
+
+def _keeps_dying(stderr: IO[bytes] | None) -> ZsxError:
+    return ZsxError(
+        f"The session's worker keeps dying{last_words(stderr) if stderr else ''}."
+        " Start zsx again, or try `zsx --no-detach`; `zsx doctor` may say more."
+    )
 
 
 def _other_version(session: str, worker: wire.Hello) -> ZsxError:

@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from zsx.agent.options import WorkerOptions
 from zsx.config.folders import Folders
 from zsx.core.commands import Command, Shutdown
+from zsx.core.errors import ZsxError
 from zsx.sessions.event_queue import QueueItem
 from zsx.sessions.workers.delivery import Delivery
 from zsx.sessions.workers.link import Link, unreachable
@@ -16,7 +17,8 @@ from zsx.sessions.workers.starting import Starter
 from zsx.store.log import Log
 
 _SENDING_PATIENCE_S = 5
-_STOPPING_PATIENCE_S = 15
+STOPPING_PATIENCE_S = 15
+_TRIES_FOR_LOCK = 25
 
 
 class Links:
@@ -27,6 +29,7 @@ class Links:
         self._starter = Starter(options)
         self._links: dict[str, Link] = {}
         self._on_screen = ""
+        self._leave_by = 0.0
         self._mutex = threading.Lock()
 
     def send(self, session: str, command: Command) -> Delivery:
@@ -63,20 +66,23 @@ class Links:
         return [each.command for each in link.waiting] if (link := self._links.get(session)) else []
 
     def finish_sending(self) -> list[Delivery]:
-        """Gives those that no worker has taken in time."""
-        deadline = time.monotonic() + _SENDING_PATIENCE_S
+        """Before leaving. Gives those that no worker has taken in time."""
+        deadline = self._leave_by = self._leave_by or time.monotonic() + _SENDING_PATIENCE_S
         waiting = [delivery for link in list(self._links.values()) for delivery in link.waiting]
-        return [each for each in waiting if not each.is_over.wait(deadline - time.monotonic()) or each.error]
+        return [each for each in waiting if not each.is_over.wait(deadline - time.monotonic())]
 
     @contextmanager
     def stopped(self, session: str) -> Iterator[None]:
         """Stop the session's worker and jobs, and hold its lock so that no other starts."""
-        deadline = time.monotonic() + _STOPPING_PATIENCE_S
-        self.send(session, Shutdown()).wait()
-        while (lock := try_lock(self._folders, session)) is None:
+        deadline, lock = time.monotonic() + STOPPING_PATIENCE_S, None
+        while lock is None:
             if time.monotonic() > deadline:
                 raise unreachable(self._folders, session)
-            time.sleep(0.01)
+            self.send(session, Shutdown()).wait()  # again if another client's prompt has started the next
+            for _ in range(_TRIES_FOR_LOCK):
+                if lock := try_lock(self._folders, session):
+                    break
+                time.sleep(0.01)
         try:
             yield
         finally:
@@ -90,6 +96,11 @@ class Links:
             link.close()
 
     def _new_link(self, session: str) -> Link:
-        link = self._links[session] = Link(session, self._folders, self._log, self._put, self._starter)
+        try:
+            link = self._links[session] = Link(session, self._folders, self._log, self._put, self._starter)
+        except OSError as error:
+            raise ZsxError(
+                f"Cannot reach the session's worker: {error.strerror}. Raise `ulimit -n`."
+            ) from error
         link.set_on_screen(session == self._on_screen)
         return link

@@ -51,19 +51,23 @@ def try_lock(folders: Folders, session: str) -> SessionLock | None:
     return lock
 
 
-def holder(folders: Folders, session: str) -> int | None:
-    """The process that holds the lock, or 0 when it has not said."""
+def is_held(path: Path) -> bool:
+    """It asks for a shared lock, so that two who ask at once do not take each other for the holder."""
     try:
-        with lock_file(folders, session).open("rb") as file:
-            try:
-                fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
-            except BlockingIOError:
-                signature = file.read(10).strip()
-                return int(signature) if signature.isdigit() else 0
-    except OSError:
-        pass
-    return None
+        with path.open("rb") as file:
+            fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
+    except OSError as error:
+        return isinstance(error, BlockingIOError)
+    return False
 
 
 def is_locked(folders: Folders, session: str) -> bool:
-    return holder(folders, session) is not None
+    return is_held(lock_file(folders, session))
+
+
+def holder(folders: Folders, session: str) -> int | None:
+    """The process that holds the lock, if one does and has said so."""
+    with suppress(OSError, ValueError):
+        if is_locked(folders, session):
+            return int(lock_file(folders, session).read_bytes())
+    return None

@@ -4,7 +4,6 @@ Whoever starts a worker takes the seat first and hands it on. So no two start, a
 connect and send while the process is still loading.
 """
 
-import os
 import socket
 import sys
 from contextlib import suppress
@@ -12,10 +11,9 @@ from typing import IO, NamedTuple
 
 from zsx.config.folders import Folders
 from zsx.core.errors import ZsxError
+from zsx.sessions.children import own_environment
 from zsx.sessions.workers.locks import SessionLock
 from zsx.sessions.workers.sockets import listen, socket_file
-
-_NOT_INHERITED = ("ZSX_SESSION", "ZSX_JOB")  # a worker that a tool starts is no part of that tool's job
 
 
 class Seat(NamedTuple):
@@ -50,7 +48,7 @@ class Seat(NamedTuple):
                 stdin=subprocess.DEVNULL,
                 stdout=subprocess.DEVNULL,
                 stderr=stderr or subprocess.DEVNULL,
-                env={name: value for name, value in os.environ.items() if name not in _NOT_INHERITED},
+                env=own_environment(),
                 pass_fds=descriptors,
                 start_new_session=True,
             )

@@ -119,10 +119,13 @@ def _add_files(risks: Risks, checkout: Path, prefix: str, repositories: dict[Pat
     options = ("--untracked-files=all", "--ignored=matching", "--ignore-submodules=dirty", "--no-renames")
     for entry in _entries(checkout, "status", "--porcelain", *options):
         code, name = entry[:2], entry[3:]
-        if code == "!!" and not os.path.lexists(checkout / name / ".git"):
-            risks.ignored.append(prefix + name)
-        else:
+        if code != "!!":
             add(name, _state(code))
+            continue
+        nested = [f"{folder.relative_to(checkout)}/" for folder in _checkouts_in(checkout / name)]
+        risks.ignored += [] if name in nested else [prefix + name]
+        for each in nested:
+            add(each, _state(code))
     for entry in _entries(checkout, "ls-files", "-v", "--stage"):
         facts, _, name = entry.partition("\t")
         tag, mode, blob, _ = facts.split()
@@ -134,6 +137,14 @@ def _add_files(risks: Risks, checkout: Path, prefix: str, repositories: dict[Pat
                 add(f"{name}/", "untracked")
         elif (tag.islower() or tag == "S") and _differs(checkout, name, blob):  # git was told not to look
             add(name, "modified")
+
+
+def _checkouts_in(ignored: Path) -> Iterator[Path]:
+    """git does not look into an ignored folder, but a repository in one may hold work."""
+    for folder, inner, files in () if ignored.is_symlink() else os.walk(ignored):
+        if ".git" in inner or ".git" in files:
+            inner.clear()
+            yield Path(folder)
 
 
 def _differs(checkout: Path, name: str, blob: str) -> bool:

@@ -68,6 +68,11 @@ class Composer:
         if key == self._key:
             self.set_text(self._drafts[key])
 
+    def close(self) -> None:
+        """The editor has left the screen, and must not be touched."""
+        self._put_away()
+        self._key = None
+
     def saving_drafts(self) -> Callable[[], None]:
         """The work of saving them as they now stand, for another thread."""
         self._put_away()

@@ -18,7 +18,7 @@ _COMMAND = re.compile(r"/([\w-]+)(?:\s+(.*))?", re.DOTALL)
 
 
 class WritingHandlers(HandlerBase):
-    _is_starting = False
+    unstarted: tuple[str, str] | None = None  # the draft's key and text, until its new session is shown
 
     def do_send(self) -> None:
         desk, composer = self.desk, self.app.composer
@@ -58,7 +58,7 @@ class WritingHandlers(HandlerBase):
 
     def _start_session(self, command: cmd.Command, title: str) -> None:
         app, desk, blank = self.app, self.desk, copy(self.desk.blank)
-        if self._is_starting:
+        if self.unstarted:
             raise UsageError("The session is still being made. Send this in a moment.")
         key, text = draft_key(blank), app.composer.text
 
@@ -75,10 +75,11 @@ class WritingHandlers(HandlerBase):
                 desk.sessions.send(session, command)
             except ZsxError as error:
                 return error
+            self.unstarted = key, ""  # there is nothing left to give back
             return session
 
         def started(session: str | ZsxError) -> None:
-            self._is_starting = False
+            self.unstarted = None
             if isinstance(session, ZsxError):
                 app.composer.take_back(key, text)
                 raise session
@@ -90,7 +91,7 @@ class WritingHandlers(HandlerBase):
                 app.composer.move_draft(key, session)
                 app.show(session)
 
-        self._is_starting = True
+        self.unstarted = key, text
         app.composer.sent()
         app.clerk.do(start, started, "Making the worktree" if blank.worktree else "Starting the session")
 
