@@ -99,7 +99,7 @@ class Bench:
     def waking(self) -> None:
         session = self.zsx("run", "quick", "--detach").strip()
         self.zsx("wait", session)
-        delays = []
+        shown, asked = [], []
         with App([ZSX, "open", session], self.environment) as app:
             app.wait_for("Reply2.")
             for number in range(2, 12):
@@ -108,12 +108,12 @@ class Bench:
                 Model.asked.clear()
                 start = app.age
                 app.send("\r")
+                shown.append((app.wait_for("working") - start) * 1000)
                 Model.asked.wait()
-                delays.append(app.age - start)
+                asked.append((app.age - start) * 1000)
                 app.wait_for(f"Reply{2 * number}.")
-        print(
-            f"Enter to the model's request, with no worker: {median(delays):.2f} s, at worst {max(delays):.2f}"
-        )
+        print(f"With no worker, Enter to the turn on screen, ms: {spread(shown)}")
+        print(f"With no worker, Enter to the model's request, ms: {spread(asked)}")
 
     def one_worker(self) -> None:
         session = self.zsx("run", "alone", "--detach").strip()

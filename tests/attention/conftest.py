@@ -46,7 +46,8 @@ def all_quiet(folders):
         with suppress(psutil.Error):
             return str(folders.data) in process.cmdline()
 
-    return lambda: until(lambda: not any(map(is_ours, psutil.process_iter())))
+    # Two looks, as one misses a process that forks and exits meanwhile.
+    return lambda: until(lambda: not any(is_ours(each) for _ in range(2) for each in psutil.process_iter()))
 
 
 @pytest.fixture

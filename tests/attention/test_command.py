@@ -88,7 +88,7 @@ async def test_one_key_goes_round_by_urgency(rig, folders, project):
     rig.sessions.set_attention(calling, ev.AttentionRaised("help", "Look"))
     async with running(folders, project) as ui:
         visited = []
-        for _ in range(9):
+        for _ in range(7):
             await ui.press("ctrl+right_square_bracket")
             visited.append(ui.desk.session.id)
-    assert visited == [asking, calling, failed, asking, calling, done, asking, calling, asking]
+    assert visited == [asking, calling, failed, done, asking, calling, asking]

@@ -118,6 +118,7 @@ def test_hooks_announce_a_watched_session(rig, heard, folders, all_quiet):
         hooks.fire("PostToolUse", session_id=claude.id)
         hooks.fire("Stop", session_id=claude.id)  # before the transcript says so
         claude.result("c1").reply("Done.").set_status("idle")
+        heard.wait(2)
         all_quiet()
     assert heard.events == ["request", "finished"]
 

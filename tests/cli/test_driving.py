@@ -247,8 +247,19 @@ def test_a_run_can_be_interrupted_while_the_worker_is_suspended(rig):
     until(lambda: rig.events(ev.PromptQueued))
     os.kill(worker := rig.json("show", rig.session)["worker_pid"], signal.SIGSTOP)
     run.send_signal(signal.SIGINT)
+    assert f"kill -CONT {worker}" in rig.zsx("send", rig.session, "--mode", "plan", status=1)[1]
     assert run.wait() == 130
     os.kill(worker, signal.SIGCONT)
     until(lambda: rig.events(ev.PromptUnqueued))
     release.set()
     assert (rig.zsx("wait", rig.session)[0], rig.outcomes()) == ("One.\n", ["success"])
+
+
+def test_what_was_queued_behind_a_stopped_turn_does_not_run_after_the_correction(rig):
+    held(rig, "Corrected.", "Released.")
+    rig.zsx("send", rig.session, "delete the tests")
+    assert "Held back: 1 queued prompt" in rig.zsx("stop", rig.session)[1]
+    assert "Held back" in rig.zsx("send", rig.session, "do not")[1]
+    assert rig.zsx("wait", rig.session)[0] == "Corrected.\n" and len(rig.requests) == 2
+    rig.zsx("send", rig.session, "--steer")
+    assert rig.zsx("wait", rig.session)[0] == "Released.\n"

@@ -43,7 +43,7 @@ async def test_another_sessions_job_is_followed_killed_and_visited(start, projec
         job = await start_job(ui, f"{WAIT_FOR_GO}; echo [bold]$((6*7))[/]; {listener(project)}")
         await ui.see("1 running", "project/other", "No output yet.")
         (project / "go").touch()
-        await ui.see("[bold]42[/]", f"listening on :{port_in(project)}")
+        await ui.see("[bold]42[/]", f":{port_in(project)}")
         await ui.press("x")
         await ui.see("Kill “until")
         await ui.press("n")

@@ -35,7 +35,7 @@ def orphan(rig, command):
 )
 def test_an_orphan_is_found_and_all_of_it_can_be_stopped(rig, command):
     job, pid = orphan(rig, command)
-    assert not is_gone(pid) and rig.settle().status == "idle"
+    assert not is_gone(pid) and (rig.settle().status, rig.outcomes()) == ("failed", ["interrupted"])
     assert [each["orphaned"] for each in rig.json("show", rig.session)["jobs"]] == [True]
     rig.sessions.send(rig.session, KillJob(job.id)).wait()
     assert is_gone(pid) and is_gone(job.pid) and rig.settle().jobs[job.id].killed

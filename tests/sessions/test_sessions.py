@@ -7,7 +7,7 @@ import pytest
 from tests.support.model_server import Call, Say
 from tests.support.rig import HANG, MODEL, is_gone, until, written_pid
 from zsx.core import events as ev
-from zsx.core.commands import Prompt, RunShell, SetMode
+from zsx.core.commands import Prompt, RunShell, SetMode, Steer
 from zsx.core.errors import UsageError
 from zsx.sessions.board import Board
 from zsx.sessions.host import MAX_PROMPT_CHARACTERS, Sessions
@@ -30,7 +30,9 @@ def test_quitting_stops_everything_and_loses_nothing(rig, folders):
         rig.board = Board(rig.sessions)
         state = rig.settle()
         assert (state.status, state.outcome, state.needs_worker) == ("idle", "cancelled", False)
-        rig.turn("go on", "Done.", "Done later.")
+        assert [prompt.text for prompt in rig.turn("go on", "Done.", "Done later.").queue] == ["later"]
+        rig.send(Steer())
+        rig.settle()
     assert "So far" in rig.requests[2].text and rig.requests[3].last == "later"
 
 

@@ -118,10 +118,9 @@ def test_a_client_that_does_not_read_holds_nothing_up_and_catches_up(rig):
     assert sleeper.hear("shown")["event"]["text"] == "First"
     started.set()
     rig.streamed("The last")
-    heard = 0
     while (event := sleeper.hear("shown")["event"])["type"] == "stream_token":
-        heard += len(event["text"])
-    assert heard < len(text) and (event["type"], event["text"]) == ("caught_up", "The last")
+        assert "The last" not in event["text"]
+    assert (event["type"], event["text"]) == ("caught_up", "The last")
     release.set()
     assert rig.settle().outcome == "success" and rig.events(ev.AssistantMessage)[1].text == text
 

@@ -12,7 +12,7 @@ async def test_a_limit_says_when_it_resets_and_how_to_go_on(start, server):
         await ui.send("go")
         await ui.until(lambda: ui.desk.session.limit)
         when = clock_time(ui.desk.session.limit.resets_at, ui.desk.now)
-        await ui.see(f"→ {when}", "will resume", f"Limited until {when}", "goes on by itself")
+        await ui.see(f"resumes {when}", f"Limited until {when}", "goes on by itself")
         await ui.see(f"limited until {when} · ctrl+c cancel")
         await ui.send("/model local/other")
         await ui.see("Back again.")
@@ -24,5 +24,5 @@ def test_an_agents_call_for_attention_shows_in_its_row():
     state = fold("s", (ev.Record("s", seq, seq * 60_000, event) for seq, event in enumerate(events, 1)))
     palette = palette_of()
     assert marks.session_mark(state, palette)[:2] == ("⚑", palette.warning)
-    assert (marks.activity(state), marks.status_age(state, 300_000)) == ("Which branch?", "3m")
+    assert (marks.activity(state, 0), marks.status_age(state, 300_000)) == ("Which branch?", "3m")
     assert marks.last_active(state, 10**9) == ""

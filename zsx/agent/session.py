@@ -19,7 +19,7 @@ from zsx.core import commands as cmd
 from zsx.core import events as ev
 from zsx.core.endings import turn_ending
 from zsx.core.errors import UsageError
-from zsx.core.runtime import SessionRuntime
+from zsx.core.runtime import QueuedPrompt, SessionRuntime
 from zsx.core.text import one_line
 from zsx.core.tools import ToolError
 from zsx.core.values import Terms
@@ -47,6 +47,8 @@ class NativeSession:
         self._may_go_on = False  # false after a turn that was stopped: the user decides what comes next
         self._takes_prompts = True
         self._has_queued = False
+        self._held: set[str] = set()  # prompts that were queued behind a turn that did not finish
+        self._hold_queue()
         self._prompt = ""  # the one that began the latest turn
         self._is_stopped_by_user = False
         self.is_closing = False
@@ -55,9 +57,13 @@ class NativeSession:
         return [self._state, *(run.agent.state for run in self._subagents.running)]
 
     @property
+    def _due(self) -> list[QueuedPrompt]:
+        return [prompt for prompt in self._state.queue if prompt.id not in self._held]
+
+    @property
     def leaves_queue(self) -> bool:
         """Whether prompts that came for this worker are left for the next one to run."""
-        is_due = self._has_queued and self._may_go_on and bool(self._state.queue)
+        is_due = self._has_queued and self._may_go_on and bool(self._due)
         return is_due and not self._takes_prompts and not self.is_closing
 
     @property
@@ -81,6 +87,7 @@ class NativeSession:
             case cmd.Steer():
                 if self._turn and self._state.queue:
                     record(ev.QueueSteered())
+                self._held.clear()
                 self._may_go_on |= bool(self._state.queue)
             case cmd.Unqueue() | cmd.SetMode() | cmd.SetModel():
                 record(*filter(None, [cmd.as_event(command)]))
@@ -112,8 +119,8 @@ class NativeSession:
             self._edits_seen = state.edit_count
             if self._scope.settings.review.enabled:
                 review_edits(self._scope, self._subagents)
-        if state.queue and self._takes_prompts:
-            first = state.queue[0]
+        if self._due and self._takes_prompts:
+            first = self._due[0]
             self._begin_turn(self._message(first.text, first.id), first.id, first.terms)
         elif state.news and state.steps < self._scope.max_steps:
             # It shares the last prompt's steps and budget, so jobs that start jobs cannot run for ever.
@@ -129,7 +136,7 @@ class NativeSession:
     def _take_prompt(self, prompt: cmd.Prompt) -> None:
         self._reload_settings()
         self._scope.require_key()
-        if self._turn or not self._takes_prompts or (self._may_go_on and self._state.queue):
+        if self._turn or not self._takes_prompts or (self._may_go_on and self._due):
             queued = ev.PromptQueued(prompt.id or new_id("q"), prompt.text, prompt.terms)
             self._journal.record(queued, durable=True)
             self._has_queued = True
@@ -181,10 +188,17 @@ class NativeSession:
         was_closed = self.is_closing and not self._is_stopped_by_user
         ending = ending_of(turn, "zsx was closed during this turn." if was_closed else "Stopped by you.")
         self._may_go_on = ending.outcome == "success" or (self._may_go_on and ending.outcome == "cancelled")
+        if ending.outcome not in ("success", "cancelled"):
+            self._hold_queue()
         self._journal.record(*turn_ending(self._state, ending))
+
+    def _hold_queue(self) -> None:
+        """Until the user sends it. Or what they had stopped would run after their correction."""
+        self._held = {prompt.id for prompt in self._state.queue}
 
     def _interrupt(self) -> None:
         self._may_go_on = False
+        self._hold_queue()
         self._subagents.stop_all()
         if self._turn:
             cancel_once(self._turn)

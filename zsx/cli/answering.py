@@ -117,9 +117,7 @@ def _call_text(calling: Calling) -> str:
         revealed(raised.reason),
         f"{how}, or dismiss it with `zsx attention --clear --session {session}`.",
     ]
-    head = (
-        f"{state.agent} {KIND_WORDS[raised.kind]} · {age} · session {session} · {one_line(state.title, 60)}"
-    )
+    head = f"The agent {KIND_WORDS[raised.kind]} · {age} · session {session} · {one_line(state.title, 60)}"
     return head + "\n" + indent("\n".join(lines), "    ")
 
 

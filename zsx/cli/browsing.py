@@ -62,7 +62,7 @@ def list_sessions(hidden_too: bool, as_json: bool) -> None:
             (
                 state.id[:8],
                 state.agent,
-                _status(state),
+                status_words(state),
                 f"{short_duration(now - state.updated_at)} ago",
                 short_count(state.usage.total.total),
                 short_cost(state.usage.total, state.usage.incomplete),
@@ -78,7 +78,7 @@ def list_sessions(hidden_too: bool, as_json: bool) -> None:
                     note(f"Warning: {session[:8]} and {other.id[:8]} are both editing {one_line(path)}")
 
 
-def _status(state: SessionRuntime) -> str:
+def status_words(state: SessionRuntime) -> str:
     if state.status == "limited" and (limit := state.held_by):
         return f"limited until {clock_time(limit.resets_at, now_ms())}"
     return f"{state.status} ⚑" if state.raised else state.status
@@ -97,7 +97,7 @@ def show_session(prefix: str, at: int | None, as_json: bool) -> None:
             return
         how = f"{state.agent} {state.native_id or ''}".strip() if state.is_watched else f"{state.mode} mode"
         branch = state.worktree.branch if state.worktree else ""
-        facts = (state.id, _status(state), state.model, how, state.cwd, branch)
+        facts = (state.id, status_words(state), state.model, how, state.cwd, branch)
         say(f"{state.title}\n{one_line(' · '.join(filter(None, facts)))}")
         for record in sessions.records(state):
             if text := _message_text(record.event):

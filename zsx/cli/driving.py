@@ -3,11 +3,12 @@
 import sys
 from typing import NamedTuple
 
-from zsx.cli.browsing import opened, say_detail, totals
+from zsx.cli.browsing import opened, say_detail, status_words, totals
 from zsx.cli.output import note, say, say_json
 from zsx.core import commands as cmd
 from zsx.core import events as ev
 from zsx.core.errors import UsageError, ZsxError
+from zsx.core.figures import plural
 from zsx.core.runtime import LATEST_MESSAGES, SessionRuntime
 from zsx.core.text import one_line
 from zsx.core.values import Mode, Outcome
@@ -80,7 +81,11 @@ def send_message(prefix: str, message: Message, as_json: bool) -> None:
         for command in commands:
             sessions.send(state.id, command).wait()
         is_queued = state.in_turn and prompts and not message.steer
-        report("Queued in" if is_queued else "Sent to", sessions.runtime(state.id), as_json)
+        report("Queued in" if is_queued else "Sent to", after := sessions.runtime(state.id), as_json)
+        if after.limit and is_queued:
+            note(f"It is {status_words(after)}. --steer tries again now, and --model picks another model.")
+        elif state.queue and prompts and not (state.in_turn or message.steer):
+            _note_queue(state)
 
 
 def stop_session(prefix: str, jobs_too: bool, queue_too: bool, as_json: bool) -> None:
@@ -100,8 +105,17 @@ def stop_session(prefix: str, jobs_too: bool, queue_too: bool, as_json: bool) ->
         after = sessions.runtime(state.id)
         was_running = state.in_turn or state.active_subagents or (jobs_too and state.running_jobs)
         report("Stopped" if was_running else "No turn was running in", after, as_json)
+        if after.queue:
+            _note_queue(after)
         if after.running_jobs:
             note("Its jobs go on. `zsx jobs` lists them, and --jobs ends them too.")
+
+
+def _note_queue(state: SessionRuntime) -> None:
+    id, count = state.id[:8], plural(len(state.queue), "queued prompt")
+    note(
+        f"Held back: {count}. `zsx send {id} --steer` runs the queue, and `zsx stop {id} --queued` drops it."
+    )
 
 
 def stop_everything(as_json: bool) -> None:
@@ -133,7 +147,9 @@ def wait_for_session(prefix: str, timeout_s: float | None, as_json: bool) -> int
         note(f"It is still working after {timeout_s:g} s.")
         return 3
     if wanted := state.attention:
-        note(f"It needs you: {one_line(wanted.reason)}" + ". `zsx inbox` shows it." * bool(state.requests))
+        note(f"It needs you, as `zsx inbox` shows: {one_line(wanted.reason)}")
+    elif (limit := state.limit) and limit.continues:
+        note(f"It is {status_words(state)}, and then goes on by itself. {one_line(limit.reason)}")
     elif state.outcome_detail:
         note(state.outcome_detail)
     note(f"session {session} · {totals(state)}")

@@ -31,7 +31,7 @@ def list_worktrees(as_json: bool) -> None:
             (made.session[:8], each["status"], each["branch"], _work(risks), one_line(each["path"], 4096))
             for (made, risks), each in zip(found, described, strict=True)
         ]
-        say_table([("ID", "SESSION", "BRANCH", "WORK", "FOLDER"), *rows])
+        say_table([("ID", "STATUS", "BRANCH", "WORK", "FOLDER"), *rows])
         for made, risks in found:
             if isinstance(risks, str):
                 note(f"{made.session[:8]}: {risks}")
@@ -59,8 +59,13 @@ def remove(prefix: str, yes: bool, as_json: bool) -> None:
 
 
 def _session(sessions: Sessions, prefix: str) -> str:
-    """It may have been deleted."""
-    matches = {made.session for made in all_made(sessions.folders) if made.session.startswith(prefix)}
+    """By its id, or by its worktree's branch or folder. It may have been deleted."""
+    every = all_made(sessions.folders)
+    if named := [made for made in every if prefix.rstrip("/") in (made.worktree.branch, made.worktree.path)]:
+        if len(named) > 1:
+            raise UsageError(f"Several worktrees are on {prefix}. Give an id from `zsx worktree ls`.")
+        return named[0].session
+    matches = {made.session for made in every if made.session.startswith(prefix)}
     if not prefix or not matches:
         return sessions.find(prefix)
     matches.update(sessions.log.ids_starting_with(prefix))

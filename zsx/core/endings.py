@@ -9,6 +9,9 @@ from zsx.core.usage import Tokens
 from zsx.core.values import Outcome, Text
 
 _CRASH = "zsx stopped unexpectedly during this turn. Send a message to go on."
+_CRASH_BETWEEN_TURNS = (
+    "zsx stopped unexpectedly while work went on in the background. Send a message to go on."
+)
 
 
 def turn_ending(state: SessionRuntime, ending: ev.TurnEnded) -> list[ev.StoredEvent]:
@@ -60,6 +63,8 @@ def after_crash(
         if state.step_open:
             events.append(lost_usage(state))
         events += turn_ending(state, ev.TurnEnded("interrupted", _CRASH))
+    elif state.status == "working" or any(not job.orphaned for job in state.running_jobs):
+        events += turn_ending(state, ev.TurnEnded("interrupted", _CRASH_BETWEEN_TURNS))
     return events
 
 

@@ -58,7 +58,9 @@ def run_app(sessions: Sessions, launch: Launch) -> str | None:
         desk.stop_watching()
     if app.crash is not None:
         raise ZsxError(_report_crash(app.crash, sessions))
-    sessions.shut_down(desk.stopped_on_exit)
+    if stopping := desk.stopped_on_exit:
+        _print(f"Stopping {plural(len(stopping), 'session')}.")
+        sessions.shut_down(stopping)
     _say_what_goes_on(desk)
     return app.return_value
 
@@ -73,6 +75,10 @@ def _say_what_goes_on(desk: Desk) -> None:
         lines.append(
             f"{plural(count, 'session')} still running. `zsx` comes back; `zsx stop --all` ends all."
         )
+    _print(*lines)
+
+
+def _print(*lines: str) -> None:
     with suppress(OSError):  # the terminal may have hung up
         os.write(2, "".join(f"{line}\n" for line in lines).encode())
 

@@ -55,10 +55,10 @@ def status_word(state: SessionRuntime) -> str:
 
 
 def status_age(state: SessionRuntime, now: int) -> str:
-    """How long it has been waiting or working, or when its limit resets; nothing when it is at rest."""
+    """How long it has been waiting or working; nothing when it is at rest or limited."""
     wanted = state.attention
-    if not wanted and (limit := state.held_by):
-        return f"→ {clock_time(limit.resets_at, now)}"
+    if not wanted and state.held_by:
+        return ""
     since = wanted.at if wanted else state.turn_started_at
     return short_duration(now - since) if since else ""
 
@@ -78,14 +78,14 @@ def within(state: SessionRuntime, subject: str) -> str:
     return subject.removeprefix(f"{state.cwd}/") if state.is_watched and state.cwd else subject
 
 
-def activity(state: SessionRuntime) -> str:
+def activity(state: SessionRuntime, now: int) -> str:
     """What it waits on or is doing, in a few words."""
     if state.requests:
         return request_words(state.requests[0].request, state)
     if state.raised:
         return one_line(state.raised.reason, 200)
     if limit := state.held_by:
-        return "will resume" if limit.continues else "limited"
+        return f"{'resumes' if limit.continues else 'until'} {clock_time(limit.resets_at, now)}"
     if state.retry:
         return "retrying"
     if state.pending_tools:
@@ -96,7 +96,7 @@ def activity(state: SessionRuntime) -> str:
     if subagents := state.active_subagents:
         return "reviewing" if subagents[0].role == "review" else subagents[0].name
     if jobs := state.running_jobs:
-        return f"job {one_line(jobs[0].command, 80)}"
+        return f"{'orphaned' if jobs[0].orphaned else 'job'} {one_line(jobs[0].command, 80)}"
     if state.limits and state.status == "failed":
         return "limit has reset"
     return "done" if state.unread and state.outcome == "success" else status_word(state)

@@ -15,7 +15,9 @@ class Roster:
         self.filter = ""
         self.with_history = False
         self.first_row = 0
-        self.followed: str | None = None  # the session that the list last scrolled to
+        self.followed: tuple[str, int] | None = (
+            None  # the session that the list last scrolled to, and its height
+        )
         latest = sorted(sessions.values(), key=lambda state: state.updated_at, reverse=True)
         latest = [state for state in latest if state.status != "ended"]
         recent = [

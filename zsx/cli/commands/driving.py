@@ -14,7 +14,7 @@ app = typer.Typer()
 def send(
     session: Id,
     text: Annotated[
-        list[str] | None, typer.Argument(metavar="TEXT", help="The prompt; - reads it from stdin.")
+        list[str] | None, typer.Argument(metavar="TEXT", help="The prompt, in quotes; - reads it from stdin.")
     ] = None,
     steer: Annotated[
         bool, typer.Option("--steer", help="Hand it, and all that is queued, to the running turn.")

@@ -52,7 +52,7 @@ def run(
     ] = False,
     events: Annotated[bool, typer.Option("--events", help="Stream the events as JSON lines.")] = False,
 ) -> None:
-    """Run one turn without the app."""
+    """Run one turn without the app. It ends with this command, unless you give --detach."""
     from zsx.cli.running import Run, run_turn
 
     wanted = Run(prompt, session, model, cwd, mode, max_steps, max_cost, worktree, detach, as_json, events)

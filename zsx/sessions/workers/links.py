@@ -33,7 +33,7 @@ class Links:
         self._mutex = threading.Lock()
 
     def send(self, session: str, command: Command) -> Delivery:
-        delivery = Delivery(session, command)
+        delivery = Delivery(self._folders, session, command)
         with self._mutex:
             if not ((link := self._links.get(session)) and link.offer(delivery)):
                 link = self._new_link(session)

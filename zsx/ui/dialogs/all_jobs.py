@@ -26,6 +26,7 @@ _EMPTY = (
     "No job or subagent has run in the last day. Agents start them, and so does !command in the composer."
 )
 _ONE_PORT = len("listening on :65535")
+_WIDE = 100
 _NARROW = 70  # below it, the table has no columns for the session and the cost
 _GAP = Segment("  ")
 
@@ -105,7 +106,7 @@ class AllJobs(Browser):
             return [room - room // 3, 0, room // 3, self._status_width, 0]
         cost = len("<$0.001")
         room = width - 6 - self._status_width - cost - 4 * _GAP.cell_length
-        session, doing = room * 28 // 100, max(room * 3 // 10, _ONE_PORT)
+        session, doing = room * 28 // 100, max(room // 4, _ONE_PORT) if width >= _WIDE else room // 4
         return [room - session - doing, session, doing, self._status_width, cost]
 
     def _table_row(self, work: Work, facts: _Facts, widths: Sequence[int], width: int) -> Entry:
@@ -134,7 +135,7 @@ class AllJobs(Browser):
             return self._subagent_facts(work, job)
         desk, palette = self.desk, self.desk.palette
         if ports := PORTS.of(desk, work.session, job):
-            doing = span(ports if " " in ports or width < _NARROW else f"listening on {ports}", palette.info)
+            doing = span(ports if " " in ports or width < _WIDE else f"listening on {ports}", palette.info)
         else:
             doing = span(work.last_line, palette.muted)
         return _Facts(marks.job_mark(job, palette), doing, marks.job_state(job, desk.now))
@@ -144,7 +145,7 @@ class AllJobs(Browser):
         state = self.output.subagent(work) if is_running else None
         return _Facts(
             marks.subagent_mark(subagent, work.session, palette),
-            span(marks.activity(state) if state and state.in_turn else "", palette.text),
+            span(marks.activity(state, self.desk.now) if state and state.in_turn else "", palette.text),
             short_duration(self.desk.now - subagent.started_at) if is_running else subagent.status,
             short_cost(subagent.usage) if subagent.usage.calls else "",
         )

@@ -18,7 +18,7 @@ from zsx.ui.desk import Desk
 from zsx.ui.dialogs.base import Scroll, ScrollingDialog
 from zsx.ui.dialogs.questions import Confirm
 from zsx.ui.layout.blocks import code_lines, diff_lines, plain_lines
-from zsx.ui.rows import BOLD, Row, fitted, row, span, window
+from zsx.ui.rows import BOLD, Row, cell, row, span, window
 
 READING_TIME_S = 0.6
 _LISTED = 4
@@ -109,7 +109,7 @@ class Inbox(ScrollingDialog):
         left = [
             span("▸ " if is_chosen else "  ", palette.accent),
             mark,
-            *fitted([span(name, palette.text + BOLD if is_chosen else palette.text)], width * 2 // 5),
+            cell(span(name, palette.text + BOLD if is_chosen else palette.text), width // 3),
             span(f"  {words}", palette.muted),
         ]
         age = [span(short_duration(self.desk.now - waiting.since), palette.muted)]

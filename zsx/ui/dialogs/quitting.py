@@ -4,7 +4,7 @@ from zsx.core.figures import plural
 from zsx.core.runtime import SessionRuntime
 from zsx.ui import marks
 from zsx.ui.dialogs.base import Dialog
-from zsx.ui.rows import BOLD, Row, fitted, row, span
+from zsx.ui.rows import BOLD, Row, cell, row, span
 
 _LISTED = 8
 
@@ -40,12 +40,14 @@ class Quitting(Dialog):
 
     def _line(self, state: SessionRuntime, width: int) -> Row:
         palette = self.desk.palette
-        title = fitted([span(f" {marks.title_of(state)}", palette.text + BOLD)], width * 2 // 5)
-        doing = span(f"  {marks.activity(state)}", palette.warning if state.attention else palette.muted)
+        title = cell(span(f" {marks.title_of(state)}", palette.text + BOLD), width * 2 // 5)
+        doing = span(
+            f"  {marks.activity(state, self.desk.now)}", palette.warning if state.attention else palette.muted
+        )
         jobs = (
             [span(f" {plural(len(state.running_jobs), 'job')}", palette.muted)] if state.running_jobs else []
         )
-        return row(width, [marks.session_mark(state, palette), *title, doing], jobs)
+        return row(width, [marks.session_mark(state, palette), title, doing], jobs)
 
     def do_leave_running(self) -> None:
         self.app.exit()

@@ -4,6 +4,7 @@ from pathlib import Path
 
 from zsx.core.errors import UsageError
 from zsx.core.figures import plural
+from zsx.core.runtime import Attention
 from zsx.sessions.host import project_folder
 from zsx.sessions.overview import by_urgency
 from zsx.tools.workspace import located
@@ -14,7 +15,7 @@ _NEXT_ZONE: dict[Zone, Zone] = {"composer": "transcript", "transcript": "list", 
 
 
 class MovingHandlers(HandlerBase):
-    _last_needing = ""  # where a round of those that need the user has got to
+    _round: tuple[tuple[str, Attention | None], ...] = ()  # the sessions visited so far, and what each wanted
 
     def do_show(self, session: str = "") -> None:
         if session in self.desk.board.sessions and self.desk.zone != "list":
@@ -50,13 +51,15 @@ class MovingHandlers(HandlerBase):
 
     def do_next_needing(self) -> None:
         desk, here = self.desk, self.desk.session
-        needing = [state.id for state in by_urgency(desk.roster.current)]
-        if here.id in needing and (here.attention or here.id == self._last_needing):
-            at = needing.index(here.id)
-            needing = needing[at:] + needing[:at]
-        if others := [session for session in needing if session != here.id]:
-            self._last_needing = others[0]
-            self.app.show(others[0])
+        others = [state for state in by_urgency(desk.roster.current) if state is not here]
+        visited = (
+            self._round if self._round and self._round[-1][0] == here.id else ((here.id, here.attention),)
+        )
+        if not (due := [state for state in others if (state.id, state.attention) not in visited]):
+            due, visited = others, ()
+        if due:
+            self._round = (*visited, (due[0].id, due[0].attention))
+            self.app.show(due[0].id)
         elif here.requests:
             desk.say(f"Only this session needs you: {desk.keymap.label('inbox')} answers it")
         else:

@@ -22,8 +22,8 @@ def session_list(desk: Desk, width: int, height: int) -> list[Row]:
     # The list may be long, and its top matters most, so the session to come has a place of its own.
     pinned = [_session_line(desk, width, 0, desk.blank, False)] * (desk.is_blank and not roster.filter)
     room = max(1, height - 2 - len(pinned))
-    if roster.followed != desk.session.id:  # otherwise the wheel decides
-        roster.followed = desk.session.id
+    if roster.followed != (desk.session.id, room):  # otherwise the wheel decides
+        roster.followed = desk.session.id, room
         roster.first_row = window(len(slots), chosen + 1, room, min(roster.first_row, max(0, chosen - 1)))
     roster.first_row = max(0, min(roster.first_row, len(slots) - room))
     rows = []
@@ -55,6 +55,7 @@ def _out_of_sight(desk: Desk, width: int, arrow: str, states: list[SessionRuntim
     palette, counts = desk.palette, count_sessions(states)
     news = (
         ("!", counts.waiting, palette.warning),
+        ("✗", counts.failed, palette.error),
         ("●", counts.working, palette.accent),
         ("+", counts.unread, palette.success),
     )
@@ -87,15 +88,23 @@ def _session_line(desk: Desk, width: int, number: int, state: SessionRuntime, se
         ink = palette.warning if state.raised else ink
         agent = [span(f"{state.agent} ", palette.info)] if state.is_watched else []
         left = [span("  ≠ " if state.id in desk.clashes else "    ", palette.warning), *agent]
-        spend, doing = state.usage.total, marks.last_active(state, desk.now) or marks.activity(state)
+        spend, doing = (
+            state.usage.total,
+            marks.last_active(state, desk.now) or marks.activity(state, desk.now),
+        )
         if not state.is_watched and (
             state.status != "idle" or state.unread or state.raised
         ):  # there is room for the words
-            doing = "setting up" if state.in_turn and set_up_job(state) else marks.activity(state)
+            doing = "setting up" if state.in_turn and set_up_job(state) else marks.activity(state, desk.now)
         right = [span(short_cost(spend, state.usage.incomplete), palette.muted)] if spend.calls else []
-        if width - 3 - width_of([*left, *right]) < min(len(doing), _LEAST_ACTIVITY):
+        least = len(doing) if state.held_by else min(len(doing), _LEAST_ACTIVITY)
+        if width - 3 - width_of([*left, *right]) < least:
             # Only one of them fits. The mark already says how a session at rest has ended.
-            doing, right = (doing, []) if state.needs_worker or state.raised or not right else ("", right)
+            doing, right = (
+                (doing, [])
+                if state.needs_worker or state.raised or state.held_by or not right
+                else ("", right)
+            )
         left.append(span(doing, ink))
     else:
         ink = palette.text + BOLD if is_open or state.unread else palette.text
