@@ -9,7 +9,7 @@ from zsx.agent.agent import Agent
 from zsx.agent.calls import run_calls
 from zsx.agent.step import Steps
 from zsx.core import events as ev
-from zsx.core.errors import ZsxError
+from zsx.core.errors import explained
 from zsx.core.figures import plural
 from zsx.core.model import Reply
 from zsx.core.values import Text, ToolCall
@@ -82,7 +82,7 @@ def ending_of(turn: "asyncio.Task[ev.TurnEnded]", cancelled: str) -> ev.TurnEnde
     error = turn.exception()
     if error is None:
         return turn.result()
-    return ev.TurnEnded("failed", str(error) if isinstance(error, ZsxError) else f"A fault in zsx: {error!r}")
+    return ev.TurnEnded("failed", explained(error))
 
 
 def cancel_once(task: "asyncio.Task[Any]") -> None:

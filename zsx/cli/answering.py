@@ -4,7 +4,7 @@ from textwrap import indent
 
 import msgspec
 
-from zsx.cli.attending import CHOICES, chosen_option, request_text
+from zsx.cli.attending import CHOICES, request_text
 from zsx.cli.browsing import opened
 from zsx.cli.output import note, say, say_json
 from zsx.core import commands as cmd
@@ -93,7 +93,7 @@ def _answer(request: Request, words: list[str]) -> cmd.Answer:
     if request.kind == "question":
         if text == "deny" and text not in request.options:
             return cmd.Answer(request.id, "deny")
-        return cmd.Answer(request.id, "reply", chosen_option(request, text))
+        return cmd.Answer(request.id, "reply", request.meant_by(text))
     if first in _DENIALS:
         return cmd.Answer(request.id, "deny", " ".join(words[1:]).strip())
     choice = CHOICES.get(text.lower(), "deny")

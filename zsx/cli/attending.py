@@ -145,7 +145,7 @@ class Attendant:
             return
         answer = cmd.Answer(request.id, CHOICES.get(line.lower(), "deny"))
         if is_question:
-            answer = cmd.Answer(request.id, "reply" if line else "deny", chosen_option(request, line))
+            answer = cmd.Answer(request.id, "reply" if line else "deny", request.meant_by(line))
         try:
             self._sessions.send(self._session, answer).wait()
         except Refusal as refusal:
@@ -177,11 +177,6 @@ def request_text(request: Request) -> str:
         return revealed("\n".join([request.subject, *options]))
     what = f"{request.tool}: {request.subject}" if request.tool else request.subject
     return revealed(f"{what}\n{request.diff or ''}".replace("\r\n", "\n").rstrip())
-
-
-def chosen_option(request: Request, text: str) -> str:
-    """A number stands for that option."""
-    return {str(number): option for number, option in enumerate(request.options, 1)}.get(text, text)
 
 
 class _Narrator:

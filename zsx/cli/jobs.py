@@ -71,7 +71,8 @@ def print_output(prefix: str, session: str | None, follow: bool, as_json: bool) 
         if not isinstance(job := work.item, Job):
             raise UsageError(f"{job.id} is a subagent. `zsx show {job.id}` prints its work.")
         if not job.output_path:
-            raise ZsxError(f"{_agent(sessions, work)} does not say where this job's output is. Look there.")
+            agent = sessions.agent_label(work.session.agent)
+            raise ZsxError(f"{agent} does not say where this job's output is. Look there.")
         texts = _whole_lines(_pieces(sessions, work, Path(job.output_path), follow))
         if as_json and not follow:
             ports = listening_ports(job_processes([work.session]))
@@ -90,7 +91,7 @@ def kill_job(prefix: str, as_json: bool) -> None:
         was_running = work.is_running
         if was_running:
             if work.session.is_watched:
-                raise UsageError(work.why_unstoppable(_agent(sessions, work)))
+                raise UsageError(work.why_unstoppable(sessions.agent_label(work.session.agent)))
             sessions.send(work.session.id, work.stop_command).wait()
             work = _once_ended(sessions, work)
     if as_json:
@@ -183,17 +184,12 @@ def _find(sessions: Sessions, prefix: str, session: str | None = None) -> Work:
     return matches[0]
 
 
-def _agent(sessions: Sessions, work: Work) -> str:
-    agent = sessions.watched.registry.agents.get(work.session.agent)
-    return agent.source.label if agent else work.session.agent
-
-
 def _status(work: Work) -> str:
     if not isinstance(job := work.item, Job):
         return job.status
     if job.running:
         return "orphaned" if job.orphaned else "running"
-    return "stopped" if job.killed else "ended" if job.exit_code is None else f"exit {job.exit_code}"
+    return job.ending
 
 
 def _ports(work: Work, ports: dict[JobProcess, Ports]) -> Ports:

@@ -55,6 +55,11 @@ class Job(Struct):
     process_started: float = 0.0
     orphaned: bool = False  # it outlived its worker
 
+    @property
+    def ending(self) -> str:
+        """In a word or two, once it is over."""
+        return "stopped" if self.killed else "ended" if self.exit_code is None else f"exit {self.exit_code}"
+
 
 class Attention(Struct, frozen=True):
     kind: AttentionKind
@@ -234,8 +239,7 @@ class SessionRuntime(Struct):
         if not self.requests:
             return self.raised
         request, since = self.requests[0].request, self.requests[0].since
-        kind: AttentionKind = "authz" if request.kind == "approval" else "decision"
-        return Attention(kind, request.subject[:MAX_REASON], since)
+        return Attention(request.attention_kind, request.subject[:MAX_REASON], since)
 
     @property
     def held_by(self) -> Limit | None:

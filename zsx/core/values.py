@@ -126,6 +126,18 @@ class Request(Struct, frozen=True):
     options: tuple[str, ...] = ()
     subagent: str | None = None  # the id of the subagent that asks
 
+    @property
+    def attention_kind(self) -> AttentionKind:
+        return "authz" if self.kind == "approval" else "decision"
+
+    def with_tool(self, subject: str) -> str:
+        """A command or a question speaks for itself; a path needs its verb."""
+        return subject if self.tool in ("bash", "ask", "") else f"{self.tool} {subject}"
+
+    def meant_by(self, answer: str) -> str:
+        """A number stands for that option."""
+        return {str(number): option for number, option in enumerate(self.options, 1)}.get(answer, answer)
+
 
 class Finding(Struct, frozen=True):
     message: str

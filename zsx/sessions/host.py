@@ -79,6 +79,11 @@ class Sessions:
         if not self.is_monitored:
             self.watched.refresh(usage_only=usage_only, on_progress=self.on_progress)
 
+    def agent_label(self, name: str) -> str:
+        """What people call the agent."""
+        agent = self.watched.registry.agents.get(name)
+        return agent.source.label if agent else name
+
     def take_warning(self) -> str | None:
         return self._watched.take_warning() if self._watched else None
 

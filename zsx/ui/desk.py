@@ -145,9 +145,7 @@ class Desk:
         ]
 
     def agent_label(self, name: str) -> str:
-        """What people call the agent."""
-        agent = self.sessions.watched.registry.agents.get(name)
-        return agent.source.label if agent else name
+        return self.sessions.agent_label(name)
 
     def answered_where(self, state: SessionRuntime) -> str | None:
         """Where the session's requests are answered, if not here."""

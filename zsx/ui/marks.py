@@ -103,8 +103,7 @@ def activity(state: SessionRuntime, now: int) -> str:
 
 
 def request_words(request: Request, state: SessionRuntime) -> str:
-    subject = one_line(within(state, request.subject), 200)
-    return subject if request.tool in ("bash", "ask", "") else f"{request.tool} {subject}"
+    return request.with_tool(one_line(within(state, request.subject), 200))
 
 
 def tool_mark(tool: PendingTool, palette: Palette) -> Segment:
@@ -124,7 +123,7 @@ def job_mark(job: Job, palette: Palette) -> Segment:
 def job_state(job: Job, now: int) -> str:
     if job.running:
         return "orphaned " * job.orphaned + short_duration(now - job.started_at)
-    return "stopped" if job.killed else "ended" if job.exit_code is None else f"exit {job.exit_code}"
+    return job.ending
 
 
 def subagent_mark(subagent: Subagent, session: SessionRuntime, palette: Palette) -> Segment:

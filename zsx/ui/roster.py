@@ -15,9 +15,8 @@ class Roster:
         self.filter = ""
         self.with_history = False
         self.first_row = 0
-        self.followed: tuple[str, int] | None = (
-            None  # the session that the list last scrolled to, and its height
-        )
+        # The session that the list last scrolled to, and its height then.
+        self.followed: tuple[str, int] | None = None
         latest = sorted(sessions.values(), key=lambda state: state.updated_at, reverse=True)
         latest = [state for state in latest if state.status != "ended"]
         recent = [

@@ -60,10 +60,8 @@ def notices_of(state: SessionRuntime, *, is_at_rest: bool | None = None) -> list
 
     for item in state.requests:
         request = item.request
-        is_plain = request.tool in ("bash", "ask", "")
-        text = request.subject if is_plain else f"{request.tool} {request.subject}"
-        kind: AttentionKind = "authz" if request.kind == "approval" else "decision"
-        add("request", request.id, item.since, text, kind, request)
+        text = request.with_tool(request.subject)
+        add("request", request.id, item.since, text, request.attention_kind, request)
     if raised := state.raised:
         add("attention", raised.at, raised.at, raised.reason, raised.kind)
     if limit := state.limit:

@@ -9,6 +9,7 @@ from pathlib import Path
 import msgspec
 
 from zsx.config.folders import Folders
+from zsx.config.replacing import replace_file
 from zsx.core.errors import ZsxError
 from zsx.core.values import Worktree
 
@@ -35,10 +36,7 @@ def made_for(folders: Folders, session: str) -> Made | None:
 
 
 def keep(folders: Folders, made: Made) -> None:
-    draft = _file(folders, made).with_suffix(".new")
-    draft.touch(mode=0o600)
-    draft.write_bytes(msgspec.json.encode(made))
-    draft.replace(_file(folders, made))
+    replace_file(_file(folders, made), msgspec.json.encode(made))
 
 
 def forget(folders: Folders, made: Made) -> None:

@@ -293,8 +293,7 @@ class Inbox(ScrollingDialog):
         if request.kind == "approval":
             self._answer("deny", text)
         elif request.options:
-            numbered = {str(number): option for number, option in enumerate(request.options, 1)}
-            self._answer("reply", numbered.get(text, text) or request.options[self._option])
+            self._answer("reply", request.meant_by(text) or request.options[self._option])
         elif text:
             self._answer("reply", text)
 

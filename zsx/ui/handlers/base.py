@@ -25,6 +25,8 @@ class HandlerBase:
             return f"zsx only watches this {desk.agent_label(state.agent)} session"
         if action == "stop" and not (state.in_turn or state.active_subagents):
             return "nothing is running"
+        if action == "remove_worktree" and (desk.is_blank or not state.worktree):
+            return "it has none"
         if action == "archive" and state.status == "ended":
             return "it is archived already"
         if action == "next_needing" and not by_urgency(desk.roster.current):

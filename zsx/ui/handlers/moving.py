@@ -28,6 +28,8 @@ class MovingHandlers(HandlerBase):
         desk = self.desk
         cwd = project_folder(located(Path(desk.session.cwd), folder)) if folder else desk.launch.cwd
         desk.blank.cwd, desk.roster.filter = str(cwd), ""
+        if not (desk.is_blank and folder):  # one that is only moved keeps the worktree that was asked for
+            desk.blank.worktree = None
         self.app.show("")
         self.app.enter("composer")
 

@@ -9,17 +9,6 @@ from zsx.ui.handlers.moving import MovingHandlers
 
 
 class WorktreeHandlers(MovingHandlers):
-    def why_not(self, action: str) -> str | None:
-        if action == "remove_worktree" and (self.desk.is_blank or not self.desk.session.worktree):
-            return "it has none"
-        return super().why_not(action)
-
-    def do_new(self, folder: str = "") -> None:
-        is_only_moved = self.desk.is_blank and bool(folder)
-        super().do_new(folder)
-        if not is_only_moved:
-            self.desk.blank.worktree = None
-
     def do_worktree(self, folder: str = "") -> None:
         """A second press takes it back."""
         blank = self.desk.blank

@@ -88,14 +88,14 @@ def _session_line(desk: Desk, width: int, number: int, state: SessionRuntime, se
         ink = palette.warning if state.raised else ink
         agent = [span(f"{state.agent} ", palette.info)] if state.is_watched else []
         left = [span("  ≠ " if state.id in desk.clashes else "    ", palette.warning), *agent]
-        spend, doing = (
-            state.usage.total,
-            marks.last_active(state, desk.now) or marks.activity(state, desk.now),
-        )
-        if not state.is_watched and (
-            state.status != "idle" or state.unread or state.raised
-        ):  # there is room for the words
-            doing = "setting up" if state.in_turn and set_up_job(state) else marks.activity(state, desk.now)
+        spend, has_news = state.usage.total, state.status != "idle" or state.unread or state.raised
+        has_room = has_news and not state.is_watched  # for the words, in place of a time
+        if has_room and state.in_turn and set_up_job(state):
+            doing = "setting up"
+        else:
+            doing = ("" if has_room else marks.last_active(state, desk.now)) or marks.activity(
+                state, desk.now
+            )
         right = [span(short_cost(spend, state.usage.incomplete), palette.muted)] if spend.calls else []
         least = len(doing) if state.held_by else min(len(doing), _LEAST_ACTIVITY)
         if width - 3 - width_of([*left, *right]) < least:
