@@ -352,7 +352,7 @@ class Changes(Dialog):
                 f" {desk.agent_label(state.agent)}. Then {desk.keymap.label('delete_comments')} deletes them here."
             )
             return
-        desk.sessions.check_model(state.model)
+        desk.sessions.check_ready(state)
         desk.sessions.send(state.id, Prompt(prompt))
         self._change(self._comments)
         self.app.close_dialog()
