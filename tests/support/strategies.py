@@ -13,6 +13,7 @@ _PLAIN = {
     int: st.integers(0, 5000),
     float: st.floats(0, 100),
     bool: st.booleans(),
+    bytes: st.binary(max_size=2),
     type(None): st.none(),
     typing.Any: _WORDS | st.booleans() | st.integers(),
 }
@@ -24,6 +25,8 @@ def values_of(kind):
         return st.sampled_from(arguments)
     if origin in (typing.Union, types.UnionType):
         return st.one_of(*map(values_of, arguments))
+    if origin is tuple and arguments[-1] is not ...:
+        return st.tuples(*map(values_of, arguments))
     if origin is tuple:
         return st.lists(values_of(arguments[0]), max_size=3).map(tuple)
     if origin is dict:

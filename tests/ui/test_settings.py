@@ -1,24 +1,20 @@
 """Setting up, and changing models, keys and themes."""
 
+from importlib import import_module
+from inspect import getmembers, isclass
+from pkgutil import iter_modules
+
 from tests.ui.driver import write_config
 from zsx.config.actions import ACTIONS
 from zsx.config.settings import load_settings
-from zsx.ui.dialogs.changes import Changes
-from zsx.ui.dialogs.charts import Charts
-from zsx.ui.dialogs.inbox import Inbox
-from zsx.ui.dialogs.panels import Panels
-from zsx.ui.dialogs.quitting import Quitting
+from zsx.ui import dialogs
 from zsx.ui.handlers.table import Handlers
 
 
 def test_every_action_has_a_handler():
-    assert [
-        name
-        for name in ACTIONS
-        if not any(
-            hasattr(each, f"do_{name}") for each in (Handlers, Inbox, Panels, Charts, Changes, Quitting)
-        )
-    ] == []
+    modules = (import_module(each.name) for each in iter_modules(dialogs.__path__, "zsx.ui.dialogs."))
+    classes = [Handlers, *(each for module in modules for _, each in getmembers(module, isclass))]
+    assert [name for name in ACTIONS if not any(hasattr(each, f"do_{name}") for each in classes)] == []
 
 
 async def test_the_first_screen_leads_to_a_listed_model_and_keeps_the_prompt(start, server, folders):

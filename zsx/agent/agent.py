@@ -55,7 +55,13 @@ class Agent:
 
     def model_request(self) -> ModelRequest:
         history = self.history()
-        return ModelRequest(history.system, history.messages(), self.toolbox.specs, self.state.id)
+        return ModelRequest(
+            history.system,
+            history.messages(),
+            self.toolbox.specs,
+            self.state.id,
+            self.scope.root.state.effort,
+        )
 
     def refresh_system_prompt(self) -> None:
         root = self.scope.root.state

@@ -89,7 +89,7 @@ class NativeSession:
                     record(ev.QueueSteered())
                 self._held.clear()
                 self._may_go_on |= bool(self._state.queue)
-            case cmd.Unqueue() | cmd.SetMode() | cmd.SetModel():
+            case cmd.Unqueue() | cmd.SetMode() | cmd.SetModel() | cmd.SetEffort():
                 record(*filter(None, [cmd.as_event(command)]))
             case cmd.Interrupt(prompt):
                 if prompt in ("", self._prompt):

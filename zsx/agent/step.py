@@ -218,7 +218,9 @@ class _Stream:
         if self._agent.subagent_id:
             self._agent.scope.root.record(replace(usage, subagent=self._agent.subagent_id))
         if reply.parts or not cut_short:
-            self._journal.record(ev.AssistantMessage(reply.parts, name, reply.stop_reason), usage)
+            self._journal.record(
+                ev.AssistantMessage(reply.parts, name, reply.stop_reason, reply.response_id), usage
+            )
         else:
             self._journal.record(usage)
 

@@ -3,69 +3,85 @@
 from pathlib import Path
 from typing import Annotated, Literal
 
-from msgspec import Meta, Struct, field
+from msgspec import Meta, field
 
 from zsx.config.keymap import key_problems
+from zsx.config.mcp_servers import McpServer, server_problems
+from zsx.config.tables import Count, Positive, Table
 from zsx.config.toml_files import ConfigError, convert, dotted, parse, read_text, suggestion
 from zsx.core.rules import RULE_TOOLS, split_rule
-from zsx.core.values import Mode
+from zsx.core.values import Effort, Mode
 
 WireProtocol = Literal["openai-chat", "anthropic"]
-_Count = Annotated[int, Meta(ge=1)]
+_Share = Annotated[float, Meta(gt=0, le=1)]
 _Price = Annotated[float, Meta(ge=0, le=1e9)]
-_Positive = Annotated[float, Meta(gt=0, le=1e9)]
 
 
-class _Table(Struct, frozen=True, forbid_unknown_fields=True):
-    pass
-
-
-class ProviderSettings(_Table, frozen=True):
+class ProviderSettings(Table, frozen=True):
     """For a built-in provider, a key that is left out keeps its built-in value."""
 
     protocol: WireProtocol | None = None
     base_url: str | None = None
     api_key_env: str | None = None
     anthropic_version: str | None = None
+    chain: bool = False  # openai-responses: continue from the last response, which the provider then stores
 
 
-class ModelSettings(_Table, frozen=True):
+class ModelSettings(Table, frozen=True):
     """Prices are in dollars per million tokens."""
 
-    context_window: _Count | None = None
-    max_output_tokens: _Count | None = None
+    context_window: Count | None = None
+    max_output_tokens: Count | None = None
     reasoning: bool | None = None
+    effort: Effort | None = None
     input_price: _Price | None = None
     output_price: _Price | None = None
     cache_read_price: _Price | None = None
     cache_write_price: _Price | None = None
 
 
-class Permissions(_Table, frozen=True):
+class Permissions(Table, frozen=True):
     allow: tuple[str, ...] = ()
     deny: tuple[str, ...] = ()
 
 
-class Limits(_Table, frozen=True):
-    max_steps: _Count = 100
-    max_cost: _Positive | None = None  # dollars a turn
-    max_subagents: _Count = 4  # at once, in one session
+class Limits(Table, frozen=True):
+    max_steps: Count = 100
+    max_cost: Positive | None = None  # dollars a turn
+    max_subagents: Count = 4  # at once, in one session
     retries: Annotated[int, Meta(ge=0)] = 5
-    stall_timeout: _Positive = 300.0
+    stall_timeout: Positive = 300.0
     auto_continue: bool = True  # go on once a quota resets
+    repeat_window: Count = 20  # calls
+    repeat_warning: Count = 3
+    repeat_limit: Count = 6
+    empty_replies: Count = 3
 
 
-class Review(_Table, frozen=True):
+class ContextSettings(Table, frozen=True):
+    """Shares are of the model's window, ages are in prompts, and lengths are in characters."""
+
+    compact_at: _Share = 0.85
+    keep_recent: _Share = 0.2
+    prune_at: _Share = 0.5
+    prune_every: Count = 3
+    trim_age: Count = 3
+    trim_over: Count = 4000
+    trim_keep: Count = 1500
+    clear_age: Count = 10
+
+
+class Review(Table, frozen=True):
     enabled: bool = True
-    max_steps: _Count = 10
+    max_steps: Count = 10
 
 
-class Ui(_Table, frozen=True):
+class Ui(Table, frozen=True):
     kitty_keyboard: bool = False
     mouse: bool = True
 
 
-class Notify(_Table, frozen=True):
+class Notify(Table, frozen=True):
     bell: bool = True
     title: bool = True
     desktop: Literal["auto", "osc9", "osc99", "osc777", "system", "off"] = "auto"
@@ -73,36 +89,39 @@ class Notify(_Table, frozen=True):
     finished: bool = True  # false: only when a session needs the user
 
 
-class RepositorySettings(_Table, frozen=True):
+class RepositorySettings(Table, frozen=True):
     setup: str | None = None
 
 
-class Worktrees(_Table, frozen=True):
+class Worktrees(Table, frozen=True):
     folder: str | None = None
     branch_prefix: str = "zsx/"
     setup: str = ""
-    setup_timeout: _Positive = 900.0
+    setup_timeout: Positive = 900.0
     repositories: dict[str, RepositorySettings] = {}  # by the folder of the main checkout
 
 
-class SourceSettings(_Table, frozen=True):
+class SourceSettings(Table, frozen=True):
     enabled: bool = True
     folders: tuple[str, ...] = ()  # besides the agent's own
 
 
-class Watch(_Table, frozen=True):
+class Watch(Table, frozen=True):
     enabled: bool = True
     poll: bool = False  # for file systems that give no notifications, such as NFS
 
 
-class Settings(_Table, frozen=True):
+class Settings(Table, frozen=True):
     model: str | None = None
+    effort: Effort | None = None
     mode: Mode = "ask"
     theme: str = "zsx-dark"
     providers: dict[str, ProviderSettings] = {}
     models: dict[str, ModelSettings] = {}
     permissions: Permissions = field(default_factory=Permissions)
     limits: Limits = field(default_factory=Limits)
+    context: ContextSettings = field(default_factory=ContextSettings)
+    mcp: dict[str, McpServer] = {}
     review: Review = field(default_factory=Review)
     ui: Ui = field(default_factory=Ui)
     notify: Notify = field(default_factory=Notify)
@@ -125,6 +144,7 @@ def parse_settings(text: str, path: Path) -> Settings:
         *endpoint_problems(settings),
         *_rule_problems(settings.permissions),
         *_repository_problems(settings.worktrees),
+        *server_problems(settings.mcp),
         *key_problems(settings.keys),
     ):
         raise ConfigError(path, problem)

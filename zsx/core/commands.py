@@ -3,7 +3,7 @@
 from msgspec import Struct
 
 from zsx.core import events as ev
-from zsx.core.values import Choice, Mode, Terms
+from zsx.core.values import Choice, Effort, Mode, Terms
 
 NO_LONGER_OPEN = "That request is no longer open: it was answered elsewhere, or its turn has ended."
 NOT_THE_USER = (
@@ -55,6 +55,10 @@ class SetModel(_Command, frozen=True, tag="set_model"):
     model: str
 
 
+class SetEffort(_Command, frozen=True, tag="set_effort"):
+    effort: Effort | None
+
+
 class RunShell(_Command, frozen=True, tag="run_shell"):
     """The user's own command. It runs as a job, and the model reads its output at its next step."""
 
@@ -83,6 +87,7 @@ Command = (
     | Answer
     | SetMode
     | SetModel
+    | SetEffort
     | RunShell
     | KillJob
     | StopSubagent
@@ -104,4 +109,6 @@ def as_event(command: Command) -> ev.StoredEvent | None:
             return ev.ModeChanged(mode)
         case SetModel(model):
             return ev.ModelChanged(model)
+        case SetEffort(effort):
+            return ev.EffortChanged(effort)
     return None

@@ -11,12 +11,27 @@ from zsx.core.progress import JobOutput as JobOutput
 from zsx.core.progress import StreamToken as StreamToken
 from zsx.core.progress import ToolOutput as ToolOutput
 from zsx.core.progress import Transient as Transient
+from zsx.core.rewrites import Compacted as Compacted
+from zsx.core.rewrites import CompactionStarted as CompactionStarted
+from zsx.core.rewrites import FileChanged as FileChanged
+from zsx.core.rewrites import Forked as Forked
+from zsx.core.rewrites import HistoryInherited as HistoryInherited
+from zsx.core.rewrites import Pruned as Pruned
+from zsx.core.rewrites import Repaired as Repaired
+from zsx.core.rewrites import Rewound as Rewound
+from zsx.core.rewrites import Rewrite
+from zsx.core.rewrites import Stripped as Stripped
+from zsx.core.rewrites import SystemPromptSet as SystemPromptSet
+from zsx.core.rewrites import ToolsOffered as ToolsOffered
+from zsx.core.stored import Stored as Stored
 from zsx.core.usage import Tokens
 from zsx.core.values import (
     Attachment,
     AttentionKind,
     Choice,
+    Effort,
     Finding,
+    Image,
     Lesson,
     LessonCounts,
     Mode,
@@ -32,10 +47,6 @@ from zsx.core.values import (
     ToolCall,
     Worktree,
 )
-
-
-class Stored(Struct, frozen=True, tag_field="type"):
-    """An event that is logged before anyone sees it."""
 
 
 class SessionStarted(Stored, frozen=True, tag="session_started"):
@@ -86,10 +97,6 @@ class SessionHidden(Stored, frozen=True, tag="session_hidden"):
     """What removing comes to for a watched session, whose files are not zsx's."""
 
 
-class HistoryInherited(Stored, frozen=True, tag="history_inherited"):
-    """All before this happened in another session, and counts there."""
-
-
 class SessionEnded(Stored, frozen=True, tag="session_ended"):
     reason: str
 
@@ -98,12 +105,21 @@ class ModelChanged(Stored, frozen=True, tag="model_changed"):
     model: str
 
 
+class EffortChanged(Stored, frozen=True, tag="effort_changed"):
+    effort: Effort | None  # None: as the config says
+
+
 class ModeChanged(Stored, frozen=True, tag="mode_changed"):
     mode: Mode
 
 
-class SystemPromptSet(Stored, frozen=True, tag="system_prompt_set"):
-    text: str
+class DataPut(Stored, frozen=True, tag="data_put"):
+    key: str
+    value: str
+
+
+class DataDeleted(Stored, frozen=True, tag="data_deleted"):
+    key: str
 
 
 class PromptQueued(Stored, frozen=True, tag="prompt_queued"):
@@ -128,6 +144,7 @@ class UserMessage(Stored, frozen=True, tag="user_message"):
     text: str
     attachments: tuple[Attachment, ...] = ()
     queued_as: str | None = None
+    images: tuple[Image, ...] = ()
 
 
 class StepStarted(Stored, frozen=True, tag="step_started"):
@@ -166,6 +183,7 @@ class AssistantMessage(Stored, frozen=True, tag="assistant_message"):
     parts: tuple[Part, ...]
     model: str = ""
     stop_reason: StopReason = "end"
+    response_id: str | None = None  # set when the provider keeps the conversation up to here
 
     @property
     def text(self) -> str:
@@ -193,6 +211,7 @@ class UsageRecorded(Stored, frozen=True, tag="usage"):
     request: str | None = None  # names the request wherever a copy of it turns up, so that it counts once
     is_more: bool = False  # it adds to the request's earlier figures
     is_copy: bool = False  # when it was imported, another session here already counted it
+    is_compaction: bool = False  # it says nothing of the conversation's size
 
     @property
     def is_counted(self) -> bool:
@@ -217,6 +236,7 @@ class ToolResult(Stored, frozen=True, tag="tool_result"):
     exit_code: int | None = None  # set when a foreground command ran to its end
     duration_ms: int = 0
     subagent: str | None = None  # the subagent that a `task` call started
+    images: tuple[Image, ...] = ()
 
 
 class RequestOpened(Stored, frozen=True, tag="request_opened"):
@@ -290,13 +310,6 @@ class PlanUpdated(Stored, frozen=True, tag="plan_updated"):
     items: tuple[PlanItem, ...]
 
 
-class Compacted(Stored, frozen=True, tag="compacted"):
-    """For the model, `summary` stands in for all but the last `kept` items of its history."""
-
-    summary: str
-    kept: int = 0
-
-
 class ReviewSkipped(Stored, frozen=True, tag="review_skipped"):
     pass
 
@@ -333,11 +346,13 @@ StoredEvent = (
     | SessionRenamed
     | SessionRead
     | SessionHidden
-    | HistoryInherited
+    | Rewrite
+    | DataPut
+    | DataDeleted
     | SessionEnded
     | ModelChanged
     | ModeChanged
-    | SystemPromptSet
+    | EffortChanged
     | PromptQueued
     | PromptUnqueued
     | QueueSteered

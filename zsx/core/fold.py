@@ -4,11 +4,13 @@ It reads no clock and no file, so the same events always give the same state. It
 place, because a copy per stream token would cost more than drawing the token.
 """
 
-from collections.abc import Callable, Iterable
-from typing import Any, TypeVar, get_args, get_type_hints
+from collections.abc import Iterable
+from typing import get_args
 
 from zsx.core import events as ev
-from zsx.core.fold_live import LIVE_RULES
+from zsx.core import fold_live, fold_rewrites  # noqa: F401 - for their rules
+from zsx.core.fold_table import RULES as RULES
+from zsx.core.fold_table import rule
 from zsx.core.runtime import (
     LATEST_MESSAGES,
     Attention,
@@ -22,7 +24,6 @@ from zsx.core.runtime import (
     Subagent,
 )
 from zsx.core.text import one_line
-from zsx.core.usage import Ledger
 
 _WARNINGS_KEPT = 10
 _PROMPT_IDS_KEPT = 32
@@ -30,10 +31,14 @@ _TITLE_LENGTH = 60
 _LATEST_RESET = 7_258_118_400_000  # the year 2200
 _OF_A_REPLY = (ev.StreamToken, ev.CallStreaming, ev.CaughtUp)
 _MESSAGES = frozenset(get_args(ev.Message))
-_NOT_ACTIVITY = (ev.SessionRead, ev.SessionRenamed, ev.SessionHidden, ev.LessonsCounted)
-
-_Rule = TypeVar("_Rule", bound=Callable[[SessionRuntime, Any, int], None])
-RULES = dict(LIVE_RULES)
+_NOT_ACTIVITY = (
+    ev.SessionRead,
+    ev.SessionRenamed,
+    ev.SessionHidden,
+    ev.LessonsCounted,
+    ev.DataPut,
+    ev.DataDeleted,
+)
 
 
 def apply(state: SessionRuntime, record: ev.Record) -> None:
@@ -58,23 +63,16 @@ def fold(session: str, records: Iterable[ev.Record]) -> SessionRuntime:
     return state
 
 
-def _rule(function: _Rule) -> _Rule:
-    """Register a rule for the events that its `event` parameter is annotated with."""
-    hint = get_type_hints(function)["event"]
-    RULES.update(dict.fromkeys(get_args(hint) or [hint], function))
-    return function
-
-
-@_rule
+@rule
 def _no_change(
     state: SessionRuntime,
-    event: ev.SystemPromptSet | ev.SessionHidden | ev.LessonSaved | ev.Decision,
+    event: ev.SessionHidden | ev.LessonSaved | ev.Decision,
     at: int,
 ) -> None:
     pass
 
 
-@_rule
+@rule
 def _started(state: SessionRuntime, event: ev.SessionStarted, at: int) -> None:
     state.kind, state.agent, state.owner = event.kind, event.agent, event.owner
     state.cwd, state.model, state.mode = event.cwd, event.model, event.mode
@@ -82,55 +80,61 @@ def _started(state: SessionRuntime, event: ev.SessionStarted, at: int) -> None:
     state.native_id, state.parent, state.worktree = event.native_id, event.parent, event.worktree
 
 
-@_rule
+@rule
 def _worktree_set_up(state: SessionRuntime, event: ev.WorktreeSetUp, at: int) -> None:
     state.worktree_is_set_up = True
 
 
-@_rule
+@rule
 def _worktree_removed(state: SessionRuntime, event: ev.WorktreeRemoved, at: int) -> None:
     state.worktree, state.cwd = None, event.cwd
 
 
-@_rule
+@rule
 def _attention(state: SessionRuntime, event: ev.AttentionRaised | ev.AttentionCleared, at: int) -> None:
     state.raised = Attention(event.kind, event.reason, at) if isinstance(event, ev.AttentionRaised) else None
 
 
-@_rule
-def _inherited(state: SessionRuntime, event: ev.HistoryInherited, at: int) -> None:
-    state.prompts = state.tool_calls = state.edit_count = 0
-    state.usage, state.modified_files, state.turn_durations_ms = Ledger(), {}, []
-    state.subagents, state.jobs, state.raised, state.limits = {}, {}, None, []
-
-
-@_rule
+@rule
 def _renamed(state: SessionRuntime, event: ev.SessionRenamed, at: int) -> None:
     state.title, state.is_named = event.title, True
 
 
-@_rule
+@rule
 def _read(state: SessionRuntime, event: ev.SessionRead, at: int) -> None:
     state.read_seq, state.unread = state.seq, False
 
 
-@_rule
+@rule
 def _ended(state: SessionRuntime, event: ev.SessionEnded, at: int) -> None:
     state.ended_reason, state.unread, state.raised = event.reason, False, None
     _drop_spent_limits(state)
 
 
-@_rule
+@rule
 def _model_changed(state: SessionRuntime, event: ev.ModelChanged, at: int) -> None:
     state.model = event.model
 
 
-@_rule
+@rule
+def _effort_changed(state: SessionRuntime, event: ev.EffortChanged, at: int) -> None:
+    state.effort = event.effort
+
+
+@rule
+def _data(state: SessionRuntime, event: ev.DataPut | ev.DataDeleted, at: int) -> None:
+    if isinstance(event, ev.DataPut):
+        state.data[event.key] = event.value
+    else:
+        state.data.pop(event.key, None)
+
+
+@rule
 def _mode_changed(state: SessionRuntime, event: ev.ModeChanged, at: int) -> None:
     state.mode = event.mode
 
 
-@_rule
+@rule
 def _queued(state: SessionRuntime, event: ev.PromptQueued, at: int) -> None:
     state.queue.append(QueuedPrompt(event.id, event.text, terms=event.terms))
     state.raised = None
@@ -142,18 +146,18 @@ def _take_prompt(state: SessionRuntime, prompt: str | None) -> None:
         state.prompt_ids = [*state.prompt_ids, prompt][-_PROMPT_IDS_KEPT:]
 
 
-@_rule
+@rule
 def _unqueued(state: SessionRuntime, event: ev.PromptUnqueued, at: int) -> None:
     state.queue = [prompt for prompt in state.queue if prompt.id != event.id]
 
 
-@_rule
+@rule
 def _steered(state: SessionRuntime, event: ev.QueueSteered, at: int) -> None:
     for prompt in state.queue:
         prompt.steering = True
 
 
-@_rule
+@rule
 def _turn_started(state: SessionRuntime, event: ev.TurnStarted, at: int) -> None:
     state.turn_started_at, state.ended_reason, state.unread = at, None, False
     state.outcome, state.outcome_detail = None, ""
@@ -162,7 +166,7 @@ def _turn_started(state: SessionRuntime, event: ev.TurnStarted, at: int) -> None
     _take_prompt(state, event.prompt)
 
 
-@_rule
+@rule
 def _user_message(state: SessionRuntime, event: ev.UserMessage, at: int) -> None:
     state.prompts += 1
     state.steps, state.prompted_at, state.stop_reason = 0, at, None
@@ -174,20 +178,20 @@ def _user_message(state: SessionRuntime, event: ev.UserMessage, at: int) -> None
         state.queue = [prompt for prompt in state.queue if prompt.id != event.queued_as]
 
 
-@_rule
+@rule
 def _step_started(state: SessionRuntime, event: ev.StepStarted, at: int) -> None:
     state.steps, state.step_open, state.retry, state.news = event.step, True, None, False
     _end_wait(state, None)
     _drop_reply(state)
 
 
-@_rule
+@rule
 def _retry_scheduled(state: SessionRuntime, event: ev.RetryScheduled, at: int) -> None:
     state.retry, state.step_open = Retry(event, at + event.delay_ms), False
     _drop_reply(state)
 
 
-@_rule
+@rule
 def _limit_reached(state: SessionRuntime, event: ev.LimitReached, at: int) -> None:
     resets_at = min(max(event.resets_at, 0), _LATEST_RESET)
     others = [limit for limit in state.limits if limit.subagent != event.subagent]
@@ -197,7 +201,7 @@ def _limit_reached(state: SessionRuntime, event: ev.LimitReached, at: int) -> No
         _drop_reply(state)
 
 
-@_rule
+@rule
 def _limit_lifted(state: SessionRuntime, event: ev.LimitLifted, at: int) -> None:
     _end_wait(state, event.subagent)
 
@@ -213,7 +217,7 @@ def _drop_spent_limits(state: SessionRuntime) -> None:
         state.limits = [limit for limit in state.limits if limit.continues]
 
 
-@_rule
+@rule
 def _assistant_message(state: SessionRuntime, event: ev.AssistantMessage, at: int) -> None:
     calls = event.tool_calls
     state.tool_calls += len(calls)
@@ -223,7 +227,7 @@ def _assistant_message(state: SessionRuntime, event: ev.AssistantMessage, at: in
     _drop_reply(state)
 
 
-@_rule
+@rule
 def _usage(state: SessionRuntime, event: ev.UsageRecorded, at: int) -> None:
     ledger = state.usage
     ledger.incomplete |= event.incomplete
@@ -244,7 +248,7 @@ def _usage(state: SessionRuntime, event: ev.UsageRecorded, at: int) -> None:
             spend.add(event.tokens, event.cost_ticks, event.api_ms, event.is_more)
 
 
-@_rule
+@rule
 def _tool_started(state: SessionRuntime, event: ev.ToolStarted, at: int) -> None:
     if tool := state.pending(event.call_id):
         tool.started, tool.since = True, at
@@ -255,7 +259,7 @@ def _count_edit(state: SessionRuntime, path: str, at: int) -> None:
     state.modified_files[path] = at
 
 
-@_rule
+@rule
 def _tool_result(state: SessionRuntime, event: ev.ToolResult, at: int) -> None:
     if tool := state.pending(event.call_id):
         state.pending_tools.remove(tool)
@@ -265,12 +269,12 @@ def _tool_result(state: SessionRuntime, event: ev.ToolResult, at: int) -> None:
         _count_edit(state, event.path, at)
 
 
-@_rule
+@rule
 def _subagent_edited(state: SessionRuntime, event: ev.SubagentEdited, at: int) -> None:
     _count_edit(state, event.path, at)
 
 
-@_rule
+@rule
 def _request_opened(state: SessionRuntime, event: ev.RequestOpened, at: int) -> None:
     request = event.request
     state.requests.append(OpenRequest(request, at))
@@ -278,7 +282,7 @@ def _request_opened(state: SessionRuntime, event: ev.RequestOpened, at: int) -> 
         tool.execution, tool.since = "deferred", at
 
 
-@_rule
+@rule
 def _request_closed(state: SessionRuntime, event: ev.RequestClosed, at: int) -> None:
     for item in [item for item in state.requests if item.request.id == event.id]:
         state.requests.remove(item)
@@ -289,27 +293,27 @@ def _request_closed(state: SessionRuntime, event: ev.RequestClosed, at: int) -> 
             tool.execution = tool.call.execution
 
 
-@_rule
+@rule
 def _job_started(state: SessionRuntime, event: ev.JobStarted, at: int) -> None:
     state.jobs[event.id] = Job(
         event.id, event.command, at, event.pid, event.output_path, process_started=event.process_started
     )
 
 
-@_rule
+@rule
 def _job_orphaned(state: SessionRuntime, event: ev.JobOrphaned, at: int) -> None:
     if job := state.jobs.get(event.id):
         job.orphaned = True
 
 
-@_rule
+@rule
 def _job_ended(state: SessionRuntime, event: ev.JobEnded, at: int) -> None:
     state.live.job_output.pop(event.id, None)
     if job := state.jobs.get(event.id):
         job.running, job.exit_code, job.killed, job.ended_at = False, event.exit_code, event.killed, at
 
 
-@_rule
+@rule
 def _subagent_updated(state: SessionRuntime, event: ev.SubagentUpdated, at: int) -> None:
     subagent = state.subagents.setdefault(
         event.id, Subagent(event.id, event.name, event.role, event.status, at)
@@ -321,7 +325,7 @@ def _subagent_updated(state: SessionRuntime, event: ev.SubagentUpdated, at: int)
         _end_wait(state, event.id)
 
 
-@_rule
+@rule
 def _note(state: SessionRuntime, event: ev.SystemNote, at: int) -> None:
     state.news |= event.wakes
     if event.kind == "hive_mind_converged":
@@ -330,22 +334,17 @@ def _note(state: SessionRuntime, event: ev.SystemNote, at: int) -> None:
         state.warnings = [*state.warnings, event.message][-_WARNINGS_KEPT:]
 
 
-@_rule
+@rule
 def _plan_updated(state: SessionRuntime, event: ev.PlanUpdated, at: int) -> None:
     state.plan = event.items
 
 
-@_rule
-def _compacted(state: SessionRuntime, event: ev.Compacted, at: int) -> None:
-    state.context.compactions += 1
-
-
-@_rule
+@rule
 def _review_skipped(state: SessionRuntime, event: ev.ReviewSkipped, at: int) -> None:
     state.reviews.skipped += 1
 
 
-@_rule
+@rule
 def _review_ended(state: SessionRuntime, event: ev.ReviewEnded, at: int) -> None:
     reviews = state.reviews
     reviews.attempts += 1
@@ -356,12 +355,12 @@ def _review_ended(state: SessionRuntime, event: ev.ReviewEnded, at: int) -> None
         state.unread |= bool(event.findings)
 
 
-@_rule
+@rule
 def _lessons_counted(state: SessionRuntime, event: ev.LessonsCounted, at: int) -> None:
     state.lessons = event.counts
 
 
-@_rule
+@rule
 def _turn_ended(state: SessionRuntime, event: ev.TurnEnded, at: int) -> None:
     if state.turn_started_at is not None:
         state.turn_durations_ms.append(max(0, at - state.turn_started_at))

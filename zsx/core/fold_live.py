@@ -1,9 +1,7 @@
 """The fold's rules for transient events. They change only `state.live`."""
 
-from collections.abc import Callable
-from typing import Any
-
 from zsx.core import events as ev
+from zsx.core.fold_table import rule
 from zsx.core.runtime import SessionRuntime, StreamingReply
 
 
@@ -13,15 +11,18 @@ def _reply(state: SessionRuntime) -> StreamingReply:
     return state.live.reply
 
 
+@rule
 def _token(state: SessionRuntime, event: ev.StreamToken, at: int) -> None:
     reply = _reply(state)
     (reply.reasoning if event.reasoning else reply.text).append(event.text)
 
 
+@rule
 def _call_streaming(state: SessionRuntime, event: ev.CallStreaming, at: int) -> None:
     _reply(state).calling = event.name
 
 
+@rule
 def _caught_up(state: SessionRuntime, event: ev.CaughtUp, at: int) -> None:
     reply = StreamingReply([event.text] * bool(event.text), [event.reasoning] * bool(event.reasoning))
     reply.calling = event.calling
@@ -29,19 +30,12 @@ def _caught_up(state: SessionRuntime, event: ev.CaughtUp, at: int) -> None:
     state.live.tool_output, state.live.job_output = dict(event.tool_output), dict(event.job_output)
 
 
+@rule
 def _tool_output(state: SessionRuntime, event: ev.ToolOutput, at: int) -> None:
     if state.pending(event.call_id):
         state.live.tool_output[event.call_id] = event.tail
 
 
+@rule
 def _job_output(state: SessionRuntime, event: ev.JobOutput, at: int) -> None:
     state.live.job_output[event.id] = event.tail
-
-
-LIVE_RULES: dict[type, Callable[[SessionRuntime, Any, int], None]] = {
-    ev.StreamToken: _token,
-    ev.CallStreaming: _call_streaming,
-    ev.CaughtUp: _caught_up,
-    ev.ToolOutput: _tool_output,
-    ev.JobOutput: _job_output,
-}

@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from zsx.core.events import AssistantMessage, ToolResult, UserMessage
 from zsx.core.usage import Tokens
-from zsx.core.values import Part, StopReason
+from zsx.core.values import Effort, Part, StopReason
 
 HistoryItem = UserMessage | AssistantMessage | ToolResult
 ErrorKind = Literal[
@@ -28,6 +28,7 @@ class ModelRequest(Struct, frozen=True):
     messages: Sequence[HistoryItem]
     tools: Sequence[ToolSpec] = ()
     cache_key: str = ""
+    effort: Effort | None = None  # None leaves it to the provider
 
 
 class CutOffCall(Struct, frozen=True):
@@ -45,6 +46,7 @@ class Reply(Struct, frozen=True):
     tokens: Tokens | None = None
     billed_ticks: int | None = None  # the cost, where the provider states it
     cut_off: tuple[CutOffCall, ...] = ()
+    response_id: str | None = None  # set when a later request may continue from it
 
 
 class ModelError(Exception):

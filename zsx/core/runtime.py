@@ -5,9 +5,11 @@ import time
 from msgspec import Struct, field
 
 from zsx.core.events import Record, RetryScheduled
+from zsx.core.rewrites import Gaps
 from zsx.core.usage import Ledger, Spend
 from zsx.core.values import (
     AttentionKind,
+    Effort,
     Execution,
     LessonCounts,
     Mode,
@@ -23,7 +25,7 @@ from zsx.core.values import (
 )
 
 # Raise this whenever the fold or these types change: older checkpoints are then skipped and rebuilt.
-RUNTIME_VERSION = 3
+RUNTIME_VERSION = 4
 LATEST_MESSAGES = 50
 MAX_REASON = 500  # characters, of a call for attention
 
@@ -144,12 +146,14 @@ class SessionRuntime(Struct):
     owner: str | None = None
     native_id: str | None = None
     parent: str | None = None
+    forked_at: int = 0  # the last seq that it shares with its parent, if it copied nothing
     title: str = ""
     is_named: bool = False  # or else the title is a prompt
     cwd: str = ""
     worktree: Worktree | None = None
     worktree_is_set_up: bool = False
     model: str = ""
+    effort: Effort | None = None
     mode: Mode = "ask"
     started_at: int = 0
     updated_at: int = 0
@@ -160,6 +164,8 @@ class SessionRuntime(Struct):
 
     messages: list[Record] = []  # the latest, tool results among them; older ones are paged from the log
     message_count: int = 0
+    gaps: Gaps = ()  # what was rewound: still in the log, and no longer in the conversation
+    rewound_at: int = 0  # `messages` holds none from before it
     read_seq: int = 0
     unread: bool = False
     raised: Attention | None = None  # by the agent itself
@@ -169,6 +175,7 @@ class SessionRuntime(Struct):
     steps: int = 0  # since the last prompt that began a turn
     step_open: bool = False  # a request is out, and its usage is not yet recorded
     reply_after: int = 0  # the seq that last began or ended a reply: tokens from before it are stale
+    compacting: bool = False
     retry: Retry | None = None
     limits: list[Limit] = []  # as recorded, lapsed ones too; `limit` gives the one that holds
     outcome: Outcome | None = None
@@ -185,6 +192,7 @@ class SessionRuntime(Struct):
     jobs: dict[str, Job] = {}
     subagents: dict[str, Subagent] = {}
     plan: tuple[PlanItem, ...] = ()
+    data: dict[str, str] = {}  # what scripts keep with the session
 
     prompts: int = 0
     tool_calls: int = 0

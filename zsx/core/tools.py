@@ -6,7 +6,7 @@ from typing import Protocol
 from msgspec import Struct
 
 from zsx.core.events import StoredEvent
-from zsx.core.values import LessonKind, ToolCall
+from zsx.core.values import Image, LessonKind, ToolCall
 
 
 class ToolError(Exception):
@@ -22,6 +22,7 @@ class ToolOutcome(Struct, frozen=True):
     diff: str | None = None
     exit_code: int | None = None
     subagent: str | None = None
+    images: tuple[Image, ...] = ()
 
 
 class AgentServices(Protocol):

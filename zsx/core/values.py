@@ -6,6 +6,8 @@ from msgspec import Struct
 
 Mode = Literal["ask", "edit", "plan", "auto"]
 MODES: tuple[Mode, ...] = ("ask", "edit", "plan", "auto")
+Effort = Literal["off", "low", "medium", "high", "max"]
+EFFORTS: tuple[Effort, ...] = ("off", "low", "medium", "high", "max")
 Execution = Literal["inline", "deferred", "async"]
 Status = Literal["working", "waiting", "limited", "idle", "failed", "ended"]
 Outcome = Literal[
@@ -28,8 +30,9 @@ LessonStatus = Literal["active", "stale", "contradicted"]
 LessonTrust = Literal["human", "verified", "unverified"]
 
 
-class Text(Struct, frozen=True, tag_field="type", tag="text"):
+class Text(Struct, frozen=True, tag_field="type", tag="text", omit_defaults=True):
     text: str
+    opaque: dict[str, Any] | None = None
 
 
 class Reasoning(Struct, frozen=True, tag_field="type", tag="reasoning"):
@@ -87,6 +90,17 @@ class Attachment(Struct, frozen=True):
 
     path: str
     text: str
+
+
+class Image(Struct, frozen=True, omit_defaults=True):
+    """The log's blobs hold its bytes, under `digest`. `data` has them only on the way there, and in a request."""
+
+    name: str
+    media_type: str
+    digest: str
+    width: int = 0
+    height: int = 0
+    data: bytes = b""
 
 
 class Terms(Struct, frozen=True, omit_defaults=True):

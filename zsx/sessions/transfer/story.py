@@ -54,7 +54,7 @@ def portable(event: ev.TurnEvent) -> ev.StoredEvent | None:
         case ev.UserMessage():
             return replace(event, queued_as=None)
         case ev.AssistantMessage():
-            return replace(event, parts=tuple(map(_readable, event.parts)))
+            return replace(event, parts=tuple(map(_readable, event.parts)), response_id=None)
         case ev.SystemNote():
             return replace(event, wakes=False)
         case ev.JobStarted():
@@ -69,5 +69,5 @@ def portable(event: ev.TurnEvent) -> ev.StoredEvent | None:
 def _readable(part: Part) -> Part:
     """Opaque data goes to a provider unread, cannot be masked, and is valid only where it was made."""
     if isinstance(part, Text):
-        return part
+        return Text(part.text)
     return Reasoning(part.text) if isinstance(part, Reasoning) else replace(part, opaque=None)

@@ -1,11 +1,31 @@
 """All the handlers as one object."""
 
+from zsx.ui.handlers.context import ContextHandlers
+from zsx.ui.handlers.effort import EffortHandlers
 from zsx.ui.handlers.exporting import ExportingHandlers
 from zsx.ui.handlers.managing import ManagingHandlers
+from zsx.ui.handlers.mcp import McpHandlers
 from zsx.ui.handlers.opening import OpeningHandlers
+from zsx.ui.handlers.rewind import RewindHandlers
+from zsx.ui.handlers.statistics import StatisticsHandlers
+from zsx.ui.handlers.travel import TravelHandlers
+from zsx.ui.handlers.trust import TrustHandlers
 from zsx.ui.handlers.worktrees import WorktreeHandlers
 from zsx.ui.handlers.writing import WritingHandlers
 
 
-class Handlers(WritingHandlers, WorktreeHandlers, OpeningHandlers, ManagingHandlers, ExportingHandlers):
+class Handlers(
+    WritingHandlers,
+    WorktreeHandlers,
+    OpeningHandlers,
+    ManagingHandlers,
+    ExportingHandlers,
+    EffortHandlers,
+    StatisticsHandlers,
+    ContextHandlers,
+    TravelHandlers,
+    RewindHandlers,
+    McpHandlers,
+    TrustHandlers,
+):
     pass

@@ -1,0 +1,5 @@
+"""The commands of branches."""
+
+import typer
+
+app = typer.Typer()

@@ -1,0 +1,5 @@
+"""The commands of context."""
+
+import typer
+
+app = typer.Typer()

@@ -1,0 +1,5 @@
+"""The commands of mcp."""
+
+import typer
+
+app = typer.Typer()

@@ -1,0 +1,5 @@
+"""The commands of rewind."""
+
+import typer
+
+app = typer.Typer()

@@ -1,0 +1,5 @@
+"""The commands of statistics."""
+
+import typer
+
+app = typer.Typer()

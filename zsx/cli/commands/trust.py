@@ -1,0 +1,5 @@
+"""The commands of trust."""
+
+import typer
+
+app = typer.Typer()

@@ -1,0 +1,7 @@
+"""Effort actions."""
+
+from zsx.ui.handlers.base import HandlerBase
+
+
+class EffortHandlers(HandlerBase):
+    pass

@@ -1,0 +1,7 @@
+"""Rewind actions."""
+
+from zsx.ui.handlers.base import HandlerBase
+
+
+class RewindHandlers(HandlerBase):
+    pass

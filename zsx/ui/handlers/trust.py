@@ -1,0 +1,7 @@
+"""Trust actions."""
+
+from zsx.ui.handlers.base import HandlerBase
+
+
+class TrustHandlers(HandlerBase):
+    pass
