@@ -32,9 +32,9 @@ def test_instructions_that_link_to_a_foreign_or_denied_file_are_left_out(rig, pr
 
 def test_mentioned_files_are_attached_as_they_were_unless_denied_or_binary(rig, project):
     rig.configure(permissions={"deny": ["read(.env)"]})
-    for name, text in {"a.py": "alpha", "b c.md": "beta", ".env": "hunter2", "d.png": "\0"}.items():
+    for name, text in {"a.py": "alpha", "b c.md": "beta", ".env": "hunter2", "d.bin": "\0"}.items():
         (project / name).write_text(text)
-    prompt = 'See @a.py, @"b c.md" (@.env) @d.png @decorator me@a.py @~nobody/x @' + "x" * 5000
+    prompt = 'See @a.py, @"b c.md" (@.env) @d.bin @decorator me@a.py @~nobody/x @' + "x" * 5000
     denied, binary = rig.turn(prompt, "Done.").warnings
     assert "@.env was not attached: a deny rule" in denied and "binary" in binary
     assert rig.events(ev.UserMessage)[0].text == prompt

@@ -63,13 +63,13 @@ async def test_a_far_offset_can_be_cancelled(bench, project):
         (".", "is a directory"),
         ("fifo", "pipe, socket or device"),
         ("/dev/null", "pipe, socket or device"),
-        ("a.png", "binary"),
+        ("a.pdf", "binary"),
         ("loop", "symbolic links"),
     ],
 )
 async def test_what_is_no_text_file_gives_a_clear_error(bench, project, path, message):
     os.mkfifo(project / "fifo")
-    (project / "a.png").write_bytes(b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR")
+    (project / "a.pdf").write_bytes(b"%PDF\0\0")
     (project / "loop").symlink_to("loop")
     with pytest.raises(ToolError, match=message):
         await bench.run("read", path=path)

@@ -65,6 +65,7 @@ async def _run_call(agent: Agent, call: ToolCall) -> None:
             outcome.exit_code,
             round((time.monotonic() - started) * 1000) if started else 0,
             outcome.subagent,
+            outcome.images,
         )
     )
     if agent.subagent_id and outcome.path and outcome.diff is not None:

@@ -9,7 +9,7 @@ import msgspec
 from zsx.core import events as ev
 from zsx.core.runtime import Job, SessionRuntime, Subagent
 from zsx.core.usage import Spend
-from zsx.core.values import ToolCall
+from zsx.core.values import Image, ToolCall
 from zsx.sessions.clashes import Clash
 
 Json = dict[str, Any]
@@ -69,6 +69,9 @@ def detail(state: SessionRuntime, records: Iterable[ev.Record], clashes: Sequenc
     return summary(state, clashes) | {
         "seq": state.seq,
         "owner": state.owner,
+        "forked_at": state.forked_at or None,
+        "effort": state.effort,
+        "data": dict(state.data),
         "messages": messages,
         "pending_tools": [
             {
@@ -149,6 +152,10 @@ def _spend(spend: Spend) -> Json:
     }
 
 
+def _image(image: Image) -> Json:
+    return {key: getattr(image, key) for key in ("name", "media_type", "width", "height", "digest")}
+
+
 def _message(record: ev.Record) -> Json | None:
     fields: Json
     match message := record.event:
@@ -157,6 +164,7 @@ def _message(record: ev.Record) -> Json | None:
                 "role": "user",
                 "text": message.text,
                 "attachments": [file.path for file in message.attachments],
+                "images": list(map(_image, message.images)),
             }
         case ev.AssistantMessage():
             calls = [
@@ -176,6 +184,7 @@ def _message(record: ev.Record) -> Json | None:
                 "is_error": message.is_error,
             }
             fields |= {"name": message.name, "path": message.path, "diff": message.diff}
+            fields["images"] = list(map(_image, message.images))
         case ev.SystemNote():
             fields = {
                 "role": "note",

@@ -8,6 +8,7 @@ from msgspec import Meta
 
 from zsx.core.tools import ToolError, ToolOutcome
 from zsx.tools.diffs import unified_diff
+from zsx.tools.images import image_in
 from zsx.tools.replacing import replaced
 from zsx.tools.saving import locked, save
 from zsx.tools.text_files import line_starts, open_regular, open_text, readable
@@ -47,6 +48,9 @@ def _read(read: Read, context: Context) -> Prepared:
 
     async def run(_: OnOutput) -> ToolOutcome:
         target.require_unmoved()
+        if image := image_in(target.path, target.name):
+            facts = f"{image.media_type}, {image.width}x{image.height} pixels, {len(image.data):,} bytes"
+            return ToolOutcome(f"The image {target.name} ({facts}).", path=target.name, images=(image,))
         page = await _page(target, max(1, read.offset), min(read.limit, MAX_LINES))
         return ToolOutcome(page, path=target.name)
 
@@ -168,7 +172,8 @@ def _too_big(target: Target) -> ToolError:
 TOOLS = (
     Tool(
         "read",
-        f"Read a text file as numbered lines, up to {MAX_LINES} a call. Paths are relative to the project.",
+        f"Read a text file as numbered lines, up to {MAX_LINES} a call, or look at a PNG, JPEG, GIF or WebP "
+        "image. Paths are relative to the project.",
         Read,
         _read,
         parallel=True,

@@ -50,7 +50,9 @@ def open_text(path: Path, name: str) -> TextIO:
     try:
         start = file.peek(SNIFFED_BYTES)
         if is_binary(start):
-            raise ToolError(f"{name} is a binary file. Only text can be read; images are not supported yet.")
+            raise ToolError(
+                f"{name} is a binary file. Only text and PNG, JPEG, GIF or WebP images can be read."
+            )
     except BaseException:
         file.close()
         raise

@@ -14,7 +14,7 @@ from zsx.ui.layout.blocks import markdown_lines, plain_lines
 from zsx.ui.layout.diffs import lay_out_diff, parse_diff, without_title
 from zsx.ui.layout.lines import BLANK, Line, cells, indented, line_of, shaded, shortened, wrap
 from zsx.ui.palette import Palette
-from zsx.ui.transcript.messages import MARKDOWN_NOTES, STOP_MARKS, Fold
+from zsx.ui.transcript.messages import MARKDOWN_NOTES, STOP_MARKS, Fold, attached, image_size
 
 _BOLD = Style(bold=True)
 _ITALIC = Style(italic=True)
@@ -129,8 +129,8 @@ class Look:
         is_shaded = palette.on_highlight.bgcolor is not None
         style = palette.text if is_shaded else palette.text + _BOLD
         lines = plain_lines(message.text.strip("\n"), width - 3, style)
-        for attachment in message.attachments:
-            lines += plain_lines(f"+ {one_line(attachment.path)}", width - 3, palette.muted)
+        for label in attached(message):
+            lines += plain_lines(f"+ {one_line(label)}", width - 3, palette.muted)
         marked = _marked(Segment("› ", palette.accent + _BOLD), lines)
         entry = Entry([], handle=int(len(marked) > _PROSE_CAP + _SLACK))
         body = (shaded(line, width, palette.on_highlight) for line in marked) if is_shaded else marked
@@ -149,6 +149,7 @@ class Look:
             added, removed = (sum(row.kind == sign for row in rows) for sign in "+-")
             state = [Segment(f"+{added}", palette.success), Segment(f" −{removed}", palette.error)]
         else:
+            took += "".join(f" {image_size(image)}" for image in result.images[:1])
             state = [Segment(f"{took} ".lstrip(), palette.muted), Segment("✓", palette.success)]
         mark = Segment("→ ", palette.info) if result.subagent else self._arrow(fold is not Fold.CLOSED)
         subject = one_line(self.shorten(result.subject))

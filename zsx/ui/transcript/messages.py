@@ -3,6 +3,7 @@
 from enum import Enum
 
 from zsx.core import events as ev
+from zsx.core.values import Image
 
 STOP_MARKS = {
     "cancelled": "cut short",
@@ -45,6 +46,15 @@ def is_step(event: ev.TurnEvent) -> bool:
     return isinstance(event, ev.ToolResult)
 
 
+def attached(message: ev.UserMessage) -> list[str]:
+    images = [f"{image.name} ({image_size(image)})" for image in message.images]
+    return [*(file.path for file in message.attachments), *images]
+
+
+def image_size(image: Image) -> str:
+    return f"image, {image.width}×{image.height}" if image.width else "image"
+
+
 def source_text(event: ev.TurnEvent) -> str:
     match event:
         case ev.UserMessage():
@@ -65,7 +75,7 @@ def source_text(event: ev.TurnEvent) -> str:
 def searched_text(event: ev.TurnEvent) -> str:
     match event:
         case ev.UserMessage():
-            return "\n".join([event.text, *(attachment.path for attachment in event.attachments)])
+            return "\n".join([event.text, *attached(event)])
         case ev.AssistantMessage():
             return f"{event.reasoning}\n{event.text}"
         case ev.ToolResult():
