@@ -3,8 +3,9 @@ from hypothesis import strategies as st
 
 from tests.support.strategies import values_of
 from zsx.core import events as ev
-from zsx.core.history import History, repaired
+from zsx.core.history import History
 from zsx.core.model import HistoryItem
+from zsx.core.repair import repair
 from zsx.core.values import Reasoning, Text, ToolCall
 
 
@@ -22,8 +23,8 @@ def calling(*ids):
 @settings(max_examples=150)
 @given(st.lists(values_of(HistoryItem), max_size=10))
 def test_repair_is_idempotent_and_always_valid(items):
-    messages = repaired(items)
-    assert repaired(messages) == messages
+    messages = repair(items).items
+    assert repair(messages) == (messages, [])
     unanswered = []
     for message in messages:
         if isinstance(message, ev.ToolResult):
@@ -40,9 +41,14 @@ def test_repair_is_idempotent_and_always_valid(items):
 def test_repair_keeps_the_last_duplicate_moves_the_displaced_and_drops_orphans():
     orphan, first, last = (ev.ToolResult(id, "read", text) for id, text in ("x0", "a1", "a2"))
     prompt = ev.UserMessage("go on")
-    call, answered, dangling, said = repaired([orphan, calling("a", "b"), first, prompt, last])
+    (call, answered, dangling, said), faults = repair([orphan, calling("a", "b"), first, prompt, last])
     assert (call, answered, said) == (calling("a", "b"), last, prompt)
     assert dangling.call_id == "b" and dangling.is_error and "unknown" in dangling.output
+    assert [fault[:2] for fault in faults] == [("orphan", "x"), ("duplicate", "a"), ("unanswered", "b")]
+    assert repair([calling("a"), prompt, last]) == (
+        [calling("a"), last, prompt],
+        [("displaced", "a", "read")],
+    )
 
 
 def test_a_note_waits_for_the_next_step():

@@ -33,14 +33,21 @@ def test_recovery_leaves_nothing_open_whatever_came_before(log, events):
 
 
 @pytest.mark.parametrize(
-    "damage", ["state = x'ff00'", "state = '{}'", "state = substr(state, 1, 50)", "version = version - 1"]
+    "damage",
+    [
+        "body = x'ff00'",
+        "body = '{}'",
+        "body = substr(body, 1, 50)",
+        "body = CAST(replace(body, 'from', 'form') AS BLOB)",
+        "version = version - 1",
+    ],
 )
 def test_a_bad_or_outdated_checkpoint_is_skipped(log, damage):
     state = load_runtime(log, "s")
     state.cwd = "from the checkpoint"
     save_checkpoint(log, state)
     assert load_runtime(log, "s").cwd == "from the checkpoint"
-    log.database.rows(f"UPDATE checkpoints SET {damage}")
+    log.database.rows(f"UPDATE snapshots SET {damage}")
     assert load_runtime(log, "s").cwd == load_all_runtimes(log)[0].cwd == "/p"
 
 
@@ -55,8 +62,6 @@ def test_opening_a_long_session_reads_few_rows(log, monkeypatch):
 
 
 def test_a_checkpoint_that_cannot_be_saved_does_not_fail_the_write(log):
-    log.database.rows(
-        "CREATE TRIGGER full BEFORE INSERT ON checkpoints BEGIN SELECT RAISE(ABORT, 'full'); END"
-    )
+    log.database.rows("CREATE TRIGGER full BEFORE INSERT ON snapshots BEGIN SELECT RAISE(ABORT, 'full'); END")
     Journal(log, "s", lambda _: None).record(ev.TurnStarted(), ev.TurnEnded("success"))
     assert load_runtime(log, "s").outcome == "success"

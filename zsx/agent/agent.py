@@ -8,10 +8,10 @@ from zsx.agent.scope import Scope
 from zsx.agent.system_prompt import system_prompt
 from zsx.core import events as ev
 from zsx.core.errors import UsageError
-from zsx.core.history import HISTORY_EVENTS, History
 from zsx.core.model import ModelRequest
 from zsx.core.tools import ToolError, ToolOutcome
 from zsx.core.values import LessonKind, Request, ToolCall
+from zsx.store.histories import KeptHistory
 from zsx.store.journal import Journal, new_id
 from zsx.tools.toolbox import Toolbox
 
@@ -36,8 +36,7 @@ class Agent:
         self.depth = depth
         self.toolbox = Toolbox(scope.workspace, scope.jobs, self, role.tools)
         self._subagents = subagents
-        self._history = History()
-        self._history_seq = 0
+        self.history = KeptHistory(journal.log, self.state).current
 
     @property
     def subagent_id(self) -> str | None:
@@ -46,12 +45,6 @@ class Agent:
     @property
     def can_ask(self) -> bool:
         return self.role.can_ask and self.scope.terms.can_ask
-
-    def history(self) -> History:
-        for record in self.journal.log.read(self.state.id, self._history_seq, only=HISTORY_EVENTS):
-            self._history.apply(record.event)
-            self._history_seq = record.seq
-        return self._history
 
     def model_request(self) -> ModelRequest:
         history = self.history()

@@ -151,6 +151,7 @@ class StepStarted(Stored, frozen=True, tag="step_started"):
     """A model request goes out, and its stream starts. A retry starts the same step again."""
 
     step: int
+    tokens: int = 0  # the size of the request, as estimated
 
 
 class RetryScheduled(Stored, frozen=True, tag="retry_scheduled"):

@@ -1,92 +1,212 @@
-"""The model's view of a session: another fold of the same log, which it never rewrites."""
+"""The model's view of a session: another fold of the same log, which it never rewrites.
 
-from collections.abc import Iterable
+It is given only the events outside the session's gaps, so a rewind needs no looking back.
+"""
 
+from collections.abc import Callable, Iterable
+from typing import Literal
+
+from msgspec import Struct
 from msgspec.structs import replace
 
 from zsx.core import events as ev
 from zsx.core.model import HistoryItem
-from zsx.core.values import Part, Reasoning, Text, ToolCall
+from zsx.core.repair import Fault, repair
+from zsx.core.size import item_tokens, text_tokens
+from zsx.core.values import Part, Reasoning
 
+# Raise this whenever this fold or its types change: older snapshots are then skipped.
+HISTORY_VERSION = 1
 HISTORY_EVENTS = (
     ev.SystemPromptSet,
+    ev.ToolsOffered,
+    ev.ModelChanged,
     ev.StepStarted,
     ev.UserMessage,
     ev.AssistantMessage,
+    ev.UsageRecorded,
     ev.ToolResult,
     ev.SystemNote,
+    ev.Pruned,
+    ev.Stripped,
+    ev.Repaired,
     ev.Compacted,
+    ev.Forked,
+    ev.Rewound,
 )
-_NO_RESULT = "No result was recorded for this call. Whether it took effect is unknown."
-_NO_START = ev.UserMessage("<system-note>\nThe start of this conversation is missing.\n</system-note>")
+CLEARED = "[This old result was cleared to save room. Make the call again if you need it.]"
+_CUT = "\n[… the middle was cut to save room …]\n"
+_OPEN_AT_FORK = "This call was open when the session was forked. Whether it took effect is unknown."
 
 
-class History:
-    def __init__(self) -> None:
-        self.system = ""
-        self.mode_note = ""  # what the model was last told of the permission mode
-        self._items: list[HistoryItem] = []
-        # A note can arrive while a reply streams. It joins at the next step, so what was sent stays a prefix.
-        self._held_notes: list[ev.SystemNote] = []
+class Aside(ev.UserMessage, frozen=True, tag="aside"):
+    """What zsx tells the model in the user's place. It is no prompt, and so no turn."""
 
-    def apply(self, event: ev.TurnEvent) -> None:
-        match event:
-            case ev.UserMessage():
-                self._release_notes()
-                self._items.append(ev.UserMessage(_with_attachments(event)))
-            case ev.AssistantMessage() | ev.ToolResult():
-                self._items.append(event)
-            case ev.SystemNote(for_model=True):
-                self._held_notes.append(event)
-                if event.kind == "mode":
-                    self.mode_note = event.message
-            case ev.StepStarted():
-                self._release_notes()
-            case ev.SystemPromptSet():
-                self.system = event.text
-                self._items = [_unsigned(item) for item in self._items]
-            case ev.Compacted():
-                kept = self._items[-event.kept :] if event.kept else []
-                summary = ev.UserMessage(
-                    f"<summary-of-earlier-work>\n{event.summary}\n</summary-of-earlier-work>"
-                )
-                self._items = [summary, *map(_unsigned, kept)]
+    kind: Literal["note", "summary"] = "note"
+
+
+def system_note(text: str) -> Aside:
+    return Aside(f"<system-note>\n{text}\n</system-note>")
+
+
+def is_prompt(item: HistoryItem) -> bool:
+    return type(item) is ev.UserMessage
+
+
+_NO_START = system_note("The start of this conversation is missing.")
+
+
+class History(Struct):
+    seq: int = 0
+    system: str = ""
+    tools: ev.ToolsOffered = ev.ToolsOffered("", {})
+    mode_note: str = ""  # what the model was last told of the permission mode
+    items: list[ev.UserMessage | Aside | ev.AssistantMessage | ev.ToolResult] = []
+    # A note can arrive while a reply streams. It joins at the next step, so what was sent stays a prefix.
+    held_notes: list[Aside] = []
+    prompts_since_pruning: int | None = None
+    weight: int = 0  # the estimate for the items and notes
+    total: int = 0  # the provider's last count
+    estimate_at_total: int = 0
+
+    @property
+    def fixed_tokens(self) -> int:
+        return text_tokens(self.system) + sum(self.tools.tokens.values())
+
+    @property
+    def estimate(self) -> int:
+        return self.fixed_tokens + self.weight
+
+    @property
+    def tokens(self) -> int:
+        """The provider's last count, and an estimate of what was added since."""
+        return max(0, self.total + self.estimate - self.estimate_at_total)
+
+    @property
+    def scale(self) -> float:
+        """The provider's tokens for each estimated one."""
+        return self.total / self.estimate_at_total if self.total and self.estimate_at_total else 1.0
+
+    @property
+    def last_prompt(self) -> HistoryItem | None:
+        return next(filter(is_prompt, reversed(self.items)), None)
 
     def messages(self) -> list[HistoryItem]:
-        messages = repaired(self._items)
+        messages = repaired(self.items)
         # An imported transcript can start anywhere, and some providers want the user to speak first.
         starts_late = messages and not isinstance(messages[0], ev.UserMessage)
         return [_NO_START, *messages] if starts_late else messages
 
+    def faults(self) -> list[Fault]:
+        return repair(self.items).faults
+
+    def after(self, event: ev.StoredEvent) -> "History":
+        """What the event would make of it."""
+        copy = replace(self, items=list(self.items), held_notes=list(self.held_notes))
+        copy.apply(event)
+        return copy
+
+    def apply(self, event: ev.TurnEvent) -> None:
+        match event:
+            case ev.AssistantMessage():
+                self._add(event)
+            case ev.ToolResult():
+                self._add(replace(event, diff=None) if event.diff else event)
+            case ev.StepStarted():
+                self._release_notes()
+            case ev.UsageRecorded(subagent=None, is_compaction=False) if event.tokens.prompt:
+                self.total, self.estimate_at_total = event.tokens.prompt + event.tokens.output, self.estimate
+            case ev.UserMessage():
+                self._release_notes()
+                self._add(ev.UserMessage(_with_attachments(event), images=event.images))
+                if self.prompts_since_pruning is not None:
+                    self.prompts_since_pruning += 1
+            case ev.SystemNote(for_model=True):
+                self._hold(event)
+            case ev.SystemPromptSet():
+                self.system = event.text
+                self._change_replies(_unsigned)
+            case ev.ToolsOffered():
+                self.tools = event
+                self._change_replies(_unsigned)
+            case ev.ModelChanged() | ev.Rewound():
+                self._change_replies(_unchained)
+            case ev.Forked():
+                self._rewrite(repair(self.items, _OPEN_AT_FORK).items, keeps_signatures=True)
+            case ev.Repaired():
+                self._rewrite(repaired(self.items), keeps_signatures=True)
+            case ev.Pruned():
+                self._rewrite(_pruned(self.items, event))
+                self.prompts_since_pruning = 0
+            case ev.Stripped("images"):
+                self._rewrite(map(without_images, self.items))
+            case ev.Stripped("signatures"):
+                self._change_replies(_without_opaque)
+            case ev.Compacted():
+                self._rewrite(_compacted(self.items, event))
+
+    def _add(self, item: HistoryItem) -> None:
+        self.items.append(item)
+        self.weight += item_tokens(item)
+
+    def _hold(self, note: ev.SystemNote) -> None:
+        lead = "The user ran this in their shell:" if note.kind == "shell" else ""
+        self.held_notes.append(system_note(f"{lead}\n{note.message}\n{note.detail}".strip()))
+        self.weight += item_tokens(self.held_notes[-1])
+        if note.kind == "mode":
+            self.mode_note = note.message
+
     def _release_notes(self) -> None:
-        for note in self._held_notes:
-            lead = "The user ran this in their shell:" if note.kind == "shell" else ""
-            body = f"{lead}\n{note.message}\n{note.detail}".strip()
-            self._items.append(ev.UserMessage(f"<system-note>\n{body}\n</system-note>"))
-        self._held_notes.clear()
+        self.items += self.held_notes
+        self.held_notes.clear()
+
+    def _change_replies(self, change: Callable[[ev.AssistantMessage], ev.AssistantMessage]) -> None:
+        self.items = [change(item) if isinstance(item, ev.AssistantMessage) else item for item in self.items]
+
+    def _rewrite(self, items: Iterable[HistoryItem], *, keeps_signatures: bool = False) -> None:
+        tokens, scale, weight = self.tokens, self.scale, self.weight
+        self.items = list(items)
+        self._change_replies(_unchained if keeps_signatures else _unsigned)
+        self.weight = sum(map(item_tokens, (*self.items, *self.held_notes)))
+        if self.weight < weight and self.total:
+            # Too high a count compacts early. Too low a one is mended by the next reply.
+            self.total, self.estimate_at_total = min(tokens, round(self.estimate * scale)), self.estimate
 
 
 def repaired(items: Iterable[HistoryItem]) -> list[HistoryItem]:
-    """History that every provider accepts: nothing blank, and each call directly followed by one result."""
-    messages: list[HistoryItem] = []
-    result_slots: dict[str, int] = {}  # some providers reuse ids, so the latest call with an id owns it
+    return repair(items).items
+
+
+def without_images(item: HistoryItem) -> HistoryItem:
+    if isinstance(item, ev.AssistantMessage) or not item.images:
+        return item
+    notice = "".join(f"\n[The image {image.name} is left out.]" for image in item.images)
+    if isinstance(item, ev.ToolResult):
+        return replace(item, output=item.output + notice, images=())
+    return replace(item, text=item.text + notice, images=())
+
+
+def _pruned(items: list[HistoryItem], rule: ev.Pruned) -> Iterable[HistoryItem]:
+    age = sum(map(is_prompt, items))
     for item in items:
+        age -= is_prompt(item)
         if isinstance(item, ev.ToolResult):
-            if item.call_id in result_slots:
-                answer = item if item.output.strip() else replace(item, output="(no output)")
-                messages[result_slots[item.call_id]] = answer
-        elif isinstance(item, ev.UserMessage):
-            if item.text.strip():
-                messages.append(item)
-        else:
-            parts = tuple(part for part in item.parts if not isinstance(part, Text) or part.text.strip())
-            if all(isinstance(part, Reasoning) for part in parts):
-                continue
-            messages.append(item if len(parts) == len(item.parts) else replace(item, parts=parts))
-            for call in item.tool_calls:
-                result_slots[call.id] = len(messages)
-                messages.append(ev.ToolResult(call.id, call.name, _NO_RESULT, is_error=True))
-    return messages
+            text = item.output
+            if age >= rule.clear_age and (len(text) > len(CLEARED) or item.images):
+                item = replace(item, output=CLEARED, images=())
+            elif age >= rule.trim_age and len(text) > max(rule.trim_over, 2 * rule.keep + len(_CUT)):
+                item = replace(item, output=text[: rule.keep] + _CUT + text[len(text) - rule.keep :])
+        yield item
+
+
+def _compacted(items: list[HistoryItem], event: ev.Compacted) -> list[HistoryItem]:
+    items = repaired(items)
+    kept = items[-event.kept :] if event.kept > 0 else []
+    prompts = [] if any(map(is_prompt, kept)) or not event.keeps_prompt else list(filter(is_prompt, items))
+    text = f"<summary-of-earlier-work>\n{event.summary}\n</summary-of-earlier-work>"
+    if event.live_state:
+        text += "\n" + system_note(event.live_state).text
+    return [*prompts[-1:], Aside(text, kind="summary"), *kept]
 
 
 def _with_attachments(message: ev.UserMessage) -> str:
@@ -94,11 +214,18 @@ def _with_attachments(message: ev.UserMessage) -> str:
     return "\n\n".join([message.text, *files])
 
 
-def _unsigned(item: HistoryItem) -> HistoryItem:
+def _unchained(reply: ev.AssistantMessage) -> ev.AssistantMessage:
+    """The provider's copy of the conversation is no longer the one to go on from."""
+    return replace(reply, response_id=None) if reply.response_id else reply
+
+
+def _unsigned(reply: ev.AssistantMessage) -> ev.AssistantMessage:
     """Signed reasoning is bound to all that came before it, so it cannot be replayed once that changes."""
-    if not isinstance(item, ev.AssistantMessage):
-        return item
     parts: list[Part] = [
-        part if isinstance(part, Text | ToolCall) else Reasoning(part.text) for part in item.parts
+        Reasoning(part.text) if isinstance(part, Reasoning) else part for part in reply.parts
     ]
-    return replace(item, parts=tuple(parts))
+    return replace(reply, parts=tuple(parts), response_id=None)
+
+
+def _without_opaque(reply: ev.AssistantMessage) -> ev.AssistantMessage:
+    return replace(reply, parts=tuple(replace(part, opaque=None) for part in reply.parts), response_id=None)

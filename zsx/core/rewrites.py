@@ -2,11 +2,11 @@
 
 from typing import Literal
 
+from zsx.core.gaps import Gaps
 from zsx.core.stored import Stored
 from zsx.core.values import PlanItem
 
 CompactionCause = Literal["full", "overflow", "asked"]
-Gaps = tuple[tuple[int, int], ...]  # the first and last seq of each stretch that was rewound, in order
 
 
 class SystemPromptSet(Stored, frozen=True, tag="system_prompt_set"):
@@ -52,7 +52,6 @@ class Compacted(Stored, frozen=True, tag="compacted"):
     kept: int = 0
     keeps_prompt: bool = False  # the last prompt stays, though it is not among them
     live_state: str = ""  # edited files, jobs, subagents and the plan
-    result_limit: int = 0  # characters that a kept result is cut to, if any
     cause: CompactionCause | None = None
     tokens_before: int = 0
     tokens: int = 0

@@ -5,7 +5,7 @@ import time
 from msgspec import Struct, field
 
 from zsx.core.events import Record, RetryScheduled
-from zsx.core.rewrites import Gaps
+from zsx.core.gaps import Gaps
 from zsx.core.usage import Ledger, Spend
 from zsx.core.values import (
     AttentionKind,

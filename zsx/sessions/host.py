@@ -17,6 +17,7 @@ from zsx.core import commands as cmd
 from zsx.core import events as ev
 from zsx.core.errors import UsageError
 from zsx.core.fold import fold
+from zsx.core.gaps import kept_spans
 from zsx.core.runtime import SessionRuntime
 from zsx.core.text import one_line, valid_text
 from zsx.core.values import Mode
@@ -161,6 +162,7 @@ class Sessions:
         state = load_runtime(self.log, session, at)
         if at == END and self._recovered(state):
             state = load_runtime(self.log, session)
+        state.owner = state.owner and self.log.owner(session)
         self._recount([state])
         return state
 
@@ -197,11 +199,12 @@ class Sessions:
         return self._keeper(session).read(session, after, to)
 
     def records(self, state: SessionRuntime) -> Iterator[ev.Record]:
-        """All that led to this state, with the messages that close the turn of a watched agent that died."""
+        """The conversation as it stands, with the messages that close the turn of a watched agent that died."""
         seq = 0
-        for record in self.read(state.id, to=state.seq):
-            seq = record.seq
-            yield record
+        for after, to in kept_spans(state.gaps, 0, state.seq):
+            for record in self.read(state.id, after, to):
+                seq = record.seq
+                yield record
         yield from (record for record in state.messages if record.seq > seq)
 
     def messages_before(self, session: str, seq: int, limit: int) -> list[ev.Record]:
@@ -273,7 +276,7 @@ class Sessions:
 
     def _recount(self, states: list[SessionRuntime]) -> None:
         """An import counts what no other session does, and its original may have come or gone since."""
-        if imports := [state for state in states if state.parent and not state.owner]:
+        if imports := [state for state in states if state.parent and not (state.owner or state.forked_at)]:
             from zsx.sessions.watching.tallying import recount
 
             with suppress(StoreError):  # the log must open without the index

@@ -1,67 +1,61 @@
-"""Saved runtimes, so that opening a session never replays it. Deleting them costs only time."""
+"""A session's runtime at any position, from a snapshot and the few events after it."""
 
-from contextlib import suppress
-
-import msgspec
+from msgspec.structs import replace
 
 from zsx.core.fold import apply
 from zsx.core.runtime import LATEST_MESSAGES, RUNTIME_VERSION, Live, SessionRuntime
-from zsx.store.database import StoreError
 from zsx.store.log import END, Log
+from zsx.store.snapshots import Snapshots
 
 CHECKPOINT_EVERY = 200
-_decoder = msgspec.json.Decoder(SessionRuntime)
+RUNTIMES = Snapshots("runtime", SessionRuntime, RUNTIME_VERSION, stride=2000)
 
 
 def save_checkpoint(log: Log, state: SessionRuntime, *, waits: bool = True) -> None:
-    """Never fails: on a full disk a session must still open, and what was logged stays logged."""
     # The log has the messages, and reads them back faster than they could be saved again each time.
-    body = msgspec.json.encode(msgspec.structs.replace(state, messages=[], live=Live()))
-    with suppress(StoreError), log.database.transaction(waits=waits) as sql:
-        sql.execute(
-            "INSERT OR REPLACE INTO checkpoints SELECT id, ?, ?, ? FROM streams WHERE id = ?",
-            (state.seq, RUNTIME_VERSION, body, state.id),
-        )
+    RUNTIMES.save(log, state.id, state.seq, replace(state, messages=[], live=Live()), waits=waits)
 
 
 def load_runtime(log: Log, session: str, at: int = END) -> SessionRuntime:
     """The state after event `at`: the same as folding the whole log up to there."""
-    rows = log.database.rows(
-        "SELECT state FROM checkpoints WHERE stream = ? AND version = ? AND seq <= ?",
-        (session, RUNTIME_VERSION, at),
-    )
-    state = _restored(session, rows[0][0] if rows else None)
-    state.messages = log.messages_before(session, state.seq + 1, LATEST_MESSAGES)
+    state = _restored(log, session, at)
+    latest = log.messages_before(session, state.seq + 1, LATEST_MESSAGES)
+    state.messages = [record for record in latest if record.seq > state.rewound_at]
     return _caught_up(log, state, at)
 
 
 def load_all_runtimes(log: Log) -> list[SessionRuntime]:
     """Every session but the subagents, without messages."""
     rows = log.database.rows(
-        "SELECT id, head, state FROM streams LEFT JOIN checkpoints ON stream = id AND version = ?"
-        " WHERE kind = 'session'",
-        (RUNTIME_VERSION,),
+        "SELECT id, head, seq, checksum, body FROM streams LEFT JOIN snapshots ON snapshots.rowid = ("
+        "  SELECT rowid FROM snapshots WHERE stream = id AND kind = ? AND version = ? ORDER BY seq DESC LIMIT 1"
+        ") WHERE streams.kind = 'session'",
+        (RUNTIMES.kind, RUNTIMES.version),
     )
     states = []
-    for session, head, body in rows:
-        state = _restored(session, body)
+    for session, head, *snapshot in rows:
+        state = RUNTIMES.decoded(*snapshot) or _restored(log, session, END)
+        state.id = session
         if state.seq < head:
             _caught_up(log, state, END).messages.clear()
         states.append(state)
     return states
 
 
-def _restored(session: str, body: bytes | None) -> SessionRuntime:
-    try:
-        return _decoder.decode(body) if body else SessionRuntime(session)
-    except (msgspec.DecodeError, UnicodeDecodeError):
-        return SessionRuntime(session)
+def _restored(log: Log, session: str, at: int) -> SessionRuntime:
+    state = RUNTIMES.newest(log, session, at) or SessionRuntime(session)
+    state.id = session  # it may be an ancestor's
+    return state
 
 
 def _caught_up(log: Log, state: SessionRuntime, at: int) -> SessionRuntime:
-    start = state.seq
-    for record in log.read(state.id, start, at):
+    """A long replay leaves snapshots behind it. A reader is never held up by a writer for them."""
+    saved, stride = state.seq, RUNTIMES.stride
+    for record in log.read(state.id, saved, at):
         apply(state, record)
-    if at == END and state.seq - start > CHECKPOINT_EVERY:
-        save_checkpoint(log, state, waits=False)  # a reader is never held up by a writer
+        if not record.seq % stride and record.seq - saved > CHECKPOINT_EVERY:
+            save_checkpoint(log, state, waits=False)
+            saved = record.seq
+    if at == END and state.seq - saved > CHECKPOINT_EVERY:
+        save_checkpoint(log, state, waits=False)
     return state

@@ -1,7 +1,7 @@
 """Writing to one session: each event is logged, then folded, then published."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 
 from zsx.core import events as ev
 from zsx.core.fold import apply
@@ -23,9 +23,11 @@ class Journal:
         self.state = load_runtime(log, session)
         self._checkpointed = self.state.seq
 
-    def record(self, *events: ev.StoredEvent, durable: bool = False) -> None:
+    def record(
+        self, *events: ev.StoredEvent, durable: bool = False, contents: Mapping[str, bytes] | None = None
+    ) -> None:
         state = self.state
-        records = self.log.append(state.id, events, durable=durable)
+        records = self.log.append(state.id, events, durable=durable, contents=contents)
         if records[0].seq > state.seq + 1:  # someone else renamed the session, or marked it read
             records[:0] = self.log.read(state.id, state.seq, records[0].seq - 1)
         for record in records:

@@ -3,23 +3,24 @@
 A watched session's stream holds only what the user did to it, such as renaming it.
 """
 
+import sqlite3
 import time
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Literal, NamedTuple, cast, get_args
 
 import msgspec
 
 from zsx.core import events as ev
-from zsx.core.errors import UsageError
-from zsx.core.text import valid_data, valid_text
+from zsx.core.errors import Refusal, UsageError
+from zsx.core.text import one_line, valid_text
+from zsx.store import blobs, codec, lineage
 from zsx.store.database import Database
 
 StreamKind = Literal["session", "subagent", "watched", "lessons"]
 LESSONS = "lessons"
 END = 1 << 62
 _PAGE = 1000
-_decoder: msgspec.json.Decoder[ev.StoredEvent] = msgspec.json.Decoder(ev.StoredEvent)
 
 
 class MissingSessionError(UsageError):
@@ -32,6 +33,8 @@ class Stream(NamedTuple):
     kind: StreamKind
     head: int
     owner: str | None
+    parent: str | None = None  # of a fork
+    base: int = 0  # the last seq that is its parent's
 
 
 def now_ms() -> int:
@@ -41,33 +44,63 @@ def now_ms() -> int:
 class Log:
     def __init__(self, path: Path) -> None:
         self.database = Database(path)
+        self._lineages: dict[str, list[lineage.Span]] = {}
 
     def append(
-        self, stream: str, events: Sequence[ev.StoredEvent], *, durable: bool = False
+        self,
+        stream: str,
+        events: Sequence[ev.StoredEvent],
+        *,
+        durable: bool = False,
+        contents: Mapping[str, bytes] | None = None,
+        key: str | None = None,
+        if_head: int | None = None,
     ) -> list[ev.Record]:
-        """Add all of the events or none. A session's stream must begin with SessionStarted."""
-        encoded = [_encode(event) for event in events]
-        at = now_ms()
+        """Add all of the events or none. A session's stream must begin with SessionStarted.
+
+        `contents` are kept as blobs, by digest. A `key` that was used for the same events adds nothing, and
+        gives their records again. With `if_head`, it is refused unless the stream still ends there.
+        """
+        events, images = blobs.taken_out(events)
+        encoded = [codec.encoded(event) for event in events]
+        packed = blobs.packed({**images, **(contents or {})})
         with self.database.transaction(durable=durable) as sql:
-            if row := sql.execute("SELECT head FROM streams WHERE id = ?", (stream,)).fetchone():
-                head = row[0]
-                sql.execute("UPDATE streams SET head = ? WHERE id = ?", (head + len(events), stream))
-            else:
-                head = 0
-                sql.execute(
-                    "INSERT INTO streams VALUES (?, ?, ?, ?)",
-                    (stream, *_origin(stream, events[0]), len(events)),
-                )
-            sql.executemany(
-                "INSERT INTO events (stream, seq, at, type, body) VALUES (?, ?, ?, ?, ?)",
-                [
-                    (stream, seq, at, _tag(type(event)), body)
-                    for seq, (event, body) in enumerate(encoded, head + 1)
-                ],
-            )
+            head = _head(sql, stream)
+            if key is not None and (first := _first_use(sql, stream, key, encoded, head + 1)):
+                return list(self.read(stream, first - 1, first - 1 + len(events)))
+            if if_head is not None and head != if_head:
+                raise Refusal("The session has gone on meanwhile, so nothing was changed. Try again.")
+            if not head:
+                origin = (stream, *_origin(stream, events[0]))
+                sql.execute("INSERT INTO streams (id, kind, owner, head) VALUES (?, ?, ?, 0)", origin)
+            blobs.put(sql, stream, head + 1, packed)
             if any(map(_ends_a_reply, events)):
                 sql.execute("DELETE FROM partial_replies WHERE stream = ?", (stream,))
-        return [ev.Record(stream, seq, at, event) for seq, (event, _) in enumerate(encoded, head + 1)]
+            return _insert(sql, stream, head, encoded)
+
+    def fork(self, parent: str, at: int, fork: str, events: Sequence[ev.StoredEvent] = ()) -> None:
+        """Start a session that shares the parent's events up to `at`, and goes on with `events`."""
+        encoded = [codec.encoded(event) for event in (ev.Forked(parent), ev.HistoryInherited(), *events)]
+        with self.database.transaction() as sql:
+            if not (head := _head(sql, parent)):
+                raise MissingSessionError(parent)
+            if not 1 <= at <= head:
+                raise UsageError(
+                    f"Session {parent} has events 1 to {head}. `zsx log {parent[:8]}` lists them."
+                )
+            sql.execute("INSERT INTO streams VALUES (?, 'session', NULL, ?, ?, ?)", (fork, at, parent, at))
+            _insert(sql, fork, at, encoded)
+
+    def spans(self, stream: str) -> list[lineage.Span]:
+        """Where the stream's events are kept, oldest first. The last is the stream's own."""
+        if stream not in self._lineages:
+            if not (spans := lineage.spans(self.database, stream, END)):
+                return [lineage.Span(stream, 0, END)]
+            self._lineages[stream] = spans
+        return self._lineages[stream]
+
+    def blob(self, digest: str) -> bytes | None:
+        return blobs.get(self.database, digest)
 
     def add_streams(self, records: Iterable[ev.Record]) -> None:
         """Add whole new streams, with the records' own times: all of them or none.
@@ -79,18 +112,19 @@ class Log:
         streams: dict[str, Stream] = {}
         with tempfile.TemporaryFile(dir=self.database.path.parent) as waiting:
             for record in records:
-                event, body = _encode(cast(ev.StoredEvent, record.event))
+                event, body = codec.encoded(cast(ev.StoredEvent, record.event))
                 if (stream := streams.get(record.session)) is None:
                     kind, owner = _origin(record.session, event)
                     stream = Stream(record.session, kind, 0, owner)
                 streams[stream.id] = stream._replace(head=record.seq)
-                waiting.write(f"{stream.id} {record.seq} {record.at} {_tag(type(event))} ".encode())
+                waiting.write(f"{stream.id} {record.seq} {record.at} {codec.tag(type(event))} ".encode())
                 waiting.writelines((body, b"\n"))
             waiting.seek(0)
             rows = (line[:-1].split(b" ", 4) for line in waiting)
             with self.database.transaction(durable=True) as sql:
                 sql.executemany(
-                    "INSERT INTO streams (id, kind, head, owner) VALUES (?, ?, ?, ?)", streams.values()
+                    "INSERT INTO streams (id, kind, head, owner, parent, base) VALUES (?, ?, ?, ?, ?, ?)",
+                    streams.values(),
                 )
                 sql.executemany(
                     "INSERT INTO events (stream, seq, at, type, body) VALUES (?, ?, ?, ?, ?)",
@@ -101,7 +135,7 @@ class Log:
         self, stream: str, after: int = 0, to: int = END, only: Collection[type[ev.Stored]] = ()
     ) -> Iterator[ev.Record]:
         """The records in (after, to], a page at a time, so that no long read holds the database."""
-        of_type = f"type IN ({_tags(only)})" if only else "TRUE"
+        of_type = f"type IN ({codec.tags(only)})" if only else "TRUE"
         while page := self._select(stream, after, to, of_type, "ASC", _PAGE):
             yield from page
             if len(page) < _PAGE:
@@ -115,7 +149,13 @@ class Log:
         return self._select(session, seq, END, _IS_MESSAGE, "ASC", limit)
 
     def streams(self) -> list[Stream]:
-        return [Stream(*row) for row in self.database.rows("SELECT id, kind, head, owner FROM streams")]
+        query = "SELECT id, kind, head, owner, parent, base FROM streams WHERE kind != 'removed'"
+        return [Stream(*row) for row in self.database.rows(query)]
+
+    def owner(self, subagent: str) -> str | None:
+        """A subagent outlives its session in a fork that has its report."""
+        rows = self.database.rows("SELECT owner FROM streams WHERE id = ?", (subagent,))
+        return rows[0][0] if rows else None
 
     def holds(self, session: str) -> bool:
         query = "SELECT 1 FROM streams WHERE id = ? AND kind IN ('session', 'subagent')"
@@ -135,7 +175,7 @@ class Log:
             " WHERE kind = 'watched' AND streams.id IN (SELECT value FROM json_each(?)) GROUP BY stream, type",
             (msgspec.json.encode(list(sessions)).decode(),),
         )
-        return [_record(*row) for row in rows]
+        return [codec.record(*row) for row in rows]
 
     def recent_prompts(self, limit: int) -> list[str]:
         """What the user typed last, in any session, newest first."""
@@ -144,17 +184,14 @@ class Log:
             " WHERE type = 'user_message' AND kind = 'session' ORDER BY events.id DESC LIMIT ?",
             (limit,),
         )
-        events = (_record(*row).event for row in rows)
+        events = (codec.record(*row).event for row in rows)
         return list(dict.fromkeys(event.text for event in events if isinstance(event, ev.UserMessage)))
 
     def remove(self, session: str) -> None:
-        """Delete a session with its subagents, for good."""
-        family = "(SELECT id FROM streams WHERE id = :id OR owner = :id)"
+        """Delete a session with its subagents, for good, but for what its forks share with it."""
         with self.database.transaction(durable=True) as sql:
-            for table in ("events", "checkpoints", "partial_replies"):
-                sql.execute(f"DELETE FROM {table} WHERE stream IN {family}", {"id": session})
             sql.execute("DELETE FROM drafts WHERE key IN (?, ?)", (session, f"comments:{session}"))
-            sql.execute(f"DELETE FROM streams WHERE id IN {family}", {"id": session})
+            lineage.remove(sql, session)
 
     def extend_partial_reply(self, stream: str, text: str) -> None:
         """Keep streamed text until its message is logged, so that a crash does not take it."""
@@ -182,12 +219,49 @@ class Log:
     def _select(
         self, stream: str, after: int, to: int, of_type: str, order: str, limit: int
     ) -> list[ev.Record]:
-        rows = self.database.rows(
-            f"SELECT seq, at, body FROM events WHERE stream = ? AND seq > ? AND seq <= ? AND {of_type}"
-            f" ORDER BY seq {order} LIMIT ?",
-            (stream, after, to, limit),
-        )
-        return [_record(stream, *row) for row in rows]
+        rows: list[codec.Row] = []
+        for span in self.spans(stream)[:: 1 if order == "ASC" else -1]:
+            if len(rows) < limit and (first := max(after, span.after)) < (last := min(to, span.to)):
+                rows += self.database.rows(
+                    f"SELECT seq, at, body FROM events WHERE stream = ? AND seq > ? AND seq <= ? AND {of_type}"
+                    f" ORDER BY seq {order} LIMIT ?",
+                    (span.stream, first, last, limit - len(rows)),
+                )
+        return codec.records(stream, rows)
+
+
+_Encoded = list[tuple[ev.StoredEvent, bytes]]
+
+
+def _head(sql: sqlite3.Connection, stream: str) -> int:
+    row = sql.execute("SELECT head, kind FROM streams WHERE id = ?", (stream,)).fetchone()
+    if row and row[1] == "removed":
+        raise MissingSessionError(stream)
+    return int(row[0]) if row else 0
+
+
+def _insert(sql: sqlite3.Connection, stream: str, head: int, encoded: _Encoded) -> list[ev.Record]:
+    at, numbered = now_ms(), list(enumerate(encoded, head + 1))
+    sql.execute("UPDATE streams SET head = ? WHERE id = ?", (head + len(encoded), stream))
+    sql.executemany(
+        "INSERT INTO events (stream, seq, at, type, body) VALUES (?, ?, ?, ?, ?)",
+        [(stream, seq, at, codec.tag(type(event)), body) for seq, (event, body) in numbered],
+    )
+    return [ev.Record(stream, seq, at, event) for seq, (event, _) in numbered]
+
+
+def _first_use(sql: sqlite3.Connection, stream: str, key: str, encoded: _Encoded, seq: int) -> int | None:
+    """The seq at which the key was used before. If it was not, it is now."""
+    from hashlib import sha256
+
+    name, digest = (stream, valid_text(key)), sha256(b"\n".join(body for _, body in encoded)).digest()
+    row = sql.execute("SELECT seq, digest FROM append_keys WHERE stream = ? AND key = ?", name).fetchone()
+    if row is None:
+        sql.execute("INSERT INTO append_keys VALUES (?, ?, ?, ?)", (*name, digest, seq))
+        return None
+    if row[1] != digest:
+        raise UsageError(f'The key "{one_line(key, 60)}" was used for something else. Give a new one.')
+    return int(row[0])
 
 
 def _ends_a_reply(event: ev.StoredEvent) -> bool:
@@ -196,16 +270,8 @@ def _ends_a_reply(event: ev.StoredEvent) -> bool:
     return isinstance(event, ev.AssistantMessage | ev.RetryScheduled | ev.TurnEnded)
 
 
-def _tag(kind: type[ev.Stored]) -> str:
-    return str(kind.__struct_config__.tag)
-
-
-def _tags(kinds: Collection[type[ev.Stored]]) -> str:
-    return ", ".join(f"'{_tag(kind)}'" for kind in kinds)
-
-
 # Said by exclusion, because an event of a type that this zsx does not know is shown as a warning.
-_IS_MESSAGE = f"type NOT IN ({_tags(set(get_args(ev.StoredEvent)) - set(get_args(ev.Message)))})"
+_IS_MESSAGE = f"type NOT IN ({codec.tags(set(get_args(ev.StoredEvent)) - set(get_args(ev.Message)))})"
 
 
 def _origin(stream: str, first: ev.StoredEvent) -> tuple[StreamKind, str | None]:
@@ -216,20 +282,3 @@ def _origin(stream: str, first: ev.StoredEvent) -> tuple[StreamKind, str | None]
     if first.kind == "watched":
         return "watched", None
     return ("subagent" if first.owner else "session"), first.owner
-
-
-def _encode(event: ev.StoredEvent) -> tuple[ev.StoredEvent, bytes]:
-    """The event as it will be read back, and its bytes."""
-    try:
-        return event, msgspec.json.encode(event)
-    except UnicodeEncodeError:
-        body = msgspec.json.encode(valid_data(msgspec.to_builtins(event)))
-        return _decoder.decode(body), body
-
-
-def _record(stream: str, seq: int, at: int, body: bytes) -> ev.Record:
-    try:
-        return ev.Record(stream, seq, at, _decoder.decode(body))
-    except (msgspec.DecodeError, UnicodeDecodeError) as error:
-        problem = f"Event {seq} cannot be read ({error}). It is damaged, or a newer zsx wrote it."
-        return ev.Record(stream, seq, at, ev.SystemNote("warning", problem))

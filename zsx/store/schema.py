@@ -29,6 +29,26 @@ MIGRATIONS: list[Migration] = [
         "CREATE TABLE partial_replies (stream TEXT NOT NULL, text TEXT NOT NULL)",
         "CREATE TABLE drafts (key TEXT PRIMARY KEY, text TEXT NOT NULL)",
     ),
+    (
+        # A fork's events up to `base` are those of `parent`.
+        "ALTER TABLE streams ADD COLUMN parent TEXT",
+        "ALTER TABLE streams ADD COLUMN base INTEGER NOT NULL DEFAULT 0",
+        "DROP TABLE checkpoints",
+        """CREATE TABLE snapshots (
+            stream TEXT NOT NULL, kind TEXT NOT NULL, seq INTEGER NOT NULL,
+            version INTEGER NOT NULL, checksum INTEGER NOT NULL, body BLOB NOT NULL,
+            PRIMARY KEY (stream, kind, seq)
+        )""",
+        """CREATE TABLE blobs (
+            stream TEXT NOT NULL, digest TEXT NOT NULL, seq INTEGER NOT NULL, content BLOB NOT NULL,
+            PRIMARY KEY (stream, digest)
+        )""",
+        "CREATE INDEX blobs_by_digest ON blobs (digest)",
+        """CREATE TABLE append_keys (
+            stream TEXT NOT NULL, key TEXT NOT NULL, digest BLOB NOT NULL, seq INTEGER NOT NULL,
+            PRIMARY KEY (stream, key)
+        ) WITHOUT ROWID""",
+    ),
 ]
 
 

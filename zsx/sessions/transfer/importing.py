@@ -23,7 +23,7 @@ from zsx.sessions.watching.listing import reason
 from zsx.sessions.watching.tallying import tally_log
 from zsx.sources.registry import Registry
 from zsx.sources.sums import digest
-from zsx.store.checkpoints import save_checkpoint
+from zsx.store.checkpoints import load_runtime
 from zsx.store.log import MissingSessionError
 
 _HEAD = 1 << 20
@@ -62,7 +62,7 @@ def import_file(
     except OSError as error:
         raise ZsxError(f"Cannot import {name}: {reason(error)}. Check the file and the disk.") from error
     for state in (adoption.state, *adoption.subagents):
-        save_checkpoint(sessions.log, state)
+        load_runtime(sessions.log, state.id)  # for its checkpoints
     return Imported(adoption.state.id, losses.told(), story.cwd, bool(adoption.copies))
 
 

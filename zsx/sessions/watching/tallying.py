@@ -120,6 +120,7 @@ def _tally_session(writer: IndexWriter, log: Log, session: str, head: int) -> se
     if not 0 < after <= head:
         writer.restart(file, "tally")
         after = 0
+    after = max(after, base := log.spans(session)[-1].after)  # what a fork shares counts in its parent
     sums, has_moved = Sums(), False
     for record in log.read(session, after, head, (ev.HistoryInherited, ev.UsageRecorded)):
         match record.event:
@@ -131,10 +132,10 @@ def _tally_session(writer: IndexWriter, log: Log, session: str, head: int) -> se
                 has_moved |= usage.is_copy != logged.is_copy
                 if not usage.is_copy:
                     sums.add(record, usage)
-    start = load_runtime(log, session, 1)
+    start = load_runtime(log, session, base + 1)
     writer.add_spend(file, [Spender(session, None, project_of(start))], _rows(sums))
     writer.advance(file, "tally", str(head), b"", [_MOVED] if has_moved else ())
-    claimant = Claimant(_IMPORTED if start.parent else 0, start.started_at, 0)
+    claimant = Claimant(_IMPORTED if start.parent and not base else 0, start.started_at, 0)
     return _claim(writer, file, claimant, sums.requests)
 
 

@@ -6,6 +6,7 @@ from operator import attrgetter
 from typing import NamedTuple, Protocol
 
 from zsx.core.events import Record
+from zsx.core.gaps import gap_with
 from zsx.core.runtime import SessionRuntime
 
 _PAGE = 50
@@ -30,7 +31,7 @@ class _Page(NamedTuple):
 
 
 class Pager:
-    """The log can be ahead of the runtime. What is not folded in yet is left out, or it would show twice."""
+    """The log can be ahead of the runtime. What is not folded in yet is left out, as is what was rewound."""
 
     def __init__(self, runtime: SessionRuntime, source: MessageSource) -> None:
         self._runtime, self._source = runtime, source
@@ -39,19 +40,27 @@ class Pager:
     def before(self, seq: int) -> Record | None:
         wanted = min(seq - 1, self._runtime.seq)
         while wanted > 0:
+            if gap := gap_with(self._runtime.gaps, wanted):
+                wanted = gap[0] - 1
+                continue
             page = self._page_with(wanted) or self._read_back(wanted)
-            if at := bisect_left(page.records, wanted + 1, key=_SEQ):
+            at = bisect_left(page.records, wanted + 1, key=_SEQ)
+            wanted = page.records[at - 1].seq if at else page.first - 1
+            if at and not gap_with(self._runtime.gaps, wanted):
                 return page.records[at - 1]
-            wanted = page.first - 1
         return None
 
     def after(self, seq: int) -> Record | None:
         wanted = max(seq + 1, 1)
         while wanted <= self._runtime.seq:
+            if gap := gap_with(self._runtime.gaps, wanted):
+                wanted = gap[1] + 1
+                continue
             page = self._page_with(wanted) or self._read_on(wanted)
-            if (at := bisect_left(page.records, wanted, key=_SEQ)) < len(page.records):
+            at = bisect_left(page.records, wanted, key=_SEQ)
+            wanted = page.records[at].seq if at < len(page.records) else page.last + 1
+            if at < len(page.records) and not gap_with(self._runtime.gaps, wanted):
                 return page.records[at]
-            wanted = page.last + 1
         return None
 
     def _page_with(self, seq: int) -> _Page | None:

@@ -1,0 +1,44 @@
+"""Events as the rows of the log."""
+
+from collections.abc import Collection
+
+import msgspec
+
+from zsx.core import events as ev
+from zsx.core.text import valid_data
+
+Row = tuple[int, int, bytes]  # seq, at, body
+_decoder: msgspec.json.Decoder[ev.StoredEvent] = msgspec.json.Decoder(ev.StoredEvent)
+
+
+def tag(kind: type[ev.Stored]) -> str:
+    return str(kind.__struct_config__.tag)
+
+
+def tags(kinds: Collection[type[ev.Stored]]) -> str:
+    return ", ".join(f"'{tag(kind)}'" for kind in kinds)
+
+
+def encoded(event: ev.StoredEvent) -> tuple[ev.StoredEvent, bytes]:
+    """The event as it will be read back, and its bytes."""
+    try:
+        return event, msgspec.json.encode(event)
+    except UnicodeEncodeError:
+        body = msgspec.json.encode(valid_data(msgspec.to_builtins(event)))
+        return _decoder.decode(body), body
+
+
+def records(stream: str, rows: list[Row]) -> list[ev.Record]:
+    decode = _decoder.decode
+    try:
+        return [ev.Record(stream, seq, at, decode(body)) for seq, at, body in rows]
+    except (msgspec.DecodeError, UnicodeDecodeError):
+        return [record(stream, *row) for row in rows]
+
+
+def record(stream: str, seq: int, at: int, body: bytes) -> ev.Record:
+    try:
+        return ev.Record(stream, seq, at, _decoder.decode(body))
+    except (msgspec.DecodeError, UnicodeDecodeError) as error:
+        problem = f"Event {seq} cannot be read ({error}). It is damaged, or a newer zsx wrote it."
+        return ev.Record(stream, seq, at, ev.SystemNote("warning", problem))
