@@ -34,7 +34,7 @@ class Agent:
         self.state = journal.state
         self.role = role
         self.depth = depth
-        self.toolbox = Toolbox(scope.workspace, scope.jobs, self, role.tools)
+        self.toolbox = Toolbox(scope.workspace, scope.jobs, self, role.tools, scope.servers)
         self._subagents = subagents
         self.history = KeptHistory(journal.log, self.state).current
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from zsx.agent import system_prompt
 
 _READING = frozenset({"read", "grep", "glob"})
-_WORKING = _READING | {"write", "edit", "bash", "job_output", "job_kill", "ask", "task"}
+_WORKING = _READING | {"write", "edit", "bash", "job_output", "job_kill", "ask", "task", "mcp"}
 
 
 @dataclass(frozen=True)

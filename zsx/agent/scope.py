@@ -1,14 +1,15 @@
 """What the main agent of a session shares with its subagents."""
 
+import asyncio
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
+from zsx.agent.configuration import layers_at
 from zsx.agent.lessons import LessonBook
 from zsx.agent.requests import Requests
 from zsx.config.endpoints import key_variables, require_key, resolve
 from zsx.config.folders import Folders
-from zsx.config.settings import load_settings
 from zsx.core import events as ev
 from zsx.core.errors import UsageError
 from zsx.core.figures import dollars
@@ -19,6 +20,7 @@ from zsx.providers.connect import connect
 from zsx.providers.prices import ModelFacts, look_up
 from zsx.store.journal import Journal
 from zsx.tools.jobs import Jobs
+from zsx.tools.mcp.servers import Servers
 from zsx.tools.permissions.policy import Policy
 from zsx.tools.workspace import Workspace
 
@@ -40,19 +42,30 @@ class Scope:
         self.root = root
         self.terms = Terms()  # of the latest prompt
         self.cwd = Path(root.state.cwd)
-        self.settings = load_settings(folders.config_file)
-        self.workspace = Workspace(self.cwd, key_variables(self.settings), root.state.id, root.state.worktree)
+        self._folders = folders
+        self.workspace = Workspace(self.cwd, frozenset(), root.state.id, root.state.worktree)
+        self.reload_settings()
         output = folders.job_output(root.state.id)
         self.jobs = Jobs(self.workspace, output, root.record, root.show, on_job_end, earlier=root.state.jobs)
+        self.servers = Servers(self.workspace, output)
         self.requests = Requests(root)
         self.lessons = LessonBook(root.log, self.cwd)
-        self._folders = folders
         self._connections: dict[object, Connection] = {}
         self._spent_before_prompt = root.state.usage.total.cost_ticks
 
     def reload_settings(self) -> None:
-        self.settings = load_settings(self._folders.config_file)
-        self.workspace.hidden_variables |= key_variables(self.settings)
+        self.layers = layers_at(self._folders, self.cwd)
+        self.settings = self.layers.settings
+        self.workspace.hidden_variables |= key_variables(self.settings) | key_variables(self.layers.users)
+
+    def warn_of_untrusted(self) -> None:
+        if self.layers.waiting and self.layers.warning not in self.root.state.warnings:
+            self.root.record(ev.SystemNote("warning", self.layers.warning))
+
+    async def start_servers(self) -> None:
+        if self.settings.mcp or self.servers.by_name:
+            for note in await self.servers.update(self.settings.mcp, self.root.state.warnings):
+                self.root.record(note)
 
     def policy(self) -> Policy:
         """The rules as they stand now. Subagents get the same ones, so they never have more permission."""
@@ -101,6 +114,6 @@ class Scope:
             self.root.record(ev.LessonsCounted(counts))
 
     async def close(self) -> None:
-        await self.jobs.close()
+        await asyncio.gather(self.jobs.close(), self.servers.close())
         for connection in self._connections.values():
             await connection.model.close()

@@ -78,6 +78,11 @@ class NativeSession:
             self._turn or self._subagents.running or self._chores or (jobs_count and self._scope.jobs.running)
         )
 
+    @property
+    def idle_timeout(self) -> float:
+        """How long its worker stays once it is not busy."""
+        return self._scope.servers.idle_timeout if self._outlasts_turn and not self.is_closing else 0
+
     def handle(self, command: cmd.Command) -> None:
         record = self._journal.record
         match command:
@@ -168,9 +173,11 @@ class NativeSession:
     async def _run_turn(self) -> ev.TurnEnded:
         scope = self._scope
         scope.reload_settings()
+        scope.warn_of_untrusted()
         await prepare_worktree(scope)
         if not scope.cwd.is_dir():
             raise UsageError(f"The folder {scope.cwd} is gone. Restore it, or start a session in another.")
+        await scope.start_servers()
         scope.lessons.mark_stale()
         scope.count_lessons()
         if scope.max_cost and not scope.connection(self._state.model).facts.is_priced:

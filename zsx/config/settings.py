@@ -1,7 +1,7 @@
 """What config.toml can say."""
 
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from msgspec import Meta, field
 
@@ -137,12 +137,16 @@ def load_settings(path: Path) -> Settings:
 
 
 def parse_settings(text: str, path: Path) -> Settings:
+    return checked_settings(parse(text, path), path)
+
+
+def checked_settings(data: dict[str, Any], path: Path) -> Settings:
     from zsx.config.endpoints import endpoint_problems
 
-    settings = convert(parse(text, path), Settings, path)
+    settings = convert(data, Settings, path)
     for problem in (
         *endpoint_problems(settings),
-        *_rule_problems(settings.permissions),
+        *rule_problems(settings.permissions),
         *_repository_problems(settings.worktrees),
         *server_problems(settings.mcp),
         *key_problems(settings.keys),
@@ -159,12 +163,14 @@ def _repository_problems(worktrees: Worktrees) -> list[str]:
     ]
 
 
-def _rule_problems(permissions: Permissions) -> list[str]:
+def rule_problems(permissions: Permissions) -> list[str]:
     problems = []
     for name, rules in (("allow", permissions.allow), ("deny", permissions.deny)):
         for rule in rules:
             where = f'{dotted(["permissions", name])}: "{rule}"'
-            if (parts := split_rule(rule)) is None:
+            if rule.startswith("mcp__"):
+                problems.append(f'{where} is not a rule. Write it like "mcp(SERVER)" or "mcp(SERVER/TOOL)".')
+            elif (parts := split_rule(rule)) is None:
                 problems.append(f'{where} is not a rule. Write it like "bash(git status *)" or "read(.env)".')
             elif parts[0] not in RULE_TOOLS:
                 problems.append(f"{where} names no tool that rules cover. {suggestion(parts[0], RULE_TOOLS)}")

@@ -2,7 +2,7 @@
 
 import re
 
-RULE_TOOLS = ("bash", "read", "write", "edit", "grep", "glob")
+RULE_TOOLS = ("bash", "read", "write", "edit", "grep", "glob", "mcp")
 _RULE = re.compile(r"\s*(\w+)\s*(?:\(\s*(\S.*?)\s*\))?\s*", re.DOTALL)
 
 

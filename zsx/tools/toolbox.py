@@ -13,6 +13,7 @@ from zsx.core.tools import AgentServices, ToolError
 from zsx.core.values import ToolCall
 from zsx.tools import agent_tools, file_tools, search_tools, shell_tools
 from zsx.tools.jobs import Jobs
+from zsx.tools.mcp.servers import Servers
 from zsx.tools.permissions.policy import Policy
 from zsx.tools.tool import Arguments, Context, Prepared, Tool, os_failure
 from zsx.tools.workspace import Workspace
@@ -26,15 +27,27 @@ _SCHEMA_KEYWORDS = ("type", "enum", "description", "required")
 
 class Toolbox:
     def __init__(
-        self, workspace: Workspace, jobs: Jobs, services: AgentServices, names: Collection[str] | None = None
+        self,
+        workspace: Workspace,
+        jobs: Jobs,
+        services: AgentServices,
+        names: Collection[str] | None = None,
+        servers: Servers | None = None,
     ) -> None:
+        """Among `names`, "mcp" stands for all the tools of `servers`."""
+        self._servers = servers if names is None or "mcp" in names else None
         self._workspace = workspace
         self._jobs = jobs
         self._services = services
         self._tools = {tool.name: tool for tool in _TOOLS if names is None or tool.name in names}
-        self.specs = [
+        self._own_specs = [
             ToolSpec(tool.name, tool.description, _schema(tool.arguments)) for tool in self._tools.values()
         ]
+
+    @property
+    def specs(self) -> list[ToolSpec]:
+        """A server's tools can change between two steps."""
+        return [*self._own_specs, *(tool.spec for tool in (self._servers.tools if self._servers else ()))]
 
     def is_parallel(self, call: ToolCall) -> bool:
         return call.name in self._tools and self._tools[call.name].parallel
@@ -42,7 +55,9 @@ class Toolbox:
     def prepare(self, call: ToolCall, policy: Policy) -> Prepared:
         tool = self._tools.get(call.name)
         if tool is None:
-            known = ", ".join(self._tools) or "none"
+            if self._servers and (prepared := self._servers.prepare(call, policy)):
+                return prepared
+            known = ", ".join(spec.name for spec in self.specs) or "none"
             raise ToolError(f'There is no tool "{one_line(call.name, 80)}". The tools are: {known}.')
         arguments = _arguments(tool, call)
         try:

@@ -92,6 +92,7 @@ class Worker:
         journal.is_on_screen = server.is_on_screen
         session = NativeSession(journal, self._seat.folders, self._options, self._woken.set)
         server.states = session.states
+        idle_since = None
         try:
             while self._failure is None:
                 self._woken.clear()
@@ -99,8 +100,15 @@ class Worker:
                     server.look()
                 self._take_commands(server, session, journal)
                 if session.busy:
+                    idle_since = None
                     await self._woken.wait()
-                elif session.is_closing or not (server.is_receiving and await self._woken_soon()):
+                    continue
+                idle_since = idle_since or self._loop.time()
+                if (left_s := idle_since + session.idle_timeout - self._loop.time()) > 0:
+                    await self._woken_within(left_s)
+                elif session.is_closing or not (
+                    server.is_receiving and await self._woken_within(_REST_OF_COMMAND_S)
+                ):
                     break
             self._hands_over = session.leaves_queue
         finally:
@@ -125,9 +133,9 @@ class Worker:
         for order in taken:
             server.taken(order, journal.state.seq)
 
-    async def _woken_soon(self) -> bool:
+    async def _woken_within(self, seconds: float) -> bool:
         with suppress(TimeoutError):
-            await asyncio.wait_for(self._woken.wait(), _REST_OF_COMMAND_S)
+            await asyncio.wait_for(self._woken.wait(), seconds)
         return self._woken.is_set()
 
     def _on_loop_error(self, loop: asyncio.AbstractEventLoop, context: dict[str, Any]) -> None:

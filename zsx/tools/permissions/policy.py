@@ -1,7 +1,9 @@
 """Whether a call runs, asks or is denied, from the mode and the rules."""
 
+import glob
 import os
 from collections.abc import Sequence
+from fnmatch import fnmatchcase
 from pathlib import Path
 
 from zsx.core.rules import split_rule
@@ -66,6 +68,19 @@ class Policy:
         )
         return self._confirmed(judge_line(command, rules))
 
+    def judge_mcp(self, server: str, tool: str) -> Verdict:
+        """What a server says of its own tools, such as that they only read, counts for nothing."""
+        if self.mode == "plan":
+            return Verdict("deny", f"{_READ_ONLY}, and an MCP tool may change anything.")
+        for rule, pattern in _rules(self.deny, ["mcp"]):
+            if _covers_tool((pattern or "*").lower(), server.lower(), tool.lower()):
+                return Verdict("deny", f"The rule {rule} denies {server}/{one_line(tool, 120)}.")
+        grants = (pattern or "*" for _, pattern in _rules(self.allow, ["mcp"]))
+        if self.mode == "auto" or any(_covers_tool(pattern, server, tool) for pattern in grants):
+            return ALLOWED
+        reason = f'It calls {one_line(tool, 120)} on the MCP server "{server}".'
+        return self._confirmed(Verdict("ask", reason, (f"mcp({server}/{glob.escape(tool)})",)))
+
     def _judge_path(self, tool: str, written: Path) -> Verdict:
         path = resolved(written)
         name = one_line(shown(self.root, path), 120)
@@ -124,6 +139,11 @@ class Policy:
             if rule != f"{tool}({pattern})":
                 return Verdict(verdict.action, verdict.reason)
         return verdict
+
+
+def _covers_tool(pattern: str, server: str, tool: str) -> bool:
+    of_server, has_tool, of_tool = pattern.partition("/")
+    return fnmatchcase(server, of_server) and (not has_tool or fnmatchcase(tool, of_tool))
 
 
 def _rules(rules: Sequence[str], tools: Sequence[str]) -> list[tuple[str, str | None]]:

@@ -1,0 +1,36 @@
+"""The settings in force in a folder."""
+
+import os
+from contextlib import suppress
+from pathlib import Path
+
+from zsx.agent.repository import checkout_root, repository_id
+from zsx.config.folders import Folders
+from zsx.config.layers import REPOSITORY_FILE, Layers, load_layers
+
+
+def layers_at(folders: Folders, cwd: Path) -> Layers:
+    return load_layers(folders, *config_owner(cwd))
+
+
+def config_owner(cwd: Path) -> tuple[Path, str]:
+    """The checkout whose file counts, and the repository that trust is given to.
+
+    A worktree with no copy of its own takes the main checkout's, which may never have been committed.
+    """
+    root = checkout_root(Path(os.path.realpath(cwd)))
+    repository = repository_id(root)
+    if repository == str(root) or not _is_worktree_of(root, Path(repository)):
+        return root, str(root)
+    has_own = os.path.lexists(root / REPOSITORY_FILE)
+    return (root if has_own or not (Path(repository) / ".git").exists() else Path(repository)), repository
+
+
+def _is_worktree_of(root: Path, repository: Path) -> bool:
+    """Any folder can say that it is one, to borrow the repository's trust. Only git's own list counts."""
+    for git_folder in (repository / ".git", repository):
+        for entry in git_folder.glob("worktrees/*/gitdir"):
+            with suppress(OSError, ValueError):
+                if Path(os.path.realpath(entry.parent / entry.read_text().strip())).parent == root:
+                    return True
+    return False

@@ -1,0 +1,77 @@
+"""What a repository's config may set before it is trusted. Whatever is not listed here waits."""
+
+from collections.abc import Callable
+from math import inf
+from typing import Any
+
+Keys = tuple[str, ...]
+_STRICTEST_FIRST = ("plan", "ask", "edit", "auto")
+
+
+def _any(value: Any, users: Any) -> bool:
+    return True
+
+
+def _off(value: Any, users: Any) -> bool:
+    return value is False
+
+
+def _lower(value: Any, users: Any) -> bool:
+    return bool(value <= (inf if users is None else users))
+
+
+def _stricter(value: Any, users: Any) -> bool:
+    return _STRICTEST_FIRST.index(value) <= _STRICTEST_FIRST.index(users)
+
+
+def _each(table: str, names: str, test: Callable[[Any, Any], bool]) -> dict[str, Callable[[Any, Any], bool]]:
+    return {f"{table}.{name}": test for name in names.split()}
+
+
+_HARMLESS = {
+    "theme": _any,
+    "mode": _stricter,
+    "permissions.deny": _any,
+    **_each("limits", "max_steps max_cost max_subagents retries empty_replies", _lower),
+    **_each("limits", "repeat_warning repeat_limit", _lower),
+    "limits.stall_timeout": _any,
+    "limits.auto_continue": _off,
+    **_each("context", "compact_at keep_recent prune_at prune_every", _any),
+    **_each("context", "trim_age trim_over trim_keep clear_age", _any),
+    "review.enabled": _off,
+    "review.max_steps": _lower,
+    **_each("ui", "kitty_keyboard mouse", _any),
+    **_each("notify", "bell title finished", _any),
+    **_each("worktrees", "branch_prefix setup_timeout", _any),
+    "watch.poll": _any,
+}
+_REASONS = {
+    "mcp": "runs a program, or sends data to a server",
+    "worktrees.setup": "runs a command",
+    "worktrees.repositories": "runs a command",
+    "notify.command": "runs a command",
+    "worktrees.folder": "decides where files are written",
+    "permissions": "lets the agent act without asking",
+    "mode": "lets the agent act without asking",
+    "model": "decides where your code is sent",
+    "providers": "decides where your code and keys are sent",
+    "models": "changes what is spent, or how it is counted",
+    "effort": "can raise what is spent",
+    "limits": "can raise what is spent",
+    "review": "can raise what is spent",
+    "sources": "changes which files zsx reads",
+    "watch": "changes which files zsx reads",
+    "keys": "changes what your keys do",
+}
+
+
+def is_harmless(keys: Keys, value: Any, users: Any) -> bool:
+    """`users` is what the user's own config comes to, or None."""
+    if keys[0] == "mcp":  # a server is taken whole, so a part that is like the user's says nothing
+        return keys[2:] == ("enabled",) and value is False and users is not None
+    test = _HARMLESS.get(".".join(keys))
+    return value == users or (test is not None and test(value, users))
+
+
+def why_it_waits(keys: Keys) -> str:
+    return _REASONS.get(".".join(keys[:2])) or _REASONS.get(keys[0], "changes how zsx works")

@@ -1,0 +1,57 @@
+"""Which contents of its own config the user has trusted, for each repository."""
+
+import hashlib
+import os
+from pathlib import Path
+
+import msgspec
+
+from zsx.config.folders import Folders
+from zsx.config.toml_files import ConfigError, read_text
+
+_DIGESTS_KEPT = 20  # branches and worktrees each have their own
+
+
+class Trust(msgspec.Struct, frozen=True):
+    """`deny` is of the content that was trusted last. To drop one of those rules takes trust too."""
+
+    digests: tuple[str, ...] = ()
+    deny: tuple[str, ...] = ()
+
+
+def trust_file(folders: Folders, repository: str) -> Path:
+    return folders.data / "trust" / f"{hashlib.sha256(os.fsencode(repository)).hexdigest()[:32]}.json"
+
+
+def read_trust(folders: Folders, repository: str) -> Trust:
+    path = trust_file(folders, repository)
+    try:
+        return msgspec.json.decode(read_text(path), type=Trust) if path.exists() else Trust()
+    except msgspec.DecodeError as error:
+        raise ConfigError(path, "is damaged. Run `zsx trust --revoke`, and then `zsx trust`.") from error
+
+
+def give_trust(folders: Folders, repository: str, digest: str, deny: tuple[str, ...]) -> None:
+    from zsx.config.replacing import replace_file
+
+    path = trust_file(folders, repository)
+    earlier = [each for each in read_trust(folders, repository).digests if each != digest]
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
+        replace_file(path, msgspec.json.encode(Trust((*earlier, digest)[-_DIGESTS_KEPT:], deny)))
+    except OSError as error:
+        raise ConfigError(
+            path, f"cannot be saved: {error.strerror}. Check the folder and the disk."
+        ) from error
+
+
+def revoke_trust(folders: Folders, repository: str) -> bool:
+    """Whether there was any."""
+    path = trust_file(folders, repository)
+    try:
+        path.unlink()
+    except FileNotFoundError:
+        return False
+    except OSError as error:
+        raise ConfigError(path, f"cannot be removed: {error.strerror}. Check its folder.") from error
+    return True
