@@ -76,6 +76,7 @@ class ZsxApp(ThemedApp, inherit_bindings=False):
         self.dialog: Dialog | None = None
         self.composer = Composer(desk, self.redraw)
         self.transcript = TranscriptView(desk.palette, desk.sessions, id="transcript")
+        self.transcript.has_keyboard = lambda: desk.zone == "transcript"
         self.frame = DialogFrame(lambda step: self._perform("down" if step > 0 else "up"))
         self.main = main_screen.MainScreen(desk, self.composer, self.transcript, self.frame)
         self.handlers = Handlers(self)
@@ -225,6 +226,7 @@ class ZsxApp(ThemedApp, inherit_bindings=False):
     def redraw(self) -> None:
         desk = self.desk
         desk.now = now_ms()
+        desk.fit_blank()
         if desk.clashes:  # they lapse with time
             desk.find_clashes()
         if desk.flash and desk.flash.until <= desk.now:
@@ -356,6 +358,7 @@ class ZsxApp(ThemedApp, inherit_bindings=False):
             self.transcript.set_palette(desk.palette)
 
     def on_settings_saved(self) -> None:
+        self.desk.configs.forget()
         try:
             self._reload_settings()
             self.desk.settings_problem = None
@@ -369,10 +372,6 @@ class ZsxApp(ThemedApp, inherit_bindings=False):
         desk.settings, desk.keymap = new, Keymap(new.keys)
         if (new.watch, new.sources, new.models) != (old.watch, old.sources, old.models):
             desk.watch_again()
-        if new.model != old.model:
-            desk.blank.model = new.model or ""
-        if new.mode != old.mode:
-            desk.blank.mode = new.mode
         self.wear_theme(configured_theme(new, desk.sessions.folders))
 
     async def on_canvas_clicked(self, message: Canvas.Clicked) -> None:

@@ -1,6 +1,6 @@
 """A story as the records of a new native session, with nothing left open. Nothing in a story is trusted."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from msgspec.structs import astuple, replace
@@ -41,7 +41,7 @@ class Adoption:
         self.subagents: list[SessionRuntime] = []
         self.copies = 0
 
-    def records(self) -> Iterator[ev.Record]:
+    def records(self, closing: Sequence[ev.StoredEvent] = ()) -> Iterator[ev.Record]:
         state = self.state
         yield _record(
             state, self._now, replace(self._opening, title=one_line(self._story.main.title, _TITLE_LENGTH))
@@ -50,6 +50,7 @@ class Adoption:
             yield _record(state, at, event)
         for strand in self._story.subagents:
             yield from self._subagent(strand)
+        yield from (_record(state, self._now, event) for event in closing)
         yield _record(state, self._now, ev.ModelChanged(self._opening.model))  # and it is the newest session
         yield _record(state, self._now, ev.SessionRead())
 

@@ -1,5 +1,6 @@
 """The transcript: one widget that draws only the rows on screen, however long the session is."""
 
+from collections.abc import Callable
 from functools import partial
 
 from textual import events
@@ -53,6 +54,7 @@ class TranscriptView(Widget, can_focus=True):
     def __init__(self, palette: Palette, source: MessageSource, id: str | None = None) -> None:
         super().__init__(id=id)
         self._palette, self._source = palette, source
+        self.has_keyboard: Callable[[], bool] = lambda: True  # focus follows the keys only a moment later
         self._runtime: SessionRuntime | None = None
         self._now = 0
         self._places: dict[str, Place] = {}
@@ -119,6 +121,13 @@ class TranscriptView(Widget, can_focus=True):
             for _ in range(abs(n)):
                 viewport.step_cursor(down=n > 0)
             self._paint()
+
+    @property
+    def cursor_seq(self) -> int | None:
+        """Of the cursor's entry, while the transcript has the keyboard. What is still live has the last seq."""
+        if not (self._viewport and self.has_keyboard()) or (key := self._viewport.current()) is None:
+            return None
+        return min(key, self._viewport.document.runtime.seq)
 
     def toggle_current(self) -> None:
         """Closed opens, capped shows the rest, and whole closes."""
