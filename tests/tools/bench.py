@@ -42,6 +42,9 @@ class Bench:
     def record(self, event):
         self.recorded.append(event)
 
+    def record_change(self, change, contents):
+        pass
+
     async def ask(self, call, question, options):
         self.served.append((call.id, question, options))
         return ToolOutcome("blue")

@@ -1,6 +1,6 @@
 """One agent, main or sub: its log, its history and its tools."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Protocol
 
 from zsx.agent.roles import Role
@@ -24,7 +24,7 @@ class Delegator(Protocol):
 
 
 class Agent:
-    """Its `record`, `ask`, `task` and `remember` are the AgentServices that its tools call."""
+    """Its `record`, `record_change`, `ask`, `task` and `remember` are the AgentServices that its tools call."""
 
     def __init__(
         self, scope: Scope, journal: Journal, role: Role, subagents: Delegator, depth: int = 0
@@ -71,6 +71,10 @@ class Agent:
 
     def record(self, event: ev.StoredEvent) -> None:
         self.journal.record(event)
+
+    def record_change(self, change: ev.FileChanged, contents: Mapping[str, bytes]) -> None:
+        """In the session's log, and on disk before the file is written, so that a rewind can always put it back."""
+        self.scope.root.record(change, durable=True, contents=contents)
 
     async def ask(self, call: ToolCall, question: str, options: Sequence[str]) -> ToolOutcome:
         if not self.can_ask:

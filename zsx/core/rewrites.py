@@ -7,6 +7,7 @@ from zsx.core.stored import Stored
 from zsx.core.values import PlanItem
 
 CompactionCause = Literal["full", "overflow", "asked"]
+Writer = Literal["tool", "rewind", "undo"]
 
 
 class SystemPromptSet(Stored, frozen=True, tag="system_prompt_set"):
@@ -74,6 +75,9 @@ class Rewound(Stored, frozen=True, tag="rewound"):
     gaps: Gaps  # all of them, as they are from now on
     plan: tuple[PlanItem, ...] = ()
     tokens: int = 0
+    files_only: bool = False  # `to` is then the event before this one
+    files_to: int | None = None  # `paths` are as they were after this event
+    paths: tuple[str, ...] = ()
 
 
 class FileChanged(Stored, frozen=True, tag="file_changed"):
@@ -85,6 +89,9 @@ class FileChanged(Stored, frozen=True, tag="file_changed"):
     path: str  # absolute
     before: str | None
     after: str | None
+    mode: int | None = None  # the permission bits that it had
+    folders: int = 0  # so many of its nearest folders are made for it
+    by: Writer = "tool"
 
 
 Rewrite = (

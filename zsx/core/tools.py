@@ -1,11 +1,11 @@
 """What passes between the agent and its tools."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Protocol
 
 from msgspec import Struct
 
-from zsx.core.events import StoredEvent
+from zsx.core.events import FileChanged, StoredEvent
 from zsx.core.values import Image, LessonKind, ToolCall
 
 
@@ -26,9 +26,11 @@ class ToolOutcome(Struct, frozen=True):
 
 
 class AgentServices(Protocol):
-    """The way from `ask`, `plan`, `decide`, `task` and `remember` back to the agent. May raise ToolError."""
+    """The way from the tools back to the agent. May raise ToolError."""
 
     def record(self, event: StoredEvent) -> None: ...
+
+    def record_change(self, change: FileChanged, contents: Mapping[str, bytes]) -> None: ...
 
     async def ask(self, call: ToolCall, question: str, options: Sequence[str]) -> ToolOutcome: ...
 

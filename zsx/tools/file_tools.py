@@ -10,7 +10,7 @@ from zsx.core.tools import ToolError, ToolOutcome
 from zsx.tools.diffs import unified_diff
 from zsx.tools.images import image_in
 from zsx.tools.replacing import replaced
-from zsx.tools.saving import locked, save
+from zsx.tools.saving import announcement, locked, missing_folders, save
 from zsx.tools.text_files import line_starts, open_regular, open_text, readable
 from zsx.tools.tool import Arguments, Context, NonEmpty, OnOutput, Prepared, Tool
 from zsx.tools.workspace import Target
@@ -135,6 +135,7 @@ def _prepare_change(target: Target, change: _Change, context: Context) -> Prepar
             raise withheld
         context.workspace.require_root()
         target.require_unmoved()
+        folders = missing_folders(target.path)
         if before is None:
             target.path.parent.mkdir(parents=True, exist_ok=True)
         # Nothing awaits under the lock, so a cancelled call has changed nothing.
@@ -143,7 +144,9 @@ def _prepare_change(target: Target, change: _Change, context: Context) -> Prepar
             content, report = change(current)
             if content == current:
                 return ToolOutcome(f"{target.name} already has this content.", path=target.name)
-            save(target.path, _within_limit(target, content))
+            _within_limit(target, content)
+            context.services.record_change(*announcement(target.path, current, content, folders))
+            save(target.path, content)
         diff = preview if current == before else unified_diff(target.name, current, content)
         return ToolOutcome(report, path=target.name, diff=diff)
 

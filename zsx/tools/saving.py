@@ -4,11 +4,14 @@ import asyncio
 import fcntl
 import os
 import stat
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager, suppress
+import time
+from collections.abc import AsyncIterator, Iterator
+from contextlib import asynccontextmanager, contextmanager, suppress
 from errno import EACCES
+from hashlib import sha256
 from pathlib import Path
 
+from zsx.core.rewrites import FileChanged, Writer
 from zsx.core.tools import ToolError
 
 _LOCK_SECONDS = 10
@@ -18,15 +21,34 @@ _LOCK_POLL_SECONDS = 0.005
 @asynccontextmanager
 async def locked(folder: Path) -> AsyncIterator[None]:
     """The folder is what is locked: a replaced file is a new inode, and a lock file would litter the project."""
+    with _locking(folder) as waits:
+        for seconds in waits:
+            await asyncio.sleep(seconds)
+        yield
+
+
+@contextmanager
+def locked_blocking(folder: Path) -> Iterator[None]:
+    with _locking(folder) as waits:
+        for seconds in waits:
+            time.sleep(seconds)
+        yield
+
+
+@contextmanager
+def _locking(folder: Path) -> Iterator[Iterator[float]]:
+    """Gives the pauses to make between tries. After the last, the lock is held."""
+
+    def waits() -> Iterator[float]:
+        deadline = time.monotonic() + _LOCK_SECONDS
+        while _held_elsewhere(descriptor):
+            if time.monotonic() > deadline:
+                raise ToolError(f"Another program keeps {folder} locked. Try again when it is done.")
+            yield _LOCK_POLL_SECONDS
+
     descriptor = os.open(folder, os.O_RDONLY | os.O_DIRECTORY)
     try:
-        loop = asyncio.get_running_loop()
-        deadline = loop.time() + _LOCK_SECONDS
-        while _held_elsewhere(descriptor):
-            if loop.time() > deadline:
-                raise ToolError(f"Another program keeps {folder} locked. Try again when it is done.")
-            await asyncio.sleep(_LOCK_POLL_SECONDS)
-        yield
+        yield waits()
     finally:
         os.close(descriptor)
 
@@ -40,13 +62,31 @@ def _held_elsewhere(descriptor: int) -> bool:
     return False
 
 
-def save(path: Path, content: bytes) -> None:
-    """An existing file keeps its mode and, where that is permitted, its owner."""
+def digest_of(content: bytes | None) -> str | None:
+    return None if content is None else sha256(content).hexdigest()
+
+
+def missing_folders(path: Path) -> int:
+    return next(count for count, folder in enumerate(path.parents) if os.path.lexists(folder))
+
+
+def announcement(
+    path: Path, before: bytes | None, after: bytes | None, folders: int, by: Writer = "tool"
+) -> tuple[FileChanged, dict[str, bytes]]:
+    """What to log before a file is written: the event, and the bytes that are about to be lost."""
+    mode = None if before is None else stat.S_IMODE(path.stat().st_mode)
+    change = FileChanged(str(path), digest_of(before), digest_of(after), mode, folders, by)
+    return change, {change.before: before or b""} if change.before else {}
+
+
+def save(path: Path, content: bytes, mode: int | None = None) -> None:
+    """An existing file keeps its mode and, where that is permitted, its owner. `mode` is for a new one."""
     existing = path.stat() if path.exists() else None
     if existing and not os.access(path, os.W_OK):
         raise PermissionError(EACCES, "The file is read-only")
     draft = path.with_name(f".zsx-{os.urandom(6).hex()}.tmp")
-    descriptor = os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600 if existing else 0o666)
+    mode = stat.S_IMODE(existing.st_mode) if existing else mode
+    descriptor = os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o666 if mode is None else 0o600)
     try:
         with os.fdopen(descriptor, "wb") as file:
             file.write(content)
@@ -54,7 +94,8 @@ def save(path: Path, content: bytes) -> None:
             if existing:
                 with suppress(OSError):
                     os.fchown(descriptor, existing.st_uid, existing.st_gid)
-                os.fchmod(descriptor, stat.S_IMODE(existing.st_mode))
+            if mode is not None:
+                os.fchmod(descriptor, mode)
             os.fsync(descriptor)
         draft.replace(path)
     except BaseException:
