@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 
-from tests.support.rig import ZSX, on_both_protocols
+from tests.support.rig import ZSX, on_every_protocol
 
 URL = os.environ.get("ZSX_TEST_LLAMA_URL", "").rstrip("/")
 TRIES = 6
@@ -23,7 +23,7 @@ pytestmark = [
 ]
 
 
-@on_both_protocols
+@on_every_protocol
 def test_a_tool_call_goes_the_whole_way_round(folders, project, protocol):
     folders.config.mkdir()
     url = f"{URL}/v1" if protocol == "openai-chat" else URL

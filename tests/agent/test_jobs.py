@@ -1,13 +1,13 @@
 import threading
 
 from tests.support.model_server import Call, Say
-from tests.support.rig import HANG, WAIT_FOR_GO, is_gone, on_both_protocols, written_pid
+from tests.support.rig import HANG, WAIT_FOR_GO, is_gone, on_every_protocol, written_pid
 from zsx.core.commands import Interrupt, KillJob, RunShell
 
 BUILD = Call("bash", command=f"echo one; {WAIT_FOR_GO}; echo two; exit 4", background=True)
 
 
-@on_both_protocols
+@on_every_protocol
 def test_a_job_shows_live_and_its_end_wakes_an_idle_session(rig, project):
     rig.script(BUILD, "Started.", "It failed.")
     rig.start("go")

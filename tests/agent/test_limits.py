@@ -4,7 +4,7 @@ import time
 import pytest
 
 from tests.support.model_server import Call, Fail, Say
-from tests.support.rig import on_both_protocols, until
+from tests.support.rig import on_every_protocol, until
 from zsx.agent import step
 from zsx.core import events as ev
 from zsx.core.commands import Interrupt, Prompt, SetModel, Steer, StopSubagent
@@ -43,7 +43,7 @@ def every_wait_is_long(monkeypatch):
     monkeypatch.setattr(step, "_LONGEST_RETRY_S", 0)
 
 
-@on_both_protocols
+@on_every_protocol
 def test_a_limit_shows_with_its_reset_and_interrupt_cancels_the_wait(rig):
     state = waiting(rig, limited())
     assert (state.status, state.limit.continues, seconds_left(state.limit)) == ("limited", True, DAY)

@@ -4,7 +4,7 @@ import threading
 import pytest
 
 from tests.support.model_server import Call, Say
-from tests.support.rig import on_both_protocols
+from tests.support.rig import on_every_protocol
 from zsx.core.commands import Prompt
 
 REVIEW = "Review this change"
@@ -31,7 +31,7 @@ def reviewed(rig):
     return [request for request in rig.requests if REVIEW in request.first_prompt]
 
 
-@on_both_protocols
+@on_every_protocol
 def test_findings_and_lessons_reach_the_user_and_the_model(rig):
     state = edit(rig, "a", f"Here it is:\n```json\n{FINDING}\n```")
     (request,) = reviewed(rig)

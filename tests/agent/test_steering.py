@@ -4,7 +4,7 @@ import threading
 import pytest
 
 from tests.support.model_server import Call, Say
-from tests.support.rig import HANG, is_gone, on_both_protocols, until, written_pid
+from tests.support.rig import HANG, is_gone, on_every_protocol, until, written_pid
 from zsx.agent.turn import cancel_once
 from zsx.core import events as ev
 from zsx.core.commands import Interrupt, Prompt, SetMode, Steer, Unqueue
@@ -24,7 +24,7 @@ def queue(rig, *texts):
     return rig.wait(lambda state: len(state.queue) == len(texts) and list(state.queue))
 
 
-@on_both_protocols
+@on_every_protocol
 def test_an_interrupt_mid_stream_hangs_up_and_keeps_the_text(rig):
     hold_turn(rig)
     rig.send(Interrupt())
@@ -35,7 +35,7 @@ def test_an_interrupt_mid_stream_hangs_up_and_keeps_the_text(rig):
     assert rig.requests[1].messages == [("user", "first"), ("assistant", "So far"), ("user", "second")]
 
 
-@on_both_protocols
+@on_every_protocol
 def test_an_interrupt_mid_tool_ends_the_process_group_and_answers_every_call(rig, project):
     rig.script(Say(Call("bash", command=HANG), Call("write", path="never", content="")))
     rig.start("go")
@@ -105,7 +105,7 @@ def test_queued_prompts_run_in_order_unless_they_are_taken_back(rig):
     assert [request.last for request in rig.requests] == ["first", "second", "fourth"]
 
 
-@on_both_protocols
+@on_every_protocol
 @pytest.mark.parametrize("calls", [(), (Call("glob", pattern="*"),)], ids=["last step", "mid-turn"])
 def test_steering_joins_the_running_turn_at_its_next_step(rig, calls):
     release = hold_turn(rig, *calls)

@@ -1,7 +1,7 @@
 import threading
 
 from tests.support.model_server import Call, Say
-from tests.support.rig import WAIT_FOR_GO, on_both_protocols
+from tests.support.rig import WAIT_FOR_GO, on_every_protocol
 from zsx.core.commands import Interrupt, StopSubagent
 
 
@@ -20,7 +20,7 @@ def held(rig, *prompts):
     return release
 
 
-@on_both_protocols
+@on_every_protocol
 def test_subagents_run_side_by_side_up_to_the_cap_and_the_rest_queue(rig):
     rig.configure(limits={"max_subagents": 2})
     release = held(rig, "red", "green", "blue")

@@ -4,7 +4,7 @@ from itertools import pairwise
 import pytest
 
 from tests.support.model_server import Call, Fail, RawCall, Say
-from tests.support.rig import MODEL, on_both_protocols
+from tests.support.rig import MODEL, on_every_protocol
 from zsx.core import events as ev
 from zsx.core.commands import Interrupt, Prompt, SetModel
 from zsx.core.usage import Tokens
@@ -14,7 +14,7 @@ AT_ONCE = {"retry-after": 0}
 LOOK = Call("glob", pattern="*")
 
 
-@on_both_protocols
+@on_every_protocol
 def test_a_tool_call_goes_all_the_way_round(rig, project):
     (project / "a.txt").write_text("one\n")
     calls = Call("edit", path="a.txt", old="one", new="two"), Call("bash", command="cat a.txt")
@@ -39,14 +39,15 @@ def without_cache_marks(value):
     return list(map(without_cache_marks, value)) if isinstance(value, list) else value
 
 
-@on_both_protocols
+@on_every_protocol
 def test_each_request_is_a_prefix_of_the_next(rig):
     rig.turn("one", Say(LOOK, reasoning="hm"), Call("remember", text="A fact.", kind="project"), "Done.")
     rig.turn("two", LOOK, "Done again.")
     bodies = [without_cache_marks(request.body) for request in rig.requests]
     assert len(bodies) == 5
     for earlier, later in pairwise(bodies):
-        assert earlier == later | {"messages": later["messages"][: len(earlier["messages"])]}
+        (history,) = {"messages", "input", "contents"} & set(later)
+        assert earlier == later | {history: later[history][: len(earlier[history])]}
 
 
 @pytest.mark.parametrize("protocol", ["anthropic"])
@@ -64,23 +65,24 @@ def test_signed_reasoning_is_replayed_only_to_the_same_model_and_prompt(rig, pro
     assert rig.events(ev.AssistantMessage)[0].reasoning == "ponder"
 
 
-@on_both_protocols
+@on_every_protocol
 def test_three_empty_replies_are_no_action_and_the_session_goes_on(rig):
     assert rig.turn("go", "", " \n", Say(reasoning="only thought")).outcome == "no_action"
     assert rig.turn("again", "", Call("bash", command="true"), "", "", "Done.").outcome == "success"
 
 
-@on_both_protocols
-def test_cut_off_calls_write_nothing_and_stop_after_three_tries(rig, project):
+@on_every_protocol
+def test_cut_off_calls_write_nothing_and_stop_after_three_tries(rig, project, protocol):
     cut = Say(RawCall("write", '{"path": "a.txt", "content": "abc'), stop="length")
     state = rig.turn("go", cut, cut, cut)
     assert (state.outcome, list(project.iterdir())) == ("failed", [])
-    assert "cut off inside a call to write" in rig.requests[2].last
+    # Gemini sends a call whole or not at all.
+    assert ("cut off" if protocol == "gemini" else "cut off inside a call to write") in rig.requests[2].last
     assert "max_output_tokens" in state.outcome_detail
     assert rig.turn("again", Say("Half", stop="length"), "and the rest.").outcome == "success"
 
 
-@on_both_protocols
+@on_every_protocol
 def test_bad_calls_get_errors_and_three_malformed_in_a_row_stop_the_turn(rig):
     broken = RawCall("bash", '["ls"]')
     wrong = Say(Call("nonesuch"), Call("read", file="a"), Call("task", prompt=" \n"))
@@ -90,7 +92,7 @@ def test_bad_calls_get_errors_and_three_malformed_in_a_row_stop_the_turn(rig):
     assert "Bad arguments for read" in misnamed and "is blank" in blank
 
 
-@on_both_protocols
+@on_every_protocol
 @pytest.mark.parametrize(
     "value", ["[" * 900 + "]" * 900, "9" * 5000, "NaN", '"\\ud83d"'], ids=lambda v: v[:3]
 )
@@ -99,7 +101,7 @@ def test_outlandish_arguments_do_not_spoil_the_session(rig, value):
     assert rig.events(ev.ToolResult)[0].is_error and not rig.sessions.runtime(rig.session).warnings
 
 
-@on_both_protocols
+@on_every_protocol
 def test_lone_surrogates_reach_the_log_and_the_model_as_valid_text(rig):
     rig.turn("half \ud83d", Say("also \ud83d", Call("bash", command=r"printf 'a\377'")), "Done.")
     assert [text.strip() for _, text in rig.requests[1].messages] == ["half \ufffd", "also \ufffd", "a\ufffd"]
@@ -134,7 +136,7 @@ def test_a_budget_without_prices_warns(rig):
     assert "budget may not hold" in state.warnings[0] and state.usage.main.cost_usd is None
 
 
-@on_both_protocols
+@on_every_protocol
 def test_usage_and_cost_equal_the_servers_ledger(rig):
     prices = {"input_price": 3, "output_price": 15, "cache_read_price": 0.3, "cache_write_price": 3.75}
     rig.configure(models={MODEL: prices | {"context_window": 9000}})
@@ -152,7 +154,7 @@ def test_usage_and_cost_equal_the_servers_ledger(rig):
     assert (state.context.tokens, state.context.window) == (1543, 9000)
 
 
-@on_both_protocols
+@on_every_protocol
 @pytest.mark.parametrize("ending", ["close", "ping"])
 def test_a_dropped_or_stalled_stream_is_retried_without_doubling_its_text(rig, ending, monkeypatch):
     monkeypatch.setattr("zsx.agent.step._LONGEST_BACKOFF_S", 0)

@@ -7,7 +7,7 @@ import threading
 import pytest
 
 from tests.providers.helpers import HELLO, ask, endpoint, failure, request, said
-from tests.support.model_requests import signature
+from tests.support.model_checks import signature
 from tests.support.model_server import Call, ModelServer, Say
 from zsx.core.usage import Tokens
 from zsx.core.values import Text
@@ -125,7 +125,7 @@ def test_budgeted_thinking_cannot_join_a_round_of_calls(server):
         assert status(server, "anthropic", body(messages, thinking=thinking)) == wanted
 
 
-async def test_a_request_looks_the_same_on_both_protocols(server, target):
+async def test_a_request_looks_the_same_on_every_protocol(server, target):
     server.script(Say("Looking.", Call("read", path="a"), tokens=Tokens(1, 2, 3, 4)), "Done.")
     reply = await ask(target)
     await ask(target, request("hello", *said(target, reply), "also", "this"))

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from tests.providers.helpers import HELLO, READ, Heard, ask, endpoint, failure, request, said
 from tests.providers.sdk_types import BODY_TYPES, mismatches
-from tests.support.model_requests import signature
+from tests.support.model_checks import signature
 from tests.support.model_server import Call, Fail, Raw, RawCall, Say
 from tests.support.model_streams import chat_chunk, sse
 from zsx.config.endpoints import BUILT_IN, Endpoint, Provider

@@ -6,7 +6,7 @@ import threading
 import pytest
 
 from tests.support.model_server import Call, Say
-from tests.support.rig import HANG, ZSX, is_gone, on_both_protocols, until, written_pid
+from tests.support.rig import HANG, ZSX, is_gone, on_every_protocol, until, written_pid
 from zsx.core import events as ev
 
 ASKING_HOST = """
@@ -36,7 +36,7 @@ def going_on(rig, status="failed", outcome="interrupted"):
     return rig.requests[-1]
 
 
-@on_both_protocols
+@on_every_protocol
 def test_a_kill_during_the_second_of_three_calls(rig, project):
     commands = "echo once >> count", HANG, "touch never"
     rig.script(Say(*(Call("bash", command=command) for command in commands)))

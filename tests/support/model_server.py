@@ -1,7 +1,9 @@
 """A scripted model behind the real wire protocols, as strict as the hosted services."""
 
+import copy
 import itertools
 import json
+import re
 import selectors
 import socket
 import threading
@@ -9,15 +11,23 @@ from collections import deque
 from contextlib import suppress
 from http import HTTPStatus
 from http.server import BaseHTTPRequestHandler
+from urllib.parse import unquote
 
-from tests.support.model_requests import Received, Rejected, read_request
-from tests.support.model_steps import Call, Fail, Raw, RawCall, Say
+from tests.support.model_checks import Received, Rejected
+from tests.support.model_requests import read_request
+from tests.support.model_steps import USUAL_TOKENS, Call, Fail, Raw, RawCall, Say
 from tests.support.model_streams import STREAMS
+from zsx.core.usage import Tokens
 
 __all__ = ["PROTOCOLS", "Call", "Fail", "ModelServer", "Raw", "RawCall", "Received", "Say"]
 
 PROTOCOLS = tuple(STREAMS)
-_ROUTES = {"/v1/chat/completions": "openai-chat", "/v1/messages": "anthropic"}
+_ROUTES = {
+    "/v1/chat/completions": "openai-chat",
+    "/v1/messages": "anthropic",
+    "/v1/responses": "openai-responses",
+}
+_GEMINI_ROUTE = re.compile(r"/v1beta/models/(.+):streamGenerateContent\?alt=sse")
 
 
 class ModelServer:
@@ -25,8 +35,12 @@ class ModelServer:
         self.requests = []  # those that passed the checks
         self.rejections = []
         self.ledger = []
+        self.window = None  # in tokens: a larger request is refused, and usage is what the server counted
+        self.overflows = 0  # requests refused for their size, which are in neither list above
+        self.default = None  # a step, or a function from the request to one, for when no script matches
+        self.stored = {}  # the items up to the end of each stored response, by its id
         self.hangups = 0  # held or pinging streams that the client left
-        self.models = ["scripted"]  # what GET /v1/models lists, or a function from its path to a step
+        self.models = ["scripted"]  # what GET …/models lists, or a function from its path to a step
         self._queues = []
         self._call_numbers = itertools.count(1)
         self._changed = threading.Condition()
@@ -52,7 +66,7 @@ class ModelServer:
                 connection.shutdown(socket.SHUT_RDWR)
 
     def base_url(self, protocol="openai-chat"):
-        return f"http://127.0.0.1:{self.port}" + {"openai-chat": "/v1", "anthropic": ""}[protocol]
+        return f"http://127.0.0.1:{self.port}" + ("/v1" if protocol.startswith("openai") else "")
 
     def script(self, *steps, when=None):
         """Add a queue of steps. `when` is a test of the request, or text in its first user message."""
@@ -88,9 +102,13 @@ class ModelServer:
             _Handler(connection, address, self)
         self._connections.discard(connection)
 
-    def _step_for(self, protocol, raw, headers):
+    def _step_for(self, protocol, raw, headers, model):
         try:
-            received = read_request(protocol, raw, headers)
+            received = read_request(protocol, raw, headers, model, self.stored)
+            if self.window and received.size > self.window:
+                with self._changed:
+                    self.overflows += 1
+                return Fail(400, body=STREAMS[protocol].overflow(received.size, self.window)), None
             step = self._take(received)
             while callable(step):
                 step = step(received)
@@ -98,7 +116,12 @@ class ModelServer:
             reason = str(error) if isinstance(error, Rejected) else f"the script raised {error!r}"
             self.rejections.append(reason)
             return Fail(400, reason), None
-        return Say(step) if isinstance(step, str | RawCall) else step, received
+        step = Say(step) if isinstance(step, str | RawCall) else step
+        if self.window and isinstance(step, Say) and step.tokens is USUAL_TOKENS:
+            step = copy.copy(step)
+            said = step.reasoning + step.text + "".join(call.name + call.raw_arguments for call in step.calls)
+            step.tokens = Tokens(received.size, len(said.encode(errors="replace")) // 4 + 1)
+        return step, received
 
     def _take(self, received):
         with self._changed:
@@ -107,7 +130,9 @@ class ModelServer:
             for matches, steps in self._queues:
                 if steps and (matches is None or matches(received)):
                     return steps.popleft()
-            raise Rejected("script exhausted")
+            if self.default is None:
+                raise Rejected("script exhausted")
+            return self.default
 
     def _note_hangup(self):
         with self._changed:
@@ -124,11 +149,13 @@ class _Handler(BaseHTTPRequestHandler):
 
     def do_GET(self):
         protocol = "anthropic" if "anthropic-version" in self.headers else "openai-chat"
-        models = self.server.models
-        if self.path.partition("?")[0] != "/v1/models":
+        models, path = self.server.models, self.path.partition("?")[0]
+        if path not in ("/v1/models", "/v1beta/models"):
             step = Fail(404)
         elif callable(models):
             step = models(self.path)
+        elif path == "/v1beta/models":
+            step = Fail(200, body={"models": [{"name": f"models/{model}"} for model in models]})
         else:
             step = Fail(200, body={"data": [{"id": model} for model in models], "has_more": False})
         self._respond(step, protocol)
@@ -138,14 +165,15 @@ class _Handler(BaseHTTPRequestHandler):
         raw = self.rfile.read(length)
         if len(raw) < length:  # the client left while it was sending
             return
-        if not (protocol := _ROUTES.get(self.path)):
+        named = _GEMINI_ROUTE.fullmatch(self.path)
+        if not (protocol := "gemini" if named else _ROUTES.get(self.path)):
             self.server.rejections.append(f"no such path: {self.path}")
             self._respond(Fail(404), "openai-chat")
             return
         headers = {name.lower(): value for name, value in self.headers.items()}
-        step, received = self.server._step_for(protocol, raw, headers)
+        step, received = self.server._step_for(protocol, raw, headers, named and unquote(named[1]))
         if isinstance(step, Say):
-            self._say(step, STREAMS[protocol](step, received.body))
+            self._say(step, received)
         else:
             self._respond(step, protocol)
 
@@ -162,7 +190,8 @@ class _Handler(BaseHTTPRequestHandler):
             self._begin(step.status, "application/json", step.headers)
         self._send(pieces, last=True)
 
-    def _say(self, say, stream):
+    def _say(self, say, received):
+        stream = STREAMS[received.protocol](say, received.body, received.model)
         self._begin(200, "text/event-stream", {})
         self._send(stream.words())
         if say.hold is not None:
@@ -175,6 +204,8 @@ class _Handler(BaseHTTPRequestHandler):
             return
         if stream.tokens is not None:
             self.server.ledger.append(stream.tokens)
+        if received.protocol == "openai-responses" and received.body.get("store", True):
+            self.server.stored[stream.id] = received.items + stream.output
         self._send(stream.finish(), last=True)
 
     def _linger(self, done):

@@ -4,7 +4,7 @@ import json
 
 from zsx.core.usage import Tokens
 
-_USUAL_TOKENS = Tokens(100, 20)
+USUAL_TOKENS = Tokens(100, 20)
 
 
 class RawCall:
@@ -24,13 +24,14 @@ class Call(RawCall):
 class Say:
     """A streamed reply.
 
-    `tokens=None` reports no usage. `stop` is "length", "refusal" or a protocol's own word.
+    `tokens=None` reports no usage; left out, a server with a window counts them.
+    `stop` is "length", "refusal" or a protocol's own word.
     `hold` is an Event: the stream stays open after the text until it is set or the client leaves.
     `ending` is "finish", "close" (drop the connection instead) or "ping" (only pings, for ever).
     """
 
     def __init__(
-        self, text="", *calls, reasoning="", tokens=_USUAL_TOKENS, stop=None, hold=None, ending="finish"
+        self, text="", *calls, reasoning="", tokens=USUAL_TOKENS, stop=None, hold=None, ending="finish"
     ):
         assert ending in ("finish", "close", "ping")
         self.text, self.calls = ("", (text, *calls)) if isinstance(text, RawCall) else (text, calls)

@@ -69,6 +69,13 @@ class Rig:
         self.folders.config.mkdir(exist_ok=True)
         self.folders.config_file.write_text(tomlkit.dumps(self._config))
 
+    def add_providers(self, **options):
+        """Name a provider after each protocol, and give a model of each, such as "gemini/scripted"."""
+        self.configure(
+            providers={p: {"protocol": p, "base_url": self.server.base_url(p), **options} for p in PROTOCOLS}
+        )
+        return [f"{protocol}/scripted" for protocol in PROTOCOLS]
+
     def use_key(self, variable):
         self.configure(providers={"local": self._config["providers"]["local"] | {"api_key_env": variable}})
 
@@ -168,7 +175,7 @@ def protocol():
     return PROTOCOLS[0]
 
 
-on_both_protocols = pytest.mark.parametrize("protocol", PROTOCOLS)
+on_every_protocol = pytest.mark.parametrize("protocol", PROTOCOLS)
 
 
 @pytest.fixture

@@ -7,7 +7,7 @@ import pytest
 
 from tests.support.model_server import ModelServer
 from tests.support.model_steps import Call, Say
-from tests.support.rig import MODEL, on_both_protocols
+from tests.support.rig import MODEL, on_every_protocol
 from tests.transfer.conftest import (
     CLAUDE_ID,
     export,
@@ -53,7 +53,7 @@ def test_an_export_comes_back_the_same_on_another_machine_and_again_from_there(r
         assert results[-1].subagent == new["id"] != old["id"]
 
 
-@on_both_protocols
+@on_every_protocol
 def test_a_transcript_under_any_name_is_closed_and_goes_on(rig, tmp_path):
     rig.configure(review={"enabled": True})
     out, err = rig.zsx("import", str(write_claude(tmp_path / "inbox", "any name")), "--json")
@@ -102,7 +102,7 @@ def test_a_review_is_given_only_the_edits_since_the_import(rig, worked):
     assert "+z = 3" in review and "+x = 1" not in review
 
 
-@on_both_protocols
+@on_every_protocol
 def test_nothing_in_a_file_grants_runs_or_names_anything(rig, tmp_path):
     (private := tmp_path / "private").mkdir()
     (private / "AGENTS.md").write_text("TOP SECRET")

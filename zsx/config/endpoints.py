@@ -5,8 +5,9 @@ import re
 from collections.abc import Iterator
 
 from msgspec import Struct
+from msgspec.structs import replace
 
-from zsx.config.settings import ModelSettings, Settings, WireProtocol
+from zsx.config.settings import ModelSettings, ProviderSettings, Settings, WireProtocol
 from zsx.config.toml_files import dotted, suggestion
 from zsx.core.errors import UsageError
 
@@ -17,6 +18,7 @@ class Provider(Struct, frozen=True):
     base_url: str
     api_key_env: str | None = None
     anthropic_version: str = "2023-06-01"
+    chain: bool = False
 
     @property
     def api_key(self) -> str | None:
@@ -41,13 +43,8 @@ BUILT_IN = {
     provider.name: provider
     for provider in (
         Provider("anthropic", "anthropic", "https://api.anthropic.com", "ANTHROPIC_API_KEY"),
-        Provider("openai", "openai-chat", "https://api.openai.com/v1", "OPENAI_API_KEY"),
-        Provider(
-            "gemini",
-            "openai-chat",
-            "https://generativelanguage.googleapis.com/v1beta/openai",
-            "GEMINI_API_KEY",
-        ),
+        Provider("openai", "openai-responses", "https://api.openai.com/v1", "OPENAI_API_KEY"),
+        Provider("gemini", "gemini", "https://generativelanguage.googleapis.com", "GEMINI_API_KEY"),
         Provider("openrouter", "openai-chat", "https://openrouter.ai/api/v1", "OPENROUTER_API_KEY"),
         Provider("deepseek", "openai-chat", "https://api.deepseek.com/v1", "DEEPSEEK_API_KEY"),
         Provider("ollama", "openai-chat", "http://127.0.0.1:11434/v1"),
@@ -59,15 +56,26 @@ def providers(settings: Settings) -> dict[str, Provider]:
     """The built-in providers with the user's on top."""
     found = dict(BUILT_IN)
     for name, own in settings.providers.items():
-        base = BUILT_IN.get(name) or Provider(name, "openai-chat", "")
+        base = _adjusted(BUILT_IN[name], own) if name in BUILT_IN else Provider(name, "openai-chat", "")
         found[name] = Provider(
             name,
             own.protocol or base.protocol,
             (own.base_url or base.base_url).rstrip("/"),
             base.api_key_env if own.api_key_env is None else own.api_key_env or None,
             own.anthropic_version or base.anthropic_version,
+            own.chain,
         )
     return found
+
+
+def _adjusted(built_in: Provider, own: ProviderSettings) -> Provider:
+    """OpenAI and Google each serve two protocols, so a URL alone implies a protocol, and the reverse."""
+    url = (own.base_url or built_in.base_url).rstrip("/")
+    if built_in.name == "openai" and not (own.chain or re.match(r"https://[\w.]*\bapi\.openai\.com/", url)):
+        return replace(built_in, protocol="openai-chat")  # the one that all its imitators speak
+    if built_in.name == "gemini" and (own.protocol == "openai-chat" or url.endswith(("/openai", "/v1"))):
+        return replace(built_in, protocol="openai-chat", base_url=f"{built_in.base_url}/v1beta/openai")
+    return built_in
 
 
 def key_variables(settings: Settings) -> frozenset[str]:
@@ -81,7 +89,8 @@ def resolve(settings: Settings, name: str) -> Endpoint:
         raise UsageError(f"The model {problem}")
     provider, _, model = name.partition("/")
     own = settings.models.get(name) or settings.models.get(model) or ModelSettings()
-    return Endpoint(providers(settings)[provider], model, own)
+    effort = own.effort or ("off" if own.reasoning is False else settings.effort)
+    return Endpoint(providers(settings)[provider], model, replace(own, effort=effort))
 
 
 def require_key(provider: Provider) -> None:

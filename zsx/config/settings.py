@@ -12,7 +12,7 @@ from zsx.config.toml_files import ConfigError, convert, dotted, parse, read_text
 from zsx.core.rules import RULE_TOOLS, split_rule
 from zsx.core.values import Effort, Mode
 
-WireProtocol = Literal["openai-chat", "anthropic"]
+WireProtocol = Literal["openai-chat", "openai-responses", "anthropic", "gemini"]
 _Share = Annotated[float, Meta(gt=0, le=1)]
 _Price = Annotated[float, Meta(ge=0, le=1e9)]
 

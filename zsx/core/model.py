@@ -11,7 +11,16 @@ from zsx.core.values import Effort, Part, StopReason
 
 HistoryItem = UserMessage | AssistantMessage | ToolResult
 ErrorKind = Literal[
-    "auth", "quota", "rate_limit", "context_overflow", "bad_request", "server", "connection", "stream_error"
+    "auth",
+    "quota",
+    "rate_limit",
+    "context_overflow",
+    "bad_image",  # these two go away once the history is without images, or without opaque data
+    "bad_signature",
+    "bad_request",
+    "server",
+    "connection",
+    "stream_error",
 ]
 
 
@@ -28,7 +37,7 @@ class ModelRequest(Struct, frozen=True):
     messages: Sequence[HistoryItem]
     tools: Sequence[ToolSpec] = ()
     cache_key: str = ""
-    effort: Effort | None = None  # None leaves it to the provider
+    effort: Effort | None = None  # None leaves it to the config
 
 
 class CutOffCall(Struct, frozen=True):

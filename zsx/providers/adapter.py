@@ -1,13 +1,22 @@
 """What a wire protocol has to supply. HTTP, time-outs and errors are the same for all."""
 
+import re
 from abc import ABC, abstractmethod
+from collections.abc import Iterable
 from typing import Any
 
+from msgspec.structs import replace
+
 from zsx.config.endpoints import Endpoint, Provider
-from zsx.core.model import ModelRequest
+from zsx.core.model import ModelRequest, Reply, ToolSpec
+from zsx.core.values import Effort
+from zsx.providers.conversation import most_tokens
 from zsx.providers.draft import Draft
+from zsx.providers.hosts import vendor
+from zsx.providers.schemas import tool_parameters
 
 Json = dict[str, Any]
+_BAD_SCHEMA = re.compile(r"schema|function_?declarations|tools\W\d+\W+(function\W+)?parameters")
 
 
 class StreamFailed(Exception):
@@ -31,10 +40,11 @@ class Reader(ABC):
 class Adapter(ABC):
     def __init__(self, endpoint: Endpoint) -> None:
         self.endpoint = endpoint
+        self.vendor = vendor(endpoint.provider)
+        self.refused: set[str] = set()  # fields and values that this server does not take
 
-    @staticmethod
     @abstractmethod
-    def stream_url(provider: Provider) -> str: ...
+    def stream_url(self) -> str: ...
 
     @staticmethod
     @abstractmethod
@@ -51,5 +61,39 @@ class Adapter(ABC):
     def reader(self, draft: Draft) -> Reader: ...
 
     @abstractmethod
-    def back_down(self, sent: Json, complaint: str) -> bool:
-        """Stop sending an optional thing that the server refused. True if that makes a retry worthwhile."""
+    def back_down(self, sent: Json, complaint: str) -> None:
+        """Stop sending an optional thing that the server refused. The complaint is in lower case."""
+
+    def hear_refusal(self, sent: Json, complaint: str) -> None:
+        if "tools" in sent and "schemas" not in self.refused and _BAD_SCHEMA.search(complaint):
+            self.refused.add("schemas")
+        else:
+            self.back_down(sent, complaint)
+
+    def finished(self, request: ModelRequest, reply: Reply) -> Reply:
+        return reply
+
+    def first_unrefused(self, words: Iterable[str]) -> str | None:
+        return next((word for word in words if word not in self.refused), None)
+
+    def tools(self, request: ModelRequest) -> list[ToolSpec]:
+        plain = "schemas" in self.refused
+        return [
+            replace(tool, parameters=tool_parameters(tool.parameters, plain=plain)) for tool in request.tools
+        ]
+
+    def effort(self, request: ModelRequest) -> Effort | None:
+        settings = self.endpoint.settings
+        return request.effort or settings.effort or ("off" if settings.reasoning is False else None)
+
+    def output_limit(self, request: ModelRequest, wanted: int) -> int:
+        """Many servers refuse a request whose prompt and output limit together pass the window.
+
+        It shrinks by halves, since a thinking budget follows it, and each new budget voids the cache.
+        """
+        if not (window := self.endpoint.settings.context_window):
+            return wanted
+        room, least = window - most_tokens(request), min(wanted, max(1, window // 10))
+        while wanted > max(room, least):
+            wanted //= 2
+        return max(wanted, least)

@@ -10,20 +10,23 @@ from zsx.config.endpoints import Endpoint, Provider
 from zsx.core.events import AssistantMessage, ToolResult
 from zsx.core.model import HistoryItem, ModelRequest
 from zsx.core.usage import Tokens
-from zsx.core.values import StopReason, Text, ToolCall
+from zsx.core.values import Effort, Image, StopReason, Text, ToolCall
 from zsx.providers import wire_json
 from zsx.providers.adapter import Adapter, Json, Reader, StreamFailed
-from zsx.providers.conversation import is_portable_id, sendable
+from zsx.providers.conversation import encoded, is_portable_id, sendable
 from zsx.providers.draft import Draft, Words
+from zsx.providers.efforts import USUAL_WORDS, nearest
 from zsx.providers.hosts import vendor
 
 _CACHE = {"type": "ephemeral"}
 _THOUGHTS = ("thinking", "redacted_thinking")
 _VERSION = re.compile(r"claude-(?:[a-z]+-)?(\d+)(?:[-.](\d\d?)(?!\d))?")
 _OUTPUT_LIMIT = re.compile(r"max_tokens: \d+ > (\d+)")
-_LEAST_BUDGET, _USUAL_BUDGET = 1024, 16_000
+_LEAST_BUDGET = 1024
+_BUDGETS: dict[Effort | None, int] = {"off": 0, "low": 2048, "medium": 8192, "high": 16_000, None: 16_000}
+_ALWAYS_THINKS = re.compile(r"fable|mythos|opus-5[-.][5-9](?!\d)")
 
-_Thinking = Literal["adaptive", "budget"] | None
+_Thinking = Literal["adaptive", "budget", "on request"] | None
 # From this Claude version on: how it thinks, and a max_tokens that all such models allow.
 _GENERATIONS: tuple[tuple[tuple[int, int], _Thinking, int], ...] = (
     ((4, 6), "adaptive", 64_000),
@@ -39,7 +42,7 @@ def _abilities(endpoint: Endpoint) -> tuple[_Thinking, int]:
         return next((thinking, limit) for since, thinking, limit in _GENERATIONS if version >= since)
     if vendor(endpoint.provider) == "anthropic" and endpoint.model.startswith("claude"):
         return _GENERATIONS[0][1:]
-    return "budget" if endpoint.settings.reasoning else None, 8192
+    return "budget" if endpoint.settings.reasoning else "on request", 8192
 
 
 class AnthropicMessages(Adapter):
@@ -47,11 +50,11 @@ class AnthropicMessages(Adapter):
         super().__init__(endpoint)
         self._thinking, usual_limit = _abilities(endpoint)
         self._max_tokens = endpoint.settings.max_output_tokens or usual_limit
-        self._refused_thoughts: set[str] = set()
+        if _ALWAYS_THINKS.search(endpoint.model):
+            self.refused |= {"disabled", "between_tools"}
 
-    @staticmethod
-    def stream_url(provider: Provider) -> str:
-        return f"{provider.base_url.removesuffix('/v1')}/v1/messages"
+    def stream_url(self) -> str:
+        return f"{self.endpoint.provider.base_url.removesuffix('/v1')}/v1/messages"
 
     @staticmethod
     def models_url(provider: Provider) -> str:
@@ -71,18 +74,23 @@ class AnthropicMessages(Adapter):
             role = "assistant" if isinstance(item, AssistantMessage) else "user"
             if not messages or messages[-1]["role"] != role:
                 messages.append({"role": role, "content": []})
-            messages[-1]["content"] += self._blocks(item)
-        body: Json = {"model": self.endpoint.model, "max_tokens": self._max_tokens, "stream": True}
+            messages[-1]["content"] += _blocks(item)
+        max_tokens = self.output_limit(request, self._max_tokens)
+        body: Json = {"model": self.endpoint.model, "max_tokens": max_tokens, "stream": True}
         if request.tools:
             body["tools"] = [
                 {"name": tool.name, "description": tool.description, "input_schema": tool.parameters}
-                for tool in request.tools
+                for tool in self.tools(request)
             ]
         if request.system.strip():
             body["system"] = [{"type": "text", "text": request.system}]
-        if thinking := self._thinking_parameter(messages):
-            body["thinking"] = thinking
-        if self._thinking and (not thinking or thinking["type"] == "disabled"):
+        effort = self.effort(request)
+        if self._thinking == "adaptive":
+            body |= self._adaptive(effort)
+        elif self._thinking == "budget" or (self._thinking and effort):
+            body |= _budgeted(effort, max_tokens) if _turn_can_think(messages) else {}
+        is_its_choice = self._thinking == "adaptive" or (self._thinking == "on request" and not effort)
+        if body.get("thinking", {}).get("type") == "disabled" or not ("thinking" in body or is_its_choice):
             for message in messages:
                 message["content"] = [block for block in message["content"] if block["type"] not in _THOUGHTS]
         # A marker finds cached text at most 20 blocks back, so the last request's tail is marked again.
@@ -91,51 +99,57 @@ class AnthropicMessages(Adapter):
             blocks[-1]["cache_control"] = _CACHE
         return body | {"messages": messages}
 
-    def back_down(self, sent: Json, complaint: str) -> bool:
+    def back_down(self, sent: Json, complaint: str) -> None:
+        thinking, effort = sent.get("thinking", {}).get("type"), sent.get("output_config", {}).get("effort")
         if (limit := _OUTPUT_LIMIT.search(complaint)) and 0 < int(limit[1]) < sent["max_tokens"]:
             self._max_tokens = int(limit[1])
-            return True
-        if "thinking" not in complaint:
-            return False
-        # Signed thoughts are bound to the system prompt, tools and account that they were made with.
-        blocks = [block for message in sent["messages"] for block in message["content"]]
-        thoughts = {_seal(block) for block in blocks if block["type"] in _THOUGHTS}
-        if thoughts:
-            self._refused_thoughts |= thoughts
-        elif "thinking" in sent:
+        elif thinking in ("disabled", "between_tools") and "thinking" in complaint:
+            self.refused.add(thinking)
+        elif effort and re.search("effort|output_config", complaint):
+            self.refused.add(effort)
+        elif "thinking" in complaint:
             self._thinking = None
-        return bool(thoughts) or "thinking" in sent
 
-    def _blocks(self, item: HistoryItem) -> list[Json]:
-        if isinstance(item, ToolResult):
-            result: Json = {"type": "tool_result", "tool_use_id": item.call_id, "content": item.output}
-            return [result | {"is_error": True} if item.is_error else result]
-        if not isinstance(item, AssistantMessage):
-            return [{"type": "text", "text": item.text}]
-        blocks: list[Json] = []
-        for part in item.parts:
-            if isinstance(part, Text):
-                blocks.append({"type": "text", "text": part.text})
-            elif isinstance(part, ToolCall):
-                blocks.append({"type": "tool_use", "id": part.id, "name": part.name, "input": part.arguments})
-            elif (thought := part.opaque or {}).get("type") in _THOUGHTS:
-                blocks += [] if _seal(thought) in self._refused_thoughts else [thought]
-        while blocks[-1]["type"] in _THOUGHTS:  # a reply that was cut short can end so; a message may not
-            blocks.pop()
-        return blocks
-
-    def _thinking_parameter(self, messages: list[Json]) -> Json | None:
-        wanted = self.endpoint.settings.reasoning is not False
-        if self._thinking == "adaptive":
-            return {"type": "adaptive", "display": "summarized"} if wanted else {"type": "disabled"}
-        budget = min(_USUAL_BUDGET, self._max_tokens // 2)
-        if self._thinking and wanted and budget >= _LEAST_BUDGET and _turn_can_think(messages):
-            return {"type": "enabled", "budget_tokens": budget}
-        return None
+    def _adaptive(self, effort: Effort | None) -> Json:
+        """A model that cannot stop thinking is asked for little of it."""
+        if effort == "off" and (switch := self.first_unrefused(("disabled", "between_tools"))):
+            return {"thinking": {"type": switch}}
+        word = self.first_unrefused(nearest(effort, (*USUAL_WORDS, "max")))
+        thinking = {"thinking": {"type": "adaptive", "display": "summarized"}}
+        return thinking | ({"output_config": {"effort": word}} if word else {})
 
 
-def _seal(thought: Json) -> str:
-    return str(thought.get("signature") or thought.get("data"))
+def _budgeted(effort: Effort | None, max_tokens: int) -> Json:
+    budget = max_tokens * 3 // 4 if effort == "max" else min(_BUDGETS[effort], max_tokens // 2)
+    return {"thinking": {"type": "enabled", "budget_tokens": budget}} if budget >= _LEAST_BUDGET else {}
+
+
+def _blocks(item: HistoryItem) -> list[Json]:
+    if isinstance(item, ToolResult):
+        content = _shown(item.output, item.images) if item.images else item.output
+        result: Json = {"type": "tool_result", "tool_use_id": item.call_id, "content": content}
+        return [result | {"is_error": True} if item.is_error else result]
+    if not isinstance(item, AssistantMessage):
+        return _shown(item.text, item.images)
+    blocks: list[Json] = []
+    for part in item.parts:
+        if isinstance(part, Text):
+            blocks.append({"type": "text", "text": part.text})
+        elif isinstance(part, ToolCall):
+            blocks.append({"type": "tool_use", "id": part.id, "name": part.name, "input": part.arguments})
+        elif (thought := part.opaque or {}).get("type") in _THOUGHTS:
+            blocks.append(thought)
+    while blocks[-1]["type"] in _THOUGHTS:  # a reply that was cut short can end so; a message may not
+        blocks.pop()
+    return blocks
+
+
+def _shown(text: str, images: tuple[Image, ...]) -> list[Json]:
+    blocks: list[Json] = [{"type": "text", "text": text}] if text else []
+    for image in images:
+        source = {"type": "base64", "media_type": image.media_type, "data": encoded(image)}
+        blocks.append({"type": "image", "source": source})
+    return blocks
 
 
 def _turn_can_think(messages: list[Json]) -> bool:

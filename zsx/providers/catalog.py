@@ -9,6 +9,7 @@ from urllib.parse import urlencode
 
 import msgspec
 from msgspec import Struct
+from msgspec.structs import replace
 
 from zsx.config.endpoints import Provider
 from zsx.core.model import ModelError
@@ -27,7 +28,9 @@ _NOT_FOR_CHAT = re.compile(
 
 
 class _Entry(Struct):
-    id: str
+    id: str = ""
+    name: Any = None
+    methods: Any = msgspec.field(default=None, name="supportedGenerationMethods")
     created: Any = None
     created_at: Any = None
     lifecycle: Any = None
@@ -45,6 +48,8 @@ class _Entry(Struct):
     @property
     def is_usable(self) -> bool:
         is_shut_down = isinstance(self.shutdown_date, str) and "" < self.shutdown_date < str(date.today())
+        if isinstance(self.methods, list) and "generateContent" not in self.methods:
+            return False
         if is_shut_down or self.lifecycle == "retired":
             return False
         if isinstance(self.architecture, dict) and (outputs := self.architecture.get("output_modalities")):
@@ -55,16 +60,23 @@ class _Entry(Struct):
 class _Page(Struct):
     data: list[_Entry] | None  # Ollama says null when it has no models
     has_more: bool | None = None
+    token: str | None = None
+
+
+class _GeminiPage(Struct, rename="camel"):
+    models: list[_Entry]
+    next_page_token: str | None = None
 
 
 _PAGES: "msgspec.json.Decoder[_Page | list[_Entry]]" = msgspec.json.Decoder(_Page | list[_Entry])
+_GEMINI_PAGES = msgspec.json.Decoder(_GeminiPage)
 
 
 async def list_models(provider: Provider, timeout_s: float = 8) -> list[str]:
     """Names as the provider takes them, the newest first where it dates them. Raises ModelError."""
     entries = await _fetch(provider, timeout_s)
     usable = sorted((entry for entry in entries if entry.is_usable), key=lambda entry: -entry.released)
-    prefix = "models/" if vendor(provider) == "gemini" else ""
+    prefix = "models/" if "gemini" in (vendor(provider), provider.protocol) else ""
     return list(dict.fromkeys(valid_text(entry.id).removeprefix(prefix) for entry in usable))
 
 
@@ -83,7 +95,9 @@ async def _fetch(provider: Provider, timeout_s: float) -> list[_Entry]:
                 entries |= new
                 if not (page.has_more and new):
                     return list(entries.values())
-                after = urlencode({"after_id": valid_text(list(new)[-1])})
+                after = urlencode(
+                    {"pageToken" if page.token else "after_id": valid_text(page.token or list(new)[-1])}
+                )
                 url = f"{first_url}{'&' if '?' in first_url else '?'}{after}"
     except TimeoutError:
         raise ModelError(
@@ -98,6 +112,10 @@ async def _fetch(provider: Provider, timeout_s: float) -> list[_Entry]:
 
 def _page(provider: Provider, body: bytes) -> _Page:
     try:
+        if provider.protocol == "gemini":
+            listed = wire_json.decode(_GEMINI_PAGES, body)
+            entries = [replace(entry, id=str(entry.name or "")) for entry in listed.models]
+            return _Page(entries, bool(listed.next_page_token), listed.next_page_token)
         page = wire_json.decode(_PAGES, body)
     except ValueError:
         raise wrong_format(provider, "a list of models", body) from None

@@ -5,11 +5,15 @@ from zsx.config.settings import WireProtocol
 from zsx.core.model import Model
 from zsx.providers.adapter import Adapter
 from zsx.providers.anthropic import AnthropicMessages
+from zsx.providers.gemini import Gemini
 from zsx.providers.openai_chat import OpenAIChat
+from zsx.providers.openai_responses import OpenAIResponses
 
 ADAPTERS: dict[WireProtocol, type[Adapter]] = {
     "anthropic": AnthropicMessages,
+    "gemini": Gemini,
     "openai-chat": OpenAIChat,
+    "openai-responses": OpenAIResponses,
 }
 
 

@@ -1,19 +1,22 @@
 """History in the shape that every server accepts, whichever provider it came from."""
 
+import base64
 import hashlib
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 
 from msgspec.structs import replace
 
 from zsx.core.events import AssistantMessage, ToolResult, UserMessage
-from zsx.core.model import HistoryItem
-from zsx.core.values import Part, Reasoning, Text, ToolCall
+from zsx.core.model import HistoryItem, ModelRequest
+from zsx.core.values import Image, Part, Reasoning, Text, ToolCall
+from zsx.providers import wire_json
 
 IdCheck = Callable[[str, bool], object]  # given a call's id and whether this model made it
 _CONTINUE = UserMessage("Continue.")
 _PORTABLE_ID = re.compile(r"[A-Za-z0-9_-]{1,40}")
 _NOT_IN_NAMES = re.compile(r"[^A-Za-z0-9_-]")
+_IMAGE_TOKENS = 1600
 
 
 def is_portable_id(id: str) -> bool:
@@ -27,11 +30,16 @@ def sendable(history: Sequence[HistoryItem], model: str, accepts_id: IdCheck) ->
     """
     items: list[HistoryItem] = []
     taken: set[str] = set()
-    sent_as: dict[str, str] = {}
+    sent_as: dict[str, ToolCall] = {}
     for item in history:
-        if isinstance(item, ToolResult):
-            item = replace(item, call_id=sent_as.get(item.call_id, item.call_id))
-        elif isinstance(item, AssistantMessage):
+        if isinstance(item, UserMessage):
+            images = _loaded(item.images)
+            text = item.text if item.text.strip() else "" if images else "(The image is missing.)"
+            item = UserMessage(text, images=images)
+        elif isinstance(item, ToolResult):
+            call = sent_as.get(item.call_id) or ToolCall(item.call_id, item.name, {})
+            item = ToolResult(call.id, call.name, item.output, item.is_error, images=_loaded(item.images))
+        else:
             own = item.model == model
             parts: list[Part] = []
             for part in item.parts:
@@ -40,11 +48,13 @@ def sendable(history: Sequence[HistoryItem], model: str, accepts_id: IdCheck) ->
                     if id in taken or not accepts_id(id, own):
                         id = _derived_id(id, taken)
                     taken.add(id)
-                    sent_as[part.id] = id
                     name = _NOT_IN_NAMES.sub("_", part.name)[:64] or "unnamed"
-                    parts.append(ToolCall(id, name, part.arguments, opaque=part.opaque if own else None))
-                elif isinstance(part, Text) or own:
+                    sent_as[part.id] = ToolCall(id, name, part.arguments, opaque=part.opaque if own else None)
+                    parts.append(sent_as[part.id])
+                elif own:
                     parts.append(part)
+                elif isinstance(part, Text):
+                    parts.append(Text(part.text))
             if all(isinstance(part, Reasoning) for part in parts):
                 continue
             if items and isinstance(items[-1], AssistantMessage):
@@ -54,6 +64,42 @@ def sendable(history: Sequence[HistoryItem], model: str, accepts_id: IdCheck) ->
     if items and isinstance(items[-1], AssistantMessage):
         items.append(_CONTINUE)
     return items
+
+
+def images_after_results(history: Sequence[HistoryItem], staying: Collection[str] = ()) -> list[HistoryItem]:
+    """For servers whose results hold no images, or only the media types in `staying`: the user shows them."""
+    items: list[HistoryItem] = []
+    shown: list[HistoryItem] = []
+    for item in history:
+        if not isinstance(item, ToolResult):
+            items += shown
+            shown = []
+        elif moved := tuple(image for image in item.images if image.media_type not in staying):
+            shown.append(UserMessage(f"[From the result of {item.name}, call {item.call_id}:]", images=moved))
+            item = replace(item, images=tuple(image for image in item.images if image.media_type in staying))
+        items.append(item)
+    return items + shown
+
+
+def encoded(image: Image) -> str:
+    return base64.b64encode(image.data).decode()
+
+
+def most_tokens(request: ModelRequest) -> int:
+    """A high estimate of the prompt."""
+    said: list[object] = [request.system, list(request.tools)]
+    images = 0
+    for item in request.messages:
+        if isinstance(item, AssistantMessage):
+            said += [part.arguments if isinstance(part, ToolCall) else part.text for part in item.parts]
+        else:
+            said.append(item.output if isinstance(item, ToolResult) else item.text)
+            images += len(item.images)
+    return len(wire_json.encode(said)) // 3 + 8 * len(said) + images * _IMAGE_TOKENS
+
+
+def _loaded(images: tuple[Image, ...]) -> tuple[Image, ...]:
+    return images and tuple(image for image in images if image.data)
 
 
 def _derived_id(id: str, taken: set[str]) -> str:

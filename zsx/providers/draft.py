@@ -14,6 +14,8 @@ from zsx.providers.wire_json import parse_object
 class Words:
     """Text that comes in pieces. Half a surrogate pair waits for the other half before anyone hears it."""
 
+    kept: dict[str, Any] | None = None  # what the provider needs back with a text or a call
+
     def __init__(self, draft: "Draft", announce: Callable[[str], None] | None = None) -> None:
         self._draft = draft
         self._announce = announce
@@ -32,6 +34,14 @@ class Words:
             if piece:
                 self._announce(valid_text(piece))
 
+    def settle(self, whole: str) -> None:
+        """Take the server's word for the finished text, if it gives one."""
+        so_far = "".join(self._pieces)
+        if whole.startswith(so_far):
+            self.add(whole[len(so_far) :])
+        elif whole:
+            self._pieces = [whole]
+
     @property
     def text(self) -> str:
         return valid_text("".join(self._pieces))
@@ -47,7 +57,6 @@ class CallDraft(Words):
 
     id = ""
     name = ""
-    opaque: dict[str, Any] | None = None
 
 
 class Draft:
@@ -59,6 +68,7 @@ class Draft:
         self.raw_stop_reason: str | None = None
         self.tokens: Tokens | None = None
         self.billed_ticks: int | None = None
+        self.response_id: str | None = None
 
     def new_text(self) -> Words:
         self._add(words := Words(self, self._listener.on_text))
@@ -104,18 +114,25 @@ class Draft:
                 elif part.name or text.strip():
                     malformed = text if arguments is None and text.strip() else None
                     parts.append(
-                        ToolCall(part.id, part.name, arguments or {}, malformed, valid_data(part.opaque))
+                        ToolCall(part.id, part.name, arguments or {}, malformed, valid_data(part.kept))
                     )
             elif isinstance(part, Thought):
                 opaque = part.opaque(text) if part.opaque else None
                 if text or opaque:
                     parts.append(Reasoning(text, valid_data(opaque)))
             elif text:
-                parts.append(Text(text))
+                parts.append(Text(text, valid_data(part.kept)))
         if not cut_short:  # servers finish with "stop" after calls, and with "tool_calls" after none
             stop_reason = "tool_calls" if any(isinstance(part, ToolCall) for part in parts) else "end"
+        response_id = self.response_id and valid_text(self.response_id)
         return Reply(
-            tuple(parts), stop_reason, self.raw_stop_reason, self.tokens, self.billed_ticks, tuple(cut_off)
+            tuple(parts),
+            stop_reason,
+            self.raw_stop_reason,
+            self.tokens,
+            self.billed_ticks,
+            tuple(cut_off),
+            response_id,
         )
 
     def _add(self, part: Words) -> None:

@@ -14,7 +14,29 @@ _OVERFLOW = re.compile(
     r"(prompt|input) (is )?too long|maximum (context|prompt) length|context_length_exceeded"
     r"|exceeds? (the )?(available |model's )?context (window|size|limit|length)|exceed_context_size_error"
     r"|input token count.{0,40}exceeds|request too large|reduce the length of the messages"
-    r"|exceeded model token limit|context size has been exceeded",
+    r"|exceeded model token limit|context size has been exceeded|model_context_window_exceeded"
+    r"|max_(completion_|new_)?tokens.{0,40}(is too large.{0,80}context|must be <= \d+\. Given)"
+    r"|(greater|longer) than the (model's |maximum )?(context|model) length|exceeds the max_model_len"
+    r"|context window exceeds limit|prompt exceeds max length|range of input length should be"
+    r"|too large for model with \d+ maximum|prompt token count of \d+ exceeds|input is too large to process"
+    r"|context length of only|context (length|window) (is )?exceeded|too many (input|total text) (tokens|bytes)"
+    r"|request payload size exceeds|input length \S+ exceeds the maximum|tokens? exceeds? the configured limit",
+    re.IGNORECASE,
+)
+_BAD_IMAGE = re.compile(
+    r"(invalid|unsupported|empty)[_ ](base64[_ ])?image|image_(too_|parse_|file_|content_policy)"
+    r"|(process|decode|load|identify|valid) (the |input |an? )?image|image(\.source|_url)|input_image"
+    r"|image (exceeds|dimensions|does not match|data|is (not valid|too)|inputs? (is|are|modality))"
+    r"|(not support|n't support|that support|too many) (\w+ )?(image|vision|multi-?modal)"
+    r"|not a (multi-?modal|vision) model|missing data required for image|unsupported mime type"
+    r"|at most \d+ image|too much media|inline_data",
+    re.IGNORECASE,
+)
+_BAD_SIGNATURE = re.compile(
+    r"thought.?signature|signature.{0,20} in .?thinking|thinking\.signature|invalid .?data.? in .?redacted_thinking"
+    r"|thinking.{0,60}blocks?.{0,80}(cannot be modified|must remain|bound to)|block_binding"
+    r"|invalid_encrypted_content|encrypted.content.{0,80}(could not|did not match)|decrypt"
+    r"|without its required (following|'reasoning') item|item with id .{0,80}not found",
     re.IGNORECASE,
 )
 _NO_CREDIT = re.compile(
@@ -30,6 +52,10 @@ _STATUS_OF_TYPE = {
     "permission_error": 403,
     "not_found_error": 404,
     "request_too_large": 413,
+    "invalid_prompt": 400,
+    "bio_policy": 400,
+    "misalignment_policy_violation": 400,
+    "data_residency_mismatch": 400,
     "rate_limit_error": 429,
     "rate_limit_exceeded": 429,
 }
@@ -99,6 +125,9 @@ def _classified(
     said = redacted(words, provider) or "no reason given"
     said = f"({where}): {said}" + ("" if said.endswith((".", "!", "?", "…")) else ".")
     setting = f"providers.{name}.base_url in config.toml"
+    # llama.cpp and Ollama refuse images with a 500.
+    if status in (400, 404, 413, 415, 422, 500) and _BAD_IMAGE.search(clues) and not _OVERFLOW.search(clues):
+        return ModelError("bad_image", f"{name} refused an image {said}")
     if status == 413 or _OVERFLOW.search(clues):
         return ModelError("context_overflow", f"The conversation is too long for {name} {said}")
     is_spent = status == 402 or _NO_CREDIT.search(clues)
@@ -115,6 +144,8 @@ def _classified(
             else f"No key was sent: name its variable as providers.{name}.api_key_env in config.toml."
         )
         return ModelError("auth", f"{name} refused access {said} {fix}")
+    if status in (400, 404, 422, 500) and _BAD_SIGNATURE.search(clues):
+        return ModelError("bad_signature", f"{name} refused earlier reasoning {said}")
     if status == 429:
         delay = limit_delay(headers, error, words)
         return ModelError(
@@ -159,4 +190,5 @@ def _message(error: dict[str, Any]) -> str:
     metadata = error.get("metadata")
     if isinstance(metadata, dict) and isinstance(raw := metadata.get("raw"), str):
         return f"{words}: {raw}"  # OpenRouter's own message is only "Provider returned error"
-    return words
+    parameter = error.get("param")
+    return f"{words} ({parameter})" if isinstance(parameter, str) and parameter not in words else words

@@ -1,12 +1,14 @@
 """One attempt at a streamed reply, for any protocol."""
 
 import asyncio
+import re
 from collections.abc import AsyncIterator
 
 from zsx.config.endpoints import Endpoint
 from zsx.core.model import ModelError, ModelRequest, Reply, StreamListener
+from zsx.core.values import Reasoning
 from zsx.providers import wire_json
-from zsx.providers.adapter import Adapter, Reader, StreamFailed
+from zsx.providers.adapter import Adapter, Json, Reader, StreamFailed
 from zsx.providers.draft import Draft
 from zsx.providers.failures import redacted, stream_failure, wrong_format
 from zsx.providers.sse import EventSplitter
@@ -14,6 +16,7 @@ from zsx.providers.transport import ERROR_BODY_BYTES, Transport, body_chunks
 
 # Reading a finished response to its end lets the connection be used again, which is worth a short wait.
 _DRAIN_S = 0.2
+_WINDOW_FULL = "model_context_window_exceeded"
 
 
 class HttpModel:
@@ -24,9 +27,23 @@ class HttpModel:
         self._transport = Transport(endpoint.provider)
 
     async def stream(self, request: ModelRequest, listener: StreamListener) -> Reply:
-        provider, adapter = self._provider, self._adapter
+        """A request that is refused for something optional goes again at once, without it."""
+        adapter = self._adapter
         body = adapter.body(request)
-        url, headers = adapter.stream_url(provider), adapter.headers(provider)
+        while True:
+            try:
+                return adapter.finished(request, await self._attempt(body, listener))
+            except ModelError as error:
+                if not _is_refusal(error):
+                    raise
+                adapter.hear_refusal(body, error.message.lower())
+                refused, body = body, adapter.body(request)
+                if body == refused:
+                    raise
+
+    async def _attempt(self, body: Json, listener: StreamListener) -> Reply:
+        provider, adapter = self._provider, self._adapter
+        url, headers = adapter.stream_url(), adapter.headers(provider)
         draft = Draft(listener)
         began = False
         try:
@@ -41,13 +58,14 @@ class HttpModel:
             except TimeoutError:
                 if draft.stop_reason is None:
                     raise self._stalled(began) from None
+            reply = draft.reply()
+            if reply.raw_stop_reason == _WINDOW_FULL and all(isinstance(p, Reasoning) for p in reply.parts):
+                raise stream_failure(provider, f"There was no room for a reply ({_WINDOW_FULL}).")
         except ModelError as error:
             if began:
                 error.partial = draft.reply(failed=True)
-            elif error.kind == "bad_request" and adapter.back_down(body, error.message.lower()):
-                error.retryable, error.retry_after_s = True, 0
             raise
-        return draft.reply()
+        return reply
 
     async def close(self) -> None:
         await self._transport.close()
@@ -109,3 +127,12 @@ class HttpModel:
             "If the model is just slow, raise limits.stall_timeout in config.toml.",
             retryable=True,
         )
+
+
+def _is_refusal(error: ModelError) -> bool:
+    """Gateways refuse an id under any status, and also inside a stream."""
+    if error.partial and error.partial.parts:
+        return False
+    if re.search("previous.response", error.message, re.IGNORECASE):
+        return error.kind != "context_overflow"
+    return error.kind in ("bad_request", "stream_error") and not error.retryable

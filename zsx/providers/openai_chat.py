@@ -1,6 +1,5 @@
 """The Chat Completions protocol, as OpenAI and the servers that imitate it speak it."""
 
-import hashlib
 import math
 import re
 from typing import Any
@@ -8,96 +7,91 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
-from zsx.config.endpoints import Endpoint, Provider
-from zsx.core.events import AssistantMessage, ToolResult
+from zsx.config.endpoints import Endpoint
+from zsx.core.events import AssistantMessage, ToolResult, UserMessage
 from zsx.core.model import ModelRequest
 from zsx.core.usage import TICKS_PER_DOLLAR, Tokens
 from zsx.core.values import Reasoning, StopReason
 from zsx.providers import wire_json
-from zsx.providers.adapter import Adapter, Json, Reader, StreamFailed
-from zsx.providers.conversation import is_portable_id, sendable
+from zsx.providers.adapter import Json, Reader, StreamFailed
+from zsx.providers.conversation import images_after_results, is_portable_id, sendable
 from zsx.providers.draft import CallDraft, Draft, Thought, Words
-from zsx.providers.hosts import host, vendor
+from zsx.providers.gemini import UNSIGNED
+from zsx.providers.hosts import host
+from zsx.providers.openai_api import OpenAIAdapter, data_url
 
-_UNSIGNED_FOR_GEMINI = {"google": {"thought_signature": "skip_thought_signature_validator"}}
+_UNSIGNED_FOR_GEMINI = {"google": {"thought_signature": UNSIGNED}}
 _MISTRAL_MODEL = re.compile(r"(?:mi|mini|magi|dev|code)stral|mixtral|pixtral")
 _REASONING_FIELDS = ("reasoning_content", "reasoning_details")
 _OPTIONAL_FIELDS = ("stream_options", "prompt_cache_key", *_REASONING_FIELDS)
 
 
-class OpenAIChat(Adapter):
+class OpenAIChat(OpenAIAdapter):
     def __init__(self, endpoint: Endpoint) -> None:
         super().__init__(endpoint)
-        self._vendor = vendor(endpoint.provider)
         self._is_mistral = bool(
             _MISTRAL_MODEL.search(f"{host(endpoint.provider.base_url)} {endpoint.model.lower()}")
         )
-        self._reasoning = endpoint.settings.reasoning
-        self._limit_field = "max_completion_tokens" if self._vendor == "openai" else "max_tokens"
-        self._always_sends_reasoning = self._vendor == "deepseek"
-        self._refused_fields: set[str] = set()
+        self._limit_field = "max_completion_tokens" if self.vendor == "openai" else "max_tokens"
+        self._always_sends_reasoning = self.vendor == "deepseek"
+        self._takes_tools_only_unthinking = False
 
-    @staticmethod
-    def stream_url(provider: Provider) -> str:
-        return f"{provider.base_url}/chat/completions"
-
-    @staticmethod
-    def models_url(provider: Provider) -> str:
-        return f"{provider.base_url}/models"
-
-    @staticmethod
-    def headers(provider: Provider) -> dict[str, str]:
-        return {"authorization": f"Bearer {provider.api_key}"} if provider.api_key else {}
+    def stream_url(self) -> str:
+        return f"{self.endpoint.provider.base_url}/chat/completions"
 
     def reader(self, draft: Draft) -> Reader:
-        return _Reader(draft, states_cost=self._vendor == "openrouter")
+        return _Reader(draft, states_cost=self.vendor == "openrouter")
 
     def body(self, request: ModelRequest) -> Json:
         body: Json = {"model": self.endpoint.model, "stream": True, "stream_options": {"include_usage": True}}
         if request.tools:
             body["tools"] = [
-                {"type": "function", "function": msgspec.structs.asdict(t)} for t in request.tools
+                {"type": "function", "function": msgspec.structs.asdict(t)} for t in self.tools(request)
             ]
         if limit := self.endpoint.settings.max_output_tokens:
-            body[self._limit_field] = limit
-        if self._vendor == "openai" and request.cache_key:
-            # A digest always fits the limit of 64 characters.
-            body["prompt_cache_key"] = hashlib.sha256(request.cache_key.encode(errors="replace")).hexdigest()
-        body |= self._reasoning_switch()
+            body[self._limit_field] = self.output_limit(request, limit)
+        body |= self.cache_key(request) | self._reasoning_switch(request)
         body["messages"] = messages = self._messages(request)
-        if self._vendor == "openrouter" and self.endpoint.model.lstrip("~").startswith("anthropic/"):
+        if self.vendor == "openrouter" and self.endpoint.model.lstrip("~").startswith("anthropic/"):
             _mark_for_caching(messages)
         for fields in (body, *messages):
-            for refused in self._refused_fields:
+            for refused in self.refused.intersection(_OPTIONAL_FIELDS):
                 fields.pop(refused, None)
         return body
 
-    def back_down(self, sent: Json, complaint: str) -> bool:
+    def back_down(self, sent: Json, complaint: str) -> None:
+        used = {field for fields in (sent, *sent["messages"]) for field in fields}
+        effort = sent.get("reasoning_effort") or sent.get("reasoning", {}).get("effort")
         if "max_tokens" in sent and "max_completion_tokens" in complaint:
             self._limit_field = "max_completion_tokens"
-            return True
         # Some of OpenAI's models take tools on this protocol only with reasoning turned off.
-        if self._reasoning is None and re.search(r"reasoning_effort to .?none", complaint):
-            self._reasoning = False
-            return True
-        if re.search(
+        elif effort != "none" and re.search(r"reasoning_effort to .?none", complaint):
+            self._takes_tools_only_unthinking = True
+        elif re.search(
             r"reasoning_content.*(passed back|is missing)|missing.{0,3}reasoning_content", complaint
         ):
-            changed, self._always_sends_reasoning = not self._always_sends_reasoning, True
-            return changed
-        used = {field for fields in (sent, *sent["messages"]) for field in fields}
-        refused = {field for field in _OPTIONAL_FIELDS if field in used and field in complaint}
-        self._refused_fields |= refused
-        return bool(refused)
+            self._always_sends_reasoning = True
+        elif named := {field for field in _OPTIONAL_FIELDS if field in used and field in complaint}:
+            self.refused |= named
+        elif effort and re.search("reasoning|effort|think", complaint):
+            self.refused.add(effort)
 
-    def _reasoning_switch(self) -> Json:
-        if self._reasoning is None:
+    def _reasoning_switch(self, request: ModelRequest) -> Json:
+        is_off = self.effort(request) == "off"
+        words = ["none"] if self._takes_tools_only_unthinking else self.effort_words(request)
+        # OpenAI has "max" only on Responses.
+        effort = self.first_unrefused(word for word in words if word != "max" or self.vendor == "deepseek")
+        if effort is None:
             return {}
-        if self._vendor == "openrouter":
-            return {"reasoning": {"enabled": self._reasoning}}
-        if self._vendor == "deepseek":
-            return {"thinking": {"type": "enabled" if self._reasoning else "disabled"}}
-        return {"reasoning_effort": "medium" if self._reasoning else "none"}
+        if self.vendor == "openrouter":
+            return {"reasoning": {"effort": effort}}
+        if self.vendor == "deepseek":
+            return (
+                {"thinking": {"type": "disabled"}}
+                if is_off
+                else {"thinking": {"type": "enabled"}, "reasoning_effort": effort}
+            )
+        return {"reasoning_effort": effort}
 
     def _accepts_id(self, id: str, own: bool) -> bool:
         if self._is_mistral:
@@ -108,18 +102,18 @@ class OpenAIChat(Adapter):
         messages: list[Json] = (
             [{"role": "system", "content": request.system}] if request.system.strip() else []
         )
-        for item in sendable(request.messages, self.endpoint.name, self._accepts_id):
+        for item in images_after_results(sendable(request.messages, self.endpoint.name, self._accepts_id)):
             previous = messages[-1]["role"] if messages else None
             if isinstance(item, ToolResult):
                 messages.append({"role": "tool", "tool_call_id": item.call_id, "content": item.output})
             elif isinstance(item, AssistantMessage):
                 messages.append(self._assistant(item))
             elif previous == "user":  # many chat templates insist that roles alternate
-                _content_parts(messages[-1]).append({"type": "text", "text": item.text})
+                _content_parts(messages[-1]).extend(_user_parts(item))
             else:
                 if previous == "tool" and self._is_mistral:  # it refuses a user directly after a tool
                     messages.append({"role": "assistant", "content": "I have the results."})
-                messages.append({"role": "user", "content": item.text})
+                messages.append({"role": "user", "content": _user_parts(item) if item.images else item.text})
         return messages
 
     def _assistant(self, item: AssistantMessage) -> Json:
@@ -134,15 +128,22 @@ class OpenAIChat(Adapter):
                 "id": call.id,
                 "type": "function",
                 "function": {"name": call.name, "arguments": wire_json.encode(call.arguments).decode()},
-                **(call.opaque or {}),
+                **{key: value for key, value in (call.opaque or {}).items() if key == "extra_content"},
             }
             for call in item.tool_calls
         ]
         if calls:
-            if self._vendor == "gemini":
+            if self.vendor == "gemini":
                 calls[0].setdefault("extra_content", _UNSIGNED_FOR_GEMINI)
             message["tool_calls"] = calls
         return message
+
+
+def _user_parts(item: UserMessage) -> list[Json]:
+    images: list[Json] = [
+        {"type": "image_url", "image_url": {"url": data_url(image)}} for image in item.images
+    ]
+    return [{"type": "text", "text": item.text}, *images] if item.text else images
 
 
 def _content_parts(message: Json) -> list[Json]:
@@ -215,6 +216,7 @@ _STOP_REASONS: dict[str, StopReason] = {
     "length": "length",
     "max_tokens": "length",
     "model_length": "length",
+    "model_context_window_exceeded": "length",
     "content_filter": "refusal",
 }
 _FAILED = ("error", "insufficient_system_resource", "network_error")
@@ -311,7 +313,7 @@ class _Reader(Reader):
         self.draft.name_call(call, delta.id, function.name)
         call.add(arguments)
         if delta.extra_content:
-            call.opaque = {"extra_content": delta.extra_content}
+            call.kept = {"extra_content": delta.extra_content}
 
     def _count(self, usage: _Usage) -> None:
         prompt, details = usage.prompt_tokens or 0, usage.prompt_tokens_details or _PromptDetails()

@@ -1,0 +1,105 @@
+"""Any JSON Schema, as the parameters of a tool that every server takes."""
+
+from typing import Any
+from urllib.parse import unquote
+
+Schema = dict[str, Any]
+
+_DEEPEST = 24
+_UNIONS = ("anyOf", "oneOf")
+_LISTS = (*_UNIONS, "allOf", "prefixItems")
+_DEFINITIONS = ("$defs", "definitions")
+_MAPS = ("properties", "patternProperties", *_DEFINITIONS)
+_SINGLES = ("items", "additionalProperties", "not", "if", "then", "else", "contains", "propertyNames")
+_DROPPED = ("$schema", "$id", "$comment", "discriminator", "additionalItems")
+_NOT_AT_THE_TOP = (*_LISTS, "$ref", "enum", "const", "not")
+_PLAIN = ("type", "description", "properties", "required", "items")
+
+
+def tool_parameters(schema: Schema, *, plain: bool = False) -> Schema:
+    """An object with properties, in draft 2020-12. It may allow more than `schema` does, but never less.
+
+    `plain` keeps only names, types and descriptions, for a server that refuses the rest.
+    """
+    kept = {key: value for key, value in schema.items() if key not in _NOT_AT_THE_TOP}
+    properties, required = _members(schema, schema, set())
+    kept |= {"type": "object", "properties": properties, "required": required}
+    if not required:
+        del kept["required"]
+    return _mended(kept, kept, plain, 0)
+
+
+def _members(schema: object, root: Schema, followed: set[str]) -> tuple[Schema, list[str]]:
+    """All the properties that the schema's branches name, and those that each branch needs."""
+    if not isinstance(schema, dict):
+        return {}, []
+    properties, required = dict(_of_type(schema, "properties", dict)), _names(schema)
+    always = [*_of_type(schema, "allOf", list)]
+    if isinstance(pointer := schema.get("$ref"), str) and pointer not in followed:
+        followed.add(pointer)
+        always.append(_target(pointer, root))
+    for branch in always:
+        more, needed = _members(branch, root, followed)
+        properties, required = more | properties, required + needed
+    for union in _UNIONS:
+        branches = [_members(branch, root, followed) for branch in _of_type(schema, union, list)]
+        for name in dict.fromkeys(name for more, _ in branches for name in more):
+            forms = [more[name] for more, _ in branches if name in more]
+            forms = [form for index, form in enumerate(forms) if form not in forms[:index]]
+            properties.setdefault(name, forms[0] if len(forms) == 1 else {"anyOf": forms})
+            if all(name in needed for _, needed in branches):
+                required.append(name)
+    return properties, [name for name in dict.fromkeys(required) if name in properties]
+
+
+def _mended(schema: object, root: Schema, plain: bool, depth: int) -> Schema:
+    if not isinstance(schema, dict) or depth > _DEEPEST:
+        return {}
+    mended: Schema = {}
+    for key, value in schema.items():
+        if key in _DROPPED or (plain and key not in _PLAIN):
+            continue
+        if key in _MAPS:
+            members = _of_type(schema, key, dict).items()
+            mended[key] = {name: _mended(member, root, plain, depth + 1) for name, member in members}
+        elif key in _LISTS:
+            if branches := _of_type(schema, key, list):
+                mended[key] = [_mended(branch, root, plain, depth + 1) for branch in branches]
+        elif key == "additionalProperties" and isinstance(value, bool):
+            mended[key] = value
+        elif key in _SINGLES:
+            if isinstance(value, dict):
+                mended[key] = _mended(value, root, plain, depth + 1)
+        elif key == "required":
+            mended[key] = _names(schema)
+        elif key == "$ref":
+            if _is_definition(value, root):
+                mended[key] = value
+        elif not (key.startswith("exclusiveM") and isinstance(value, bool)):  # draft 4's form
+            mended[key] = value
+    kind = mended.get("type")
+    if kind == "array" or (isinstance(kind, list) and "array" in kind):
+        mended.setdefault("items", {})
+    return mended
+
+
+def _is_definition(pointer: object, root: Schema) -> bool:
+    """OpenAI follows references only to the definitions at the top."""
+    steps = pointer.split("/") if isinstance(pointer, str) else []
+    return len(steps) == 3 and steps[1] in _DEFINITIONS and _target(str(pointer), root) is not None
+
+
+def _target(pointer: str, root: Schema) -> object:
+    start, *steps = unquote(pointer).split("/")
+    found: object = root if start == "#" else None
+    for step in steps:
+        found = found.get(step.replace("~1", "/").replace("~0", "~")) if isinstance(found, dict) else None
+    return found
+
+
+def _names(schema: Schema) -> list[str]:
+    return list(dict.fromkeys(name for name in _of_type(schema, "required", list) if isinstance(name, str)))
+
+
+def _of_type(schema: Schema, key: str, kind: type) -> Any:
+    return value if isinstance(value := schema.get(key), kind) else kind()
