@@ -7,10 +7,20 @@ from pathlib import Path
 from zsx.agent.repository import checkout_root, repository_id
 from zsx.config.folders import Folders
 from zsx.config.layers import REPOSITORY_FILE, Layers, load_layers
+from zsx.config.settings import Settings, load_settings
+from zsx.config.toml_files import ConfigError
 
 
 def layers_at(folders: Folders, cwd: Path) -> Layers:
     return load_layers(folders, *config_owner(cwd))
+
+
+def settings_near(folders: Folders, cwd: Path | None = None) -> Settings:
+    """For what runs no turn, and so need not stop at a repository's broken file. By default, of this process."""
+    try:
+        return layers_at(folders, cwd or Path.cwd()).settings
+    except (ConfigError, FileNotFoundError):
+        return load_settings(folders.config_file)
 
 
 def config_owner(cwd: Path) -> tuple[Path, str]:
@@ -18,7 +28,9 @@ def config_owner(cwd: Path) -> tuple[Path, str]:
 
     A worktree with no copy of its own takes the main checkout's, which may never have been committed.
     """
-    root = checkout_root(Path(os.path.realpath(cwd)))
+    root = Path(os.path.realpath(cwd))
+    with suppress(OSError):  # a folder that may not be looked into
+        root = checkout_root(root)
     repository = repository_id(root)
     if repository == str(root) or not _is_worktree_of(root, Path(repository)):
         return root, str(root)

@@ -82,7 +82,11 @@ async def _set_up(scope: Scope, worktree: Worktree) -> None:
     endings = [record.event for record in journal.log.read(journal.state.id, only=[ev.TurnEnded])]
     has_failed = any(isinstance(last, ev.TurnEnded) and last.outcome == "failed" for last in endings[-1:])
     if not command:
-        journal.record(ev.WorktreeSetUp())
+        # One that waits for trust still runs, before the first turn after it is given.
+        if not any(
+            each.key.startswith("worktrees.") and each.key.endswith(".setup") for each in scope.layers.waiting
+        ):
+            journal.record(ev.WorktreeSetUp())
     elif has_failed and earlier and earlier.command == line:
         message = f"Going on without the worktree's set-up, which failed: {command}"
         output = newest_output(Path(earlier.output_path))

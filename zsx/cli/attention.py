@@ -4,10 +4,11 @@ import os
 import sys
 from functools import partial
 
+from zsx.agent.configuration import settings_near
 from zsx.cli.browsing import opened
 from zsx.cli.output import note, say, say_json, write
 from zsx.config.folders import Folders
-from zsx.config.settings import Notify, load_settings
+from zsx.config.settings import Notify
 from zsx.core import events as ev
 from zsx.core.errors import UsageError, ZsxError
 from zsx.core.runtime import MAX_REASON
@@ -75,7 +76,7 @@ def _calling_session(sessions: Sessions) -> str:
 
 def send_sample(as_json: bool) -> None:
     folders = Folders.from_environment()
-    settings = load_settings(folders.config_file)
+    settings = settings_near(folders)
     Claims(folders).failure(forget=True)
     used = channels_in_use(settings.notify)
     sample = Notice("", "test", now_ms(), "This is how a notification looks.")

@@ -1,17 +1,19 @@
 """`config`."""
 
 import tomllib
+from contextlib import suppress
 from typing import Any
 
 import msgspec
 import tomlkit
 
-from zsx.cli.output import say, say_json
+from zsx.agent.configuration import layers_at, settings_near
+from zsx.cli.output import note, say, say_json, working_folder
 from zsx.config.actions import ACTIONS
 from zsx.config.folders import Folders
 from zsx.config.keymap import Keymap
 from zsx.config.saving import save_setting
-from zsx.config.settings import Settings, load_settings
+from zsx.config.settings import Settings
 from zsx.config.themes import load_theme
 from zsx.config.toml_files import dotted, suggestion
 from zsx.core.errors import UsageError
@@ -23,7 +25,7 @@ def print_path(as_json: bool) -> None:
 
 
 def get_setting(key: str | None, as_json: bool) -> None:
-    value = _value(load_settings(Folders.from_environment().config_file), _split(key) if key else [])
+    value = _value(_in_force(Folders.from_environment()), _split(key) if key else [])
     if as_json:
         say_json(value)
     elif isinstance(value, dict):
@@ -43,6 +45,16 @@ def set_setting(key: str, written: str, as_json: bool) -> None:
     saved = _value(save_setting(folders.config_file, keys, value), keys)
     if as_json:
         say_json(saved)
+    with suppress(UsageError):
+        if keys[0] != "permissions" and _value(settings_near(folders), keys) != saved:
+            note("Saved in your own config. In this repository, its .zsx/config.toml overrides that.")
+
+
+def _in_force(folders: Folders) -> Settings:
+    layers = layers_at(folders, working_folder())
+    if layers.waiting:
+        note(layers.warning)
+    return layers.settings
 
 
 def _split(key: str) -> list[str]:

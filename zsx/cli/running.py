@@ -1,16 +1,19 @@
 """`run`: one turn without the app."""
 
 import sys
+from collections.abc import Collection
 from contextlib import closing
 from pathlib import Path
 from typing import NamedTuple
 
+from zsx.agent.configuration import layers_at
 from zsx.agent.options import WorkerOptions
 from zsx.cli.attending import Attendant
 from zsx.cli.browsing import say_detail, totals
 from zsx.cli.driving import exit_status, prepare, read_prompt
 from zsx.cli.output import note, say, working_folder
 from zsx.config.folders import Folders
+from zsx.config.settings import Settings
 from zsx.core import commands as cmd
 from zsx.core.errors import UsageError
 from zsx.core.runtime import SessionRuntime
@@ -81,10 +84,10 @@ def _attended(sessions: Sessions, before: SessionRuntime, prompt: cmd.Prompt, ru
 
 def _started(sessions: Sessions, run: Run, task: str) -> SessionRuntime:
     """Like `_continued`, it gives the session as it stood before this run."""
-    settings = sessions.settings()
+    settings = _settings(sessions, run, cwd := working_folder(run.cwd))
     if not (model := run.model or settings.model):
         raise UsageError("No model is set. Pass --model PROVIDER/MODEL, or run `zsx` to pick one.")
-    cwd, mode = working_folder(run.cwd), run.mode or settings.mode
+    mode = run.mode or settings.mode
     if not run.worktree:
         return SessionRuntime(sessions.create(cwd, model, mode))
     from zsx.sessions.worktrees.making import create_in_worktree
@@ -101,5 +104,17 @@ def _continued(sessions: Sessions, run: Run) -> SessionRuntime:
     state = sessions.runtime(sessions.find(run.session or ""))
     if run.cwd and not state.is_watched and str(working_folder(run.cwd)) != state.cwd:
         raise UsageError(f"That session works in {state.cwd}. Leave out --cwd, or start a new session.")
+    if not state.is_watched:
+        _settings(sessions, run, Path(state.cwd), state.warnings)
     prepare(sessions, state, run.model, run.mode)
     return state
+
+
+def _settings(sessions: Sessions, run: Run, cwd: Path, said: Collection[str] = ()) -> Settings:
+    """Says what waits for trust, unless the turn's own warning is about to be printed."""
+    layers = layers_at(sessions.folders, cwd)
+    is_narrated = not (run.detach or run.as_json or run.events or layers.warning in said)
+    has_no_model = not (run.model or layers.settings.model or run.session)
+    if layers.waiting and (has_no_model or not is_narrated):
+        note(layers.warning)
+    return layers.settings

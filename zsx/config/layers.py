@@ -44,6 +44,14 @@ class Layers(NamedTuple):
         return ", ".join(tables[:4]) + (" and more" if tables[4:] else "")
 
     @property
+    def standing(self) -> str:
+        if self.waiting:
+            return f"{self.path} {'waits' if self.exists else 'is gone, and that waits'} for trust: {self.summary}."
+        if not self.exists:
+            return f"There is no {self.path}."
+        return f"{self.path} {'is trusted' if self.is_trusted else 'needs no trust'}, and all of it applies."
+
+    @property
     def warning(self) -> str:
         return (
             f"{REPOSITORY_FILE} (version {self.digest[:7]}) is not trusted, so some of it waits: {self.summary}."
@@ -64,6 +72,8 @@ def load_layers(folders: Folders, checkout: Path, repository: str) -> Layers:
     rules = convert(data, Settings, path).permissions
     for problem in rule_problems(rules):
         raise ConfigError(path, problem)
+    if "theme" in data and not _has_theme(folders, data["theme"]):
+        del data["theme"]  # another developer's own
 
     is_trusted, waiting, flaw = digest in trust.digests, [], ""
     taken = data if is_trusted else {}
@@ -108,6 +118,12 @@ def _read(path: Path, checkout: Path, users_file: Path) -> str | None:
     if not is_regular:
         raise ConfigError(path, "is not a regular file. Replace or remove it.")
     return read_text(path)
+
+
+def _has_theme(folders: Folders, name: str) -> bool:
+    from zsx.config.themes import theme_names
+
+    return name in theme_names(folders.themes)
 
 
 def _leaves(table: dict[str, Any], above: Keys = ()) -> Iterator[tuple[Keys, Any]]:

@@ -9,10 +9,11 @@ from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
+from zsx.agent.configuration import layers_at, settings_near
 from zsx.agent.options import WorkerOptions
 from zsx.config.endpoints import require_key, resolve
 from zsx.config.folders import Folders
-from zsx.config.settings import Settings, load_settings
+from zsx.config.settings import Settings
 from zsx.core import commands as cmd
 from zsx.core import events as ev
 from zsx.core.errors import UsageError
@@ -50,6 +51,7 @@ class Sessions:
         self._mutex = threading.Lock()
         self._lesson_books: dict[tuple[Path, Path], LessonBook] = {}
         self._watched: Watched | None = None
+        self.started_in: Path | None = None  # None: the current folder
         self.is_monitored = False  # a monitor keeps the index current, so nothing here waits for it
         self.on_progress: Callable[[int, int], object] | None = None  # files read, of how many
 
@@ -88,24 +90,25 @@ class Sessions:
     def take_warning(self) -> str | None:
         return self._watched.take_warning() if self._watched else None
 
-    def settings(self) -> Settings:
-        return load_settings(self.folders.config_file)
+    def settings(self, cwd: Path | None = None) -> Settings:
+        """For a turn in `cwd`; or else for the front end as a whole, by the repository that it was started in."""
+        return layers_at(self.folders, cwd).settings if cwd else settings_near(self.folders, self.started_in)
 
-    def check_model(self, model: str) -> None:
+    def check_model(self, model: str, cwd: Path | None = None) -> None:
         """Raise now what would otherwise fail the turn, while the user still holds the prompt."""
-        require_key(resolve(self.settings(), model).provider)
+        require_key(resolve(self.settings(cwd), model).provider)
 
     def check_ready(self, state: SessionRuntime, model: str = "") -> None:
         """A worker that is there already has keys of its own, and says so if it lacks one."""
         if state.id and is_locked(self.folders, state.id):
-            resolve(self.settings(), model or state.model)
+            resolve(self.settings(Path(state.cwd)), model or state.model)
         else:
-            self.check_model(model or state.model)
+            self.check_model(model or state.model, Path(state.cwd))
 
     def create(self, cwd: Path, model: str, mode: Mode, title: str = "") -> str:
-        self.check_model(model)
+        self.check_model(model, cwd := project_folder(cwd))
         session = new_id()
-        self._append(session, ev.SessionStarted(str(project_folder(cwd)), model, mode, title))
+        self._append(session, ev.SessionStarted(str(cwd), model, mode, title))
         return session
 
     def send(self, session: str, command: cmd.Command) -> "Delivery":

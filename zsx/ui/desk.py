@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from zsx.config.keymap import Keymap
+from zsx.config.layers import Layers
 from zsx.config.settings import Settings
 from zsx.core.commands import Prompt, starts_work
 from zsx.core.runtime import SessionRuntime
@@ -15,6 +16,7 @@ from zsx.sessions.clashes import Clash, find_clashes
 from zsx.sessions.host import Sessions
 from zsx.sessions.overview import Calling, Waiting, open_calls, open_requests
 from zsx.store.log import now_ms
+from zsx.ui.configs import Configs
 from zsx.ui.palette import Palette
 from zsx.ui.roster import Roster
 
@@ -50,6 +52,8 @@ class Desk:
         self.keymap = Keymap(settings.keys)
         self.palette = palette
         self.launch = launch
+        self.configs = Configs(sessions.folders)
+        self._defaults = settings  # that the blank session's model and mode came from
         self.board = Board(sessions)
         self.now = now_ms()
         self.roster = Roster(self.board.sessions, self.now)
@@ -101,6 +105,21 @@ class Desk:
     def session(self) -> SessionRuntime:
         """The session that prompts go to: for a subagent, its owner."""
         return self.board.sessions.get(self.shown.owner or self.shown.id, self.blank)
+
+    @property
+    def folder(self) -> str:
+        """Whose repository's config is the one in question."""
+        return self.session.cwd or self.blank.cwd
+
+    def fit_blank(self) -> None:
+        """Give it the model and the mode that its folder's config has come to, where those have changed."""
+        if isinstance(layers := self.configs.at(self.blank.cwd), Layers):
+            old, new = self._defaults, layers.settings
+            self._defaults = new
+            if new.model != old.model:
+                self.blank.model = new.model or ""
+            if new.mode != old.mode:
+                self.blank.mode = new.mode
 
     @property
     def is_blank(self) -> bool:

@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 
 
 def make_desk(sessions: Sessions, launch: Launch) -> Desk:
+    sessions.started_in = launch.cwd
     settings = sessions.settings()
     palette = Palette(configured_theme(settings, sessions.folders), bool(os.environ.get("NO_COLOR")))
     return Desk(sessions, settings, palette, launch)

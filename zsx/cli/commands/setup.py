@@ -29,7 +29,7 @@ def config(context: typer.Context, as_json: Json = False) -> None:
 def config_get(
     key: Annotated[str | None, typer.Argument(metavar="[KEY]")] = None, as_json: Json = False
 ) -> None:
-    """Print one setting, such as limits.max_steps, or all of them."""
+    """Print one setting, such as limits.max_steps, or all of them, as they are in force here."""
     from zsx.cli.configuring import get_setting
 
     get_setting(key, as_json)
@@ -37,7 +37,7 @@ def config_get(
 
 @config_app.command("set", context_settings={"ignore_unknown_options": True})
 def config_set(key: str, value: str, as_json: Json = False) -> None:
-    """Save one setting. VALUE is read as TOML where it can be, and as text otherwise."""
+    """Save one setting in your own config. VALUE is read as TOML where it can be, and as text otherwise."""
     from zsx.cli.configuring import set_setting
 
     set_setting(key, value, as_json)

@@ -5,13 +5,15 @@ import shutil
 from contextlib import closing
 
 from zsx import __version__
+from zsx.agent.configuration import settings_near
 from zsx.cli.attention import channels_in_use
 from zsx.cli.doctor.agents import agent_checks
 from zsx.cli.doctor.checks import Check, Health, checked
+from zsx.cli.doctor.repository import repository_checks
 from zsx.cli.output import say, say_json
 from zsx.config.endpoints import providers, require_key, resolve
 from zsx.config.folders import Folders
-from zsx.config.settings import Settings, load_settings
+from zsx.config.settings import Settings
 from zsx.config.themes import configured_theme
 from zsx.core.errors import ZsxError
 from zsx.core.figures import plural
@@ -26,7 +28,7 @@ def examine(as_json: bool) -> int:
     folders = Folders.from_environment()
     checks = [Check("zsx", "ok", f"{__version__}, Python {platform.python_version()}, {platform.system()}")]
     try:
-        settings = load_settings(folders.config_file)
+        settings = settings_near(folders)
     except ZsxError as error:
         checks.append(Check("config", "error", str(error)))
     else:
@@ -37,6 +39,7 @@ def examine(as_json: bool) -> int:
                 "ok",
                 f"{folders.config_file}{'' if exists else ' (not there yet: the defaults apply)'}",
             ),
+            *repository_checks(folders),
             checked("theme", lambda: ("ok", configured_theme(settings, folders).name)),
             checked("keys", lambda: _keys(settings)),
             checked("model", lambda: _model(settings)),

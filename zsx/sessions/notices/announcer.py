@@ -7,7 +7,9 @@ they try, and a process with no screen waits longer while an app is open.
 import threading
 import time
 from collections.abc import Iterable
+from pathlib import Path
 
+from zsx.agent.configuration import settings_near
 from zsx.config.folders import Folders
 from zsx.config.settings import Settings, load_settings
 from zsx.core.errors import ZsxError
@@ -25,6 +27,7 @@ class Announcer:
 
     def __init__(self, folders: Folders) -> None:
         self.folders, self.claims = folders, Claims(folders)
+        self.cwd: Path | None = None  # of its one session, if it has one: that repository's settings apply
         self._due: dict[str, set[str]] = {}  # keys, by session
 
     def offer(self, session: str, notices: Iterable[Notice]) -> None:
@@ -50,7 +53,9 @@ class Announcer:
 
     def settings(self) -> Settings:
         try:
-            return load_settings(self.folders.config_file)
+            return (
+                settings_near(self.folders, self.cwd) if self.cwd else load_settings(self.folders.config_file)
+            )
         except ZsxError:  # the turn that fails for it is still worth a notice
             return Settings()
 

@@ -36,6 +36,7 @@ def main() -> None:
     announcer, since = Announcer(seat.folders), now_ms()
 
     def announce(state: SessionRuntime, is_at_rest: bool) -> None:
+        announcer.cwd = Path(state.cwd)
         notices = notices_of(state, is_at_rest=is_at_rest)
         announcer.offer(session, (notice for notice in notices if notice.at >= since))
 

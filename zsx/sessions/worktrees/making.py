@@ -32,8 +32,8 @@ def create_in_worktree(
     sessions: Sessions, cwd: Path, model: str, mode: Mode, task: str, title: str = ""
 ) -> str:
     """Gives the session's id. The branch is named after `task`. A failure leaves nothing behind."""
-    sessions.check_model(model)
-    folders, settings, cwd = sessions.folders, sessions.settings().worktrees, project_folder(cwd)
+    sessions.check_model(model, cwd := project_folder(cwd))
+    folders, settings = sessions.folders, sessions.settings(cwd).worktrees
     top, base = find_checkout(cwd)
     session, name = new_id(), short_name(task)
     _check_prefix(top, settings.branch_prefix, name)

@@ -17,7 +17,7 @@ _MOST_NOISE = 1 << 20  # between two messages
 _READ_BYTES = 1 << 16
 _TO_LEAVE_S = 0.3
 # It waits for a line that comes once its guard stands. A Process has one pipe for output, so stderr gets another.
-_GATE = 'read -r _ && exec "$@" 2>"$0"'
+_GATE = 'read -r _ && exec 2>"$0" && command -p rm -r -- "${0%/*}" && exec "$@"'
 
 
 class Child(Process):

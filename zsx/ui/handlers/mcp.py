@@ -1,7 +1,10 @@
-"""Mcp actions."""
+"""Looking at the MCP servers."""
 
 from zsx.ui.handlers.base import HandlerBase
 
 
 class McpHandlers(HandlerBase):
-    pass
+    def do_mcp(self) -> None:
+        from zsx.ui.dialogs.mcp_servers import McpServers
+
+        self.app.open_dialog(McpServers(self.app))

@@ -2,6 +2,8 @@
 
 from rich.segment import Segment
 
+from zsx.config.layers import REPOSITORY_FILE
+from zsx.core.errors import ZsxError
 from zsx.core.figures import plural
 from zsx.core.runtime import SessionRuntime
 from zsx.core.text import one_line
@@ -17,16 +19,32 @@ _ERROR_LINES = 4
 
 
 def notices(desk: Desk, width: int) -> list[Row]:
-    return [*_clash(desk, width), *_request(desk, width), *_queue(desk, width), *_sending(desk, width)]
+    return [each for part in (_trust, _clash, _request, _queue, _sending) for each in part(desk, width)]
 
 
 def error_rows(desk: Desk, width: int) -> list[Row]:
     text = desk.flash.text if desk.flash and desk.flash.is_error else desk.settings_problem
-    if not text:
-        return []
+    return _error(desk, text, width) if text else []
+
+
+def _error(desk: Desk, text: str, width: int) -> list[Row]:
     style = desk.palette.error
     lines = plain_lines(one_line(text, 1000), max(1, width - 4), style)[:_ERROR_LINES]
     return [row(width, [span("  " if y else "✗ ", style), *line.segments]) for y, line in enumerate(lines)]
+
+
+def _trust(desk: Desk, width: int) -> list[Row]:
+    palette, layers = desk.palette, desk.configs.at(desk.folder)
+    if desk.session.is_watched:
+        return []
+    if isinstance(layers, ZsxError):
+        is_said = desk.settings_problem or (desk.flash and desk.flash.text == str(layers))
+        return [] if is_said else _error(desk, str(layers), width)
+    if not layers.waiting:
+        return []
+    left = [span(f"◇ {REPOSITORY_FILE} waits for your trust: {layers.summary}", palette.muted)]
+    right = [span(" /trust", palette.accent), span(" to review", palette.muted)]
+    return [row(width, left, right, click=desk.doing("trust"))]
 
 
 def _clash(desk: Desk, width: int) -> list[Row]:
