@@ -5,7 +5,7 @@ import pytest
 
 from tests.support.model_server import Call, Fail, Say
 from tests.support.rig import on_every_protocol, until
-from zsx.agent import step
+from zsx.agent import asker
 from zsx.core import events as ev
 from zsx.core.commands import Interrupt, Prompt, SetModel, Steer, StopSubagent
 from zsx.sessions import views
@@ -35,12 +35,12 @@ def waiting(rig, *steps):
 
 @pytest.fixture(autouse=True)
 def quick_to_notice(monkeypatch):
-    monkeypatch.setattr(step, "_LOOK_EVERY_S", 0.01)
+    monkeypatch.setattr(asker, "_LOOK_EVERY_S", 0.01)
 
 
 @pytest.fixture
 def every_wait_is_long(monkeypatch):
-    monkeypatch.setattr(step, "_LONGEST_RETRY_S", 0)
+    monkeypatch.setattr(asker, "_LONGEST_RETRY_S", 0)
 
 
 @on_every_protocol
@@ -67,7 +67,7 @@ def test_the_turn_goes_on_at_the_reset_and_not_before(rig, every_wait_is_long):
 
 def test_time_in_which_the_computer_slept_counts(rig, monkeypatch):
     waiting(rig, limited(), "Done.")
-    monkeypatch.setattr(step, "now_ms", lambda: now_ms() + DAY * 1000)
+    monkeypatch.setattr(asker, "now_ms", lambda: now_ms() + DAY * 1000)
     assert rig.settle().outcome == "success"
 
 

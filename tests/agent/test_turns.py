@@ -121,7 +121,7 @@ def test_the_step_limit_names_its_number_and_a_prompt_starts_the_count_again(rig
 
 
 def test_the_budget_covers_subagents_and_starts_again_with_a_prompt(rig):
-    rig.configure(limits={"max_cost": 5})
+    rig.configure(limits={"max_cost": 5}, models={MODEL: {"input_price": 3, "output_price": 15}})
     three_dollars = Tokens(1_000_000)
     rig.script(Say(LOOK, tokens=three_dollars), when="child")
     state = rig.turn("go", Say(Call("task", prompt="child"), tokens=three_dollars))
@@ -157,7 +157,7 @@ def test_usage_and_cost_equal_the_servers_ledger(rig):
 @on_every_protocol
 @pytest.mark.parametrize("ending", ["close", "ping"])
 def test_a_dropped_or_stalled_stream_is_retried_without_doubling_its_text(rig, ending, monkeypatch):
-    monkeypatch.setattr("zsx.agent.step._LONGEST_BACKOFF_S", 0)
+    monkeypatch.setattr("zsx.agent.asker._LONGEST_BACKOFF_S", 0)
     rig.configure(limits={"stall_timeout": 0.5, "retries": 20})
     rig.script(Say("Hal", ending=ending), *["Whole."] * 20)
     state = rig.turn("go")
@@ -187,7 +187,7 @@ def test_the_wait_for_a_retry_shows_and_can_be_interrupted(rig):
     [
         (Fail(503, headers={"retry-after": 90000}), "asks to wait until"),
         (Fail(401), "refused access"),
-        (Fail(400, "prompt is too long"), "no longer fits"),
+        (Fail(400, "prompt is too long"), "cannot make enough room"),
     ],
 )
 def test_what_a_retry_cannot_mend_fails_at_once(rig, failure, said):

@@ -1,14 +1,20 @@
 """One agent, main or sub: its log, its history and its tools."""
 
+import zlib
 from collections.abc import Mapping, Sequence
 from typing import Protocol
 
+import msgspec
+
+from zsx.agent.images import Images
 from zsx.agent.roles import Role
 from zsx.agent.scope import Scope
 from zsx.agent.system_prompt import system_prompt
 from zsx.core import events as ev
+from zsx.core.commands import Compact
 from zsx.core.errors import UsageError
-from zsx.core.model import ModelRequest
+from zsx.core.model import ModelRequest, ToolSpec
+from zsx.core.size import data_tokens
 from zsx.core.tools import ToolError, ToolOutcome
 from zsx.core.values import LessonKind, Request, ToolCall
 from zsx.store.histories import KeptHistory
@@ -37,6 +43,9 @@ class Agent:
         self.toolbox = Toolbox(scope.workspace, scope.jobs, self, role.tools, scope.servers)
         self._subagents = subagents
         self.history = KeptHistory(journal.log, self.state).current
+        self.compaction_order: Compact | None = None  # the user's, until the next step
+        self._images = Images(journal.log)
+        self._offered: Sequence[ToolSpec] | None = None
 
     @property
     def subagent_id(self) -> str | None:
@@ -47,14 +56,16 @@ class Agent:
         return self.role.can_ask and self.scope.terms.can_ask
 
     def model_request(self) -> ModelRequest:
-        history = self.history()
-        return ModelRequest(
-            history.system,
-            history.messages(),
-            self.toolbox.specs,
-            self.state.id,
-            self.scope.root.state.effort,
-        )
+        history, effort = self.history(), self.scope.root.state.effort
+        messages = self._images.filled_in(history.messages())
+        return ModelRequest(history.system, messages, self._offered or (), self.state.id, effort)
+
+    def offer_tools(self) -> None:
+        """Fix the tools of the next step. They count towards its size, and signed reasoning is bound to them."""
+        if (specs := self.toolbox.specs) != self._offered:
+            self._offered, digest = list(specs), f"{zlib.crc32(msgspec.json.encode(specs)):08x}"
+            if digest != self.history().tools.digest:
+                self.record(ev.ToolsOffered(digest, {spec.name: data_tokens(spec) for spec in specs}))
 
     def refresh_system_prompt(self) -> None:
         root = self.scope.root.state

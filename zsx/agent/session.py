@@ -11,6 +11,7 @@ from zsx.agent.options import WorkerOptions
 from zsx.agent.review import review_edits
 from zsx.agent.roles import MAIN
 from zsx.agent.scope import Scope
+from zsx.agent.step import compact_only
 from zsx.agent.subagents import Subagents
 from zsx.agent.turn import cancel_once, ending_of, is_stopping, run_turn
 from zsx.agent.worktree import SetUp, prepare_worktree
@@ -101,6 +102,10 @@ class NativeSession:
                     self._interrupt()
             case cmd.Answer():
                 self._scope.requests.answer(command)
+            case cmd.Compact():
+                self._reload_settings()
+                self._scope.require_key()
+                self._agent.compaction_order = command
             case cmd.RunShell(line):
                 self._do(self._scope.jobs.start(line, _USER_SHELL))
             case cmd.KillJob(job):
@@ -117,6 +122,9 @@ class NativeSession:
 
     def advance(self) -> None:
         state = self._state
+        if self._agent.compaction_order and not (self._turn or self.is_closing):
+            self._journal.record(ev.TurnStarted(only_compacts=True))
+            self._start(compact_only(self._agent))
         if self._turn or self.is_closing or not self._may_go_on:
             return
         reviewing = any(run.agent.role.name == "review" for run in self._subagents.running)
@@ -167,7 +175,10 @@ class NativeSession:
             self._scope.start_budget(terms)
             self._prompt, self._takes_prompts = prompt, self._outlasts_turn
         self._may_go_on = False
-        self._turn = asyncio.create_task(self._run_turn())
+        self._start(self._run_turn())
+
+    def _start(self, turn: Coroutine[Any, Any, ev.TurnEnded]) -> None:
+        self._turn = asyncio.create_task(turn)
         self._turn.add_done_callback(self._end_turn)
 
     async def _run_turn(self) -> ev.TurnEnded:
@@ -194,7 +205,8 @@ class NativeSession:
         self._wake()
         was_closed = self.is_closing and not self._is_stopped_by_user
         ending = ending_of(turn, "zsx was closed during this turn." if was_closed else "Stopped by you.")
-        self._may_go_on = ending.outcome == "success" or (self._may_go_on and ending.outcome == "cancelled")
+        is_word_to_go_on = ending.outcome == "success" and (not self._state.only_compacts or bool(self._due))
+        self._may_go_on = is_word_to_go_on or (self._may_go_on and ending.outcome in ("success", "cancelled"))
         if ending.outcome not in ("success", "cancelled"):
             self._hold_queue()
         self._journal.record(*turn_ending(self._state, ending))
@@ -204,7 +216,7 @@ class NativeSession:
         self._held = {prompt.id for prompt in self._state.queue}
 
     def _interrupt(self) -> None:
-        self._may_go_on = False
+        self._may_go_on, self._agent.compaction_order = False, None
         self._hold_queue()
         self._subagents.stop_all()
         if self._turn:

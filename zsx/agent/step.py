@@ -1,237 +1,69 @@
-"""One step: a model request with its retries and waits, streamed to the screen and logged with its usage."""
+"""One step: a request that fits the model, sent again with what it takes if the model refuses it."""
 
-import asyncio
-import math
-import random
-import secrets
-import time
 from collections.abc import Callable
-
-from msgspec.structs import replace
+from functools import partial
 
 from zsx.agent.agent import Agent
-from zsx.agent.scope import Connection
+from zsx.agent.asker import Asker
+from zsx.agent.window import Window
 from zsx.core import events as ev
 from zsx.core.errors import ZsxError
-from zsx.core.model import ModelError, Reply
-from zsx.core.periods import local_time
-from zsx.core.usage import Tokens
-from zsx.core.values import Part, Reasoning, StopReason, Text
-from zsx.store.log import now_ms
+from zsx.core.model import ModelError, ModelRequest, Reply
 
-_SAVE_EVERY_S = 0.5
-_LONGEST_BACKOFF_S = 30
-_LONGEST_RETRY_S = 15 * 60  # a longer wait is a limit, which the user may not want to sit out
-_LONGEST_WAIT_S = 8 * 24 * 3600  # enough for a weekly quota
-_MOST_WAITS = 3  # in a row
-_FURTHEST_S = 100 * 365 * 24 * 3600
-_LOOK_EVERY_S = 0.5
+_STRIPPING = {
+    "bad_image": (ev.Stripped("images"), "The model refused an image, so it goes on without them."),
+    "bad_signature": (
+        ev.Stripped("signatures"),
+        "The model refused its earlier reasoning, so it goes on without.",
+    ),
+}
+_WAY_ON = "If it is the conversation that is refused, /compact or /rewind it."
+
+
+async def compact_only(agent: Agent) -> ev.TurnEnded:
+    await Window(agent, Asker(agent, lambda: None)).compact_if_asked()
+    return ev.TurnEnded("success")
 
 
 class Steps:
-    """The steps of one turn. They keep to one model, unless the user picks another while they wait for it."""
+    """The steps of one turn."""
 
     def __init__(self, agent: Agent, before_step: Callable[[], None]) -> None:
-        self._agent, self._before_step = agent, before_step
-        self._model = agent.state.model
-        self._connection = agent.scope.connection(self._model)
-        self._attempt = self._waits = 0
+        self._agent = agent
+        self._asker = Asker(agent, before_step)
+        self._window = Window(agent, self._asker)
 
     async def take(self) -> Reply:
         """Raises ZsxError when the model cannot be had."""
-        agent, step = self._agent, self._agent.state.steps + 1
-        self._attempt = self._waits = 0
+        agent = self._agent
+        begin = partial(self._begin, agent.state.steps + 1)
+        agent.offer_tools()
+        await self._window.make_room()
         while True:
-            self._attempt += 1
-            agent.tell_mode()
-            agent.record(ev.StepStarted(step))
-            stream = _Stream(agent, self._connection)
             try:
-                reply = await self._connection.model.stream(agent.model_request(), stream)
-            except asyncio.CancelledError:
-                stream.finish(stream.so_far("cancelled"), cut_short=True)
-                raise
+                reply = await self._asker.ask(begin)
             except ModelError as error:
-                delay = self._delay(error)
-                if error.partial:
-                    broken = stream.so_far("error")
-                    stream.finish(broken if delay is None else replace(broken, parts=()), cut_short=True)
-                stream.stop_saving()
-                if delay is None:
-                    raise self._giving_up(error) from error
-                await (self._wait_out(error) if _is_long(error) else self._wait_to_retry(error, delay))
+                if error.kind == "context_overflow":
+                    await self._window.recover(error)
+                else:
+                    self._strip(error)
             else:
-                stream.finish(reply, cut_short=False)
+                self._window.heard(reply)
                 return reply
-            finally:
-                stream.stop_saving()
 
-    @property
-    def _attempts(self) -> int:
-        return self._agent.scope.settings.limits.retries + 1
+    def _begin(self, step: int) -> ModelRequest:
+        agent = self._agent
+        agent.tell_mode()
+        agent.record(ev.StepStarted(step, agent.history().tokens))
+        return agent.model_request()
 
-    @property
-    def _holds_up_owner(self) -> bool:
-        return self._agent.depth > 0 and self._agent.role.name != "review"
-
-    def _delay(self, error: ModelError) -> float | None:
-        """How long until the next attempt, if there is to be one."""
-        if _is_long(error):
-            return None if self._why_not_wait(error) is not None else error.retry_after_s
-        if not error.retryable or self._attempt >= self._attempts:
-            return None
-        if error.retry_after_s is not None:
-            return error.retry_after_s
-        return min(_LONGEST_BACKOFF_S, 2.0 ** min(self._attempt - 1, 10)) * random.uniform(0.75, 1)
-
-    def _why_not_wait(self, error: ModelError) -> str | None:
-        scope = self._agent.scope
-        may_wait = scope.settings.limits.auto_continue and scope.terms.can_wait
-        # A review is left for the next one, which is given the same edits.
-        if not (may_wait and error.is_limit) or self._agent.role.name == "review":
-            return ""
-        if (error.retry_after_s or 0) > _LONGEST_WAIT_S:
-            return " That is too far off to wait for."
-        return f" zsx has waited for it {_MOST_WAITS} times already." if self._waits >= _MOST_WAITS else None
-
-    def _giving_up(self, error: ModelError) -> ZsxError:
-        message = error.message
-        if error.kind == "context_overflow":
-            advice = "The conversation no longer fits the model. Pick a larger one, or start a new session."
-            return ZsxError(f"{advice} ({message})")
-        if error.is_limit and error.retry_after_s:
-            self._flag(ev.LimitReached(message, _due(error.retry_after_s)))
-        if _is_long(error):
-            if self._holds_up_owner:
-                self._warn(error)
-            return ZsxError(f"{message} {_until(error)}{self._why_not_wait(error)}")
-        return ZsxError(f"{message} (Tried {self._attempt} times.)" if self._attempt > 1 else message)
-
-    async def _wait_to_retry(self, error: ModelError, delay: float) -> None:
-        due, delay_ms = _due(delay), round(delay * 1000)
-        self._agent.record(
-            ev.RetryScheduled(self._attempt + 1, self._attempts, delay_ms, error.message, error.is_limit)
+    def _strip(self, error: ModelError) -> None:
+        """Take out of the history what was refused, or it would be refused for ever."""
+        agent, history = self._agent, self._agent.history()
+        event, words = _STRIPPING.get(error.kind, (None, ""))
+        if event is None or (after := history.after(event)).items == history.items:
+            has_past = not agent.depth and len(history.items) > 1
+            raise ZsxError(f"{error.message} {_WAY_ON}" if has_past else error.message) from error
+        agent.journal.record(
+            ev.Stripped(event.what, after.tokens), ev.SystemNote("warning", words, error.message)
         )
-        if error.is_limit:
-            self._flag_owner(ev.LimitReached(error.message, due, continues=True, brief=True))
-        await self._sleep(due, lambda: False)
-
-    async def _wait_out(self, error: ModelError) -> None:
-        agent, due = self._agent, _due(error.retry_after_s or 0)
-        self._warn(error)
-        self._flag(ev.LimitReached(error.message, due, continues=True))
-        self._attempt = 0
-        if await self._sleep(due, lambda: any(prompt.steering for prompt in agent.state.queue)):
-            self._waits += 1
-        self._before_step()
-
-    async def _sleep(self, due: int, is_urged: Callable[[], bool]) -> bool:
-        """False if the user cut it short. It goes by the wall clock: the loop's stops while a laptop sleeps."""
-        agent, root = self._agent, self._agent.scope.root
-        while (left_ms := due - now_ms()) > 0 and root.state.model == self._model and not is_urged():
-            await asyncio.sleep(min(left_ms / 1000, _LOOK_EVERY_S))
-        if any(limit.subagent == agent.state.id for limit in root.state.limits):
-            root.record(ev.LimitLifted(agent.state.id))
-        if (model := root.state.model) != self._model:
-            agent.scope.reload_settings()
-            self._model, self._connection = model, agent.scope.connection(model)
-            self._attempt = self._waits = 0
-            if agent.depth:
-                agent.record(ev.ModelChanged(model))
-            return False
-        return left_ms <= 0
-
-    def _flag(self, limit: ev.LimitReached) -> None:
-        self._agent.record(limit)
-        self._flag_owner(limit)
-
-    def _flag_owner(self, limit: ev.LimitReached) -> None:
-        if self._holds_up_owner:
-            self._agent.scope.root.record(replace(limit, subagent=self._agent.state.id))
-
-    def _warn(self, error: ModelError) -> None:
-        who = f'Subagent "{self._agent.state.title}": ' if self._agent.depth else ""
-        self._agent.scope.root.record(ev.SystemNote("warning", f"{who}{error.message} {_until(error)}"))
-
-
-def _is_long(error: ModelError) -> bool:
-    return (error.retry_after_s or 0) > _LONGEST_RETRY_S
-
-
-def _due(delay_s: float) -> int:
-    return math.ceil((time.time() + min(delay_s, _FURTHEST_S)) * 1000)
-
-
-def _until(error: ModelError) -> str:
-    return f"The provider asks to wait until {local_time(_due(error.retry_after_s or 0)):%a %d %b %Y %H:%M}."
-
-
-class _Stream:
-    """Hears one attempt."""
-
-    def __init__(self, agent: Agent, connection: Connection) -> None:
-        self._agent = agent
-        self._journal = agent.journal
-        self._connection = connection
-        self._text: list[str] = []
-        self._reasoning: list[str] = []
-        self._tokens: Tokens | None = None
-        self._started = time.monotonic()
-        self._saved = 0
-        self._save_timer: asyncio.TimerHandle | None = None
-
-    def is_on_screen(self) -> bool:
-        return self._agent.scope.root.is_on_screen()
-
-    def on_text(self, text: str) -> None:
-        self._text.append(text)
-        self._journal.show(ev.StreamToken(text))
-        if self._save_timer is None:
-            self._save_timer = asyncio.get_running_loop().call_later(_SAVE_EVERY_S, self._save)
-
-    def on_reasoning(self, text: str) -> None:
-        self._reasoning.append(text)
-        self._journal.show(ev.StreamToken(text, reasoning=True))
-
-    def on_call(self, name: str) -> None:
-        self._journal.show(ev.CallStreaming(name))
-
-    def on_usage(self, tokens: Tokens) -> None:
-        self._tokens = tokens
-
-    def so_far(self, stop_reason: StopReason) -> Reply:
-        parts: list[Part] = [Reasoning("".join(self._reasoning))] if self._reasoning else []
-        parts += [Text("".join(self._text))] if self._text else []
-        return Reply(tuple(parts), stop_reason, tokens=self._tokens)
-
-    def finish(self, reply: Reply, *, cut_short: bool) -> None:
-        name, facts = self._connection.name, self._connection.facts
-        cost = reply.billed_ticks
-        if cost is None and reply.tokens:
-            cost = facts.cost(reply.tokens, now_ms())
-        elapsed_ms = round((time.monotonic() - self._started) * 1000)
-        incomplete = cut_short or reply.tokens is None
-        tokens, request = reply.tokens or Tokens(), f"zsx {secrets.token_hex(10)}"
-        usage = ev.UsageRecorded(
-            name, tokens, cost, elapsed_ms, facts.context_window, incomplete, None, request
-        )
-        if self._agent.subagent_id:
-            self._agent.scope.root.record(replace(usage, subagent=self._agent.subagent_id))
-        if reply.parts or not cut_short:
-            self._journal.record(
-                ev.AssistantMessage(reply.parts, name, reply.stop_reason, reply.response_id), usage
-            )
-        else:
-            self._journal.record(usage)
-
-    def stop_saving(self) -> None:
-        if self._save_timer:
-            self._save_timer.cancel()
-
-    def _save(self) -> None:
-        self._save_timer = None
-        try:
-            self._journal.log.extend_partial_reply(self._agent.state.id, "".join(self._text[self._saved :]))
-        except ZsxError:
-            return  # logging the finished reply will meet the same trouble, and report it
-        self._saved = len(self._text)

@@ -59,6 +59,13 @@ class SetEffort(_Command, frozen=True, tag="set_effort"):
     effort: Effort | None
 
 
+class Compact(_Command, frozen=True, tag="compact"):
+    """Summarise the older part of the history: now, or before the running turn's next step."""
+
+    focus: str = ""
+    without_model: bool = False
+
+
 class RunShell(_Command, frozen=True, tag="run_shell"):
     """The user's own command. It runs as a job, and the model reads its output at its next step."""
 
@@ -88,6 +95,7 @@ Command = (
     | SetMode
     | SetModel
     | SetEffort
+    | Compact
     | RunShell
     | KillJob
     | StopSubagent
@@ -97,7 +105,7 @@ ONLY_FROM_THE_USER = (Answer, SetMode)
 
 
 def starts_work(command: Command) -> bool:
-    return isinstance(command, Prompt | Steer | RunShell)
+    return isinstance(command, Prompt | Steer | RunShell | Compact)
 
 
 def as_event(command: Command) -> ev.StoredEvent | None:

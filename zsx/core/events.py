@@ -138,6 +138,7 @@ class QueueSteered(Stored, frozen=True, tag="queue_steered"):
 
 class TurnStarted(Stored, frozen=True, tag="turn_started"):
     prompt: str | None = None  # the id of the prompt that it answers
+    only_compacts: bool = False
 
 
 class UserMessage(Stored, frozen=True, tag="user_message"):

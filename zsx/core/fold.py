@@ -11,6 +11,7 @@ from zsx.core import events as ev
 from zsx.core import fold_live, fold_rewrites  # noqa: F401 - for their rules
 from zsx.core.fold_table import RULES as RULES
 from zsx.core.fold_table import rule
+from zsx.core.model import HistoryItem
 from zsx.core.runtime import (
     LATEST_MESSAGES,
     Attention,
@@ -23,6 +24,7 @@ from zsx.core.runtime import (
     SessionRuntime,
     Subagent,
 )
+from zsx.core.size import item_tokens
 from zsx.core.text import one_line
 
 _WARNINGS_KEPT = 10
@@ -160,7 +162,7 @@ def _steered(state: SessionRuntime, event: ev.QueueSteered, at: int) -> None:
 @rule
 def _turn_started(state: SessionRuntime, event: ev.TurnStarted, at: int) -> None:
     state.turn_started_at, state.ended_reason, state.unread = at, None, False
-    state.outcome, state.outcome_detail = None, ""
+    state.outcome, state.outcome_detail, state.only_compacts = None, "", event.only_compacts
     _end_wait(state, None)
     _drop_spent_limits(state)
     _take_prompt(state, event.prompt)
@@ -169,6 +171,7 @@ def _turn_started(state: SessionRuntime, event: ev.TurnStarted, at: int) -> None
 @rule
 def _user_message(state: SessionRuntime, event: ev.UserMessage, at: int) -> None:
     state.prompts += 1
+    _grow(state, event)
     state.steps, state.prompted_at, state.stop_reason = 0, at, None
     if not state.title or (state.prompts == 1 and not state.is_named):
         state.title = one_line(event.text, _TITLE_LENGTH)  # for a fork, the first of its own
@@ -178,8 +181,15 @@ def _user_message(state: SessionRuntime, event: ev.UserMessage, at: int) -> None
         state.queue = [prompt for prompt in state.queue if prompt.id != event.queued_as]
 
 
+def _grow(state: SessionRuntime, item: HistoryItem) -> None:
+    """Until the next count. What another agent sends its model cannot be told from its files."""
+    if state.kind == "native":
+        state.context.tokens += item_tokens(item)
+
+
 @rule
 def _step_started(state: SessionRuntime, event: ev.StepStarted, at: int) -> None:
+    state.context.tokens, state.compacting = event.tokens or state.context.tokens, False
     state.steps, state.step_open, state.retry, state.news = event.step, True, None, False
     _end_wait(state, None)
     _drop_reply(state)
@@ -223,6 +233,7 @@ def _assistant_message(state: SessionRuntime, event: ev.AssistantMessage, at: in
     state.tool_calls += len(calls)
     state.pending_tools += [PendingTool(call, call.execution, at) for call in calls]
     state.stop_reason = event.stop_reason
+    _grow(state, event)
     _drop_spent_limits(state)  # the model answers after all
     _drop_reply(state)
 
@@ -237,7 +248,7 @@ def _usage(state: SessionRuntime, event: ev.UsageRecorded, at: int) -> None:
         state.step_open = False
         if event.tokens.prompt or event.context_window:
             state.context.window = event.context_window
-        if event.tokens.prompt:
+        if event.tokens.prompt and not event.is_compaction:
             state.context.tokens = event.tokens.prompt + event.tokens.output
     else:
         sums.append(ledger.subagent)
@@ -265,6 +276,7 @@ def _tool_result(state: SessionRuntime, event: ev.ToolResult, at: int) -> None:
         state.pending_tools.remove(tool)
     state.live.tool_output.pop(event.call_id, None)
     state.last_result_at = at
+    _grow(state, event)
     if event.diff is not None and event.path is not None:
         _count_edit(state, event.path, at)
 
@@ -362,9 +374,9 @@ def _lessons_counted(state: SessionRuntime, event: ev.LessonsCounted, at: int) -
 
 @rule
 def _turn_ended(state: SessionRuntime, event: ev.TurnEnded, at: int) -> None:
-    if state.turn_started_at is not None:
+    if state.turn_started_at is not None and not state.only_compacts:
         state.turn_durations_ms.append(max(0, at - state.turn_started_at))
-    state.turn_started_at, state.retry, state.step_open = None, None, False
+    state.turn_started_at, state.retry, state.step_open, state.compacting = None, None, False, False
     state.outcome, state.outcome_detail, state.turn_ended_at = event.outcome, event.detail, at
     state.unread = event.outcome != "cancelled"
     _end_wait(state, None)

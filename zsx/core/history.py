@@ -53,6 +53,10 @@ def is_prompt(item: HistoryItem) -> bool:
     return type(item) is ev.UserMessage
 
 
+def is_summary(item: HistoryItem) -> bool:
+    return isinstance(item, Aside) and item.kind == "summary"
+
+
 _NO_START = system_note("The start of this conversation is missing.")
 
 

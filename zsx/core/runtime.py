@@ -176,6 +176,7 @@ class SessionRuntime(Struct):
     step_open: bool = False  # a request is out, and its usage is not yet recorded
     reply_after: int = 0  # the seq that last began or ended a reply: tokens from before it are stale
     compacting: bool = False
+    only_compacts: bool = False  # the latest turn
     retry: Retry | None = None
     limits: list[Limit] = []  # as recorded, lapsed ones too; `limit` gives the one that holds
     outcome: Outcome | None = None
