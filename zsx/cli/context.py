@@ -37,10 +37,20 @@ def print_context(prefix: str, as_json: bool) -> None:
         say_json({"id": state.id, **msgspec.to_builtins(context), "parts": parts})
         return
     total = sum(share.tokens for share in shares)
-    window = f"{context.window:,} tokens ({total / context.window:.0%})" if context.window else "an unknown window"
+    window = (
+        f"{context.window:,} tokens ({total / context.window:.0%})" if context.window else "an unknown window"
+    )
     say(f"{total:,} of {window} · {plural(context.compactions, 'compaction')}")
     say_table(
-        [[KINDS[each.kind], f"{each.tokens:>9,}", f"{each.tokens / (total or 1):>4.0%}", one_line(each.largest[0][0], 40)] for each in shares]
+        [
+            [
+                KINDS[each.kind],
+                f"{each.tokens:>9,}",
+                f"{each.tokens / (total or 1):>4.0%}",
+                one_line(each.largest[0][0], 40),
+            ]
+            for each in shares
+        ]
     )
 
 
@@ -75,7 +85,11 @@ def repair_session(prefix: str, dry_run: bool, as_json: bool) -> None:
         say_json({"id": session, "faults": [fault._asdict() for fault in faults], "mended": is_mended})
         return
     for fault in faults:
-        say("The call {} to {} {}: {}.".format(one_line(fault.call_id, 60), one_line(fault.name, 60), *_FAULTS[fault.kind]))
+        say(
+            "The call {} to {} {}: {}.".format(
+                one_line(fault.call_id, 60), one_line(fault.name, 60), *_FAULTS[fault.kind]
+            )
+        )
     if not faults:
         say("Every call has its result.")
     else:

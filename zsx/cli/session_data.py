@@ -11,12 +11,14 @@ from zsx.core.text import one_line
 _MOST_KEYS, _KEY_LENGTH, _VALUE_LENGTH = 100, 100, 1000
 
 
-def use_data(prefix: str, key: str | None, value: str | None, delete: bool, once: str | None, as_json: bool) -> None:
+def use_data(
+    prefix: str, key: str | None, value: str | None, delete: bool, once: str | None, as_json: bool
+) -> None:
     changes = delete or value is not None
     if (delete and (key is None or value is not None)) or (once is not None and not changes):
         raise UsageError("Give KEY VALUE to set a key, or KEY --delete. --once goes with either.")
     with opened() as sessions:
-        sessions.require_session(session := sessions.find(prefix))
+        sessions._require_session(session := sessions.find(prefix))
         state = sessions.runtime(session)
         if key is not None and changes:
             event = ev.DataDeleted(key) if value is None else _put(state, key, value)

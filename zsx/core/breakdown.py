@@ -71,12 +71,20 @@ def _pieces(history: History) -> Iterator[tuple[str, str, int]]:
                 if isinstance(part, ToolCall):
                     yield "calls", f"{part.name} {part.subject}", part_tokens(part)
                 else:
-                    yield "reasoning" if isinstance(part, Reasoning) else "replies", part.text, part_tokens(part)
+                    yield (
+                        "reasoning" if isinstance(part, Reasoning) else "replies",
+                        part.text,
+                        part_tokens(part),
+                    )
             continue
         yield from (("images", image.name, IMAGE_TOKENS) for image in item.images)
         if isinstance(item, ev.ToolResult):
             yield "results", f"{item.name} {item.subject}", text_tokens(item.output)
         elif isinstance(item, Aside):
-            yield "summary" if is_summary(item) else "notes", item.text.partition("\n")[2], text_tokens(item.text)
+            yield (
+                "summary" if is_summary(item) else "notes",
+                item.text.partition("\n")[2],
+                text_tokens(item.text),
+            )
         else:
             yield "prompts", item.text, text_tokens(item.text)

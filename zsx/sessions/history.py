@@ -25,7 +25,7 @@ def context_shares(sessions: Sessions, state: SessionRuntime) -> list[Share]:
 
 def find_faults(sessions: Sessions, session: str) -> list[Fault]:
     """It writes nothing, not even what a dead worker left open. A call that still runs is no fault."""
-    sessions.require_session(session)
+    sessions._require_session(session)
     state = load_runtime(sessions.log, session)
     is_live = state.in_turn and is_locked(sessions.folders, session)
     running = {Fault("unanswered", tool.call.id, tool.call.name) for tool in state.pending_tools if is_live}
@@ -35,7 +35,9 @@ def find_faults(sessions: Sessions, session: str) -> list[Fault]:
 def mend(sessions: Sessions, session: str) -> None:
     state = sessions.runtime(session)  # this answers a dead worker's calls
     if state.in_turn:
-        raise Refusal(f"It is working, and each request is repaired anyway. `zsx wait {session[:8]}` waits for it.")
+        raise Refusal(
+            f"It is working, and each request is repaired anyway. `zsx wait {session[:8]}` waits for it."
+        )
     if faults := load_history(sessions.log, state).faults():
         results = [unanswered(tool, "interrupted") for tool in state.pending_tools]
         note = ev.SystemNote("repair", f"Mended {plural(len(faults), 'fault')} in the model's history.")

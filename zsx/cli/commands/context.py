@@ -50,10 +50,13 @@ def repair(
 def data(
     session: Id,
     key: Annotated[str | None, typer.Argument(metavar="[KEY]", help="With none, print them all.")] = None,
-    value: Annotated[str | None, typer.Argument(metavar="[VALUE]", help="With none, print the key's.")] = None,
+    value: Annotated[
+        str | None, typer.Argument(metavar="[VALUE]", help="With none, print the key's.")
+    ] = None,
     delete: Annotated[bool, typer.Option("--delete", help="Delete the key.")] = False,
     once: Annotated[
-        str | None, typer.Option(metavar="TOKEN", help="Do nothing if this change was made with TOKEN before.")
+        str | None,
+        typer.Option(metavar="TOKEN", help="Do nothing if this change was made with TOKEN before."),
     ] = None,
     as_json: Json = False,
 ) -> None:

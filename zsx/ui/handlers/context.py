@@ -1,7 +1,6 @@
 """Looking into the model's window, and making room in it."""
 
 from zsx.core.commands import Compact
-from zsx.core.errors import UsageError
 from zsx.ui.handlers.base import HandlerBase
 
 _NO_MODEL = "--no-model"
