@@ -56,7 +56,9 @@ def replay(rig: Rig, _: argparse.Namespace) -> None:
         began = time.process_time()
         assert fold(session, log.read(session)).seq == EVENTS
         rates.append(EVENTS / (time.process_time() - began))
-    print(f"replay, from SQLite to the runtime: {median(rates):,.0f} events per CPU second, slowest {min(rates):,.0f}")
+    print(
+        f"replay, from SQLite to the runtime: {median(rates):,.0f} events per CPU second, slowest {min(rates):,.0f}"
+    )
     state, began = load_runtime(log, session), time.process_time()
     load_history(log, state)
     print(f"replay to the model's history: {EVENTS / (time.process_time() - began):,.0f}")
@@ -71,14 +73,19 @@ def forks(rig: Rig, _: argparse.Namespace) -> None:
         return rig.folders.database.stat().st_size
 
     with closing(Sessions(rig.folders)) as sessions:
-        for place, positions in (("at the end", [None] * count), ("anywhere", range(1, EVENTS, EVENTS // count))):
+        for place, positions in (
+            ("at the end", [None] * count),
+            ("anywhere", range(1, EVENTS, EVENTS // count)),
+        ):
             before, times = size(), []
             for at in positions:
                 began = time.perf_counter()
                 fork(sessions, session, at)
                 times.append((time.perf_counter() - began) * 1000)
             cost = (size() - before) / count
-            print(f"fork {place}: median {median(times):.1f} ms, slowest {max(times):.1f} ms, {cost:.0f} bytes each")
+            print(
+                f"fork {place}: median {median(times):.1f} ms, slowest {max(times):.1f} ms, {cost:.0f} bytes each"
+            )
 
 
 def long_session(rig: Rig, options: argparse.Namespace) -> None:
@@ -91,13 +98,21 @@ def long_session(rig: Rig, options: argparse.Namespace) -> None:
         rig.requests.clear()
         if not received.tools:
             return "The user had parts read, and each answers requests. " * 20
-        return "It answers requests. " * 15 if received.messages[-1][0] == "tool" else Say(Call("read", path="part.py"))
+        return (
+            "It answers requests. " * 15
+            if received.messages[-1][0] == "tool"
+            else Say(Call("read", path="part.py"))
+        )
 
     rig.server.default = model
     session = rig.start()
     rig.send(cmd.RunShell("sleep 100000"))
     job = rig.wait(lambda state: state.running_jobs)[0]
-    worker = next(each for each in psutil.Process(job.pid).parents() if "zsx.sessions.workers.detached" in each.cmdline())
+    worker = next(
+        each
+        for each in psutil.Process(job.pid).parents()
+        if "zsx.sessions.workers.detached" in each.cmdline()
+    )
     marks = {}
     for turn in range(1, options.turns + 1):
         rig.send(cmd.Prompt(f"Look at part {turn}, and say what it does."))
@@ -114,7 +129,9 @@ def long_session(rig: Rig, options: argparse.Namespace) -> None:
     began = time.process_time()
     load_history(rig.sessions.log, load_runtime(rig.sessions.log, session))
     print(f"taking it up again: {(time.process_time() - began) * 1000:.1f} ms")
-    print(f"{state.context.compactions} compactions, {rig.folders.database.stat().st_size / 1e6:.1f} MB on disk")
+    print(
+        f"{state.context.compactions} compactions, {rig.folders.database.stat().st_size / 1e6:.1f} MB on disk"
+    )
 
 
 def main() -> None:
@@ -129,7 +146,9 @@ def main() -> None:
             home = Path(stack.enter_context(tempfile.TemporaryDirectory()))
             os.environ |= {"HOME": str(home), "ZSX_HOME": str(home / "zsx")}
             (project := home / "project").mkdir()
-            rig = Rig(Folders.from_environment(), project, "anthropic", stack, WorkerOptions(is_detached=True))
+            rig = Rig(
+                Folders.from_environment(), project, "anthropic", stack, WorkerOptions(is_detached=True)
+            )
             benches[name](rig, options)
 
 

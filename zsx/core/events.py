@@ -383,7 +383,7 @@ TransientEvent = StreamToken | CallStreaming | ToolOutput | JobOutput | CaughtUp
 TurnEvent = StoredEvent | TransientEvent
 
 
-class Record(Struct, frozen=True):
+class Record(Struct, frozen=True, gc=False):
     """An event in its place. Stored events count from 1; a transient one carries the seq that it follows."""
 
     session: str

@@ -9,18 +9,15 @@ from typing import get_args
 
 from zsx.core import events as ev
 from zsx.core import fold_live, fold_rewrites  # noqa: F401 - for their rules
+from zsx.core.fold_steps import drop_reply, drop_spent_limits, end_wait
 from zsx.core.fold_table import RULES as RULES
 from zsx.core.fold_table import rule
-from zsx.core.model import HistoryItem
 from zsx.core.runtime import (
     LATEST_MESSAGES,
     Attention,
     Job,
-    Limit,
     OpenRequest,
-    PendingTool,
     QueuedPrompt,
-    Retry,
     SessionRuntime,
     Subagent,
 )
@@ -30,38 +27,46 @@ from zsx.core.text import one_line
 _WARNINGS_KEPT = 10
 _PROMPT_IDS_KEPT = 32
 _TITLE_LENGTH = 60
-_LATEST_RESET = 7_258_118_400_000  # the year 2200
 _OF_A_REPLY = (ev.StreamToken, ev.CallStreaming, ev.CaughtUp)
 _MESSAGES = frozenset(get_args(ev.Message))
-_NOT_ACTIVITY = (
-    ev.SessionRead,
-    ev.SessionRenamed,
-    ev.SessionHidden,
-    ev.LessonsCounted,
-    ev.DataPut,
-    ev.DataDeleted,
+_NOT_ACTIVITY = frozenset(
+    (
+        ev.SessionRead,
+        ev.SessionRenamed,
+        ev.SessionHidden,
+        ev.LessonsCounted,
+        ev.DataPut,
+        ev.DataDeleted,
+    )
 )
 
 
 def apply(state: SessionRuntime, record: ev.Record) -> None:
-    event = record.event
-    if isinstance(event, ev.Stored):
+    if isinstance(event := record.event, ev.Stored):
+        apply_all(state, (record,))
+    elif record.seq >= state.reply_after or not isinstance(event, _OF_A_REPLY):  # or the log got here first
+        RULES[type(event)](state, event, record.at)
+
+
+def apply_all(state: SessionRuntime, stored: Iterable[ev.Record]) -> None:
+    """Replay spends most of its time here and in the rules of a step, so those call little."""
+    for record in stored:
+        event = record.event
+        kind = type(event)
         state.seq = record.seq
-        if not isinstance(event, _NOT_ACTIVITY):
+        if kind in _MESSAGES:
             state.updated_at = record.at
-        if type(event) in _MESSAGES:
             state.message_count += 1
             state.messages.append(record)
-            del state.messages[:-LATEST_MESSAGES]
-    elif record.seq < state.reply_after and isinstance(event, _OF_A_REPLY):
-        return  # the log got here first
-    RULES[type(event)](state, event, record.at)
+            if len(state.messages) > LATEST_MESSAGES:
+                del state.messages[0]
+        elif kind not in _NOT_ACTIVITY:
+            state.updated_at = record.at
+        RULES[kind](state, event, record.at)
 
 
-def fold(session: str, records: Iterable[ev.Record]) -> SessionRuntime:
-    state = SessionRuntime(session)
-    for record in records:
-        apply(state, record)
+def fold(session: str, stored: Iterable[ev.Record]) -> SessionRuntime:
+    apply_all(state := SessionRuntime(session), stored)
     return state
 
 
@@ -110,7 +115,7 @@ def _read(state: SessionRuntime, event: ev.SessionRead, at: int) -> None:
 @rule
 def _ended(state: SessionRuntime, event: ev.SessionEnded, at: int) -> None:
     state.ended_reason, state.unread, state.raised = event.reason, False, None
-    _drop_spent_limits(state)
+    drop_spent_limits(state)
 
 
 @rule
@@ -145,7 +150,8 @@ def _queued(state: SessionRuntime, event: ev.PromptQueued, at: int) -> None:
 
 def _take_prompt(state: SessionRuntime, prompt: str | None) -> None:
     if prompt and prompt not in state.prompt_ids:
-        state.prompt_ids = [*state.prompt_ids, prompt][-_PROMPT_IDS_KEPT:]
+        state.prompt_ids.append(prompt)
+        del state.prompt_ids[:-_PROMPT_IDS_KEPT]
 
 
 @rule
@@ -163,15 +169,17 @@ def _steered(state: SessionRuntime, event: ev.QueueSteered, at: int) -> None:
 def _turn_started(state: SessionRuntime, event: ev.TurnStarted, at: int) -> None:
     state.turn_started_at, state.ended_reason, state.unread = at, None, False
     state.outcome, state.outcome_detail, state.only_compacts = None, "", event.only_compacts
-    _end_wait(state, None)
-    _drop_spent_limits(state)
+    if state.limits:
+        end_wait(state, None)
+        drop_spent_limits(state)
     _take_prompt(state, event.prompt)
 
 
 @rule
 def _user_message(state: SessionRuntime, event: ev.UserMessage, at: int) -> None:
     state.prompts += 1
-    _grow(state, event)
+    if state.kind == "native":
+        state.context.tokens += item_tokens(event)
     state.steps, state.prompted_at, state.stop_reason = 0, at, None
     if not state.title or (state.prompts == 1 and not state.is_named):
         state.title = one_line(event.text, _TITLE_LENGTH)  # for a fork, the first of its own
@@ -179,111 +187,6 @@ def _user_message(state: SessionRuntime, event: ev.UserMessage, at: int) -> None
         state.read_seq, state.raised = state.seq, None  # whoever typed it was looking at the session
     else:
         state.queue = [prompt for prompt in state.queue if prompt.id != event.queued_as]
-
-
-def _grow(state: SessionRuntime, item: HistoryItem) -> None:
-    """Until the next count. What another agent sends its model cannot be told from its files."""
-    if state.kind == "native":
-        state.context.tokens += item_tokens(item)
-
-
-@rule
-def _step_started(state: SessionRuntime, event: ev.StepStarted, at: int) -> None:
-    state.context.tokens, state.compacting = event.tokens or state.context.tokens, False
-    state.steps, state.step_open, state.retry, state.news = event.step, True, None, False
-    _end_wait(state, None)
-    _drop_reply(state)
-
-
-@rule
-def _retry_scheduled(state: SessionRuntime, event: ev.RetryScheduled, at: int) -> None:
-    state.retry, state.step_open = Retry(event, at + event.delay_ms), False
-    _drop_reply(state)
-
-
-@rule
-def _limit_reached(state: SessionRuntime, event: ev.LimitReached, at: int) -> None:
-    resets_at = min(max(event.resets_at, 0), _LATEST_RESET)
-    others = [limit for limit in state.limits if limit.subagent != event.subagent]
-    state.limits = [*others, Limit(event.reason, resets_at, event.continues, event.subagent, event.brief)]
-    if event.subagent is None:
-        state.step_open = False
-        _drop_reply(state)
-
-
-@rule
-def _limit_lifted(state: SessionRuntime, event: ev.LimitLifted, at: int) -> None:
-    _end_wait(state, event.subagent)
-
-
-def _end_wait(state: SessionRuntime, subagent: str | None) -> None:
-    if state.limits:
-        state.limits = [limit for limit in state.limits if not limit.continues or limit.subagent != subagent]
-
-
-def _drop_spent_limits(state: SessionRuntime) -> None:
-    """Those that nothing waits for."""
-    if state.limits:
-        state.limits = [limit for limit in state.limits if limit.continues]
-
-
-@rule
-def _assistant_message(state: SessionRuntime, event: ev.AssistantMessage, at: int) -> None:
-    calls = event.tool_calls
-    state.tool_calls += len(calls)
-    state.pending_tools += [PendingTool(call, call.execution, at) for call in calls]
-    state.stop_reason = event.stop_reason
-    _grow(state, event)
-    _drop_spent_limits(state)  # the model answers after all
-    _drop_reply(state)
-
-
-@rule
-def _usage(state: SessionRuntime, event: ev.UsageRecorded, at: int) -> None:
-    ledger = state.usage
-    ledger.incomplete |= event.incomplete
-    sums = [ledger.slot(at), ledger.for_model(event.model)]
-    if event.subagent is None:
-        sums.append(ledger.main)
-        state.step_open = False
-        if event.tokens.prompt or event.context_window:
-            state.context.window = event.context_window
-        if event.tokens.prompt and not event.is_compaction:
-            state.context.tokens = event.tokens.prompt + event.tokens.output
-    else:
-        sums.append(ledger.subagent)
-        if subagent := state.subagents.get(event.subagent):
-            sums.append(subagent.usage)
-    if event.is_counted:
-        for spend in sums:
-            spend.add(event.tokens, event.cost_ticks, event.api_ms, event.is_more)
-
-
-@rule
-def _tool_started(state: SessionRuntime, event: ev.ToolStarted, at: int) -> None:
-    if tool := state.pending(event.call_id):
-        tool.started, tool.since = True, at
-
-
-def _count_edit(state: SessionRuntime, path: str, at: int) -> None:
-    state.edit_count += 1
-    state.modified_files[path] = at
-
-
-@rule
-def _tool_result(state: SessionRuntime, event: ev.ToolResult, at: int) -> None:
-    if tool := state.pending(event.call_id):
-        state.pending_tools.remove(tool)
-    state.live.tool_output.pop(event.call_id, None)
-    state.last_result_at = at
-    _grow(state, event)
-    if event.diff is not None and event.path is not None:
-        _count_edit(state, event.path, at)
-
-
-@rule
-def _subagent_edited(state: SessionRuntime, event: ev.SubagentEdited, at: int) -> None:
-    _count_edit(state, event.path, at)
 
 
 @rule
@@ -334,7 +237,7 @@ def _subagent_updated(state: SessionRuntime, event: ev.SubagentUpdated, at: int)
     subagent.tool_calls = event.tool_calls
     subagent.ended_at = None if subagent.active else at
     if not subagent.active:
-        _end_wait(state, event.id)
+        end_wait(state, event.id)
 
 
 @rule
@@ -379,11 +282,7 @@ def _turn_ended(state: SessionRuntime, event: ev.TurnEnded, at: int) -> None:
     state.turn_started_at, state.retry, state.step_open, state.compacting = None, None, False, False
     state.outcome, state.outcome_detail, state.turn_ended_at = event.outcome, event.detail, at
     state.unread = event.outcome != "cancelled"
-    _end_wait(state, None)
-    _drop_reply(state)
+    end_wait(state, None)
+    drop_reply(state)
     for prompt in state.queue:
         prompt.steering = False
-
-
-def _drop_reply(state: SessionRuntime) -> None:
-    state.live.reply, state.reply_after = None, state.seq

@@ -218,7 +218,10 @@ class SessionRuntime(Struct):
         return self.turn_started_at is not None
 
     def pending(self, call_id: str) -> PendingTool | None:
-        return next((tool for tool in self.pending_tools if tool.call.id == call_id), None)
+        for tool in self.pending_tools:
+            if tool.call.id == call_id:
+                return tool
+        return None
 
     @property
     def running_jobs(self) -> list[Job]:

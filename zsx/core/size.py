@@ -23,9 +23,11 @@ def part_tokens(part: Part) -> int:
 
 
 def item_tokens(item: UserMessage | AssistantMessage | ToolResult) -> int:
+    if isinstance(item, ToolResult):
+        return text_tokens(item.output) + IMAGE_TOKENS * len(item.images)
     if isinstance(item, AssistantMessage):
         return sum(map(part_tokens, item.parts))
-    images = IMAGE_TOKENS * len(item.images)
-    if isinstance(item, ToolResult):
-        return text_tokens(item.output) + images
-    return text_tokens(item.text) + sum(text_tokens(file.text) for file in item.attachments) + images
+    tokens = text_tokens(item.text) + IMAGE_TOKENS * len(item.images)
+    for file in item.attachments:
+        tokens += text_tokens(file.text)
+    return tokens

@@ -3,5 +3,5 @@
 from msgspec import Struct
 
 
-class Stored(Struct, frozen=True, tag_field="type"):
-    """An event that is logged before anyone sees it."""
+class Stored(Struct, frozen=True, tag_field="type", gc=False):
+    """An event that is logged before anyone sees it. It is in no cycle, so the collector need not see it."""

@@ -32,16 +32,7 @@ class Spend(Struct):
     api_ms: int = 0
 
     def add(self, tokens: Tokens, cost_ticks: int | None, api_ms: int, is_more: bool = False) -> None:
-        self.input += tokens.input
-        self.output += tokens.output
-        self.cache_read += tokens.cache_read
-        self.cache_write += tokens.cache_write
-        self.calls += not is_more
-        self.api_ms += api_ms
-        if cost_ticks is None:
-            self.unpriced_calls += not is_more
-        else:
-            self.cost_ticks += cost_ticks
+        add_to([self], tokens, cost_ticks, api_ms, is_more)
 
     def __add__(self, other: "Spend") -> "Spend":
         return Spend(*(getattr(self, name) + getattr(other, name) for name in self.__struct_fields__))
@@ -57,6 +48,21 @@ class Spend(Struct):
     @property
     def cost_usd(self) -> float | None:
         return None if self.unpriced_calls or not self.calls else self.cost_ticks / TICKS_PER_DOLLAR
+
+
+def add_to(sums: list[Spend], tokens: Tokens, cost_ticks: int | None, api_ms: int, is_more: bool) -> None:
+    calls = 0 if is_more else 1
+    for spend in sums:
+        spend.input += tokens.input
+        spend.output += tokens.output
+        spend.cache_read += tokens.cache_read
+        spend.cache_write += tokens.cache_write
+        spend.calls += calls
+        spend.api_ms += api_ms
+        if cost_ticks is None:
+            spend.unpriced_calls += calls
+        else:
+            spend.cost_ticks += cost_ticks
 
 
 SLOT_MS = 15 * 60 * 1000  # every time zone's midnight falls on a quarter hour

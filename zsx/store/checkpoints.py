@@ -1,8 +1,10 @@
 """A session's runtime at any position, from a snapshot and the few events after it."""
 
+from itertools import islice
+
 from msgspec.structs import replace
 
-from zsx.core.fold import apply
+from zsx.core.fold import apply_all
 from zsx.core.runtime import LATEST_MESSAGES, RUNTIME_VERSION, Live, SessionRuntime
 from zsx.store.log import END, Log
 from zsx.store.snapshots import Snapshots
@@ -50,12 +52,12 @@ def _restored(log: Log, session: str, at: int) -> SessionRuntime:
 
 def _caught_up(log: Log, state: SessionRuntime, at: int) -> SessionRuntime:
     """A long replay leaves snapshots behind it. A reader is never held up by a writer for them."""
-    saved, stride = state.seq, RUNTIMES.stride
-    for record in log.read(state.id, saved, at):
-        apply(state, record)
-        if not record.seq % stride and record.seq - saved > CHECKPOINT_EVERY:
+    saved, records = state.seq, log.read(state.id, state.seq, at)
+    while True:
+        before = state.seq
+        apply_all(state, islice(records, RUNTIMES.stride - before % RUNTIMES.stride))
+        if state.seq - saved > CHECKPOINT_EVERY and (at == END or not state.seq % RUNTIMES.stride):
             save_checkpoint(log, state, waits=False)
-            saved = record.seq
-    if at == END and state.seq - saved > CHECKPOINT_EVERY:
-        save_checkpoint(log, state, waits=False)
-    return state
+            saved = state.seq
+        if state.seq == before:
+            return state

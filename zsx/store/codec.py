@@ -1,6 +1,8 @@
 """Events as the rows of the log."""
 
 from collections.abc import Collection
+from contextlib import suppress
+from itertools import repeat
 
 import msgspec
 
@@ -9,6 +11,7 @@ from zsx.core.text import valid_data
 
 Row = tuple[int, int, bytes]  # seq, at, body
 _decoder: msgspec.json.Decoder[ev.StoredEvent] = msgspec.json.Decoder(ev.StoredEvent)
+_page_decoder = msgspec.json.Decoder(list[ev.StoredEvent])
 
 
 def tag(kind: type[ev.Stored]) -> str:
@@ -29,11 +32,12 @@ def encoded(event: ev.StoredEvent) -> tuple[ev.StoredEvent, bytes]:
 
 
 def records(stream: str, rows: list[Row]) -> list[ev.Record]:
-    decode = _decoder.decode
-    try:
-        return [ev.Record(stream, seq, at, decode(body)) for seq, at, body in rows]
-    except (msgspec.DecodeError, UnicodeDecodeError):
-        return [record(stream, *row) for row in rows]
+    """One call decodes them all, unless one is damaged."""
+    with suppress(msgspec.DecodeError, ValueError, TypeError):
+        seqs, times, bodies = zip(*rows, strict=True)
+        if len(events := _page_decoder.decode(b"[%s]" % b",".join(bodies))) == len(rows):
+            return list(map(ev.Record, repeat(stream), seqs, times, events))
+    return [record(stream, *row) for row in rows]
 
 
 def record(stream: str, seq: int, at: int, body: bytes) -> ev.Record:

@@ -6,6 +6,7 @@ A watched session's stream holds only what the user did to it, such as renaming 
 import sqlite3
 import time
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from itertools import chain
 from pathlib import Path
 from typing import Literal, NamedTuple, cast, get_args
 
@@ -20,7 +21,7 @@ from zsx.store.database import Database
 StreamKind = Literal["session", "subagent", "watched", "lessons"]
 LESSONS = "lessons"
 END = 1 << 62
-_PAGE = 1000
+_PAGE = 250  # a larger one falls out of the processor's cache between being read and being folded
 
 
 class MissingSessionError(UsageError):
@@ -136,11 +137,7 @@ class Log:
     ) -> Iterator[ev.Record]:
         """The records in (after, to], a page at a time, so that no long read holds the database."""
         of_type = f"type IN ({codec.tags(only)})" if only else "TRUE"
-        while page := self._select(stream, after, to, of_type, "ASC", _PAGE):
-            yield from page
-            if len(page) < _PAGE:
-                return
-            after = page[-1].seq
+        return chain.from_iterable(self._pages(stream, after, to, of_type))
 
     def messages_before(self, session: str, seq: int, limit: int) -> list[ev.Record]:
         return self._select(session, 0, min(seq - 1, END), _IS_MESSAGE, "DESC", limit)[::-1]
@@ -215,6 +212,13 @@ class Log:
 
     def close(self) -> None:
         self.database.close()
+
+    def _pages(self, stream: str, after: int, to: int, of_type: str) -> Iterator[list[ev.Record]]:
+        while page := self._select(stream, after, to, of_type, "ASC", _PAGE):
+            yield page
+            if len(page) < _PAGE:
+                return
+            after = page[-1].seq
 
     def _select(
         self, stream: str, after: int, to: int, of_type: str, order: str, limit: int
