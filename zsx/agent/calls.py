@@ -15,21 +15,23 @@ from zsx.store.journal import new_id
 from zsx.tools.toolbox import Prepared
 
 
-async def run_calls(agent: Agent, calls: Sequence[ToolCall]) -> None:
+async def run_calls(agent: Agent, calls: Sequence[ToolCall]) -> list[ev.ToolResult]:
+    """Gives the results in the order of the calls."""
+    results: list[ev.ToolResult] = []
     for parallel, group in groupby(calls, agent.toolbox.is_parallel):
         if parallel:
             try:
                 async with asyncio.TaskGroup() as tasks:
-                    for call in group:
-                        tasks.create_task(_run_call(agent, call))
+                    running = [tasks.create_task(_run_call(agent, call)) for call in group]
             except ExceptionGroup as errors:
                 raise errors.exceptions[0] from None
+            results += [task.result() for task in running]
         else:
-            for call in group:
-                await _run_call(agent, call)
+            results += [await _run_call(agent, call) for call in group]
+    return results
 
 
-async def _run_call(agent: Agent, call: ToolCall) -> None:
+async def _run_call(agent: Agent, call: ToolCall) -> ev.ToolResult:
     journal, tail, started = agent.journal, "", None
 
     def on_output(text: str) -> None:
@@ -41,6 +43,8 @@ async def _run_call(agent: Agent, call: ToolCall) -> None:
         prepared = agent.toolbox.prepare(call, agent.scope.policy())
         await _get_permission(agent, call, prepared)
         journal.record(ev.ToolStarted(call.id), durable=prepared.side_effects)
+        if agent.subagent_id and call.name == "task":
+            _tell_owner(agent)
         started = time.monotonic()
         outcome = await prepared.run(on_output)
     except asyncio.CancelledError:
@@ -53,23 +57,29 @@ async def _run_call(agent: Agent, call: ToolCall) -> None:
         raise
     except Exception as error:  # a fault in one tool must not cost the turn
         outcome = ToolOutcome(f"The tool failed unexpectedly: {error!r}", is_error=True)
-    journal.record(
-        ev.ToolResult(
-            call.id,
-            call.name,
-            outcome.output,
-            outcome.is_error,
-            call.subject,
-            outcome.path,
-            outcome.diff,
-            outcome.exit_code,
-            round((time.monotonic() - started) * 1000) if started else 0,
-            outcome.subagent,
-            outcome.images,
-        )
+    result = ev.ToolResult(
+        call.id,
+        call.name,
+        outcome.output,
+        outcome.is_error,
+        call.subject,
+        outcome.path,
+        outcome.diff,
+        outcome.exit_code,
+        round((time.monotonic() - started) * 1000) if started else 0,
+        outcome.subagent,
+        outcome.images,
     )
+    journal.record(result)
     if agent.subagent_id and outcome.path and outcome.diff is not None:
         agent.scope.root.record(ev.SubagentEdited(agent.subagent_id, outcome.path, outcome.diff))
+    return result
+
+
+def _tell_owner(subagent: Agent) -> None:
+    """The ledgers take a new subagent to be the child of whoever acted last in the owner's log."""
+    root, state = subagent.scope.root, subagent.state
+    root.record(ev.SubagentUpdated(state.id, state.title, "running", subagent.role.name, state.tool_calls))
 
 
 async def _get_permission(agent: Agent, call: ToolCall, prepared: Prepared) -> None:

@@ -7,14 +7,13 @@ from weakref import WeakSet
 
 from zsx.agent.agent import Agent
 from zsx.agent.calls import run_calls
+from zsx.agent.guards import Guards
 from zsx.agent.step import Steps
 from zsx.core import events as ev
 from zsx.core.errors import explained
 from zsx.core.figures import plural
-from zsx.core.model import Reply
-from zsx.core.values import Text, ToolCall
+from zsx.core.values import ToolCall
 
-_TRIES = 3
 # `Task.cancelling` cannot tell: it also counts a timeout inside the task that has just fired.
 _cancelled: "WeakSet[asyncio.Task[Any]]" = WeakSet()
 
@@ -25,9 +24,13 @@ async def run_turn(agent: Agent, max_steps: int, before_step: Callable[[], None]
     steps = Steps(agent, before_step)
     agent.refresh_system_prompt()
     way_on = "" if agent.depth else " Send a message to go on."
-    wasted = 0
+    guards = Guards(agent, way_on)
     while True:
         before_step()
+        if guards.prompt != state.prompts:
+            guards = Guards(agent, way_on)
+        if guards.ending:
+            return guards.ending
         if state.steps >= max_steps:
             return ev.TurnEnded("step_limit", f"Stopped at the limit of {plural(max_steps, 'step')}.{way_on}")
         if reason := agent.scope.over_budget():
@@ -38,42 +41,10 @@ async def run_turn(agent: Agent, max_steps: int, before_step: Callable[[], None]
                 "failed", "The model refused to go on. Reword the task, or pick another model."
             )
         calls = [part for part in reply.parts if isinstance(part, ToolCall)]
-        await run_calls(agent, calls)
-        if fault := _fault(reply, calls):
-            advice, ending = fault
-            wasted += 1
-            if wasted == _TRIES:
-                return ending
-            if advice:
-                agent.record(ev.SystemNote("warning", advice, for_model=True))
-            continue
-        wasted = 0
+        is_sound = guards.judge(reply, calls, await run_calls(agent, calls))
         more_to_hear = state.news or any(prompt.steering for prompt in state.queue)
-        if not calls and not more_to_hear:
+        if is_sound and not calls and not more_to_hear:
             return ev.TurnEnded("success")
-
-
-def _fault(reply: Reply, calls: list[ToolCall]) -> tuple[str, ev.TurnEnded] | None:
-    """For a reply that got nowhere: what to tell the model, and how to end if it keeps happening."""
-    too_long = f"{_TRIES} replies in a row were cut off. Ask for less at once, or raise max_output_tokens."
-    if reply.cut_off:
-        names = ", ".join(call.name for call in reply.cut_off)
-        advice = f"The reply was cut off inside a call to {names}, which was not run. Do the work in smaller calls."
-        return advice, ev.TurnEnded("failed", too_long)
-    if calls:
-        if any(call.malformed is None for call in calls):
-            return None
-        return "", ev.TurnEnded(
-            "failed", f"The model sent broken arguments {_TRIES} times in a row. Try another model."
-        )
-    if reply.stop_reason in ("length", "pause"):
-        return "The reply was cut off. Go on from where it stopped.", ev.TurnEnded("failed", too_long)
-    if not any(isinstance(part, Text) and part.text.strip() for part in reply.parts):
-        ending = ev.TurnEnded(
-            "no_action", f"The model sent {_TRIES} empty replies. Try again, or pick another model."
-        )
-        return "The reply was empty. Go on with the task, or say that it is done.", ending
-    return None
 
 
 def ending_of(turn: "asyncio.Task[ev.TurnEnded]", cancelled: str) -> ev.TurnEnded:

@@ -8,6 +8,7 @@ import msgspec
 
 from zsx.core import events as ev
 from zsx.core.runtime import Job, SessionRuntime, Subagent
+from zsx.core.stages import stage_of
 from zsx.core.usage import Spend
 from zsx.core.values import Image, ToolCall
 from zsx.sessions.clashes import Clash
@@ -31,6 +32,7 @@ def summary(state: SessionRuntime, clashes: Sequence[Clash] = ()) -> Json:
         "model": state.model,
         "mode": state.mode,
         "status": state.status,
+        "outcome": state.outcome,
         "attention": attention(state),
         "limit": limit(state),
         "worktree": msgspec.to_builtins(state.worktree),
@@ -43,9 +45,9 @@ def summary(state: SessionRuntime, clashes: Sequence[Clash] = ()) -> Json:
             "subagent": sum(each.tool_calls for each in state.subagents.values()),
         },
         "usage": {
-            "main": _spend(usage.main),
-            "subagent": _spend(usage.subagent),
-            "by_model": {model: _spend(spend) for model, spend in usage.by_model.items() if spend.calls},
+            "main": spent(usage.main),
+            "subagent": spent(usage.subagent),
+            "by_model": {model: spent(spend) for model, spend in usage.by_model.items() if spend.calls},
             "incomplete": usage.incomplete,
         },
         "conflicts": [{"path": clash.path, "session": clash.other.id} for clash in clashes],
@@ -66,6 +68,8 @@ def detail(state: SessionRuntime, records: Iterable[ev.Record], clashes: Sequenc
                 commands.append(calls[call_id].subject)
             case ev.ToolResult(call_id, subject=command, exit_code=int()) if call_id not in calls:
                 commands.append(command)  # another agent's script ran it
+            case ev.HistoryInherited():
+                commands.clear()
     return summary(state, clashes) | {
         "seq": state.seq,
         "owner": state.owner,
@@ -90,7 +94,7 @@ def detail(state: SessionRuntime, records: Iterable[ev.Record], clashes: Sequenc
         "lessons": msgspec.to_builtins(state.lessons),
         "reviews": {"count": state.reviews.count, "consecutive_empty": state.reviews.consecutive_empty},
         "context": msgspec.to_builtins(state.context),
-        "outcome": state.outcome,
+        "stage": stage_of(state),
         "outcome_detail": state.outcome_detail,
         "ended_reason": state.ended_reason,
         "stop_reason": state.stop_reason,
@@ -128,7 +132,7 @@ def job(it: Job) -> Json:
 
 
 def subagent(it: Subagent) -> Json:
-    return {"id": it.id, "name": it.name, "role": it.role, "status": it.status, "usage": _spend(it.usage)}
+    return {"id": it.id, "name": it.name, "role": it.role, "status": it.status, "usage": spent(it.usage)}
 
 
 def event(record: ev.Record) -> Json:
@@ -142,7 +146,7 @@ def event(record: ev.Record) -> Json:
     }
 
 
-def _spend(spend: Spend) -> Json:
+def spent(spend: Spend) -> Json:
     return {
         "input": spend.input,
         "output": spend.output,

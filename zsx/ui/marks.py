@@ -2,24 +2,23 @@
 
 from datetime import datetime
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from rich.segment import Segment
 
 from zsx.core.figures import short_duration
 from zsx.core.periods import clock_time
 from zsx.core.runtime import Context, Job, PendingTool, SessionRuntime, Subagent
+from zsx.core.stages import BY_A_GUARD, OUTCOME_WORDS, stage_of
 from zsx.core.text import one_line
-from zsx.core.values import PlanItem, Request
+from zsx.core.values import Outcome, PlanItem, Request
 from zsx.ui.palette import Palette
 from zsx.ui.rows import span
 
+if TYPE_CHECKING:
+    from zsx.core.ledgers import Turn
+
 _AN_HOUR_MS = 3600 * 1000
-_STOPPED = {
-    "step_limit": "step limit",
-    "budget_limit": "over budget",
-    "no_action": "no reply",
-    "loop_detected": "looping",
-}
 
 
 def session_mark(state: SessionRuntime, palette: Palette) -> Segment:
@@ -28,8 +27,8 @@ def session_mark(state: SessionRuntime, palette: Palette) -> Segment:
         return request_mark(state.requests[0].request, palette)
     if state.raised:
         return span("⚑", palette.warning)
-    if status == "idle" and state.outcome in _STOPPED:
-        return span("■", palette.warning)
+    if is_cut_short(state):
+        return _outcome_mark(state.outcome, palette)
     if status == "idle" and state.unread:
         return span("+", palette.success)
     glyph, style = {
@@ -42,6 +41,26 @@ def session_mark(state: SessionRuntime, palette: Palette) -> Segment:
     return span(glyph, style)
 
 
+def is_cut_short(state: SessionRuntime) -> bool:
+    """At rest, after a turn that was stopped. Of another agent, a cancel is often only a guess."""
+    is_cancelled = state.outcome == "cancelled" and not state.is_watched
+    return state.status == "idle" and (is_cancelled or state.outcome in BY_A_GUARD)
+
+
+def turn_mark(turn: "Turn", palette: Palette) -> Segment:
+    if turn.is_rewound:
+        return span("↶", palette.muted)
+    return span("●", palette.accent) if turn.ended_at is None else _outcome_mark(turn.outcome, palette)
+
+
+def _outcome_mark(outcome: Outcome | None, palette: Palette) -> Segment:
+    if outcome == "success":
+        return span("✓", palette.success)
+    if outcome in ("failed", "interrupted"):
+        return span("✗", palette.error)
+    return span("■", palette.warning if outcome in BY_A_GUARD else palette.muted)
+
+
 def request_mark(request: Request, palette: Palette) -> Segment:
     return span("!" if request.kind == "approval" else "?", palette.warning)
 
@@ -50,7 +69,11 @@ def status_word(state: SessionRuntime) -> str:
     if state.status == "failed" and state.outcome == "interrupted":
         return "interrupted"
     if state.status == "idle":
-        return "needs you" if state.raised else _STOPPED.get(state.outcome or "", "idle")
+        return (
+            "needs you" if state.raised else OUTCOME_WORDS[state.outcome] if is_cut_short(state) else "idle"
+        )
+    if stage_of(state) == "compacting":
+        return "compacting"
     return "archived" if state.status == "ended" else state.status
 
 
@@ -88,6 +111,8 @@ def activity(state: SessionRuntime, now: int) -> str:
         return f"{'resumes' if limit.continues else 'until'} {clock_time(limit.resets_at, now)}"
     if state.retry:
         return "retrying"
+    if state.compacting:
+        return "compacting"
     if state.pending_tools:
         call = state.pending_tools[0].call
         return one_line(f"{call.name} {within(state, call.subject)}", 80)

@@ -5,6 +5,7 @@ from rich.segment import Segment
 from zsx.core.figures import short_cost
 from zsx.core.projects import project_names, set_up_job
 from zsx.core.runtime import SessionRuntime
+from zsx.core.stages import BY_A_GUARD
 from zsx.sessions.overview import count_sessions
 from zsx.ui import marks
 from zsx.ui.desk import Desk
@@ -85,10 +86,14 @@ def _session_line(desk: Desk, width: int, number: int, state: SessionRuntime, se
         left, right = [span("  › ", palette.accent), span("new session", palette.text + BOLD)], []
     elif second:
         ink = {"waiting": palette.warning, "failed": palette.error}.get(state.status, palette.muted)
-        ink = palette.warning if state.raised else ink
+        is_guarded = state.status == "idle" and state.outcome in BY_A_GUARD
+        ink = palette.warning if state.raised or is_guarded else ink
         agent = [span(f"{state.agent} ", palette.info)] if state.is_watched else []
         left = [span("  ≠ " if state.id in desk.clashes else "    ", palette.warning), *agent]
-        spend, has_news = state.usage.total, state.status != "idle" or state.unread or state.raised
+        spend, has_news = (
+            state.usage.total,
+            state.status != "idle" or state.unread or state.raised or is_guarded,
+        )
         has_room = has_news and not state.is_watched  # for the words, in place of a time
         if has_room and state.in_turn and set_up_job(state):
             doing = "setting up"
@@ -102,7 +107,7 @@ def _session_line(desk: Desk, width: int, number: int, state: SessionRuntime, se
             # Only one of them fits. The mark already says how a session at rest has ended.
             doing, right = (
                 (doing, [])
-                if state.needs_worker or state.raised or state.held_by or not right
+                if state.needs_worker or state.raised or state.held_by or is_guarded or not right
                 else ("", right)
             )
         left.append(span(doing, ink))

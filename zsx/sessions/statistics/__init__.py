@@ -1,0 +1,1 @@
+"""A session in figures: its turns, ledgers, tools, commands, files and errors."""
