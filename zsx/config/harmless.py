@@ -31,6 +31,7 @@ def _each(table: str, names: str, test: Callable[[Any, Any], bool]) -> dict[str,
 _HARMLESS = {
     "theme": _any,
     "mode": _stricter,
+    "permissions.allow": lambda rules, _: not rules,
     "permissions.deny": _any,
     **_each("limits", "max_steps max_cost max_subagents retries empty_replies", _lower),
     **_each("limits", "repeat_warning repeat_limit", _lower),

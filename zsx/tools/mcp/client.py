@@ -58,6 +58,8 @@ class Connection:
             result = await self._client.call_tool(tool, arguments, progress_callback=on_progress)
         except SessionNotFoundError as error:
             raise SessionLostError from error
+        except ConnectionClosedError as error:
+            raise ConnectionError from error
         return result.model_dump(mode="json", by_alias=True, exclude_none=True)
 
 

@@ -79,9 +79,9 @@ class Run:
         return task.result()
 
     def in_words(self, error: Exception) -> str:
-        if isinstance(error, ToolError | OSError) or not self.is_loaded.is_set():
-            return masked(str(error), self._settings)
-        return masked(importlib.import_module(_CLIENT).in_words(error), self._settings)
+        if self.is_loaded.is_set():
+            return masked(importlib.import_module(_CLIENT).in_words(error), self._settings)
+        return str(error) if isinstance(error, ToolError) else f"cannot start: {error}"
 
     def _ended(self, _: object) -> None:
         self.connection = None

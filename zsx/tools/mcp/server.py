@@ -88,6 +88,7 @@ class Server:
             if isinstance(error, TimeoutError):
                 what = f"did not answer within {seconds:g} s (its call_timeout). The call may have had its effect"
             elif isinstance(error, ConnectionError):
+                run.end("closed the connection")
                 what = f"{run.problem}. The call may have had its effect. The next one starts it again"
             else:
                 raise ToolError(self.did(run.in_words(error))) from error
