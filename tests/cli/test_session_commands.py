@@ -47,6 +47,7 @@ def test_ls_gives_summaries_newest_first(rig, worked, project):
         "model": MODEL,
         "mode": "auto",
         "status": "idle",
+        "outcome": "success",
         "attention": None,
         "worktree": None,
         "limit": None,

@@ -112,3 +112,19 @@ def test_the_child_of_an_earlier_turns_subagent_counts_in_that_turn(rig, project
     rig.settle()
     turns = rig.json("stats", rig.session)["turns"]
     assert [turn["usage"]["subagent"]["input"] for turn in turns] == [7200, 50]
+
+
+def test_a_fork_counts_only_its_own_and_a_rewind_refunds_nothing(rig):
+    rig.turn("one", Call("bash", command="true"), "Done.")
+    rig.turn("two", "Done.")
+    rig.zsx("rewind", rig.session, "--to", "2")
+    stats = rig.json("stats", rig.session)
+    assert ([turn["rewound"] for turn in stats["turns"]], stats["usage"]["total"]["calls"]) == (
+        [False, True],
+        3,
+    )
+    rig.session = rig.json("fork", rig.session)["id"]
+    rig.turn("three", "Done.")
+    stats, session = rig.json("stats", rig.session), rig.json("show", rig.session)
+    assert ([turn["prompt"] for turn in stats["turns"]], stats["usage"]["total"]["calls"]) == (["three"], 1)
+    assert stats["commands"] == session["commands"] == [] and session["forked_at"] > 1

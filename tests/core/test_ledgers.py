@@ -76,7 +76,15 @@ def test_a_subagent_counts_in_the_turn_that_started_it_or_its_ancestor_and_a_rev
 def test_compaction_is_main_and_shown_apart_and_a_retry_is_no_new_step():
     ledgers = ledgers_of(
         *(*begin("one"), ev.StepStarted(1), ev.StepStarted(1), spent(1), spent(10, "n", is_compaction=True)),
-        *(ev.UserMessage("steer"), ev.StepStarted(1), spent(100), END, spent(1000, is_compaction=True)),
+        *(
+            ev.UserMessage("steer"),
+            ev.StepStarted(1),
+            spent(100),
+            END,
+            ev.TurnStarted(only_compacts=True),
+            spent(1000, is_compaction=True),
+            END,
+        ),
     )
     (turn,) = ledgers.turns
     assert (turn.prompt, turn.steps, costs(ledgers)) == ("one", 2, ([111], 1000))

@@ -42,7 +42,7 @@ async def test_the_view_follows_a_turn_to_its_end(start, server):
     server.script(Say("Thinking", hold=hold))
     async with start(size=NARROW) as ui:
         await ui.send("/stats")
-        await ui.see("No session is open")
+        await ui.see("no session is open")
         await ui.press("ctrl+u", *"go", "enter")
         await ui.see("Thinking")
         await ui.send("/stats")
@@ -66,17 +66,25 @@ async def test_enter_goes_to_a_turn_or_an_error(start, project):
         await ui.see("› prompt 2.", "│ [b]boom 2")
 
 
-async def test_it_shows_the_past_and_marks_what_was_rewound(start, project):
+async def test_in_the_past_it_stops_at_that_moment(start, project):
+    async with start() as ui:
+        ui.app.show(long_session(ui.desk.sessions, project, 5))
+        await ui.press("f9")
+        await ui.until(lambda: ui.desk.past and ui.desk.past.message)
+        ui.desk.perform("travel_to", "12")
+        ui.desk.perform("statistics")
+        await ui.see("as it stood", "3  prompt 3.")
+        assert "prompt 4." not in ui.text
+        await ui.press("g", "enter")
+        assert (ui.app.dialog, ui.desk.past.message) == (None, 3)
+
+
+async def test_a_rewound_turn_is_marked_and_cannot_be_gone_to(start, project):
     async with start() as ui:
         await open_long(ui, project)
-        sessions, now = ui.desk.sessions, ui.desk.shown
-        ui.desk.shown = sessions.runtime(now.id, 12)
-        ui.app.redraw()
-        await ui.see("prompt 3.", "● running")
-        assert "prompt 4." not in ui.text
-        sessions.log.append(now.id, [ev.Rewound(now.seq - 4, ((now.seq - 3, now.seq),))])
-        ui.desk.shown = sessions.runtime(now.id)
-        ui.app.redraw()
+        ui.desk.sessions.queue.put(
+            *ui.desk.sessions.log.append(ui.desk.shown.id, [ev.Rewound(317, ((318, 322),))])
+        )
         await ui.see("↶ rewound")
         await ui.press("enter")
         await ui.see("That was rewound")

@@ -94,8 +94,9 @@ class Ledgers:
                 self.charge(self._payer(event, record.at), Account.of(event))
             case ev.TurnStarted():
                 self._close(record.at)
-                self._open, self._step = Turn(0, record.seq, record.at), 0
-                self._current()
+                if not event.only_compacts:
+                    self._open, self._step = Turn(0, record.seq, record.at), 0
+                    self._current()
             case ev.UserMessage() if turn:
                 self._step = 0
                 if turn.prompt is None:

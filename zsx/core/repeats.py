@@ -10,7 +10,8 @@ import msgspec
 from zsx.core.events import ToolResult
 from zsx.core.values import ToolCall
 
-_POLLS = frozenset({"job_output", "BashOutput", "TaskOutput", "write_stdin"})  # zsx's, and other agents'
+# zsx's own, and those of other agents.
+_POLLS = frozenset({"job_output", "BashOutput", "TaskOutput", "write_stdin", "wait_agent"})
 _PAUSE = re.compile(r"\s*sleep +[\d.]+[sm]?\s*")
 
 

@@ -38,7 +38,10 @@ class StatisticsDialog(Dialog):
     width = 110
 
     def opened(self) -> None:
-        self.title = f"Statistics · {marks.title_of(self.desk.shown)}"
+        self.desk = self.desk.viewed
+        self.title = f"Statistics · {marks.title_of(self.desk.shown)}" + " · as it stood" * bool(
+            self.desk.past
+        )
         self._follower = Follower(self.app)
         self._follower.notice_changes()
         self._page = 1
@@ -94,6 +97,9 @@ class StatisticsDialog(Dialog):
         if gap_with(self.desk.shown.gaps, seq):
             raise UsageError("That was rewound, so the transcript no longer holds it.")
         self.app.close_dialog()
+        if travel := self.app.travel:
+            travel.do_travel_to(str(seq))
+            return
         self.app.enter("transcript")
         self.app.transcript.land_on(Target(seq, None, _NO_TEXT))
         self.app.transcript.clear_search()
@@ -109,7 +115,10 @@ class StatisticsDialog(Dialog):
         rows = self._table.items
         if self._chosen is None:
             return max(0, len(rows) - 1) if self._tab in _NEWEST_LAST else 0
-        return next((at for at in reversed(range(len(rows))) if _identity(rows[at]) == self._chosen), 0)
+        at, identity = self._chosen
+        if at < len(rows) and _identity(rows[at]) == identity:
+            return at
+        return next((at for at, item in enumerate(rows) if _identity(item) == identity), 0)
 
     @property
     def _seq(self) -> int:
@@ -118,11 +127,12 @@ class StatisticsDialog(Dialog):
 
     def _open(self, tab: str) -> None:
         self._tab, self._first = tab, 0
-        self._chosen: object = None
+        self._chosen: tuple[int, object] | None = None  # where it was, and which it is
 
     def _choose(self, index: int) -> None:
         if rows := self._table.items:
-            self._chosen = _identity(rows[max(0, min(index, len(rows) - 1))])
+            index = max(0, min(index, len(rows) - 1))
+            self._chosen = index, _identity(rows[index])
 
     def _tabs(self, width: int) -> Row:
         palette, state, statistics = self.desk.palette, self.desk.shown, self._follower.statistics

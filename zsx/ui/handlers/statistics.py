@@ -1,13 +1,16 @@
 """Opening a session's statistics."""
 
-from zsx.core.errors import UsageError
 from zsx.ui.handlers.base import HandlerBase
 
 
 class StatisticsHandlers(HandlerBase):
+    def why_not(self, action: str) -> str | None:
+        """They can be had in the past too."""
+        if action != "statistics":
+            return super().why_not(action)
+        return "no session is open" if self.desk.is_blank else None
+
     def do_statistics(self) -> None:
         from zsx.ui.dialogs.statistics import StatisticsDialog
 
-        if self.desk.is_blank:
-            raise UsageError("No session is open, so there are no statistics. Open one, or send a prompt.")
         self.app.open_dialog(StatisticsDialog(self.app))

@@ -32,7 +32,7 @@ class Follower:
 
     def notice_changes(self) -> None:
         """A watched session's subagents and its agent's exit change it without an event."""
-        state = self._app.desk.shown
+        state = self._app.desk.viewed.shown
         stamp = (state.id, state.epoch, state.seq, state.in_turn, state.usage.total)
         if stamp != self._stamp:
             self._stamp = stamp
@@ -45,7 +45,9 @@ class Follower:
         while await self._stale.wait():
             self._stale.clear()
             try:
-                self.statistics = await asyncio.to_thread(self._load, _held_still(self._app.desk.shown))
+                self.statistics = await asyncio.to_thread(
+                    self._load, _held_still(self._app.desk.viewed.shown)
+                )
                 self.problem = ""
             except ZsxError as error:
                 self.problem = str(error)
@@ -56,7 +58,7 @@ class Follower:
         """On connections of its own, so that the app never waits for one."""
         shared = self._app.desk.sessions
         with closing(Sessions(shared.folders)) as sessions:
-            sessions.is_monitored = shared.is_monitored
+            sessions.is_monitored, sessions.started_in = shared.is_monitored, shared.started_in
             return self._gatherer.gather(sessions, state)
 
 
