@@ -6,13 +6,14 @@ import subprocess
 
 import pytest
 
-from tests.support.rig import ZSX, on_every_protocol
+from tests.support.rig import ZSX
 
 URL = os.environ.get("ZSX_TEST_LLAMA_URL", "").rstrip("/")
 TRIES = 6
+# Only Responses has chains. llama.cpp refuses their ids, so the way back to full history is taken too.
 CONFIG = """
 model = "llama/local"
-providers.llama = {{ protocol = "{protocol}", base_url = "{url}" }}
+providers.llama = {{ protocol = "{protocol}", base_url = "{url}", chain = true }}
 models."llama/local" = {{ max_output_tokens = 120 }}
 limits = {{ max_steps = 2, retries = 0, stall_timeout = 900 }}
 """
@@ -23,10 +24,10 @@ pytestmark = [
 ]
 
 
-@on_every_protocol
+@pytest.mark.parametrize("protocol", ["openai-chat", "anthropic", "openai-responses"])
 def test_a_tool_call_goes_the_whole_way_round(folders, project, protocol):
     folders.config.mkdir()
-    url = f"{URL}/v1" if protocol == "openai-chat" else URL
+    url = f"{URL}/v1" if protocol.startswith("openai") else URL
     folders.config_file.write_text(CONFIG.format(protocol=protocol, url=url))
     (project / "notes.txt").write_text("The password is swordfish.\n")
     command = [*ZSX, "run", "Call the read tool with path notes.txt", "--mode", "plan", "--json"]

@@ -2,6 +2,9 @@ import pytest
 
 from tests.providers.helpers import endpoint
 from tests.support.model_server import PROTOCOLS, ModelServer
+from tests.support.rig import rig
+
+__all__ = ["rig"]
 
 
 @pytest.fixture

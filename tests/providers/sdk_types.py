@@ -2,14 +2,33 @@
 
 import collections.abc
 import functools
+import json
 import types
 from typing import Annotated, Any, Literal, Required, Union, get_args, get_origin
 
 from anthropic.types.message_create_params import MessageCreateParamsStreaming
+from google.genai import types as genai
 from openai.types.chat.completion_create_params import CompletionCreateParamsStreaming
+from openai.types.responses.response_create_params import ResponseCreateParamsStreaming
+from pydantic import BaseModel, ValidationError
 from typing_extensions import get_type_hints, is_typeddict
 
-BODY_TYPES = {"anthropic": MessageCreateParamsStreaming, "openai-chat": CompletionCreateParamsStreaming}
+
+class _GeminiBody(BaseModel, extra="forbid"):
+    """Google's SDK has a type for each field of the body, and none for the whole."""
+
+    contents: list[genai.Content]
+    systemInstruction: genai.Content | None = None
+    tools: list[genai.Tool] | None = None
+    generationConfig: genai.GenerationConfig | None = None
+
+
+BODY_TYPES = {
+    "anthropic": MessageCreateParamsStreaming,
+    "gemini": _GeminiBody,
+    "openai-chat": CompletionCreateParamsStreaming,
+    "openai-responses": ResponseCreateParamsStreaming,
+}
 
 
 @functools.cache
@@ -19,6 +38,12 @@ def _fields(typed_dict):
 
 def mismatches(value, wanted, path="body"):
     """Where the value departs from the type. Unlike pydantic, it reads iterables eagerly and minds unknown keys."""
+    if wanted is _GeminiBody:
+        try:
+            wanted.model_validate_json(json.dumps(value))
+        except ValidationError as error:
+            return [f"{problem['loc']}: {problem['msg']}" for problem in error.errors()]
+        return []
     origin, arguments = get_origin(wanted), get_args(wanted)
     if origin in (Required, Annotated):
         return mismatches(value, arguments[0], path)

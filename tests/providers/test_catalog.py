@@ -48,6 +48,21 @@ async def test_pages_are_followed(server):
     assert await list_models(endpoint(server, "anthropic").provider) == ["a", "b&c", "d"]
 
 
+async def test_gemini_lists_in_pages_of_its_own(server):
+    def model(name, method="generateContent"):
+        return {"name": f"models/{name}", "supportedGenerationMethods": [method]}
+
+    pages = {
+        "/v1beta/models?pageSize=1000": {
+            "models": [model("a"), model("b", "predict")],
+            "nextPageToken": "x=",
+        },
+        "/v1beta/models?pageSize=1000&pageToken=x%3D": {"models": [model("c")]},
+    }
+    server.models = lambda path: Fail(200, body=pages[path])
+    assert await list_models(endpoint(server, "gemini").provider) == ["a", "c"]
+
+
 @pytest.mark.parametrize(
     ("step", "kind", "words"),
     [

@@ -17,7 +17,7 @@ from hypothesis import strategies as st
 
 from tests.providers.helpers import Heard, ask, endpoint, failure
 from tests.support.model_server import Fail, ModelServer, Raw, Say
-from tests.support.model_streams import chat_chunk, sse
+from tests.support.model_streams import chat_chunk, gemini_chunk, sse
 from zsx.config.endpoints import Endpoint, Provider
 from zsx.core.model import ModelError
 from zsx.core.values import Text
@@ -56,21 +56,6 @@ def at(url):
         (Fail(500, body=b"\xff\x1b[2Jbroken\n" * 99_999), "server", True, "broken"),
         (Fail(413), "context_overflow", False, "too long"),
         (Fail(429, "Request too large for gpt-4o on tokens per min"), "context_overflow", False, "too long"),
-        (Fail(400, "Prompt too long"), "context_overflow", False, "too long"),
-        (Fail(400, "This model's maximum context length is 8192"), "context_overflow", False, "8192"),
-        (Fail(400, "Your input exceeds the context window"), "context_overflow", False, "too long"),
-        (
-            Fail(400, "The input token count (2000000) exceeds the maximum"),
-            "context_overflow",
-            False,
-            "too long",
-        ),
-        (
-            Fail(400, "input length and `max_tokens` exceed context limit"),
-            "context_overflow",
-            False,
-            "too long",
-        ),
         (
             Fail(400, body={"error": {"type": "exceed_context_size_error"}}),
             "context_overflow",
@@ -85,6 +70,69 @@ async def test_http_errors(server, target, step, kind, retryable, words):
     assert (error.kind, error.retryable, error.partial) == (kind, retryable, None)
     assert words in error.message and error.message.isprintable() and len(error.message) < 800
     assert len(server.requests) == 1
+
+
+_WORDINGS = {
+    "context_overflow": [
+        "Prompt too long",
+        "This model's maximum context length is 8192",
+        "Your input exceeds the context window",
+        "The input token count (2000000) exceeds the maximum",
+        "input length and `max_tokens` exceed context limit: 188240 + 21333 > 200000",
+        "'max_tokens' or 'max_completion_tokens' is too large: 8192. This model's maximum context length is 9000",
+        "`inputs` tokens + `max_new_tokens` must be <= 8193. Given: 8000 `inputs` tokens",
+        "The input (265330 tokens) is longer than the model's context length (262144 tokens).",
+        "The number of tokens to keep from the initial prompt is greater than the context length",
+        "Input is too long for requested model.",
+        "prompt token count of 130000 exceeds the limit of 128000",
+        "invalid params, context window exceeds limit",
+        "Range of input length should be [1, 129024]",
+        "Request payload size exceeds the limit: 20971520 bytes.",
+    ],
+    "bad_image": [
+        "messages.3.content.1.image.source.base64: image exceeds 5 MB maximum",
+        "Image does not match the provided media type image/png",
+        "At least one of the image dimensions exceed max allowed size for many-image requests: 2000 pixels",
+        "Invalid content type. image_url is only supported by certain models.",
+        "messages[4]: unknown variant `image_url`, expected `text`",
+        "This model does not support images.",
+        (404, "No endpoints found that support image input"),
+        (500, "image input is not supported - hint: you may need to provide the mmproj"),
+        (500, "this model is missing data required for image input"),
+        "qwen3 is not a multimodal model",
+        "Unsupported MIME type: image/gif",
+        "Image input modality is not enabled for models/gemma-3-1b-it",
+    ],
+    "bad_signature": [
+        "messages.1.content.0: Invalid `signature` in `thinking` block",
+        "messages.1.content.0: Invalid `data` in `redacted_thinking` block",
+        "`thinking` or `redacted_thinking` blocks in the latest assistant message cannot be modified.",
+        "The encrypted content gAAA could not be verified.",
+        "Item 'rs_1' of type 'reasoning' was provided without its required following item.",
+        (404, "Item with id 'rs_1' not found. Items are not persisted when `store` is set to false."),
+        "Corrupted thought signature.",
+        "Function call is missing a thought_signature in functionCall parts.",
+    ],
+    "bad_request": [
+        "Invalid schema for function 'draw': In context=('properties', 'image_url'), a type is missing",
+        "Encrypted content is not supported with this model.",
+    ],
+    "rate_limit": [(429, "Too many tokens, please wait before trying again.")],
+}
+
+
+@pytest.mark.parametrize("kind", _WORDINGS)
+async def test_each_servers_words_for_what_history_must_lose(server, kind):
+    for wording in _WORDINGS[kind]:
+        server.script(Fail(*wording) if isinstance(wording, tuple) else Fail(400, wording))
+        assert (await failure(ask(endpoint(server, "openai-chat")))).kind == kind, wording
+
+
+@pytest.mark.parametrize("protocol", ["anthropic", "openai-chat"])
+async def test_a_full_window_with_nothing_said_is_an_overflow(server, target):
+    server.script(Say(reasoning="hm", stop="model_context_window_exceeded"))
+    error = await failure(ask(target))
+    assert error.kind == "context_overflow" and error.partial.tokens
 
 
 @pytest.mark.parametrize(
@@ -121,8 +169,8 @@ async def test_a_key_is_sent_but_never_echoed(server, protocol, monkeypatch, ste
     error = await failure(ask(endpoint(server, protocol, key_variable="MY_KEY")))
     assert "sk-made" not in error.message and "[key]" in error.message
     assert error.kind != "auth" or "MY_KEY" in error.message
-    header, value = ("x-api-key", KEY) if protocol == "anthropic" else ("authorization", f"Bearer {KEY}")
-    assert server.requests[0].headers[header] == value
+    header = {"anthropic": "x-api-key", "gemini": "x-goog-api-key"}.get(protocol, "authorization")
+    assert server.requests[0].headers[header] == (f"Bearer {KEY}" if header == "authorization" else KEY)
 
 
 @pytest.mark.parametrize("key", ["", "sk-first\nsecond", "sk-“quoted”", "sk-\udcff"])
@@ -208,7 +256,12 @@ async def test_a_json_error_under_status_200(server, target):
 )
 async def test_an_error_inside_a_stream_keeps_what_came_before(server, target, error, kind, retryable):
     start = {"type": "content_block_start", "index": 0, "content_block": {"type": "text", "text": "So far"}}
-    before = start if target.provider.protocol == "anthropic" else chat_chunk(content="So far")
+    before = {
+        "anthropic": start,
+        "gemini": gemini_chunk({"text": "So far"}),
+        "openai-chat": chat_chunk(content="So far"),
+        "openai-responses": {"type": "response.output_text.delta", "delta": "So far"},
+    }[target.provider.protocol]
     server.script(Raw(sse(before, {"type": "error", "error": error})))
     raised = await failure(ask(target))
     assert (raised.kind, raised.retryable, raised.partial.parts) == (kind, retryable, (Text("So far"),))
@@ -263,10 +316,22 @@ async def test_progress_puts_off_the_stall(server, target, monkeypatch):
 
 _FIELD_NAMES = (
     "type index delta choices content tool_calls function arguments name id usage prompt_tokens cost error "
-    "message code content_block text input thinking reasoning_details stop_reason finish_reason details"
+    "message code content_block text input thinking reasoning_details stop_reason finish_reason details "
+    "item response output output_index summary status candidates parts functionCall args thoughtSignature "
+    "finishReason usageMetadata"
 )
 _FIELDS = st.sampled_from(_FIELD_NAMES.split())
-_WORDS = st.sampled_from(["text", "thinking", "tool_use", "error", "reasoning.text", "{", "\ud83d", ""])
+_WORDS = st.sampled_from(
+    ["text", "thinking", "tool_use", "error", "reasoning.text", "{", "\ud83d", ""]
+) | st.sampled_from(
+    [
+        "reasoning",
+        "function_call",
+        "response.output_item.done",
+        "response.completed",
+        "response.output_text.delta",
+    ]
+)
 _ANYTHING = st.recursive(
     st.none() | st.booleans() | st.integers() | st.floats() | _WORDS,
     lambda inner: st.lists(inner, max_size=2) | st.dictionaries(_FIELDS, inner, max_size=4),

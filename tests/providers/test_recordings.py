@@ -1,6 +1,7 @@
 """Real responses of hosted providers, read over a socket."""
 
 import json
+import re
 
 import pytest
 
@@ -9,9 +10,8 @@ from tests.support.model_server import Raw
 from zsx.core.events import AssistantMessage
 from zsx.core.model import ModelError, Reply
 from zsx.core.usage import Tokens
-from zsx.core.values import Text
 
-_PROTOCOLS = {"chat": "openai-chat", "anthropic": "anthropic"}
+_PROTOCOLS = {"chat": "openai-chat", "responses": "openai-responses"}
 
 
 @pytest.fixture
@@ -26,21 +26,20 @@ async def play(server, entry, heard=None, name="local", piece_size=10**6):
     pieces = [body[start : start + piece_size] for start in range(0, len(body), piece_size)]
     server.script(Raw(pieces, entry["http_status"], entry["headers"]))
     try:
-        protocol = _PROTOCOLS.get(entry["protocol"], "openai-chat")
-        return await ask(endpoint(server, protocol, name), heard=heard), None
+        protocol = _PROTOCOLS.get(entry["protocol"], entry["protocol"])
+        return await ask(endpoint(server, protocol, name, chain=True), heard=heard), None
     except ModelError as error:
         return error.partial or Reply((), "error"), error
 
 
 @pytest.mark.parametrize("piece_size", [10**6, 37])
 async def test_each_recording_reads_as_its_index_says(server, recordings, piece_size):
-    ours = [entry for entry in recordings.values() if entry["protocol"] in _PROTOCOLS]
-    assert len(ours) >= 12
-    for entry in ours:
+    assert len(recordings) >= 18
+    for entry in recordings.values():
         expected, heard = entry["expected"], Heard()
         reply, error = await play(server, entry, heard, piece_size=piece_size)
         message = AssistantMessage(reply.parts)
-        opaque = json.dumps([part.opaque for part in reply.parts if not isinstance(part, Text)])
+        opaque = json.dumps([part.opaque for part in reply.parts])
         got = {
             "text": message.text,
             "reasoning": message.reasoning,
@@ -51,24 +50,22 @@ async def test_each_recording_reads_as_its_index_says(server, recordings, piece_
             "stop_reason": reply.stop_reason,
             "raw_stop_reason": reply.raw_stop_reason,
             "usage": reply.tokens,
+            "response_id": reply.response_id,
             "error": error and (error.kind, error.retry_after_s),
             "truncated_tool_calls": [
                 {"id": c.id, "name": c.name, "raw_arguments": c.raw_arguments} for c in reply.cut_off
             ],
         }
         stated = expected["error"]
-        wanted = {"truncated_tool_calls": []} | expected
+        wanted = {"truncated_tool_calls": [], "response_id": None} | expected
+        if re.search(rb'"store": ?false', entry["body"]):  # nothing can continue from it
+            wanted["response_id"] = None
         wanted["usage"] = expected["usage"] and Tokens(**expected["usage"])
         wanted["error"] = stated and (stated["kind"], stated.get("retry_after_s"))
         assert got == wanted, entry["file"]
-        assert not stated or stated["message"] in error.message
+        assert not stated or " ".join(stated["message"].split()) in error.message
         assert ("".join(heard.texts), "".join(heard.thoughts)) == (expected["text"], expected["reasoning"])
         assert heard.usages[-1:] == ([reply.tokens] if reply.tokens else [])
-
-
-async def test_geminis_rate_limit_is_not_taken_for_an_empty_account(server, recordings):
-    _, error = await play(server, recordings["gemini-429.json"])
-    assert (error.kind, error.retryable, error.retry_after_s) == ("rate_limit", True, 48)
 
 
 @pytest.mark.parametrize(

@@ -3,12 +3,27 @@
 import asyncio
 import itertools
 import json
+import re
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from msgspec.structs import replace
 
-from tests.providers.helpers import HELLO, READ, Heard, ask, endpoint, failure, request, said
+from tests.providers.helpers import (
+    GIF,
+    HELLO,
+    PNG,
+    READ,
+    ask,
+    endpoint,
+    failure,
+    history_in,
+    request,
+    said,
+    sent,
+    unmarked,
+)
 from tests.providers.sdk_types import BODY_TYPES, mismatches
 from tests.support.model_checks import signature
 from tests.support.model_server import Call, Fail, Raw, RawCall, Say
@@ -17,8 +32,7 @@ from zsx.config.endpoints import BUILT_IN, Endpoint, Provider
 from zsx.core.events import AssistantMessage, ToolResult, UserMessage
 from zsx.core.history import repaired
 from zsx.core.model import ModelRequest
-from zsx.core.values import Reasoning, Text, ToolCall
-from zsx.providers.connect import connect
+from zsx.core.values import EFFORTS, Reasoning, Text, ToolCall
 from zsx.providers.hosts import vendor
 
 ADAPTIVE = {"type": "adaptive", "display": "summarized"}
@@ -29,6 +43,8 @@ FOREIGN_TURN = [
         (
             Reasoning("theirs", {"type": "thinking", "thinking": "theirs", "signature": "theirs"}),
             Reasoning("theirs", {"reasoning_content": "theirs"}),
+            Reasoning("theirs", {"type": "reasoning", "id": "rs_theirs", "encrypted_content": "theirs"}),
+            Text("Looking.", {"thoughtSignature": "theirs", "phase": "theirs"}),
             ToolCall("functions.read:0", "read", {}, opaque={"extra_content": {"google": "theirs"}}),
         ),
         "other/model",
@@ -37,35 +53,11 @@ FOREIGN_TURN = [
 ]
 
 
-async def sent(server, target, question=HELLO):
-    server.script("ok")
-    await ask(target, question)
-    return server.requests[-1].body
-
-
 async def replayed(server, target, step, to=None):
     """The assistant's message in the request that follows `step`."""
     server.script(step)
     body = await sent(server, to or target, request("hello", *said(target, await ask(target)), "go on"))
     return next(message for message in body["messages"] if message["role"] == "assistant")
-
-
-async def retried(server, target, question, *complaints):
-    """The request that follows the server's complaints, each of which must be worth a retry."""
-    server.script(*(Fail(400, complaint) for complaint in complaints), "ok")
-    model = connect(target, stall_timeout_s=20)
-    for _ in complaints:
-        error = await failure(model.stream(question, Heard()))
-        assert (error.retryable, error.retry_after_s) == (True, 0)
-    await model.stream(question, Heard())
-    await model.close()
-    return server.requests[-1].body
-
-
-def unmarked(value):
-    if isinstance(value, dict):
-        return {key: unmarked(item) for key, item in value.items() if key != "cache_control"}
-    return [unmarked(item) for item in value] if isinstance(value, list) else value
 
 
 _ids = st.sampled_from(["0", "1", "functions.read:0", "toolu_1", "é\ud83d", "x" * 90])
@@ -82,12 +74,13 @@ _parts = st.lists(
     max_size=4,
     unique_by=lambda part: part.id if isinstance(part, ToolCall) else object(),
 )
+_images = st.sampled_from([(), (), (PNG,), (GIF, PNG), (replace(PNG, data=b""),)])
 _histories = st.lists(
-    st.builds(UserMessage, _words)
+    st.builds(UserMessage, _words, images=_images)
     | st.builds(
         AssistantMessage, _parts.map(tuple), st.sampled_from(["other/model", "local/claude-haiku-4-5"])
     )
-    | st.builds(ToolResult, _ids, st.just("read"), _words, st.booleans()),
+    | st.builds(ToolResult, _ids, st.just("read"), _words, st.booleans(), images=_images),
     max_size=10,
 ).map(lambda items: repaired([UserMessage("hello"), *items]))
 
@@ -97,27 +90,71 @@ def test_any_history_is_accepted_and_fits_the_sdks_types(server, protocol, histo
     target = endpoint(server, protocol, model="claude-haiku-4-5")
     body = asyncio.run(sent(server, target, ModelRequest(system, history, tools)))
     assert mismatches(body, BODY_TYPES[protocol]) == []
-    roles = [message["role"] for message in body["messages"]]
+    assert server.requests[-1].messages[-1][0] != "assistant" or server.requests[-1].images
+    roles = [message["role"] for message in body.get("messages", [])]
     assert all(role != following or role == "tool" for role, following in itertools.pairwise(roles))
-    assert roles[-1] != "assistant"
-    ids = [call["id"] for message in body["messages"] for call in message.get("tool_calls", [])]
+    ids = [call["id"] for message in history_in(body) for call in message.get("tool_calls", [])]
     assert len(ids) == len(set(ids))
     # Caches hold only if a longer history starts the same way.
     longer = [*history, AssistantMessage((ToolCall("0", "read", {}),)), ToolResult("0", "read", "ok")]
     later = asyncio.run(sent(server, target, ModelRequest(system, longer, tools)))
-    assert unmarked(later["messages"][: len(body["messages"])]) == unmarked(body["messages"])
+    assert unmarked(history_in(later)[: len(history_in(body))]) == unmarked(history_in(body))
 
 
-@pytest.mark.parametrize("model", ["claude-sonnet-5", "claude-haiku-4-5"])
-async def test_a_request_with_every_option_fits_the_sdks_types(server, protocol, model):
-    name = "anthropic" if protocol == "anthropic" else "openai"
-    target = endpoint(server, protocol, name, model, reasoning=True, max_output_tokens=4000)
-    server.script(Say("Looking.", Call("read", path="a"), reasoning="hm" if name == "anthropic" else ""))
-    history = request(*FOREIGN_TURN, "again", *said(target, await ask(target)), "more").messages
-    body = await sent(server, target, ModelRequest("Be brief.", history, [READ], "a long key " * 20))
-    assert mismatches(body, BODY_TYPES[protocol]) == []
-    assert body["max_tokens" if name == "anthropic" else "max_completion_tokens"] == 4000
-    assert name == "anthropic" or len(body["prompt_cache_key"]) <= 64
+@pytest.mark.parametrize(
+    ("protocol", "name", "model"),
+    [
+        ("anthropic", "anthropic", "claude-sonnet-5"),
+        ("anthropic", "anthropic", "claude-haiku-4-5"),
+        ("openai-chat", "openai", "gpt-5.6"),
+        ("openai-responses", "openai", "gpt-5.6"),
+        ("gemini", "gemini", "gemini-2.5-pro"),
+        ("gemini", "gemini", "gemini-4-neon"),
+    ],
+)
+async def test_a_request_with_every_option_fits_the_sdks_types(server, protocol, name, model):
+    target = endpoint(server, protocol, name, model, max_output_tokens=4000)
+    server.script(
+        Say("Looking.", Call("read", path="a"), reasoning="" if protocol == "openai-chat" else "hm")
+    )
+    reply, result = said(target, await ask(target))
+    history = request(
+        *FOREIGN_TURN, "again", reply, replace(result, images=(PNG,)), UserMessage("more", images=(PNG,))
+    ).messages
+    for effort in EFFORTS:
+        body = await sent(
+            server, target, ModelRequest("Be brief.", history, [READ], "a long key " * 20, effort)
+        )
+        assert mismatches(body, BODY_TYPES[protocol]) == []
+    assert re.search(r'(?i)max\w*tokens": 4000', json.dumps(body))
+    assert name != "openai" or len(body["prompt_cache_key"]) <= 64
+
+
+@pytest.mark.parametrize("model", ["claude-haiku-4-5", "scripted"])
+@pytest.mark.parametrize("window", [2000, 16_000])
+async def test_the_output_limit_leaves_room_for_the_prompt(server, protocol, model, window):
+    target = endpoint(
+        server, protocol, model=model, context_window=window, max_output_tokens=32_000, effort="max"
+    )
+    for share in (0.01, 0.5, 0.85):
+        body = await sent(server, target, request("word" * int(window * share)))
+        limit = int(re.search(r'(?i)max\w*tokens": (\d+)', json.dumps(body))[1])
+        assert window // 10 <= limit <= window - server.requests[-1].size
+
+
+async def test_the_images_of_prompts_and_results_arrive_in_order(server, target):
+    server.script(Say(Call("read"), Call("read")))
+    reply, first, second = said(target, await ask(target))
+    results = replace(first, images=(PNG,)), replace(second, images=(GIF, replace(PNG, data=b"")))
+    await sent(server, target, request(UserMessage("", images=(GIF,)), reply, *results, "and?"))
+    received = server.requests[-1]
+    assert received.images == [(image.media_type, image.data) for image in (GIF, PNG, GIF)]
+    assert received.messages == [("assistant", ""), ("tool", "done"), ("tool", "done"), ("user", "and?")]
+
+
+async def test_a_refused_image_is_named_as_the_cause(server, target):
+    error = await failure(ask(target, request(UserMessage("look", images=(replace(PNG, data=b"text"),)))))
+    assert (error.kind, error.retryable) == ("bad_image", False)
 
 
 def test_the_type_check_can_fail():
@@ -133,6 +170,8 @@ def test_the_type_check_can_fail():
         "body.messages[].junk is unknown",
         "body.max_tokens is wrong",
     }
+    assert mismatches({"contents": [{"parts": [{"txt": "a"}]}]}, BODY_TYPES["gemini"])
+    assert mismatches({"stream": True, "input": [{"type": "reasoning"}]}, BODY_TYPES["openai-responses"])
 
 
 async def test_nothing_opaque_goes_to_another_model(server, target):
@@ -197,25 +236,18 @@ async def test_budgeted_thinking_waits_for_the_next_turn_after_a_switch(server):
     assert (await sent(server, target, request(*history)))["thinking"] == BUDGET
 
 
-async def test_refused_thoughts_are_dropped_and_later_ones_kept(server):
-    target = endpoint(server, "anthropic", model="claude-opus-5")
-    stale = Reasoning("old", {"type": "thinking", "thinking": "old", "signature": "for another prefix"})
-    history = ["hello", AssistantMessage((stale, Text("Hi.")), target.name), "again"]
-    server.script(Say("Hi again.", reasoning="fresh"), "ok")
-    model = connect(target, stall_timeout_s=20)
-    assert (await failure(model.stream(request(*history), Heard()))).retryable
-    history += said(target, await model.stream(request(*history), Heard()))
-    await model.stream(request(*history, "more"), Heard())
-    await model.close()
-    body = server.requests[-1].body
-    assert [b["thinking"] for m in body["messages"] for b in m["content"] if "thinking" in b] == ["fresh"]
-    assert body["thinking"] == ADAPTIVE
+@pytest.mark.parametrize("protocol", ["anthropic", "openai-responses", "gemini"])
+async def test_a_refused_signature_is_named_as_the_cause(server, target):
+    server.script(Say(Call("read"), reasoning="hm"))
+    other = Endpoint(target.provider, "other")
+    error = await failure(ask(other, request("hello", *said(other, await ask(target)))))
+    assert (error.kind, error.retryable) == ("bad_signature", False)
 
 
 async def test_a_refused_anthropic_option_is_given_up(server):
     target = endpoint(server, "anthropic", model="claude-novel-9")
     complaints = "adaptive thinking is not supported", "max_tokens: 64000 > 16000, which is the maximum"
-    body = await retried(server, target, HELLO, *complaints)
+    body = await sent(server, target, HELLO, *complaints)
     assert ("thinking" in body, body["max_tokens"]) == (False, 16_000)
 
 
@@ -228,27 +260,22 @@ async def test_a_refused_anthropic_option_is_given_up(server):
     ],
 )
 async def test_a_refused_chat_option_is_changed(server, complaint, field, value):
-    body = await retried(server, endpoint(server, "openai-chat", max_output_tokens=500), HELLO, complaint)
+    body = await sent(server, endpoint(server, "openai-chat", max_output_tokens=500), HELLO, complaint)
     assert server.requests[0].body.get(field) != value == body.get(field)
 
 
 async def test_a_server_can_demand_or_refuse_reasoning_content(server):
     target, question = endpoint(server, "openai-chat"), request(*FOREIGN_TURN)
     demand = "The `reasoning_content` in the thinking mode must be passed back to the API."
-    assert (await retried(server, target, question, demand))["messages"][2]["reasoning_content"] == ""
-    body = await retried(server, target, question, demand, "property 'reasoning_content' is unsupported")
+    assert (await sent(server, target, question, demand))["messages"][2]["reasoning_content"] == ""
+    body = await sent(server, target, question, demand, "property 'reasoning_content' is unsupported")
     assert "reasoning_content" not in body["messages"][2]
 
 
 async def test_backing_down_comes_to_an_end(server, protocol):
-    complaint = "thinking stream_options max_completion_tokens reasoning_content must be passed back"
-    server.script(*[Fail(400, complaint)] * 5)
-    model = connect(
-        endpoint(server, protocol, model="claude-opus-5", max_output_tokens=9), stall_timeout_s=20
-    )
-    retryable = [(await failure(model.stream(HELLO, Heard()))).retryable for _ in range(5)]
-    await model.close()
-    assert retryable[0] and not retryable[-1]
+    server.default = Fail(400, "thinking effort summary include stream_options max_completion_tokens schema")
+    error = await failure(ask(endpoint(server, protocol, max_output_tokens=9000, effort="max")))
+    assert not error.retryable and 1 < len(server.requests) < 8
 
 
 async def test_deepseek_gets_reasoning_content_on_every_reply(server):
@@ -304,7 +331,7 @@ async def test_mistral_gets_short_ids_and_no_user_directly_after_a_tool(server):
     ("name", "extra"),
     [
         ("local", {"reasoning_effort": "none"}),
-        ("openrouter", {"reasoning": {"enabled": False}}),
+        ("openrouter", {"reasoning": {"effort": "none"}}),
         ("deepseek", {"thinking": {"type": "disabled"}}),
     ],
 )

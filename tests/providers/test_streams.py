@@ -3,6 +3,7 @@
 import asyncio
 import itertools
 import json
+import re
 import threading
 
 import msgspec
@@ -21,6 +22,7 @@ from zsx.providers.connect import connect
 from zsx.providers.sse import MAX_EVENT_BYTES, EventSplitter
 
 DONE = b"data: [DONE]\n\n"
+where_arguments_stream = pytest.mark.parametrize("protocol", ["openai-chat", "anthropic", "openai-responses"])
 texts = st.text(st.sampled_from('ab \n\r"\\:é😀\u2028\x85\0') | st.characters(codec="utf-8"), max_size=20)
 
 
@@ -61,7 +63,7 @@ def call_delta(index=None, id=None, name=None, arguments=None):
 def test_a_stream_reads_the_same_wherever_it_is_split(
     server, target, text, reasoning, arguments, newline, bom, cuts
 ):
-    tokens = Tokens(1, 2, 3, 4)
+    tokens = Tokens(1, 2, 3)
     say = Say(text, *(Call("read", path=path) for path in arguments), reasoning=reasoning, tokens=tokens)
     body = b": comment\n\n".join(map(unescaped, events(target.provider.protocol, say)))
     body = bom + body.replace(b"\n", newline)
@@ -80,7 +82,7 @@ def test_a_stream_reads_the_same_wherever_it_is_split(
 def test_a_stream_that_ends_early_is_a_retryable_error(server, target, share):
     say = Say("Writing it.", Call("write", path="a", text="all of it"))
     body = b"".join(events(target.provider.protocol, say))
-    finish = max(body.find(b'"stop_reason"'), body.find(b'"finish_reason": "'))
+    finish = re.search(rb'"stop_reason"|"finish_reason": "|"finishReason"|response.completed', body).start()
     server.script(Raw(body[: int(share * finish)]))
     error = asyncio.run(failure(ask(target)))
     assert (error.kind, error.retryable, error.partial.stop_reason) == ("stream_error", True, "error")
@@ -122,6 +124,7 @@ async def test_bytes_that_are_no_utf8_are_replaced(server):
 @pytest.mark.parametrize(
     "raw", ['{"path": "a', "[1]", "null", '{"n": NaN}', '{"a":' * 2000 + "1" + "}" * 2000], ids=len
 )
+@where_arguments_stream
 async def test_whole_arguments_that_are_no_object_are_malformed(server, target, raw):
     server.script(Say("", RawCall("read", raw, "a"), RawCall("list", "", "b")))
     assert (await ask(target)).parts == (ToolCall("a", "read", {}, malformed=raw), ToolCall("b", "list", {}))
@@ -129,6 +132,7 @@ async def test_whole_arguments_that_are_no_object_are_malformed(server, target, 
 
 @pytest.mark.parametrize("stop", ["length", "refusal"])
 @pytest.mark.parametrize("raw", ["", '{"path": "a", "text": "hal'])
+@where_arguments_stream
 async def test_a_cut_off_call_is_never_a_part(server, target, raw, stop):
     server.script(Say("", RawCall("read", '{"path": "a"}', "whole"), RawCall("write", raw, "cut"), stop=stop))
     reply = await ask(target)

@@ -71,6 +71,7 @@ class Rig:
 
     def add_providers(self, **options):
         """Name a provider after each protocol, and give a model of each, such as "gemini/scripted"."""
+        options["api_key_env"] = ""  # two of the names are built in
         self.configure(
             providers={p: {"protocol": p, "base_url": self.server.base_url(p), **options} for p in PROTOCOLS}
         )

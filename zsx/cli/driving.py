@@ -1,7 +1,7 @@
 """`send`, `stop` and `wait`: what the composer and Ctrl+C do, for scripts."""
 
 import sys
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from zsx.cli.browsing import opened, say_detail, status_words, totals
 from zsx.cli.output import note, say, say_json
@@ -11,12 +11,13 @@ from zsx.core.errors import UsageError, ZsxError
 from zsx.core.figures import plural
 from zsx.core.runtime import LATEST_MESSAGES, SessionRuntime
 from zsx.core.text import one_line
-from zsx.core.values import Mode, Outcome
+from zsx.core.values import Effort, Mode, Outcome
 from zsx.sessions import views
 from zsx.sessions.following import wait_for_rest
 from zsx.sessions.host import MAX_PROMPT_CHARACTERS, Sessions, check_prompt, refuse_watched
 from zsx.sessions.workers.links import STOPPING_PATIENCE_S
 
+EffortChoice = Effort | Literal["default"]
 _EXIT_STATUS: dict[Outcome | None, int] = {
     None: 0,
     "success": 0,
@@ -33,6 +34,7 @@ class Message(NamedTuple):
     shell: bool
     model: str | None
     mode: Mode | None
+    effort: EffortChoice | None
 
 
 def exit_status(state: SessionRuntime) -> int:
@@ -63,8 +65,15 @@ def prepare(
         sessions.send(state.id, cmd.SetModel(model)).wait()
 
 
+def set_effort(sessions: Sessions, state: SessionRuntime, choice: EffortChoice | None) -> None:
+    effort = None if choice == "default" else choice
+    if choice and effort != state.effort:
+        sessions.send(state.id, cmd.SetEffort(effort)).wait()
+
+
 def send_message(prefix: str, message: Message, as_json: bool) -> None:
-    if message.text is None and (message.shell or not (message.steer or message.model or message.mode)):
+    does_more = message.steer or message.model or message.mode or message.effort
+    if message.text is None and (message.shell or not does_more):
         raise UsageError("There is nothing to send. Give TEXT, or - to read it from stdin.")
     if message.shell and message.steer:
         raise UsageError("--shell runs a command, and --steer hands over prompts. Give one of them.")
@@ -75,6 +84,7 @@ def send_message(prefix: str, message: Message, as_json: bool) -> None:
             raise UsageError("Nothing is queued. Give TEXT to steer with.")
         prompts = message.steer or (text is not None and not message.shell)
         prepare(sessions, state, message.model, message.mode, prompts=prompts)
+        set_effort(sessions, state, message.effort)
         commands: list[cmd.Command] = [cmd.Steer()] if message.steer else []
         if text is not None:
             commands.insert(0, cmd.RunShell(text) if message.shell else cmd.Prompt(text))

@@ -10,7 +10,7 @@ from zsx.agent.configuration import layers_at
 from zsx.agent.options import WorkerOptions
 from zsx.cli.attending import Attendant
 from zsx.cli.browsing import say_detail, totals
-from zsx.cli.driving import exit_status, prepare, read_prompt
+from zsx.cli.driving import EffortChoice, exit_status, prepare, read_prompt, set_effort
 from zsx.cli.output import note, say, working_folder
 from zsx.config.folders import Folders
 from zsx.config.settings import Settings
@@ -33,6 +33,7 @@ class Run(NamedTuple):
     detach: bool
     as_json: bool
     events: bool
+    effort: EffortChoice | None = None
 
 
 def run_turn(run: Run) -> int:
@@ -51,6 +52,7 @@ def run_turn(run: Run) -> int:
         before = (
             _continued(sessions, run) if run.session is not None else _started(sessions, run, prompt.text)
         )
+        set_effort(sessions, before, run.effort)
         if run.detach:
             return _detached(sessions, before.id, prompt, run)
         return _attended(sessions, before, prompt, run)

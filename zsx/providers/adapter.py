@@ -64,11 +64,14 @@ class Adapter(ABC):
     def back_down(self, sent: Json, complaint: str) -> None:
         """Stop sending an optional thing that the server refused. The complaint is in lower case."""
 
-    def hear_refusal(self, sent: Json, complaint: str) -> None:
-        if "tools" in sent and "schemas" not in self.refused and _BAD_SCHEMA.search(complaint):
+    def after_refusal(self, request: ModelRequest, sent: Json, complaint: str) -> Json | None:
+        """Another body that is worth trying. Each gives something up, so they come to an end."""
+        if _BAD_SCHEMA.search(complaint):
             self.refused.add("schemas")
-        else:
+        if (body := self.body(request)) == sent:
             self.back_down(sent, complaint)
+            body = self.body(request)
+        return None if body == sent else body
 
     def finished(self, request: ModelRequest, reply: Reply) -> Reply:
         return reply

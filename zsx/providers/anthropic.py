@@ -206,6 +206,17 @@ class _Event(Struct):
 
 
 _EVENTS = msgspec.json.Decoder(_Event)
+_KNOWN_TYPES = (
+    *(
+        "error",
+        "message_start",
+        "message_delta",
+        "message_stop",
+        "content_block_start",
+        "content_block_delta",
+    ),
+    *("text", "tool_use", *_THOUGHTS, "text_delta", "input_json_delta", "thinking_delta", "signature_delta"),
+)
 _STOP_REASONS: dict[str, StopReason] = {
     "max_tokens": "length",
     "model_context_window_exceeded": "length",
@@ -223,7 +234,8 @@ class _Reader(Reader):
     def read(self, data: bytes) -> bool:
         if data == b"[DONE]":  # from gateways that serve both protocols
             return self.draft.stop_reason is not None
-        event = wire_json.decode(_EVENTS, data)
+        if (event := wire_json.decode_event(_EVENTS, data, _KNOWN_TYPES)) is None:
+            return False
         if event.error or event.type == "error":
             raise StreamFailed(event.error or event.message)
         if event.content_block:

@@ -20,7 +20,8 @@ _OVERFLOW = re.compile(
     r"|context window exceeds limit|prompt exceeds max length|range of input length should be"
     r"|too large for model with \d+ maximum|prompt token count of \d+ exceeds|input is too large to process"
     r"|context length of only|context (length|window) (is )?exceeded|too many (input|total text) (tokens|bytes)"
-    r"|request payload size exceeds|input length \S+ exceeds the maximum|tokens? exceeds? the configured limit",
+    r"|request payload size exceeds|input length \S+ exceeds the maximum|tokens? exceeds? the configured limit"
+    r"|maximum allowed input length|context length is too long",
     re.IGNORECASE,
 )
 _BAD_IMAGE = re.compile(
@@ -32,10 +33,11 @@ _BAD_IMAGE = re.compile(
     r"|at most \d+ image|too much media|inline_data",
     re.IGNORECASE,
 )
+_NOT_THE_IMAGE = re.compile(f"schema|function_?declarations|{_OVERFLOW.pattern}", re.IGNORECASE)
 _BAD_SIGNATURE = re.compile(
     r"thought.?signature|signature.{0,20} in .?thinking|thinking\.signature|invalid .?data.? in .?redacted_thinking"
     r"|thinking.{0,60}blocks?.{0,80}(cannot be modified|must remain|bound to)|block_binding"
-    r"|invalid_encrypted_content|encrypted.content.{0,80}(could not|did not match)|decrypt"
+    r"|invalid_encrypted_content|encrypted.content.{0,80}(could not|did not match)|not decrypt"
     r"|without its required (following|'reasoning') item|item with id .{0,80}not found",
     re.IGNORECASE,
 )
@@ -126,7 +128,11 @@ def _classified(
     said = f"({where}): {said}" + ("" if said.endswith((".", "!", "?", "…")) else ".")
     setting = f"providers.{name}.base_url in config.toml"
     # llama.cpp and Ollama refuse images with a 500.
-    if status in (400, 404, 413, 415, 422, 500) and _BAD_IMAGE.search(clues) and not _OVERFLOW.search(clues):
+    if (
+        status in (400, 404, 413, 415, 422, 500)
+        and _BAD_IMAGE.search(clues)
+        and not _NOT_THE_IMAGE.search(clues)
+    ):
         return ModelError("bad_image", f"{name} refused an image {said}")
     if status == 413 or _OVERFLOW.search(clues):
         return ModelError("context_overflow", f"The conversation is too long for {name} {said}")

@@ -34,12 +34,12 @@ class HttpModel:
             try:
                 return adapter.finished(request, await self._attempt(body, listener))
             except ModelError as error:
-                if not _is_refusal(error):
+                if not (
+                    _is_refusal(error)
+                    and (other := adapter.after_refusal(request, body, error.message.lower()))
+                ):
                     raise
-                adapter.hear_refusal(body, error.message.lower())
-                refused, body = body, adapter.body(request)
-                if body == refused:
-                    raise
+                body = other
 
     async def _attempt(self, body: Json, listener: StreamListener) -> Reply:
         provider, adapter = self._provider, self._adapter

@@ -1,37 +1,36 @@
 """Any JSON Schema, as the parameters of a tool that every server takes."""
 
+from functools import partial
 from typing import Any
 from urllib.parse import unquote
 
 Schema = dict[str, Any]
 
 _DEEPEST = 24
+_MOST_REFERENCES = 300  # each is written out in its place, which could otherwise grow without end
 _UNIONS = ("anyOf", "oneOf")
 _LISTS = (*_UNIONS, "allOf", "prefixItems")
-_DEFINITIONS = ("$defs", "definitions")
-_MAPS = ("properties", "patternProperties", *_DEFINITIONS)
+_MAPS = ("properties", "patternProperties")
 _SINGLES = ("items", "additionalProperties", "not", "if", "then", "else", "contains", "propertyNames")
-_DROPPED = ("$schema", "$id", "$comment", "discriminator", "additionalItems")
+_DROPPED = ("$schema", "$id", "$ref", "$defs", "definitions", "$comment", "discriminator", "additionalItems")
 _NOT_AT_THE_TOP = (*_LISTS, "$ref", "enum", "const", "not")
 _PLAIN = ("type", "description", "properties", "required", "items")
 
 
 def tool_parameters(schema: Schema, *, plain: bool = False) -> Schema:
-    """An object with properties, in draft 2020-12. It may allow more than `schema` does, but never less.
+    """An object with properties, in draft 2020-12 and with no references. It may allow more than `schema` does.
 
     `plain` keeps only names, types and descriptions, for a server that refuses the rest.
     """
     kept = {key: value for key, value in schema.items() if key not in _NOT_AT_THE_TOP}
     properties, required = _members(schema, schema, set())
     kept |= {"type": "object", "properties": properties, "required": required}
-    if not required:
-        del kept["required"]
-    return _mended(kept, kept, plain, 0)
+    return _Mender(schema, plain).mended(kept, ("#",), 0)
 
 
 def _members(schema: object, root: Schema, followed: set[str]) -> tuple[Schema, list[str]]:
     """All the properties that the schema's branches name, and those that each branch needs."""
-    if not isinstance(schema, dict):
+    if not isinstance(schema, dict) or len(followed) > _MOST_REFERENCES:
         return {}, []
     properties, required = dict(_of_type(schema, "properties", dict)), _names(schema)
     always = [*_of_type(schema, "allOf", list)]
@@ -52,47 +51,53 @@ def _members(schema: object, root: Schema, followed: set[str]) -> tuple[Schema, 
     return properties, [name for name in dict.fromkeys(required) if name in properties]
 
 
-def _mended(schema: object, root: Schema, plain: bool, depth: int) -> Schema:
-    if not isinstance(schema, dict) or depth > _DEEPEST:
-        return {}
-    mended: Schema = {}
-    for key, value in schema.items():
-        if key in _DROPPED or (plain and key not in _PLAIN):
-            continue
-        if key in _MAPS:
-            members = _of_type(schema, key, dict).items()
-            mended[key] = {name: _mended(member, root, plain, depth + 1) for name, member in members}
-        elif key in _LISTS:
-            if branches := _of_type(schema, key, list):
-                mended[key] = [_mended(branch, root, plain, depth + 1) for branch in branches]
-        elif key == "additionalProperties" and isinstance(value, bool):
-            mended[key] = value
-        elif key in _SINGLES:
-            if isinstance(value, dict):
-                mended[key] = _mended(value, root, plain, depth + 1)
-        elif key == "required":
-            mended[key] = _names(schema)
-        elif key == "$ref":
-            if _is_definition(value, root):
+class _Mender:
+    def __init__(self, root: Schema, plain: bool) -> None:
+        self._root, self._plain = root, plain
+        self._references = 0
+
+    def mended(self, schema: object, inside: tuple[str, ...], depth: int) -> Schema:
+        """`inside` has the references that led here. One that comes round again keeps only its type."""
+        if not isinstance(schema, dict) or depth > _DEEPEST:
+            return {}
+        mended: Schema = {}
+        if isinstance(pointer := schema.get("$ref"), str):
+            target = _target(pointer, self._root)
+            self._references += 1
+            if isinstance(target, dict) and (pointer in inside or self._references > _MOST_REFERENCES):
+                target = {"type": target["type"]} if "type" in target else {}
+            mended = self.mended(target, (*inside, pointer), depth + 1)
+        inner = partial(self.mended, inside=inside, depth=depth + 1)
+        for key, value in schema.items():
+            if key in _DROPPED or (self._plain and key not in _PLAIN):
+                continue
+            if key in _MAPS:
+                mended[key] = {name: inner(member) for name, member in _of_type(schema, key, dict).items()}
+            elif key in _LISTS:
+                if branches := _of_type(schema, key, list):
+                    mended[key] = list(map(inner, branches))
+            elif key in _SINGLES:
+                if isinstance(value, dict):
+                    mended[key] = inner(value)
+                elif key == "additionalProperties" and isinstance(value, bool):
+                    mended[key] = value
+            elif key == "required":
+                if names := _names(schema):
+                    mended[key] = names
+            elif not (key.startswith("exclusiveM") and isinstance(value, bool)):  # draft 4's form
                 mended[key] = value
-        elif not (key.startswith("exclusiveM") and isinstance(value, bool)):  # draft 4's form
-            mended[key] = value
-    kind = mended.get("type")
-    if kind == "array" or (isinstance(kind, list) and "array" in kind):
-        mended.setdefault("items", {})
-    return mended
-
-
-def _is_definition(pointer: object, root: Schema) -> bool:
-    """OpenAI follows references only to the definitions at the top."""
-    steps = pointer.split("/") if isinstance(pointer, str) else []
-    return len(steps) == 3 and steps[1] in _DEFINITIONS and _target(str(pointer), root) is not None
+        kind = mended.get("type")
+        if kind == "array" or (isinstance(kind, list) and "array" in kind):
+            mended.setdefault("items", {})
+        return mended
 
 
 def _target(pointer: str, root: Schema) -> object:
     start, *steps = unquote(pointer).split("/")
     found: object = root if start == "#" else None
     for step in steps:
+        if isinstance(found, list):
+            found = {str(index): branch for index, branch in enumerate(found)}
         found = found.get(step.replace("~1", "/").replace("~0", "~")) if isinstance(found, dict) else None
     return found
 

@@ -1,6 +1,7 @@
 """JSON through msgspec, with a slow path for the half characters that it refuses."""
 
 import json
+from collections.abc import Collection
 from typing import Any, TypeVar
 
 import msgspec
@@ -8,6 +9,7 @@ import msgspec
 from zsx.core.text import valid_data
 
 T = TypeVar("T")
+_OBJECTS = msgspec.json.Decoder(dict[str, Any])
 
 
 def decode(decoder: "msgspec.json.Decoder[T]", data: bytes) -> T:
@@ -20,6 +22,20 @@ def decode(decoder: "msgspec.json.Decoder[T]", data: bytes) -> T:
             return value
     except (msgspec.ValidationError, RecursionError) as error:
         raise ValueError(str(error)) from error
+
+
+def decode_event(decoder: "msgspec.json.Decoder[T]", data: bytes, known: Collection[str]) -> T | None:
+    """None for an event that fits no known shape because it, or a piece of it, is of a newer type."""
+    try:
+        return decode(decoder, data)
+    except ValueError:
+        event = decode(_OBJECTS, data)
+        pieces = (event, event.get("content_block"), event.get("delta"))
+        if all(
+            str(piece["type"]) in known for piece in pieces if isinstance(piece, dict) and "type" in piece
+        ):
+            raise
+        return None
 
 
 def encode(value: Any) -> bytes:

@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from zsx.cli.commands.options import Id, Json, ModelOption, ModeOption, complete_id
+from zsx.cli.commands.options import EffortOption, Id, Json, ModelOption, ModeOption, complete_id
 from zsx.core.errors import UsageError
 
 app = typer.Typer()
@@ -21,13 +21,16 @@ def send(
     ] = False,
     shell: Annotated[bool, typer.Option("--shell", help="Run TEXT as a job, as ! does in the app.")] = False,
     model: ModelOption = None,
+    effort: EffortOption = None,
     mode: ModeOption = None,
     as_json: Json = False,
 ) -> None:
     """Prompt a session, and return once the prompt is stored."""
     from zsx.cli.driving import Message, send_message
 
-    send_message(session, Message(" ".join(text) if text else None, steer, shell, model, mode), as_json)
+    send_message(
+        session, Message(" ".join(text) if text else None, steer, shell, model, mode, effort), as_json
+    )
 
 
 @app.command()

@@ -41,6 +41,10 @@ Projects = Annotated[
 ModelOption = Annotated[
     str | None, typer.Option("--model", metavar="PROVIDER/MODEL", help="The model to use.")
 ]
+EffortOption = Annotated[
+    Literal["off", "low", "medium", "high", "max", "default"] | None,
+    typer.Option("--effort", help="How hard the model thinks, from now on in this session."),
+]
 ModeOption = Annotated[
     Literal["ask", "edit", "plan", "auto"] | None, typer.Option("--mode", help="What may run without asking.")
 ]

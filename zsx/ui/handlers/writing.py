@@ -33,7 +33,7 @@ class WritingHandlers(HandlerBase):
             if text:
                 raise UsageError(
                     f"zsx only watches this session. Write to it in {desk.agent_label(desk.session.agent)},"
-                    f" or press {desk.keymap.label('new')} for a session of zsx's own."
+                    " or go on with it here: /fork makes a copy of zsx's own."
                 )
         elif not desk.session.model:
             desk.perform("model")
@@ -72,6 +72,8 @@ class WritingHandlers(HandlerBase):
         def start() -> str | ZsxError:
             try:
                 session = create(Path(blank.cwd))
+                if blank.effort:
+                    desk.sessions.send(session, cmd.SetEffort(blank.effort))
                 desk.sessions.send(session, command)
             except ZsxError as error:
                 return error
