@@ -154,7 +154,7 @@ def test_plan_mode_is_told_again(rig):
 def test_the_model_is_told_when_only_one_of_the_two_went_back(rig):
     write(rig, "kept.txt", "1")
     rewind(rig, 1)
-    assert "have changed since this point of the conversation" in (sent := told(rig)) and "kept.txt" in sent
+    assert "no longer as this conversation left them" in (sent := told(rig)) and "kept.txt" in sent
     write(rig, "gone.txt", "1")
     rewind(rig, 2, "files")
     assert "gone.txt (removed)" in told(rig)

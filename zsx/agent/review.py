@@ -13,6 +13,8 @@ from zsx.agent.turn import run_turn
 from zsx.core import events as ev
 from zsx.core.errors import UsageError
 from zsx.core.figures import plural
+from zsx.core.file_history import FILE_EVENTS, FileHistory
+from zsx.core.gaps import gap_with
 from zsx.core.text import clipped
 from zsx.core.values import Finding, Lesson, LessonKind
 
@@ -54,17 +56,21 @@ def review_edits(scope: Scope, subagents: Subagents) -> None:
 
 def _prompt(scope: Scope) -> str | None:
     state, policy = scope.root.state, scope.policy()
-    tasks, diffs = [], []
-    wanted = (ev.UserMessage, ev.ToolResult, ev.SubagentEdited)
+    tasks, history = [], FileHistory()
+    wanted = (ev.UserMessage, *FILE_EVENTS)
     for record in scope.root.log.read(state.id, state.reviews.reviewed_to, only=wanted):
         if record.at < state.started_at and state.parent:  # imported history is not this agent's work
             continue
-        match record.event:
-            case ev.UserMessage(text=text):
-                tasks.append(text)
-            case ev.ToolResult(path=str(path), diff=str(diff)) | ev.SubagentEdited(path=path, diff=diff):
-                if diff and not policy.hides(scope.workspace.root / path):
-                    diffs.append(diff.rstrip("\n"))
+        history.apply(record)
+        if isinstance(record.event, ev.UserMessage) and not gap_with(state.gaps, record.seq):
+            tasks.append(record.event.text)
+    diffs = [
+        edit.diff.rstrip("\n")
+        for edit in history.standing_edits()
+        if edit.diff
+        and not gap_with(state.gaps, edit.seq)
+        and not policy.hides(scope.workspace.root / edit.path)
+    ]
     if not diffs:
         return None
     task, change = clipped("\n\n".join(tasks), _TASK_LIMIT), clipped("\n".join(diffs), _DIFF_LIMIT)

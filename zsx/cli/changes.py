@@ -2,7 +2,7 @@
 
 import os
 import sys
-from typing import get_args
+from typing import TextIO, get_args
 
 from zsx.cli.browsing import opened
 from zsx.cli.output import note, say, say_json, say_table, write
@@ -36,7 +36,7 @@ def print_changes(prefix: str, scope: str | None, stat: bool, as_json: bool) -> 
         for file in changes.files:
             if file.note:
                 note(f"{file.label}: {file.note}")
-            _print_diff(file)
+            print_diff(file, sys.stdout)
     if changes.cut:
         note(TOO_MANY)
 
@@ -50,9 +50,9 @@ def _print_counts(files: list[FileChange]) -> None:
     say(f"{plural(len(files), 'file')}, +{added} -{removed}")
 
 
-def _print_diff(file: FileChange) -> None:
+def print_diff(file: FileChange, stream: TextIO) -> None:
     """Control codes are spelt out, not dropped, so that they can hide nothing."""
-    is_coloured = sys.stdout.isatty() and not os.environ.get("NO_COLOR")
+    is_coloured = stream.isatty() and not os.environ.get("NO_COLOR")
     header = file.diff.count("\n") - file.hunks.count("\n")
     lines = []
     for at, line in enumerate(file.diff.split("\n")[:-1]):
@@ -62,7 +62,7 @@ def _print_diff(file: FileChange) -> None:
         if is_coloured and (colour := _BOLD if at < header else _COLOURS.get(text[:1])):
             text = f"\x1b[{colour}m{text}\x1b[0m"
         lines.append(f"{text}{ending}\n")
-    write(sys.stdout, "".join(lines))
+    write(stream, "".join(lines))
 
 
 def _as_json(session: str, changes: ChangeSet, stat: bool) -> Json:

@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from zsx.core import events as ev
+from zsx.core.file_history import FILE_EVENTS, FileHistory
 from zsx.core.runtime import SessionRuntime
 from zsx.core.tools import ToolError
 from zsx.sessions.changes.undoing import undone
@@ -28,7 +29,7 @@ from zsx.tools.text_files import open_text, readable
 _ABOUT = "What the session and its subagents did with their edit tools, but not with commands."
 _FROM_NOTHING = re.compile(r"--- /dev/null\n|.*\n.*\n@@ -0,0 ")
 _CUT = re.compile(r"\n\[… .*cut.* …\]\n")
-_READ = (ev.ToolResult, ev.SubagentEdited, ev.HistoryInherited)
+_READ = (*FILE_EVENTS, ev.HistoryInherited)
 
 
 def own_edits(sessions: Sessions, state: SessionRuntime) -> ChangeSet:
@@ -49,20 +50,21 @@ def own_edits(sessions: Sessions, state: SessionRuntime) -> ChangeSet:
 
 
 def _edits(sessions: Sessions, state: SessionRuntime, seen: set[str]) -> list[tuple[int, str, str]]:
-    """Each with its time and path. Only zsx's own subagents log their diffs in the session too."""
+    """Those that stand, each with its time and path. Only zsx's own subagents log their diffs in the session too."""
     records: Iterable[ev.Record] = (
         sessions.read(state.id) if state.is_watched else sessions.log.read(state.id, only=_READ)
     )
-    edits = []
+    history = FileHistory()
     for record in records:
         match record.event:
-            case ev.ToolResult(path=str(path), diff=str(diff)):
-                edits.append((record.at, path, diff))
-            case ev.SubagentEdited(subagent, path, diff) if diff:
-                edits.append((record.at, path, diff))
+            case ev.SubagentEdited(diff=""):  # an imported one's diffs are in its own log
+                continue
+            case ev.SubagentEdited(subagent):
                 seen.add(subagent)
             case ev.HistoryInherited():
-                edits.clear()
+                history = FileHistory()
+        history.apply(record)
+    edits = [(edit.at, edit.path, edit.diff) for edit in history.standing_edits()]
     for subagent in state.subagents:
         if subagent not in seen:
             edits += _edits(sessions, SessionRuntime(subagent, kind=state.kind), seen)

@@ -13,7 +13,7 @@ from zsx.core.runtime import SessionRuntime
 from zsx.sessions.host import Sessions
 from zsx.sessions.rewinding import notes
 from zsx.sessions.rewinding.files import write_files
-from zsx.sessions.rewinding.planning import planned, prompts_of, rewindable
+from zsx.sessions.rewinding.planning import is_at_work, planned, prompts_of, rewindable
 from zsx.sessions.rewinding.values import Conflicts, Restore, Rewind
 from zsx.sessions.workers.links import STOPPING_PATIENCE_S
 from zsx.sessions.workers.locks import try_lock
@@ -29,7 +29,7 @@ def apply_rewind(sessions: Sessions, plan: Rewind, conflicts: Conflicts = "stop"
     require_rest(rewindable(sessions, plan.session))
     require_way_on(plan, conflicts)
     written = [file for file in plan.files.restores if file.is_written(conflicts)]
-    if plan.what == "files" and not (written or plan.files.settled):
+    if not plan.does_anything(conflicts):
         return "No file was changed."
     _stop_reviews(sessions, plan.session)
     with _keeping_workers_out(sessions, plan.session):
@@ -40,7 +40,7 @@ def apply_rewind(sessions: Sessions, plan: Rewind, conflicts: Conflicts = "stop"
 
 
 def require_rest(state: SessionRuntime) -> None:
-    if state.in_turn or any(subagent.role != "review" for subagent in state.active_subagents):
+    if is_at_work(state):
         who = "A turn" if state.in_turn else "A subagent"
         raise Refusal(
             f"{who} is running. Wait for it, or stop it with `zsx stop {state.id[:8]}`, then rewind."

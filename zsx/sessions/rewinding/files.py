@@ -21,6 +21,7 @@ from zsx.tools.text_files import open_regular
 from zsx.tools.workspace import resolved, shown
 
 _LARGEST_SAVED = 50 * MEGABYTE
+_WRITABLE = 0o222  # root may write to any file, but heeds these too
 _NOT_SAVED = "zsx has no copy from before the edit"
 
 
@@ -45,7 +46,9 @@ def plan_files(log: Log, state: SessionRuntime, to: int) -> Files:
             if target is None:
                 folders |= set(path.parents[: max(write.change.folders for write in writes)])
     left = [Uncovered(*each) for each in uncovered.items()]
-    return Files(restores, left, settled, sorted(folders, reverse=True))
+    last_writes = (history.writes[path][-1] for path in settled)
+    is_unlogged = any(write.change.by != "tool" and not write.landed for write in last_writes)
+    return Files(restores, left, settled, sorted(folders, reverse=True), is_unlogged)
 
 
 def changed_names(state: SessionRuntime, history: FileHistory) -> list[str]:
@@ -120,7 +123,7 @@ def _restore(path: Path, name: str, target: bytes | None, writes: list[Write]) -
         return blocked(f"it cannot be read ({error.strerror if isinstance(error, OSError) else error})")
     if present == target:
         return None
-    if present is not None and not os.access(path, os.W_OK):
+    if present is not None and not (os.access(path, os.W_OK) and path.stat().st_mode & _WRITABLE):
         return blocked("it is read-only", present)
     if not os.access(path.parents[missing_folders(path)], os.W_OK | os.X_OK):
         return blocked("its folder is read-only", present)

@@ -12,10 +12,9 @@ from zsx.core.text import one_line
 from zsx.sessions.rewinding.values import Restore, Rewind
 from zsx.store.log import Log
 
-NOT_COVERED = "What shell commands and MCP tools changed is not covered."
 _MOST_NAMES = 50
 _STILL_TRUE = ("fork", "worktree_removed")
-_READ_AGAIN = "Read them again before you rely on them."
+_READ_AGAIN = "Read these again before you rely on them:"
 
 
 def summary(plan: Rewind, written: Sequence[Restore]) -> str:
@@ -50,9 +49,8 @@ def conflict_advice(stuck: Sequence[Restore]) -> str:
 def after_rewind(
     log: Log, plan: Rewind, written: Sequence[Restore], then: SessionRuntime, now: SessionRuntime
 ) -> list[ev.SystemNote]:
-    way_back = "/rewind undo takes that back." if plan.prompt else "/rewind undo redoes it."
     names = _listed([file.name for file in written])
-    notes = [ev.SystemNote("rewind", f"{summary(plan, written)} {way_back}", names)]
+    notes = [ev.SystemNote("rewind", f"{summary(plan, written)} /rewind undo takes that back.", names)]
     return [*notes, *_of_files(plan, written), *_still_true(log, then, now)]
 
 
@@ -60,13 +58,13 @@ def _of_files(plan: Rewind, written: Sequence[Restore]) -> Iterator[ev.SystemNot
     """Where the files and what the model remembers of them part."""
     if plan.what == "files":
         names = [file.name + " (removed)" * (file.target is None) for file in written]
-        message = f"The user put these files back to an earlier state. {_READ_AGAIN}"
+        message = "The user has put files back to an earlier state."
     else:
         skipped = {file.name for file in plan.files.restores} - {file.name for file in written}
         names = sorted({*plan.edited, *skipped, *(file.name for file in plan.files.uncovered)})
-        message = f"These files have changed since this point of the conversation. {_READ_AGAIN}"
+        message = "Some files are no longer as this conversation left them."
     if names:
-        yield ev.SystemNote("files", message, _listed(names), for_model=True)
+        yield ev.SystemNote("files", message, f"{_READ_AGAIN}\n{_listed(names)}", for_model=True)
 
 
 def _still_true(log: Log, then: SessionRuntime, now: SessionRuntime) -> Iterator[ev.SystemNote]:

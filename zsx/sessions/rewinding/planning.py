@@ -14,11 +14,17 @@ from zsx.sessions.rewinding.values import Aim, Files, Prompt, Rewind, What
 from zsx.store.checkpoints import load_runtime
 from zsx.store.log import END, Log
 
-_OF_COMMANDS = (ev.ToolStarted, ev.ToolResult, ev.SubagentUpdated)
+NO_PROMPT = "The conversation has no prompt, so there is nothing to go back to."
+NO_REWIND = "The session has not been rewound, so there is nothing to undo."
+_OF_COMMANDS = (ev.ToolStarted, ev.ToolResult, ev.JobStarted, ev.SubagentUpdated)
 
 
 def rewindable(sessions: Sessions, session: str) -> SessionRuntime:
-    state = sessions.runtime(session)
+    require_rewindable(state := sessions.runtime(session))
+    return state
+
+
+def require_rewindable(state: SessionRuntime) -> None:
     if state.is_watched:
         raise UsageError(
             f"zsx only watches this {state.agent} session, so it cannot rewind it."
@@ -26,7 +32,11 @@ def rewindable(sessions: Sessions, session: str) -> SessionRuntime:
         )
     if state.owner:
         raise UsageError(f"{state.id} is a subagent. Rewind its session, {state.owner[:8]}.")
-    return state
+
+
+def is_at_work(state: SessionRuntime) -> bool:
+    """A review does not count: a rewind stops it."""
+    return state.in_turn or any(subagent.role != "review" for subagent in state.active_subagents)
 
 
 def prompts_of(log: Log, state: SessionRuntime) -> list[Prompt]:
@@ -47,7 +57,7 @@ def plan_rewind(sessions: Sessions, session: str, number: int, what: What = "con
     state = rewindable(sessions, session)
     prompts = prompts_of(sessions.log, state)
     if not prompts:
-        raise UsageError("The conversation has no prompt, so there is nothing to go back to.")
+        raise UsageError(NO_PROMPT)
     if not 1 <= number <= len(prompts):
         raise UsageError(
             f"The conversation has {plural(len(prompts), 'prompt')}, numbered from 1."
@@ -61,9 +71,9 @@ def plan_rewind(sessions: Sessions, session: str, number: int, what: What = "con
 def plan_undo(sessions: Sessions, session: str) -> Rewind:
     """To just before the last rewind, in all that it rewound. An undo is one too, so a second is a redo."""
     state = rewindable(sessions, session)
-    aim = _before_last_rewind(sessions.log, state)
+    aim = before_last_rewind(sessions.log, state)
     if aim is None:
-        raise Refusal("The session has not been rewound, so there is nothing to undo.")
+        raise Refusal(NO_REWIND)
     return planned(sessions.log, state, aim, None, prompts_of(sessions.log, state))
 
 
@@ -90,7 +100,7 @@ def _without(prompts: list[Prompt], others: list[Prompt]) -> list[Prompt]:
     return [prompt for prompt in prompts if prompt.seq not in seqs]
 
 
-def _before_last_rewind(log: Log, state: SessionRuntime) -> Aim | None:
+def before_last_rewind(log: Log, state: SessionRuntime) -> Aim | None:
     """A rewind's writes come before its Rewound. Those of one that was cut short have none, or the next one's."""
     aim, began, is_cut_short = None, None, False
     for record in log.read(
@@ -114,7 +124,7 @@ def _before_last_rewind(log: Log, state: SessionRuntime) -> Aim | None:
 def _commands(log: Log, stream: str, after: int, seen: set[str]) -> Iterable[str]:
     """Those of its subagents too, and the user's own."""
     started = set()
-    for record in log.read(stream, after, END, (*_OF_COMMANDS, ev.JobStarted)):
+    for record in log.read(stream, after, END, _OF_COMMANDS):
         match event := record.event:
             case ev.ToolStarted():
                 started.add(event.call_id)

@@ -6,9 +6,13 @@ from typing import Literal
 from msgspec import Struct
 
 from zsx.core.rewrites import Writer
+from zsx.sessions.changes.values import FileChange, FileStatus, counts
+from zsx.tools.diffs import DIFF_CUT, unified_diff
+from zsx.tools.text_files import is_binary
 
 What = Literal["conversation", "both", "files"]
 Conflicts = Literal["stop", "skip", "force"]
+_STATUSES: dict[str, FileStatus] = {"remove": "deleted", "create": "added", "restore": "modified"}
 
 
 class Prompt(Struct, frozen=True):
@@ -39,6 +43,18 @@ class Restore(Struct, frozen=True):
     def is_written(self, conflicts: Conflicts) -> bool:
         return not self.conflict or (conflicts == "force" and self.can_force)
 
+    def change(self) -> FileChange:
+        """From what it is to what it would be. It is slow for a large file."""
+        status = _STATUSES[self.action]
+        if self.present is None and not self.can_force:  # it could not be read
+            return FileChange(self.name, status, "")
+        if is_binary(self.target or b""):
+            return FileChange(self.name, status, "", binary=True)
+        diff = unified_diff(self.name, self.present, self.target or b"")
+        if self.target is None:
+            diff = diff.replace(f"\n+++ b/{self.name.lstrip('/')}\n", "\n+++ /dev/null\n", 1)
+        return FileChange(self.name, status, diff, *counts(diff), cut=diff.endswith(DIFF_CUT))
+
 
 class Uncovered(Struct, frozen=True):
     name: str
@@ -50,6 +66,7 @@ class Files(Struct, frozen=True):
     uncovered: list[Uncovered] = []
     settled: list[str] = []  # changed since, and by now as they were
     folders: list[Path] = []  # made for files that go, deepest first
+    is_unlogged: bool = False  # a rewind that was cut short has settled some
 
     @property
     def conflicts(self) -> list[Restore]:
@@ -79,3 +96,7 @@ class Rewind(Struct, frozen=True):
         if self.aim.files is None:
             return "conversation"
         return "files" if self.aim.conversation is None else "both"
+
+    def does_anything(self, conflicts: Conflicts) -> bool:
+        is_any_written = any(file.is_written(conflicts) for file in self.files.restores)
+        return self.what != "files" or is_any_written or self.files.is_unlogged

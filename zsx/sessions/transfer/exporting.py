@@ -12,6 +12,7 @@ from msgspec.structs import replace
 
 from zsx.core import events as ev
 from zsx.core.errors import UsageError, ZsxError
+from zsx.core.gaps import gap_with
 from zsx.core.masking import Masker
 from zsx.core.runtime import SessionRuntime
 from zsx.core.text import one_line, valid_text
@@ -36,6 +37,7 @@ FORMATS: dict[str, Format] = {
 _WRITERS = {"md": "markdown", "html": "page", "jsonl": "jsonl"}
 _PAGE = 1 << 20
 _EVENTS_AT_ONCE = 50
+_NEVER_REWOUND = (ev.UsageRecorded, ev.HistoryInherited)
 
 
 def format_of(path: Path | None) -> Format:
@@ -48,18 +50,43 @@ def format_of(path: Path | None) -> Format:
 def exported(sessions: Sessions, session: str, format: Format, masker: Masker | None) -> Iterator[str]:
     write: Callable[[Story], Iterator[str]] = import_module(f"{__package__}.{_WRITERS[format]}").written
     story = story_of(sessions, session)
+    if format != "jsonl":  # their table of usage has these
+        story = story._replace(subagents=[strand for strand in story.subagents if not strand.is_rewound])
     return map(valid_text, write(_masked(story, masker) if masker else story))
 
 
 def story_of(sessions: Sessions, session: str) -> Story:
     state, subagents = sessions.runtime(session), []
+    rewound = _rewound_subagents(sessions, state)
     for entry in state.subagents.values():
+        is_rewound = entry.id in rewound
         try:
-            strand = _strand(sessions, sessions.runtime(entry.id))
+            own = sessions.runtime(entry.id)
+            strand = _strand(sessions, replace(own, gaps=((1, own.seq),)) if is_rewound else own)
         except MissingSessionError:  # its session tells of it, but its own file is gone
             strand = Strand(entry.id, "", "", lambda: iter(()))
-        subagents.append(strand._replace(title=entry.name, role=entry.role, status=entry.status))
+        title = "rewound" if is_rewound else entry.name
+        subagents.append(
+            strand._replace(title=title, role=entry.role, status=entry.status, is_rewound=is_rewound)
+        )
     return Story(_strand(sessions, state), subagents, state.agent, state.native_id, state.cwd, state.usage)
+
+
+def _rewound_subagents(sessions: Sessions, state: SessionRuntime) -> set[str]:
+    """An import logs its subagents after all of its messages, so there their time must tell."""
+    if not state.gaps:
+        return set()
+    log = sessions.log
+    began: dict[str, ev.Record] = {}
+    for record in log.read(state.id, 0, state.seq, [ev.SubagentUpdated]):
+        if isinstance(record.event, ev.SubagentUpdated) and record.event.id not in began:
+            began[record.event.id] = record
+    opened_at = {gap: next(log.read(state.id, gap[0] - 1, gap[0])).at for gap in state.gaps}
+    return {
+        id
+        for id, first in began.items()
+        if (gap := gap_with(state.gaps, first.seq)) and first.at >= opened_at[gap]
+    }
 
 
 def _strand(sessions: Sessions, state: SessionRuntime) -> Strand:
@@ -79,6 +106,9 @@ def _moments(sessions: Sessions, state: SessionRuntime) -> Iterator[Moment]:
     seq, in_turn = 0, False
     for record in _records(sessions, state):
         seq = record.seq
+        ends_kept_turn = in_turn and isinstance(record.event, ev.TurnEnded)  # rewound to a steered prompt
+        if gap_with(state.gaps, seq) and not (ends_kept_turn or isinstance(record.event, _NEVER_REWOUND)):
+            continue
         if isinstance(record.event, ev.TurnStarted | ev.TurnEnded):
             in_turn = isinstance(record.event, ev.TurnStarted)
         yield from _moment(record)

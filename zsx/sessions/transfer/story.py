@@ -6,6 +6,7 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from zsx.core import events as ev
+from zsx.core.history import without_images
 from zsx.core.usage import Ledger
 from zsx.core.values import Part, Reasoning, SubagentStatus, Text
 
@@ -16,7 +17,6 @@ _AS_THEY_ARE = (
     ev.TurnEnded,
     ev.StepStarted,
     ev.ToolStarted,
-    ev.ToolResult,
     ev.JobEnded,
     ev.Decision,
     ev.PlanUpdated,
@@ -34,6 +34,7 @@ class Strand(NamedTuple):
     moments: Callable[[], Iterator[Moment]]
     role: str = "general"
     status: SubagentStatus = "running"  # of a subagent, as far as is known
+    is_rewound: bool = False  # a subagent of which only the usage is left
 
 
 class Story(NamedTuple):
@@ -49,12 +50,17 @@ def portable(event: ev.TurnEvent) -> ev.StoredEvent | None:
     """As much of the event as may travel. It is asked on the way out, and again of whatever comes in.
 
     Only what is named here does: so no mode, approval, rule, queued prompt, system prompt or lesson.
+    An image leaves only its name, as a digest from a file could name any bytes that the log keeps.
     """
     match event:
         case ev.UserMessage():
-            return replace(event, queued_as=None)
+            return without_images(replace(event, queued_as=None))
+        case ev.ToolResult():
+            return without_images(event)
         case ev.AssistantMessage():
             return replace(event, parts=tuple(map(_readable, event.parts)), response_id=None)
+        case ev.SystemNote(kind="rewind"):  # it offers an undo that a copy does not have
+            return None
         case ev.SystemNote():
             return replace(event, wakes=False)
         case ev.JobStarted():

@@ -1,6 +1,7 @@
 """The files of a change, as rows."""
 
 from collections.abc import Sequence
+from itertools import zip_longest
 
 from rich.cells import cell_len
 from rich.segment import Segment
@@ -37,6 +38,18 @@ def file_row(
         span(name, palette.text + BOLD if is_chosen else palette.text),
     ]
     return row(width, left, right, on=palette.on_highlight if is_chosen else None, click=click)
+
+
+def side_by_side(
+    listed: Sequence[Row], left: int, shown: Sequence[Row], height: int, palette: Palette
+) -> list[Row]:
+    """A list that is `left` cells wide, a divider, and what is shown of its chosen row."""
+    divider, blank, rows = Segment("│", palette.border), row(left, []), []
+    for item, line, _ in zip_longest(listed, shown, range(height)):
+        item, line = item or blank, line or Row()
+        clicks = [(left + 1 + start, left + 1 + end, action) for start, end, action in line.clicks]
+        rows.append(Row([*item.segments, divider, *line.segments], [*item.clicks, *clicks]))
+    return rows
 
 
 def tail(path: str, width: int) -> str:

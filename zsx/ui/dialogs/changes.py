@@ -5,7 +5,6 @@ from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
 from functools import partial
-from itertools import zip_longest
 from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
@@ -18,7 +17,7 @@ from zsx.sessions.changes.comments import Comment, keep_unsent, prompt_of, unsen
 from zsx.sessions.changes.reading import scopes_of
 from zsx.sessions.changes.values import TOO_MANY, FileChange, Scope
 from zsx.ui import marks
-from zsx.ui.changes.file_list import file_row, sizes, tail
+from zsx.ui.changes.file_list import file_row, side_by_side, sizes, tail
 from zsx.ui.changes.loading import Loaded, load
 from zsx.ui.changes.page import Page, full_name
 from zsx.ui.changes.painting import Painter
@@ -164,13 +163,8 @@ class Changes(Dialog):
 
     def _side_by_side(self, page: Page, width: int, height: int) -> list[Row]:
         left = min(44, width * 2 // 7)
-        divider, blank, rows = Segment("│", self.desk.palette.border), row(left, []), []
         listed, diff = self._list(left, height), self._diff(page, width - left - 1, height)
-        for file, line, _ in zip_longest(listed, diff, range(height)):
-            file, line = file or blank, line or Row()
-            clicks = [(left + 1 + start, left + 1 + end, action) for start, end, action in line.clicks]
-            rows.append(Row([*file.segments, divider, *line.segments], [*file.clicks, *clicks]))
-        return rows
+        return side_by_side(listed, left, diff, height, self.desk.palette)
 
     def _list(self, width: int, height: int) -> list[Row]:
         first = self._first_listed = window(len(self._files), self._chosen, height, self._first_listed)
@@ -361,9 +355,22 @@ class Changes(Dialog):
         desk.say(f"Sent {count}")
 
     def _change(self, old: Sequence[Comment | None], new: Comment | None = None) -> None:
-        """The comments are read again first, as another app may have written some."""
+        """It shows at once. The clerk reads them again before it saves, as another app may have written some."""
         log, session = self.desk.sessions.log, self._state.id
-        kept = [comment for comment in unsent(log, session) if comment not in old] + ([new] if new else [])
-        keep_unsent(log, session, kept)
-        self._comments, self._said = kept, ""
+
+        def changed(comments: list[Comment]) -> list[Comment]:
+            return [comment for comment in comments if comment not in old] + ([new] if new else [])
+
+        def save() -> list[Comment]:
+            keep_unsent(log, session, kept := changed(unsent(log, session)))
+            return kept
+
+        def saved(kept: list[Comment]) -> None:
+            if self._comments is shown and kept != shown:  # no later change is on its way
+                self._comments = kept
+                self._list_files()
+
+        shown = self._comments = changed(self._comments)
+        self._said = ""
         self._list_files()
+        self.app.clerk.do(save, saved)
