@@ -176,6 +176,11 @@ def test_the_users_own_file_is_not_a_repositorys(folders, project):
     assert not layers_at(folders.under(project / ".zsx"), project).exists
 
 
+@pytest.mark.parametrize("name", ["x" * 5000, "a\0b", "gone"], ids=["long", "nul", "gone"])
+def test_a_folder_that_cannot_be_looked_into_has_no_file(folders, project, name):
+    assert not layers_at(folders, project / name).exists
+
+
 def test_what_is_shown_hides_nothing(layers):
     shown = in_full(layers('keys."a\\nb" = "x"\nnotify.command = "ok\\r\\u001b[2K\\u202e"'))
     assert list(shown.values()) == [

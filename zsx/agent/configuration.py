@@ -28,14 +28,15 @@ def config_owner(cwd: Path) -> tuple[Path, str]:
 
     A worktree with no copy of its own takes the main checkout's, which may never have been committed.
     """
-    root = Path(os.path.realpath(cwd))
-    with suppress(OSError):  # a folder that may not be looked into
-        root = checkout_root(root)
-    repository = repository_id(root)
-    if repository == str(root) or not _is_worktree_of(root, Path(repository)):
-        return root, str(root)
-    has_own = os.path.lexists(root / REPOSITORY_FILE)
-    return (root if has_own or not (Path(repository) / ".git").exists() else Path(repository)), repository
+    try:
+        root = checkout_root(Path(os.path.realpath(cwd)))
+        main = Path(repository_id(root))
+        if main == root or not _is_worktree_of(root, main):
+            return root, str(root)
+        is_bare = not (main / ".git").exists()
+    except (OSError, ValueError):  # a folder that cannot be looked into
+        return cwd, str(cwd)
+    return root if is_bare or os.path.lexists(root / REPOSITORY_FILE) else main, str(main)
 
 
 def _is_worktree_of(root: Path, repository: Path) -> bool:

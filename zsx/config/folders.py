@@ -49,5 +49,10 @@ class Folders(NamedTuple):
         """A record of each, and by default the worktrees themselves."""
         return self.data / "worktrees"
 
+    @property
+    def trust(self) -> Path:
+        """A file for each repository whose own config the user has trusted."""
+        return self.data / "trust"
+
     def job_output(self, session: str) -> Path:
         return self.data / "jobs" / session

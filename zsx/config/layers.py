@@ -1,6 +1,5 @@
 """The settings in force in a repository: its own .zsx/config.toml over the user's, as far as it is trusted."""
 
-import hashlib
 import os
 import stat
 from collections.abc import Iterator
@@ -13,7 +12,7 @@ from zsx.config.folders import Folders
 from zsx.config.harmless import Keys, is_harmless, why_it_waits
 from zsx.config.settings import Permissions, Settings, checked_settings, rule_problems
 from zsx.config.toml_files import ConfigError, convert, dotted, parse, read_text
-from zsx.config.trust import read_trust
+from zsx.config.trust import digest_of, read_trust
 
 REPOSITORY_FILE = Path(".zsx/config.toml")
 _DENY = ("permissions", "deny")
@@ -67,7 +66,7 @@ def load_layers(folders: Folders, checkout: Path, repository: str) -> Layers:
     text = _read(path, checkout, folders.config_file)
     if text is None and not trust.deny:
         return Layers(users, users, repository, path)
-    digest = hashlib.sha256((text or "").replace("\r\n", "\n").encode()).hexdigest()
+    digest = digest_of((text or "").replace("\r\n", "\n"))
     data = parse(text or "", path)
     rules = convert(data, Settings, path).permissions
     for problem in rule_problems(rules):

@@ -1,6 +1,5 @@
 """Which contents of its own config the user has trusted, for each repository."""
 
-import hashlib
 import os
 from pathlib import Path
 
@@ -19,14 +18,22 @@ class Trust(msgspec.Struct, frozen=True):
     deny: tuple[str, ...] = ()
 
 
+def digest_of(text: str) -> str:
+    import hashlib  # slow to load, and most commands meet no repository's file
+
+    return hashlib.sha256(text.encode(errors="surrogatepass")).hexdigest()
+
+
 def trust_file(folders: Folders, repository: str) -> Path:
-    return folders.data / "trust" / f"{hashlib.sha256(os.fsencode(repository)).hexdigest()[:32]}.json"
+    return folders.trust / f"{digest_of(repository)[:32]}.json"
 
 
 def read_trust(folders: Folders, repository: str) -> Trust:
+    if not os.path.exists(folders.trust):  # noqa: PTH110 - pathlib raises where it may not look
+        return Trust()
     path = trust_file(folders, repository)
     try:
-        return msgspec.json.decode(read_text(path), type=Trust) if path.exists() else Trust()
+        return msgspec.json.decode(read_text(path), type=Trust) if os.path.lexists(path) else Trust()
     except msgspec.DecodeError as error:
         raise ConfigError(path, "is damaged. Run `zsx trust --revoke`, and then `zsx trust`.") from error
 

@@ -13,7 +13,7 @@ from zsx.core.errors import UsageError
 from zsx.core.text import revealed
 from zsx.sessions.workers.locks import holder
 
-CAUTION = "Trust covers this content of the file, but not the programs that it names, which can change."
+CAUTION = "Trust covers this content of the file, not the programs that it names."
 _NOT_THE_USER = "A command that a session's tools started cannot change trust. Use your own terminal."
 
 

@@ -50,7 +50,7 @@ class Configs:
 
 
 def _stamp(path: Path) -> object:
-    with suppress(OSError):
+    with suppress(OSError, ValueError):
         status = path.stat()
         return status.st_ino, status.st_ctime_ns, status.st_size
     return None

@@ -90,7 +90,11 @@ async def connected(
         except Exception as error:
             if not isinstance(_first(error), MCPError):
                 raise
-            entered = await stack.enter_async_context(client("auto"))
+            try:
+                entered = await stack.enter_async_context(client("auto"))
+            except Exception as refusal:
+                setting = "command" if isinstance(way, Child) else "url"
+                raise ToolError(f"{in_words(refusal)}. Check its {setting}") from refusal
         yield Connection(entered)
 
 

@@ -34,9 +34,9 @@ def _error(desk: Desk, text: str, width: int) -> list[Row]:
 
 
 def _trust(desk: Desk, width: int) -> list[Row]:
-    palette, layers = desk.palette, desk.configs.at(desk.folder)
     if desk.session.is_watched:
         return []
+    palette, layers = desk.palette, desk.configs.at(desk.folder)
     if isinstance(layers, ZsxError):
         is_said = desk.settings_problem or (desk.flash and desk.flash.text == str(layers))
         return [] if is_said else _error(desk, str(layers), width)
