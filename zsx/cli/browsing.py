@@ -12,7 +12,7 @@ from zsx.agent.options import WorkerOptions
 from zsx.cli.output import note, progress, say, say_json, say_table
 from zsx.config.folders import Folders
 from zsx.core import events as ev
-from zsx.core.errors import UsageError, ZsxError
+from zsx.core.errors import ZsxError
 from zsx.core.figures import short_cost, short_count, short_duration
 from zsx.core.periods import clock_time
 from zsx.core.projects import project_names, project_of
@@ -87,13 +87,15 @@ def status_words(state: SessionRuntime) -> str:
 def show_session(prefix: str, at: int | None, as_json: bool) -> None:
     with opened() as sessions:
         state = sessions.runtime(sessions.find(prefix), min(at or END, END))
-        if at and at > state.seq:
-            raise UsageError(
-                f"The session has {state.seq} events, so --at cannot be {at}. `zsx log` numbers them."
-            )
+        if at:
+            from zsx.sessions.branches.forking import check_position
+            from zsx.sessions.branches.timeline import Past
+
+            check_position(state, at)
+            state = Past.of(state)
         clashes = [] if at else _clashes(sessions, state)
         if as_json:
-            say_detail(sessions, state, clashes)
+            say_detail(sessions, state, clashes, is_past=bool(at))
             return
         how = f"{state.agent} {state.native_id or ''}".strip() if state.is_watched else f"{state.mode} mode"
         branch = state.worktree.branch if state.worktree else ""
@@ -106,8 +108,10 @@ def show_session(prefix: str, at: int | None, as_json: bool) -> None:
         say(f"\n{_open_items(state)}{warnings}{totals(state)}")
 
 
-def say_detail(sessions: Sessions, state: SessionRuntime, clashes: Sequence[Clash] = ()) -> None:
-    worker = holder(sessions.folders, state.owner or state.id) if state.needs_worker else None
+def say_detail(
+    sessions: Sessions, state: SessionRuntime, clashes: Sequence[Clash] = (), is_past: bool = False
+) -> None:
+    worker = holder(sessions.folders, state.owner or state.id) if state.needs_worker and not is_past else None
     say_json(views.detail(state, sessions.records(state), clashes) | {"worker_pid": worker})
 
 

@@ -4,6 +4,7 @@ from zsx.cli.browsing import opened
 from zsx.cli.driving import report
 from zsx.cli.output import confirm, note
 from zsx.core.text import one_line
+from zsx.sessions.branches.family import forks_sharing, what_forks_keep
 
 
 def rename_session(prefix: str, title: str, as_json: bool) -> None:
@@ -32,7 +33,10 @@ def remove_session(prefix: str, yes: bool, as_json: bool) -> None:
                 f"Its files are {state.agent}'s, and stay. `zsx ls --all` lists it, and a new prompt shows it again."
             )
             return
+        sharing = len(forks_sharing(sessions, state.id))
         if not yes:
+            if sharing:
+                note(what_forks_keep(sharing))
             if state.worktree:
                 note("Its worktree goes too, unless there is uncommitted or unmerged work in it.")
             confirm(
@@ -41,6 +45,8 @@ def remove_session(prefix: str, yes: bool, as_json: bool) -> None:
             )
         sessions.remove(state.id)
         report("Deleted", state, as_json)
+        if sharing and yes:
+            note(what_forks_keep(sharing))
         if state.worktree:
             from zsx.sessions.worktrees.removing import remove_if_spare
 

@@ -333,7 +333,7 @@ def refuse_watched(state: SessionRuntime) -> None:
     if state.is_watched:
         raise UsageError(
             f"zsx only watches this {state.agent} session. Write to it in {state.agent}'s own terminal,"
-            f" or go on in zsx with a copy: `zsx export {state.id[:8]} --format jsonl | zsx import -`."
+            f" or go on in zsx with a fork: `zsx fork {state.id[:8]}`."
         )
 
 

@@ -25,6 +25,7 @@ from zsx.ui.clerk import Clerk
 from zsx.ui.composer.composer import Composer
 from zsx.ui.desk import Desk, Zone
 from zsx.ui.dialogs.frame import DialogFrame
+from zsx.ui.handlers.base import RETURN_TO_NOW
 from zsx.ui.handlers.table import Handlers
 from zsx.ui.herald import Herald
 from zsx.ui.marks import title_of
@@ -35,6 +36,7 @@ from zsx.ui.transcript.view import TranscriptView
 if TYPE_CHECKING:
     from zsx.sessions.workers.delivery import Delivery
     from zsx.ui.dialogs.base import Dialog
+    from zsx.ui.travel import Travel
 
 _FRAME_S = 1 / 20
 _KEY_FIRST_S = 0.02  # what a key has changed is painted before the next frame is begun
@@ -74,6 +76,7 @@ class ZsxApp(ThemedApp, inherit_bindings=False):
         self.desk = desk
         desk.perform = self._perform
         self.dialog: Dialog | None = None
+        self.travel: Travel | None = None
         self.composer = Composer(desk, self.redraw)
         self.transcript = TranscriptView(desk.palette, desk.sessions, id="transcript")
         self.transcript.has_keyboard = lambda: desk.zone == "transcript"
@@ -209,6 +212,8 @@ class ZsxApp(ThemedApp, inherit_bindings=False):
             desk.shown = desk.board.get(desk.shown.id)  # its file was rewritten, or its agent has died
             self._mark_read()  # first, or a "new" rule would stand in what the user is looking at
             self.show(desk.shown.id)
+        elif self.travel and self.travel.is_outdated:
+            self.show(desk.shown.id)
         elif desk.shown.id in frame.seen or any(record.session == desk.shown.id for record in frame.stored):
             self._mark_read()
 
@@ -275,6 +280,8 @@ class ZsxApp(ThemedApp, inherit_bindings=False):
         """Open a session or a subagent; "" is the session that the next prompt will start."""
         desk = self.desk
         desk.shown = desk.board.get(session) if session else desk.blank
+        if self.travel:
+            self.travel.end()
         if session and session == desk.launch.session:
             desk.roster.include(desk.session.id)
         self.transcript.show(desk.shown if session else None)
@@ -286,7 +293,7 @@ class ZsxApp(ThemedApp, inherit_bindings=False):
             desk.zone = "composer"
 
     def _mark_read(self) -> None:
-        if self.desk.shown.unread and not self.desk.shown.owner:
+        if self.desk.shown.unread and not (self.desk.shown.owner or self.travel):
             self.desk.shown.unread = False  # ahead of its event, or the mark would show for one frame
             self.clerk.do_quietly(
                 partial(self.desk.sessions.mark_read, self.desk.shown.id, self.desk.shown.seq)
@@ -331,10 +338,13 @@ class ZsxApp(ThemedApp, inherit_bindings=False):
             if not hasattr(self.handlers, f"do_{action}"):
                 return
         if reason := self.handlers.why_not(action):
-            raise UsageError(f"{ACTIONS[action].summary}: {reason}.")
+            raise UsageError(f"{ACTIONS[action].summary if action in ACTIONS else 'Not now'}: {reason}.")
         if action not in _KEEP_DIALOG:
             self.close_dialog()
-        getattr(self.handlers, f"do_{action}")(*([argument] if argument else []))
+        if self.travel and action in RETURN_TO_NOW:
+            self.show(self.desk.shown.id)
+        handler = getattr(self.travel, f"do_{action}", None) or getattr(self.handlers, f"do_{action}")
+        handler(*([argument] if argument else []))
 
     def draft_changed(self, *, redraw: bool) -> None:
         if self._draft_timer is None:
@@ -379,7 +389,7 @@ class ZsxApp(ThemedApp, inherit_bindings=False):
         self.attempt(self.close_dialog if self.dialog and message.is_outside(self.frame) else message.action)
 
     def on_mouse_down(self, event: events.MouseDown) -> None:
-        if self.composer.editor.region.contains(event.screen_x, event.screen_y) and not self.dialog:
+        if self.composer.editor.region.contains(*event.screen_offset) and not (self.dialog or self.travel):
             self.attempt(partial(self.enter, "composer"))
 
     def on_transcript_view_open_subagent(self, message: TranscriptView.OpenSubagent) -> None:

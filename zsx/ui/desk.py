@@ -23,6 +23,7 @@ from zsx.ui.roster import Roster
 if TYPE_CHECKING:
     from zsx.sessions.watching.monitor import Monitor
     from zsx.sessions.workers.delivery import Delivery
+    from zsx.ui.past import PastDesk
 
 # The blank session's worktree. The real one is named after the first prompt.
 WORKTREE_TO_BE = Worktree("", "", "", "")
@@ -62,6 +63,7 @@ class Desk:
         self.blank = SessionRuntime("", cwd=str(launch.cwd), model=settings.model or "", mode=settings.mode)
         self.blank.worktree = WORKTREE_TO_BE if launch.in_worktree else None
         self.shown = self.blank  # a session, one of its subagents, or the blank
+        self.past: PastDesk | None = None  # while time travel shows it as it stood
         self.zone: Zone = "composer"
         self.flash: Flash | None = None
         self.settings_problem: str | None = None  # shown until the file is mended
@@ -120,6 +122,11 @@ class Desk:
                 self.blank.model = new.model or ""
             if new.mode != old.mode:
                 self.blank.mode = new.mode
+
+    @property
+    def viewed(self) -> "Desk":
+        """What the open session's panels are drawn from."""
+        return self.past or self
 
     @property
     def is_blank(self) -> bool:

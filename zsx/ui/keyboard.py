@@ -19,7 +19,8 @@ if TYPE_CHECKING:
 
 async def press(app: "ZsxApp", event: events.Key) -> None:
     desk, dialog, key = app.desk, app.dialog, _name(event)
-    contexts: tuple[Context, ...] = dialog.contexts if dialog else (desk.zone, "anywhere")
+    own: Context = "travel" if desk.past else desk.zone
+    contexts: tuple[Context, ...] = dialog.contexts if dialog else (own, "anywhere")
     action = next((action for context in contexts if (action := desk.keymap.action(context, key))), None)
     if action != "interrupt":
         app.handlers.other_key_pressed()
@@ -39,7 +40,7 @@ async def press(app: "ZsxApp", event: events.Key) -> None:
     elif event.is_printable and dialog:
         app.attempt(dialog.stray_key)
     elif event.is_printable:
-        desk.say(f"The {desk.zone} has the keyboard")
+        desk.say("Nothing can be written in the past" if desk.past else f"The {desk.zone} has the keyboard")
         app.redraw()
     elif had_error:
         app.redraw()
@@ -51,6 +52,8 @@ def paste(app: "ZsxApp", text: str) -> None:
         app.desk.say(problem, is_error=True)
         app.redraw()
     elif app.dialog is None:
+        if app.travel:
+            app.travel.do_travel()
         app.enter("composer")
         app.composer.editor.type(text)
         app.composer.completion = None

@@ -16,7 +16,8 @@ from zsx.ui.desk import Desk
 from zsx.ui.dialogs.frame import DialogFrame
 from zsx.ui.rows import Row, span
 from zsx.ui.transcript.view import TranscriptView
-from zsx.ui.views.header import header, tabs, title
+from zsx.ui.views.header import header, tabs
+from zsx.ui.views.heading import heading
 from zsx.ui.views.notices import error_rows, notices
 from zsx.ui.views.session_list import session_list
 from zsx.ui.views.set_up import set_up_rows
@@ -117,13 +118,17 @@ class MainScreen(Screen[None], inherit_bindings=False):
         top.append(Row() if has_list or self.list_covers_transcript else tabs(desk, width))
         error = [] if self._frame.display else error_rows(desk, width)
         news = [*set_up_rows(desk, width), *error, *notices(desk, width)]
+        if desk.past:
+            from zsx.ui.views.travel_bar import travel_bar
+
+            news = [*error, *travel_bar(desk.past, width)]
         above_composer = [*news, *self._composer.suggestion_rows(width)][-max(1, height // 2) :]
         lines = max(1, min(self._composer.editor.wrapped_document.height, _COMPOSER_LINES, height // 3))
-        middle = max(0, height - len(top) - len(above_composer) - lines - 3)
+        middle = max(0, height - len(top) - len(above_composer) - (1 if desk.past else lines + 3))
         list_width = width if self.list_covers_transcript else min(34, max(26, width // 5 + 2)) * has_list
         centre_width = width - list_width - _PANELS_WIDTH * has_panels
-        heading = title(desk, centre_width) if has_list or desk.shown.owner else []
-        for name, rows in (("top", top), ("title", heading), ("notices", above_composer)):
+        title = heading(desk, centre_width) if has_list or desk.shown.owner else []
+        for name, rows in (("top", top), ("title", title), ("notices", above_composer)):
             self._canvases[name].styles.height = len(rows)
             self._canvases[name].show(rows, palette.on_background)
         self._column("list", list_width, middle, divided=has_list)
@@ -133,9 +138,10 @@ class MainScreen(Screen[None], inherit_bindings=False):
         self._canvases["welcome"].display = desk.is_blank
         if desk.is_blank:
             self._canvases["welcome"].show(
-                welcome(desk, centre_width, middle - len(heading)), palette.on_background
+                welcome(desk, centre_width, middle - len(title)), palette.on_background
             )
-        self._canvases["status"].show([status_bar(desk, width)], palette.on_background)
+        self._canvases["status"].show([status_bar(desk.viewed, width)], palette.on_background)
+        self._box.display = not desk.past
         self._dress_composer(lines)
 
     def _column(self, name: str, width: int, height: int, *, divided: bool) -> None:
@@ -143,7 +149,8 @@ class MainScreen(Screen[None], inherit_bindings=False):
         canvas.display = width > 0
         if width:
             canvas.styles.width = width
-            rows = (session_list if name == "list" else side_panels)(desk, width - divided, height)
+            view, source = (session_list, desk) if name == "list" else (side_panels, desk.viewed)
+            rows = view(source, width - divided, height)
             if divided:
                 rows = [self._divided(line, width - 1, on_left=name == "panels") for line in rows]
             canvas.show(rows, desk.palette.on_background)
@@ -181,7 +188,7 @@ class MainScreen(Screen[None], inherit_bindings=False):
     def _placeholder(self) -> str:
         desk, state = self._desk, self._desk.session
         if state.is_watched:
-            return f"Reply in {desk.agent_label(state.agent)} · /command · {desk.keymap.label('new')} new session"
+            return f"Reply in {desk.agent_label(state.agent)}, or /fork to go on here · /command"
         if desk.zone != "composer":
             return f"{desk.keymap.label('back')} to write"
         if desk.is_blank:

@@ -8,7 +8,7 @@ from zsx.core import events as ev
 from zsx.core.errors import UsageError
 from zsx.core.runtime import SessionRuntime
 from zsx.core.text import one_line
-from zsx.sessions.branches.forking import naming
+from zsx.sessions.branches.forking import naming, settings_folder
 from zsx.sessions.host import Sessions, project_folder
 from zsx.sessions.transfer.adopting import Adoption
 from zsx.sessions.transfer.exporting import story_of
@@ -17,10 +17,11 @@ from zsx.store.checkpoints import load_runtime
 
 
 def copy(sessions: Sessions, parent: SessionRuntime, at: int, model: str | None, here: Path | None) -> str:
-    settings = sessions.settings()
+    cwd, moving = _folder(parent, here)
+    settings = sessions.settings(cwd)
     if not (model := model or settings.model):
         raise UsageError(
-            "A fork of another agent's session needs a model of zsx's own. Give --model, or pick one in the app."
+            "A fork of another agent's session needs a model of zsx's own. Give --model, or set `model` in config.toml."
         )
     story = story_of(sessions, parent.id)
     if at < parent.seq:
@@ -30,11 +31,10 @@ def copy(sessions: Sessions, parent: SessionRuntime, at: int, model: str | None,
             subagents=[strand for strand in story.subagents if strand.id in begun],
         )
     story = story._replace(main=_unspent(story.main), subagents=list(map(_unspent, story.subagents)))
-    cwd, moving = _folder(parent, here)
     number = 1 + sum(state.parent == parent.id for state in sessions.own_runtimes())
     note = ev.SystemNote("fork", _changeover(sessions.agent_label(parent.agent)), for_model=True)
     closing = [ev.Forked(parent.id), ev.HistoryInherited(), *naming(parent, number), note, *moving]
-    opening = ev.SessionStarted(cwd, model, settings.mode, parent=parent.id)
+    opening = ev.SessionStarted(str(cwd), model, settings.mode, parent=parent.id)
     adoption = Adoption(story, opening, lambda request: False, lambda problem: None)
     sessions.log.add_streams(adoption.records(closing))
     return load_runtime(sessions.log, adoption.state.id).id  # for its checkpoints
@@ -57,14 +57,10 @@ def _unspent(strand: Strand) -> Strand:
     )
 
 
-def _folder(parent: SessionRuntime, here: Path | None) -> tuple[str, list[ev.SystemNote]]:
-    cwd = Path(parent.cwd)
-    try:
-        if cwd.is_absolute():
-            return str(project_folder(cwd)), []
-    except UsageError:
-        pass
+def _folder(parent: SessionRuntime, here: Path | None) -> tuple[Path, list[ev.SystemNote]]:
+    if cwd := settings_folder(parent):
+        return project_folder(cwd), []
     gone = f"The session's folder ({one_line(parent.cwd) or 'not recorded'}) is not on this machine"
     if here is None:
         raise UsageError(f"{gone}. Put it back, or run `zsx fork` in another.")
-    return str(here), [ev.SystemNote("warning", f"{gone}, so this fork works in {here}.", for_model=True)]
+    return here, [ev.SystemNote("warning", f"{gone}, so this fork works in {here}.", for_model=True)]

@@ -51,7 +51,7 @@ def fork(
     at = parent.seq if at is None else at
     check_position(parent, at)
     if model is not None:
-        resolve(sessions.settings(), model)
+        resolve(sessions.settings(settings_folder(parent)), model)
     if parent.is_watched:
         from zsx.sessions.branches.copying import copy
 
@@ -92,7 +92,7 @@ def _opening(sessions: Sessions, parent: SessionRuntime, at: int, model: str | N
         events.append(ev.SystemNote("worktree", message))
     if (mode := min(modes, key=_NARROWEST_FIRST.index)) != then.mode:
         events.append(ev.ModeChanged(mode))
-    if (model := model or _usable(sessions, then.model, parent.model)) != then.model:
+    if (model := model or _usable(sessions, then.model, parent)) != then.model:
         events.append(ev.ModelChanged(model))
     return [*events, ev.SessionRead()]
 
@@ -114,10 +114,15 @@ def _folder(sessions: Sessions, parent: SessionRuntime) -> str:
     return parent.cwd
 
 
-def _usable(sessions: Sessions, model: str, otherwise: str) -> str:
+def _usable(sessions: Sessions, model: str, parent: SessionRuntime) -> str:
     """The provider of a model that was given up may have left the config too."""
-    if model != otherwise:
+    if model != parent.model:
         with suppress(UsageError):
-            resolve(sessions.settings(), model)
+            resolve(sessions.settings(settings_folder(parent)), model)
             return model
-    return otherwise
+    return parent.model
+
+
+def settings_folder(parent: SessionRuntime) -> Path | None:
+    """Its folder, unless that is gone or is another machine's."""
+    return Path(parent.cwd) if os.path.isabs(parent.cwd) and os.path.isdir(parent.cwd) else None  # noqa: PTH112, PTH117

@@ -79,6 +79,10 @@ def remove_worktree(sessions: Sessions, plan: Plan) -> Removal:
         removal = Removal(made, risks, _delete(made, risks))
         if journal:
             journal.record(*_moving_out(journal, removal), durable=True)
+        for state in sessions.own_runtimes():  # an archived fork, say, which a prompt takes up again
+            if in_repository(state.cwd, made.worktree) != state.cwd:
+                journal = Journal(sessions.log, state.id, sessions.queue.put)
+                journal.record(*_moving_out(journal, removal), durable=True)
         forget(sessions.folders, made)
     return removal
 

@@ -9,9 +9,10 @@ from typing import TYPE_CHECKING
 from zsx.core.figures import plural, short_cost, short_count, short_duration
 from zsx.core.text import clipped, one_line
 from zsx.core.usage import Spend
-from zsx.core.values import Lesson
+from zsx.core.values import Lesson, LessonCounts
 from zsx.sessions.background import Work
 from zsx.ui import marks
+from zsx.ui.desk import Desk
 from zsx.ui.dialogs.browser import Entry, Page
 from zsx.ui.ports import PORTS
 from zsx.ui.rows import BOLD, Row, row, span
@@ -119,10 +120,8 @@ def usage(panels: "Panels", width: int) -> Page:
     return Page(rows, [])
 
 
-def lessons(panels: "Panels", width: int) -> Page:
-    desk, palette = panels.desk, panels.desk.palette
-    book = desk.sessions.lessons(Path(desk.session.cwd))
-    counts, reviews = book.counts(), desk.session.reviews
+def lesson_counters(desk: Desk, counts: LessonCounts, width: int) -> list[Row]:
+    palette, reviews = desk.palette, desk.session.reviews
 
     def counters(label: str, *pairs: tuple[str, int]) -> Row:
         segments = [span(f"{label:<9}", palette.muted)]
@@ -133,10 +132,7 @@ def lessons(panels: "Panels", width: int) -> Page:
     def named(*words: str) -> list[tuple[str, int]]:
         return [(word, getattr(counts, word)) for word in words]
 
-    def change(how: Callable[[str], None], lesson: Lesson) -> None:
-        panels.app.clerk.do(partial(how, lesson.id), lambda _: panels.app.handlers.count_lessons())
-
-    head = [
+    return [
         counters("lessons", *named("total")),
         counters("kind", *named("user", "feedback", "project", "reference")),
         counters("status", *named("active", "stale", "contradicted")),
@@ -144,6 +140,16 @@ def lessons(panels: "Panels", width: int) -> Page:
         counters("reviews", ("done", reviews.count), ("empty in a row", reviews.consecutive_empty)),
         Row(),
     ]
+
+
+def lessons(panels: "Panels", width: int) -> Page:
+    desk, palette = panels.desk, panels.desk.palette
+    book = desk.sessions.lessons(Path(desk.session.cwd))
+
+    def change(how: Callable[[str], None], lesson: Lesson) -> None:
+        panels.app.clerk.do(partial(how, lesson.id), lambda _: panels.app.handlers.count_lessons())
+
+    head = lesson_counters(desk, book.counts(), width)
     entries = []
     for lesson in book.lessons():
         active = lesson.status == "active"

@@ -8,7 +8,27 @@ from zsx.sessions.overview import by_urgency
 if TYPE_CHECKING:
     from zsx.ui.app import ZsxApp
 
-_NEED_A_SESSION = ("rename", "archive", "remove", "search", "expand", "copy", "copy_code", "stop", "changes")
+_NEED_A_SESSION = (
+    *("rename", "archive", "remove", "search", "expand", "copy", "copy_code", "stop", "changes"),
+    *("travel", "fork", "branches", "compare"),
+)
+# Any other action is refused in the past, but for those that time travel handles itself.
+_IN_THE_PAST = (
+    *(
+        "next_session",
+        "previous_session",
+        "next_needing",
+        "new",
+        "worktree",
+        "palette",
+        "help",
+        "theme",
+        "quit",
+    ),
+    *("search", "search_all", "charts", "branches", "compare", "page_up", "page_down", "toggle", "expand"),
+    *("copy", "copy_code"),
+)
+RETURN_TO_NOW = ("inbox", "all_jobs", "filter", "history")
 _NEED_A_WORKER = ("stop", "mode", "model")
 
 
@@ -21,8 +41,13 @@ class HandlerBase:
         desk, state = self.desk, self.desk.session
         if action in _NEED_A_SESSION and desk.is_blank:
             return "no session is open"
+        if desk.past and action not in (*_IN_THE_PAST, *RETURN_TO_NOW):
+            is_own = hasattr(self.app.travel, f"do_{action}")
+            return None if is_own else f"this is the past; {desk.keymap.label('back')} goes back to now"
         if action in _NEED_A_WORKER and state.is_watched:
-            return f"zsx only watches this {desk.agent_label(state.agent)} session"
+            return (
+                f"zsx only watches this {desk.agent_label(state.agent)} session; /fork goes on with it here"
+            )
         if action == "stop" and not (state.in_turn or state.active_subagents):
             return "nothing is running"
         if action == "remove_worktree" and (desk.is_blank or not state.worktree):

@@ -144,6 +144,8 @@ class ManagingHandlers(HandlerBase):
             archive()
 
     def do_remove(self) -> None:
+        from zsx.sessions.branches.family import forks_sharing, what_forks_keep
+
         state = self.desk.session
 
         def remove() -> None:
@@ -165,6 +167,8 @@ class ManagingHandlers(HandlerBase):
             self._confirm("Hide", question, "hide", remove)
         else:
             question = f"Delete “{marks.title_of(state)}” and its log? This cannot be undone."
+            if sharing := len(forks_sharing(self.desk.sessions, state.id)):
+                question += f" {what_forks_keep(sharing)}"
             if state.worktree:
                 question += " Its worktree goes too, ignored files and all, unless it holds unmerged work."
             self._confirm("Delete", question, "delete", remove)

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from zsx.core import events as ev
+from zsx.core.gaps import gap_with
 from zsx.store.phrases import flattened
 from zsx.ui.transcript.document import ACTIVITY, Document, Position
 from zsx.ui.transcript.messages import Fold
@@ -41,6 +42,8 @@ def land(viewport: Viewport, target: Target) -> Search:
 
 def _entry_of(document: Document, target: Target) -> int | None:
     """A call is drawn with its result, or while it has none, among the activity at the end."""
+    if gap_with(document.runtime.gaps, target.seq):  # rewound since it was found
+        return None
     nearest = document.after(target.seq - 1)
     if target.call_id is None:
         return nearest

@@ -7,6 +7,7 @@ from collections.abc import AsyncIterator, Iterator, Sequence
 from typing import NamedTuple
 
 from zsx.core.events import TurnEvent
+from zsx.core.gaps import gap_with
 from zsx.ui.layout.lines import Line
 from zsx.ui.transcript.document import END, REPLY, Document, Position
 from zsx.ui.transcript.messages import Fold, is_drawn, searched_text
@@ -107,7 +108,7 @@ class Search:
         self, document: Document, source: MessageSource, start: int, stop: int
     ) -> AsyncIterator[int]:
         """Keys strictly between `start` and `stop`, in that direction."""
-        backwards, session = stop < start, document.runtime.id
+        backwards, session, gaps = stop < start, document.runtime.id, document.runtime.gaps
         low, high = sorted((start, stop))
         has_reply, high = low < REPLY < high, min(high, document.runtime.seq + 1)
         if has_reply and backwards:
@@ -116,9 +117,8 @@ class Search:
         def scan(edge: int) -> tuple[list[int], int]:
             read = source.messages_before if backwards else source.messages_after
             page = read(session, edge, _PAGE)[:: -1 if backwards else 1]
-            found = [
-                r.seq for r in page if low < r.seq < high and self._may_hold(r.event) and is_drawn(r.event)
-            ]
+            kept = (r for r in page if low < r.seq < high and not gap_with(gaps, r.seq))
+            found = [r.seq for r in kept if self._may_hold(r.event) and is_drawn(r.event)]
             return found, page[-1].seq if len(page) == _PAGE else -1
 
         edge = high if backwards else low

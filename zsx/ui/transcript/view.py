@@ -29,6 +29,7 @@ from zsx.ui.transcript.viewport import Viewport
 __all__ = ["MessageSource", "TranscriptView"]
 
 _DOCUMENTS_KEPT = 4
+_PAST = ""  # in place of a session's id
 _LEAST_WIDTH = 10
 _WHEEL_LINES = 3
 _EMPTY = Paint(BLANK)
@@ -57,6 +58,7 @@ class TranscriptView(Widget, can_focus=True):
         self.has_keyboard: Callable[[], bool] = lambda: True  # focus follows the keys only a moment later
         self._runtime: SessionRuntime | None = None
         self._now = 0
+        self._is_past = False
         self._places: dict[str, Place] = {}
         self._documents: dict[str, Document] = {}  # the least recently shown first
         self._viewport: Viewport | None = None  # None without a session, or before there is a size
@@ -77,10 +79,17 @@ class TranscriptView(Widget, can_focus=True):
             elif self._runtime is None or self._runtime.id != runtime.id:
                 place.read_seq = None
         if runtime is not self._runtime:
-            self._runtime, self._search, self._target = runtime, None, None
+            self._runtime, self._search, self._target, self._is_past = runtime, None, None, False
             self._open()
         else:
             self._update()
+
+    def show_past(self, runtime: SessionRuntime) -> None:
+        """Its end, with the clock stopped there. The live session keeps its own place."""
+        folds = self._places[_PAST] if self._is_past else Place()
+        self._places[_PAST] = Place(folds=folds.folds, folds_before_all=folds.folds_before_all)
+        self._runtime, self._search, self._target, self._is_past = runtime, None, None, True
+        self._open()
 
     def forget(self, session_id: str) -> None:
         if self._runtime and self._runtime.id == session_id:
@@ -310,7 +319,7 @@ class TranscriptView(Widget, can_focus=True):
         if self._runtime and self._height:
             self._viewport = viewport = Viewport(self._document(self._runtime), self._height)
             viewport.document.abridge(None if viewport.place.top or self._search else self._height)
-            viewport.document.sync(self._now)
+            viewport.document.sync(0 if self._is_past else self._now)
             viewport.restore_depth()
             viewport.compose()
         self._paints, self._strips = [], {}
@@ -327,12 +336,13 @@ class TranscriptView(Widget, can_focus=True):
 
     def _document(self, runtime: SessionRuntime) -> Document:
         width = max(_LEAST_WIDTH, self._columns - 2 * PADDING)
-        document = self._documents.pop(runtime.id, None)
+        key = _PAST if self._is_past else runtime.id
+        document = self._documents.pop(key, None)
         is_current = document and document.runtime is runtime and document.look.width == width
         if not (document and is_current and document.look.palette is self._palette):
             look = Look(width, self._palette, partial(within, runtime))
-            document = Document(runtime, self._source, self._places[runtime.id], look)
-        self._documents[runtime.id] = document
+            document = Document(runtime, self._source, self._places[key], look)
+        self._documents[key] = document
         if len(self._documents) > _DOCUMENTS_KEPT:
             del self._documents[next(iter(self._documents))]
         return document
@@ -340,7 +350,7 @@ class TranscriptView(Widget, can_focus=True):
     def _update(self) -> None:
         if not (viewport := self._viewport):
             return
-        if (key := viewport.document.sync(self._now)) is not None:
+        if (key := viewport.document.sync(0 if self._is_past else self._now)) is not None:
             self._selection = self._selection and self._selection.moved(REPLY, key)
             self._pressed = self._pressed and self._pressed.moved(REPLY, key)
             if self._search and self._search.hit and self._search.hit.key == REPLY:

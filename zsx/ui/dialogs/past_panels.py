@@ -1,0 +1,41 @@
+"""The panels as they stood. Nothing can be done from them, and they read nothing of the present."""
+
+from typing import TYPE_CHECKING
+
+from zsx.sessions.background import Work
+from zsx.ui.dialogs.browser import Page
+from zsx.ui.dialogs.panel_tabs import lesson_counters
+from zsx.ui.dialogs.panels import Panels
+from zsx.ui.past import PastDesk
+from zsx.ui.rows import Row
+from zsx.ui.views.travel_bar import moment_words
+
+if TYPE_CHECKING:
+    from zsx.ui.app import ZsxApp
+
+
+class PastPanels(Panels):
+    def __init__(self, app: "ZsxApp", past: PastDesk, tab: str, entry: str) -> None:
+        state = past.session
+        busy = {"jobs": state.running_jobs, "subagents": state.active_subagents, "tools": state.pending_tools}
+        super().__init__(app, tab or next((tab for tab, items in busy.items() if items), "usage"), entry)
+        self.desk = past
+        self.title = f"{self.title} · as it stood {moment_words(past)}"
+
+    def page(self, width: int) -> Page:
+        if self.tab == "lessons":
+            head = lesson_counters(self.desk, self.desk.session.lessons, width)
+            return Page(head, [], "The lessons themselves are listed only as they are now.")
+        page = super().page(width)
+        if self.tab == "subagents":
+            entries = [each._replace(actions={"accept": each.actions["accept"]}) for each in page.entries]
+        else:
+            entries = [each._replace(actions={}) for each in page.entries]
+        return page._replace(entries=entries)
+
+    def output_of(self, work: Work, width: int) -> list[Row]:
+        """What a job has written by its end does not change."""
+        if work.is_running:
+            words = "It was still running. Its log does not say how much it had written by then."
+            return self.paragraph(words, width, self.desk.palette.muted)
+        return super().output_of(work, width)
