@@ -58,3 +58,20 @@ def test_a_newer_or_damaged_file_is_refused_untouched(log, folders, change, advi
     with pytest.raises(ZsxError, match=advice), closing(Log(folders.database)) as opened:
         opened.streams()
     assert folders.database.read_bytes() == before
+
+
+def test_a_database_of_format_1_opens_whole(tmp_path):
+    with closing(sqlite3.connect(path := tmp_path / "old.db")) as sql, sql:
+        for statement in (*schema.MIGRATIONS[0], "PRAGMA user_version = 1"):
+            sql.execute(statement)
+        sql.execute("INSERT INTO streams VALUES ('s', 'session', NULL, 2)")
+        sql.execute("INSERT INTO checkpoints VALUES ('s', 2, 3, '{}')")
+        bodies = (
+            b'{"type":"session_started","cwd":"/p","model":"a/b"}',
+            b'{"type":"user_message","text":"hi"}',
+        )
+        for seq, (kind, body) in enumerate(zip(("session_started", "user_message"), bodies, strict=True), 1):
+            sql.execute("INSERT INTO events VALUES (NULL, 's', ?, 5, ?, ?)", (seq, kind, body))
+    with closing(Log(path)) as log:
+        log.fork("s", 2, "f")
+        assert [load_runtime(log, id).messages[0].event.text for id in "sf"] == ["hi", "hi"]

@@ -6,6 +6,7 @@ from contextlib import closing
 import pytest
 
 from zsx.core import events as ev
+from zsx.core.errors import ZsxError
 from zsx.core.errors import UsageError
 from zsx.core.values import ToolCall
 from zsx.store.checkpoints import load_runtime
@@ -125,3 +126,19 @@ def test_a_journal_folds_in_what_others_wrote_meanwhile(log):
 def test_only_the_user_can_read_the_log(log, folders):
     modes = {path.name: path.stat().st_mode & 0o777 for path in (folders.data, *folders.data.iterdir())}
     assert modes == {"zsx": 0o700, "zsx.db": 0o600, "zsx.db-wal": 0o600, "zsx.db-shm": 0o600}
+
+
+def test_a_repeated_key_gives_the_first_result_and_adds_nothing(log):
+    batch = [ev.UserMessage("a"), ev.DataPut("ticket", "7")]
+    first = log.append("s", batch, key="k")
+    log.append("s", [ev.UserMessage("b")])
+    assert log.append("s", batch, key="k") == first and len(list(log.read("s"))) == 4
+    with pytest.raises(ZsxError, match="used for something else"):
+        log.append("s", batch[:1], key="k")
+
+
+def test_an_append_can_depend_on_the_head(log):
+    log.append("s", [ev.UserMessage("a")], if_head=1)
+    with pytest.raises(ZsxError, match="gone on meanwhile"):
+        log.append("s", [ev.UserMessage("b")], if_head=1)
+    assert len(list(log.read("s"))) == 2

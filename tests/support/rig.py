@@ -186,4 +186,4 @@ def rig(folders, project, protocol, request):
     with ExitStack() as stack:
         rig = Rig(folders, project, protocol, stack, options)
         yield rig
-    assert (rig.server.rejections, rig.failures) == ([], [])
+    assert (rig.server.rejections, rig.failures) == ([], []), (rig.server.rejections, rig.failures)
