@@ -51,7 +51,7 @@ def compact(rig, *steps, **options):
 
 def test_300_turns_finish_in_a_window_of_16000_tokens(rig):
     narrow(rig, 16_000)
-    models = rig.add_providers()
+    models = rig.add_providers(api_key_env="")
     rig.configure(models={model: {"context_window": 16_000} for model in models})
     for size in range(10):
         write(rig, f"f{size}", 3 + size**3)  # the largest alone is half of the window
@@ -247,8 +247,8 @@ def test_an_image_that_the_provider_refuses_leaves_the_history(rig):
 def test_a_signature_that_the_provider_refuses_leaves_the_history(rig):
     rig.turn("think", Say("Yes.", reasoning="Hm."))
     refusal = Fail(400, "messages.1.content.0: Invalid `signature` in `thinking` block")
-    rig.server.default = lambda received: refusal if "signature" in str(received.body) else "Fine."
-    assert rig.turn("more").outcome == "success" and "signature" in str(rig.requests[1].body)
+    rig.server.default = lambda received: refusal if "signature" in str(received.body["messages"]) else "Fine."
+    assert rig.turn("more").outcome == "success" and len(rig.requests) == 3
 
 
 @pytest.mark.parametrize("protocol", ["openai-responses"])
