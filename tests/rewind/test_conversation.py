@@ -78,6 +78,7 @@ def test_a_running_turn_is_refused_and_its_queue_stays_held(rig):
     talk(rig, "one")
     rig.script(Say("slow", hold=threading.Event()))
     rig.send(Prompt("two"), Prompt("queued"))
+    rig.streamed("slow")
     rig.wait(lambda state: state.queue)
     with pytest.raises(Refusal, match="zsx stop"):
         rewind(rig, 1)
@@ -105,7 +106,7 @@ def test_a_running_review_is_stopped_first(rig):
     rig.script(Say("thinking", hold=threading.Event()), when="Review this change")
     rig.script(Call("write", path="a", content="a"), "Done.")
     rig.start("one")
-    rig.wait(lambda state: state.active_subagents)
+    rig.server.wait_for_requests(3)
     rewind(rig, 1, "both")
     state = rig.settle()
     assert [subagent.status for subagent in state.subagents.values()] == ["cancelled"]

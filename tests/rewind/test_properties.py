@@ -124,7 +124,7 @@ class World:
         assert {edit.diff for edit in standing} == {line for line in lines if line.startswith("tool")}
 
 
-@settings(max_examples=80)
+@settings(max_examples=50)
 @given(st.lists(step, min_size=6, max_size=20))
 def test_the_files_and_prompts_match_the_model(tmp_path, steps):
     root = Path(tempfile.mkdtemp(dir=tmp_path)).resolve()

@@ -1,5 +1,6 @@
 """The Changes dialog, driven by keys."""
 
+import sqlite3
 from contextlib import closing
 
 import pytest
@@ -7,6 +8,7 @@ import pytest
 from tests.support.claude_session import ClaudeSession
 from tests.support.repositories import commit, numbered, session_in, write
 from tests.ui.driver import NARROW, WIDE, write_config
+from zsx.sessions.changes.comments import unsent
 from zsx.store.log import Log
 from zsx.ui.changes import painting
 
@@ -47,6 +49,18 @@ async def test_comments_on_two_files_go_back_as_one_prompt(start, server, work, 
         await ui.press("f7")
         await ui.see("Its branch 2")
         assert "┃" not in ui.text and len(server.requests) == 1
+
+
+async def test_comments_are_taken_while_another_program_holds_the_database(start, folders, work):
+    async with start(session=work[0]) as ui:
+        await ui.press("f7")
+        await ui.see("five")
+        with closing(sqlite3.connect(folders.database, isolation_level=None)) as other:
+            other.execute("BEGIN IMMEDIATE")
+            await ui.press("c", *"One", "enter", "j", "c", *"Two", "enter")
+            await ui.see("┃ One", "┃ Two", "2 comments")
+    with closing(Log(folders.database)) as log:
+        assert [comment.text for comment in unsent(log, work[0])] == ["One", "Two"]
 
 
 async def test_comments_outlive_the_app_and_can_be_edited_and_deleted(start, work):

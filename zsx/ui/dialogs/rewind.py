@@ -1,10 +1,8 @@
 """Rewinding the open session: which prompt, what goes back, and a preview of it."""
 
-import asyncio
-from collections.abc import Callable
-from contextlib import closing
+from concurrent.futures import Future
 from functools import partial
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING
 
 from rich.segment import Segment
 
@@ -15,6 +13,7 @@ from zsx.sessions.host import Sessions
 from zsx.sessions.rewinding import Conflicts, Prompt, Rewind, What, apply_rewind, plan_rewind, plan_undo
 from zsx.sessions.rewinding.planning import NO_PROMPT, NO_REWIND, before_last_rewind, is_at_work, prompts_of
 from zsx.ui import marks
+from zsx.ui.aside import read_aside
 from zsx.ui.changes.file_list import side_by_side
 from zsx.ui.dialogs.base import Dialog
 from zsx.ui.dialogs.frame import WHOLE_SCREEN
@@ -37,7 +36,6 @@ _WAYS_ON: dict[Conflicts, str] = {
 }
 _AT_WORK = "The session is at work. Wait for it, or /stop it, and then rewind."
 _SIDE_BY_SIDE_FROM = 100  # columns
-_Read = TypeVar("_Read")
 
 
 class RewindDialog(Dialog):
@@ -63,31 +61,13 @@ class RewindDialog(Dialog):
             state = sessions.runtime(self._session)
             return prompts_of(sessions.log, state), before_last_rewind(sessions.log, state) is not None
 
-        self._read(read, self._listed)
+        read_aside(self.app, read, self._listed)
 
-    def _read(self, work: Callable[[Sessions], _Read], then: Callable[[_Read | ZsxError], object]) -> None:
-        def on_own_connection() -> _Read | ZsxError:
-            try:
-                with closing(Sessions(self.desk.sessions.folders)) as sessions:
-                    sessions.is_monitored = True
-                    return work(sessions)
-            except ZsxError as error:
-                return error
-
-        async def read() -> None:
-            result = await asyncio.to_thread(on_own_connection)
-            self._is_reading = False
-            if self.app.dialog is self:
-                self.app.attempt(partial(then, result))
-
-        self._is_reading = True
-        self.app.run_worker(read(), group="rewind")
-
-    def _listed(self, found: tuple[list[Prompt], bool] | ZsxError) -> None:
+    def _listed(self, found: "Future[tuple[list[Prompt], bool]]") -> None:
+        if self.app.dialog is not self:
+            return
         try:
-            if isinstance(found, ZsxError):
-                raise found
-            self._prompts, can_undo = found
+            self._prompts, can_undo = found.result()
             self._choices = [prompt.number for prompt in self._prompts] + [UNDO] * can_undo
             self._chosen = self._first_choice()
         except ZsxError:
@@ -129,11 +109,16 @@ class RewindDialog(Dialog):
                 return Preview(plan_undo(sessions, self._session))
             return Preview(plan_rewind(sessions, self._session, number, what))
 
-        def take(preview: Preview | ZsxError) -> None:
-            self._preview, self._previewed, self._top = preview, subject, 0
+        def take(found: "Future[Preview]") -> None:
+            try:
+                self._preview = found.result()
+            except ZsxError as error:
+                self._preview = error
+            self._previewed, self._top, self._is_reading = subject, 0, False
             self._look()
 
-        self._read(read, take)
+        self._is_reading = True
+        read_aside(self.app, read, take)
 
     def rows(self, width: int, height: int) -> tuple[list[Row], list[Row]]:
         head, foot = [self._tabs(width), self.rule(width)], self._foot(width)
@@ -291,7 +276,7 @@ class RewindDialog(Dialog):
 
         def applied(summary: str) -> None:
             app.take_events()
-            if plan.prompt and plan.what != "files":
+            if plan.prompt and plan.what != "files" and plan.prompt.text != app.composer.text:
                 app.composer.take_back(plan.session, plan.prompt.text)
             if self.desk.session.id == plan.session:
                 app.show(plan.session)

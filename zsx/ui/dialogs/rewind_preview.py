@@ -84,22 +84,13 @@ class Preview:
     def _file_list(self) -> Iterator[Row]:
         palette, conflicts = self._palette, len(self.plan.files.conflicts)
         free = len(self._files) - conflicts
-        words = (
-            f"{free:,} {'goes' if free == 1 else 'go'} back"
-            if free
-            else ""
-            if conflicts
-            else "none has to go back"
-        )
-        trouble = [span(" · " * bool(free) + plural(conflicts, "conflict"), palette.error + BOLD)]
+        words = f"{free or 'none'} {'go' if free > 1 else 'goes'} back"
+        trouble = [span(" · ", palette.muted), span(plural(conflicts, "conflict"), palette.error + BOLD)]
         yield self._heading("FILES", words, *trouble * bool(conflicts))
-        marks = {
-            "remove": ("D", palette.error),
-            "create": ("A", palette.success),
-            "restore": ("M", palette.warning),
-        }
+        inks = {"deleted": palette.error, "added": palette.success, "modified": palette.warning}
         for file, change in self._files:
-            letter, ink = ("!", palette.error + BOLD) if file.conflict else marks[file.action]
+            letter = "!" if file.conflict else change.status[0].upper()
+            ink = palette.error + BOLD if file.conflict else inks[change.status]
             right = sizes([change], palette)
             name = tail(file.name, self._width - 5 - width_of(right))
             yield row(self._width, [span(f"{letter} ", ink), span(name, palette.text)], right)
