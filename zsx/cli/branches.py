@@ -1,16 +1,19 @@
 """`fork` and `branches`."""
 
+import shutil
+import sys
 from contextlib import suppress
 
 from zsx.cli.browsing import opened, status_words
 from zsx.cli.output import note, say, say_json, say_table, working_folder
 from zsx.core import events as ev
 from zsx.core.errors import UsageError
-from zsx.core.figures import short_cost, short_count
+from zsx.core.figures import short_cost
 from zsx.core.text import one_line
 from zsx.sessions import views
 from zsx.sessions.branches.family import Branch, family
 from zsx.sessions.branches.forking import fork
+from zsx.ui.layout.lines import shortened
 
 
 def fork_session(prefix: str, at: int | None, model: str | None, as_json: bool) -> None:
@@ -36,8 +39,15 @@ def print_branches(prefix: str, as_json: bool) -> None:
     if as_json:
         say_json(list(map(_as_json, tree)))
         return
-    heading = ("SESSION", "AGENT", "STATUS", "FORKED", "PROMPTS", "TOKENS", "COST", "TITLE")
-    say_table([heading, *(_row(branch, branch.id == session) for branch in tree)])
+    rows = [
+        ("SESSION", "STATUS", "FORKED", "COST", "TITLE"),
+        *(_row(each, each.id == session) for each in tree),
+    ]
+    if sys.stdout.isatty():  # a line that wraps would break the tree's lines
+        used = sum(max(map(len, column)) + 2 for column in list(zip(*rows, strict=True))[:-1])
+        room = max(10, shutil.get_terminal_size().columns - used)
+        rows = [(*row[:-1], shortened(row[-1], room)) for row in rows]
+    say_table(rows)
     if len(tree) == 1:
         note(f"It has no forks. `zsx fork {tree[0].id[:8]}` makes one.")
 
@@ -45,10 +55,9 @@ def print_branches(prefix: str, as_json: bool) -> None:
 def _row(branch: Branch, is_asked: bool) -> tuple[str, ...]:
     name = f"{branch.guide}{one_line(branch.id)[:8]}{' *' * is_asked}"
     if (state := branch.state) is None:
-        return name, "", "removed", "", "", "", "", ""
-    spend = state.usage.total
-    figures = str(state.prompts), short_count(spend.total), short_cost(spend, state.usage.incomplete)
-    return name, state.agent, status_words(state), branch.point, *figures, one_line(state.title, 60)
+        return name, "removed", "", "", ""
+    cost, agent = short_cost(state.usage.total, state.usage.incomplete), f"{state.agent}: " * state.is_watched
+    return name, status_words(state), branch.point, cost, agent + one_line(state.title, 60)
 
 
 def _as_json(branch: Branch) -> views.Json:

@@ -12,6 +12,8 @@ from zsx.sessions.overview import spent_today
 from zsx.sessions.watching.marks import apply_marks
 from zsx.store.checkpoints import load_runtime
 
+_STEPS = (ev.StepStarted, ev.AssistantMessage, ev.UsageRecorded, ev.ToolStarted, ev.ToolResult)
+
 
 @dataclass
 class Frame:
@@ -30,6 +32,14 @@ class Frame:
     @property
     def changed_sessions(self) -> bool:
         return bool(self.stored or self.arrived or self.removed or self.seen)
+
+    def is_news(self, shown: set[str]) -> bool:
+        """Whether more has changed than streamed text and the steps of other sessions."""
+        if self.arrived or self.removed or self.seen or self.scanned or self.failures:
+            return True
+        return bool(shown & self.job_output) or any(
+            record.session in shown or not isinstance(record.event, _STEPS) for record in self.stored
+        )
 
 
 class Board:

@@ -10,12 +10,11 @@ from textual import events
 from textual.message import Message
 from textual.timer import Timer
 
-from zsx.config.actions import ACTIONS
 from zsx.config.keymap import Keymap
 from zsx.config.themes import Theme, configured_theme, load_theme
 from zsx.core import commands as cmd
 from zsx.core import events as ev
-from zsx.core.errors import UsageError, ZsxError
+from zsx.core.errors import ZsxError
 from zsx.sessions.board import Frame
 from zsx.sessions.event_queue import Undelivered
 from zsx.store.log import now_ms
@@ -25,7 +24,7 @@ from zsx.ui.clerk import Clerk
 from zsx.ui.composer.composer import Composer
 from zsx.ui.desk import Desk, Zone
 from zsx.ui.dialogs.frame import DialogFrame
-from zsx.ui.handlers.base import RETURN_TO_NOW
+from zsx.ui.dispatch import dispatch
 from zsx.ui.handlers.table import Handlers
 from zsx.ui.herald import Herald
 from zsx.ui.marks import title_of
@@ -41,20 +40,8 @@ if TYPE_CHECKING:
 _FRAME_S = 1 / 20
 _KEY_FIRST_S = 0.02  # what a key has changed is painted before the next frame is begun
 _OTHERS_WORK_S = 0.5  # how often the list is drawn for the steps of sessions that are not open
-_STEPS = (ev.StepStarted, ev.AssistantMessage, ev.UsageRecorded, ev.ToolStarted, ev.ToolResult)
 _DRAFT_SAVE_S = 2
 _SETTLE_S = 0.25
-# While a dialog is open, these act on what is behind it. Any other action of the main screen closes it first.
-_KEEP_DIALOG = ("page_up", "page_down", "top", "bottom", "expand", "copy")
-
-
-def _is_news(frame: Frame, shown: set[str]) -> bool:
-    """Whether more has changed than streamed text and the steps of other sessions."""
-    if frame.arrived or frame.removed or frame.seen or frame.scanned or frame.failures:
-        return True
-    return bool(shown & frame.job_output) or any(
-        record.session in shown or not isinstance(record.event, _STEPS) for record in frame.stored
-    )
 
 
 class EventsWaiting(Message):
@@ -176,7 +163,7 @@ class ZsxApp(ThemedApp, inherit_bindings=False):
             frame = Frame(failures=[str(error)])
         for failure in frame.failures:
             desk.say(failure, is_error=True)
-        if _is_news(frame, {desk.session.id, desk.shown.id}):
+        if frame.is_news({desk.session.id, desk.shown.id}):
             self.redraw()
             return
         if desk.shown.id in frame.streamed:
@@ -330,21 +317,7 @@ class ZsxApp(ThemedApp, inherit_bindings=False):
         self.draft_changed(redraw=True)
 
     def run_handler(self, action: str, argument: str = "") -> None:
-        if self.dialog:
-            usual = self.dialog.do_back if action == "interrupt" else None
-            if handler := getattr(self.dialog, f"do_{action}", usual):
-                handler()
-                return
-            if not hasattr(self.handlers, f"do_{action}"):
-                return
-        if reason := self.handlers.why_not(action):
-            raise UsageError(f"{ACTIONS[action].summary if action in ACTIONS else 'Not now'}: {reason}.")
-        if action not in _KEEP_DIALOG:
-            self.close_dialog()
-        if self.travel and action in RETURN_TO_NOW:
-            self.show(self.desk.shown.id)
-        handler = getattr(self.travel, f"do_{action}", None) or getattr(self.handlers, f"do_{action}")
-        handler(*([argument] if argument else []))
+        dispatch(self, action, argument)
 
     def draft_changed(self, *, redraw: bool) -> None:
         if self._draft_timer is None:

@@ -9,32 +9,34 @@ from zsx.core.text import one_line
 from zsx.sessions.branches.family import Branch, family
 from zsx.ui import marks
 from zsx.ui.aside import read_aside
-from zsx.ui.dialogs.base import Dialog, left_out
+from zsx.ui.dialogs.base import Scroll, ScrollingDialog, left_out
 from zsx.ui.dialogs.comparison import ComparisonDialog
 from zsx.ui.rows import BOLD, Row, row, span, window
 
 _DEEPEST = 8  # levels that are drawn; further down, the titles need the room
 
 
-class Branches(Dialog):
+class Branches(ScrollingDialog):
     title = "Branches"
     context = "branches"
     placement = "sheet"
     width = 100
     _tree: list[Branch] | None = None
     _marked: tuple[str, ...] = ()
-    _chosen = _first = 0
-    _page = 1
+    _first = 0
 
     def opened(self) -> None:
         if self._tree is None:  # or else it is back from a comparison
+            self.scroll = Scroll()  # its top is the chosen branch
             read_aside(self.app, partial(family, session=self.desk.session.id), self._take)
 
     def _take(self, read: "Future[list[Branch]]") -> None:
         if read.exception() and self.app.dialog is self:
             self.app.close_dialog()
         self._tree = read.result()
-        self._chosen = next((at for at, each in enumerate(self._tree) if each.id == self.desk.session.id), 0)
+        self.scroll.top = next(
+            (at for at, each in enumerate(self._tree) if each.id == self.desk.session.id), 0
+        )
 
     def rows(self, width: int, height: int) -> tuple[list[Row], list[Row]]:
         palette, tree = self.desk.palette, self._tree
@@ -54,7 +56,8 @@ class Branches(Dialog):
             foot = self.hints(
                 width, ("accept", "open"), ("mark", "mark"), ("compare", self._aim), ("back", "close")
             )
-        self._page = room = max(1, (height - len(foot) - 2) // 2)
+        self.scroll.top = self._chosen
+        self.scroll.page = room = max(1, (height - len(foot) - 2) // 2)
         self._first = first = window(len(tree), self._chosen, room, self._first)
         shown = range(first, min(first + room, len(tree)))
         rows = [line for at in shown for line in self._branch(tree, at, width)]
@@ -91,11 +94,15 @@ class Branches(Dialog):
                 f"{plural(state.prompts, 'prompt')} · {short_cost(state.usage.total, state.usage.incomplete)}"
             )
         on = palette.on_highlight if is_chosen else None
-        click = self.do_accept if is_chosen else partial(self.do_down, at - self._chosen)
+        click = self.do_accept if is_chosen else partial(self.scroll.move, at - self._chosen)
         return [
             row(width, first, status, on=on, click=click),
             row(width, second, [span(f" {figures}", palette.muted)], on=on, click=click),
         ]
+
+    @property
+    def _chosen(self) -> int:
+        return min(self.scroll.top, len(self._tree or ()) - 1)
 
     @property
     def _pair(self) -> tuple[str, str] | None:
@@ -148,21 +155,3 @@ class Branches(Dialog):
         if (pair := self._pair) is None:
             raise UsageError("It takes two sessions. Choose another than the open one, or mark two.")
         self.app.open_dialog(ComparisonDialog(self.app, *pair, back_to=self))
-
-    def do_down(self, step: int = 1) -> None:
-        self._chosen = max(0, min(self._chosen + step, len(self._tree or ()) - 1))
-
-    def do_up(self) -> None:
-        self.do_down(-1)
-
-    def do_page_down(self) -> None:
-        self.do_down(self._page)
-
-    def do_page_up(self) -> None:
-        self.do_down(-self._page)
-
-    def do_top(self) -> None:
-        self._chosen = 0
-
-    def do_bottom(self) -> None:
-        self.do_down(len(self._tree or ()))

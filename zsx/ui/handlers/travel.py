@@ -51,6 +51,6 @@ class TravelHandlers(HandlerBase):
         from zsx.ui.dialogs.comparison import ComparisonDialog
 
         state = self.desk.session
-        if not (other := other or state.parent or ""):
-            raise UsageError("This session is no fork. Give another's id, or choose two under /branches.")
-        self.app.open_dialog(ComparisonDialog(self.app, other, state.id))
+        if not other and state.parent not in self.desk.board.sessions:
+            raise UsageError("This session has no parent here. Give an id, or choose two under /branches.")
+        self.app.open_dialog(ComparisonDialog(self.app, other or state.parent or "", state.id))
