@@ -58,6 +58,10 @@ def test_damage_gives_a_tool_error_or_a_possible_size(whole, data):
     assert 0 < image.width <= 8000 and 0 < image.height <= 8000
 
 
+def test_a_damaged_optional_chunk_is_dropped():
+    assert as_image("a", png()[:33] + b"\0\0\0\1iCCPx\0\0\0\0" + png()[33:]).data == png()
+
+
 REFUSED = {
     "holds no PNG": b"version https://git-lfs.github.com/spec/v1\n",
     "is empty": b"",

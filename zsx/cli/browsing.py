@@ -17,6 +17,7 @@ from zsx.core.figures import short_cost, short_count, short_duration
 from zsx.core.periods import clock_time
 from zsx.core.projects import project_names, project_of
 from zsx.core.runtime import SessionRuntime
+from zsx.core.stages import BY_A_GUARD, OUTCOME_WORDS
 from zsx.core.text import clipped, one_line
 from zsx.sessions import views
 from zsx.sessions.clashes import WINDOW_MS, Clash, find_clashes
@@ -81,7 +82,12 @@ def list_sessions(hidden_too: bool, as_json: bool) -> None:
 def status_words(state: SessionRuntime) -> str:
     if state.status == "limited" and (limit := state.held_by):
         return f"limited until {clock_time(limit.resets_at, now_ms())}"
-    return f"{state.status} ⚑" if state.raised else state.status
+    words = (
+        OUTCOME_WORDS[state.outcome]
+        if state.status == "idle" and state.outcome in BY_A_GUARD
+        else state.status
+    )
+    return f"{words} ⚑" if state.raised else words
 
 
 def show_session(prefix: str, at: int | None, as_json: bool) -> None:

@@ -16,6 +16,7 @@ from zsx.sessions import views
 from zsx.sessions.following import wait_for_rest
 from zsx.sessions.host import MAX_PROMPT_CHARACTERS, Sessions, check_prompt, refuse_watched
 from zsx.sessions.workers.links import STOPPING_PATIENCE_S
+from zsx.sessions.workers.locks import is_locked
 
 EffortChoice = Effort | Literal["default"]
 _EXIT_STATUS: dict[Outcome | None, int] = {
@@ -130,8 +131,10 @@ def _note_queue(state: SessionRuntime) -> None:
 
 def stop_everything(as_json: bool) -> None:
     with opened() as sessions:
-        running = [state.id for state in sessions.own_runtimes() if state.needs_worker or state.orphans]
-        sessions.shut_down(running)
+        own = sessions.own_runtimes()
+        running = [state.id for state in own if state.needs_worker or state.orphans]
+        staying = [state.id for state in own if is_locked(sessions.folders, state.id)]  # for MCP servers
+        sessions.shut_down({*running, *staying})
         states = list(map(sessions.runtime, running))
     if as_json:
         say_json(list(map(views.summary, states)))

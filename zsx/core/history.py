@@ -128,6 +128,8 @@ class History(Struct):
             case ev.SystemNote(for_model=True):
                 self._hold(event)
             case ev.SystemPromptSet():
+                if not self.system:  # any count so far came with an import, and was of another's request
+                    self.total = self.estimate_at_total = 0
                 self.system = event.text
                 self._change_replies(_unsigned)
             case ev.ToolsOffered():

@@ -29,10 +29,16 @@ class Repeats:
         self._recent: deque[int] = deque()
         self._counts: Counter[int] = Counter()
         self._since_new = 0  # calls
+        self._edits: set[int] = set()
 
     def take(self, answered: Iterable[tuple[ToolCall, ToolResult]]) -> list[Repeat]:
         """One reply's calls, most repeated first. Twins count once: the model had not seen either's result."""
-        calls = {_key(call, result): call for call, result in answered if not _is_waiting(call)}
+        calls = {}
+        for call, result in answered:
+            if not _is_waiting(call):
+                calls[key := _key(call, result)] = call
+                if result.diff and key not in self._counts:
+                    self._note_progress(key)
         is_new = any(key not in self._counts for key in calls)
         self._since_new = 0 if is_new else self._since_new + len(calls)
         self._recent += calls
@@ -43,6 +49,11 @@ class Repeats:
                 del self._counts[old]
         repeats = (Repeat(self._counts[key], call, key) for key, call in calls.items())
         return sorted(repeats, key=lambda repeat: -repeat.times)
+
+    def _note_progress(self, edit: int) -> None:
+        """A check that passes after each of many edits is no loop. Edits that undo each other still are."""
+        self._recent = deque(key for key in self._recent if key in self._edits)
+        self._counts, self._edits = Counter(self._recent), {*self._recent, edit}
 
 
 def _is_waiting(call: ToolCall) -> bool:

@@ -67,6 +67,8 @@ class ToolCall(Struct, frozen=True, tag_field="type", tag="tool_call"):
         """The argument that says what the call is about: its command, pattern, path or question."""
         if self.about is not None:
             return self.about
+        if self.name.startswith("mcp__"):
+            return " ".join(f"{key}={value}" for key, value in self.arguments.items())[:400]
         for key in ("command", "pattern", "path", "question", "summary", "prompt", "text", "id"):
             if isinstance(value := self.arguments.get(key), str):
                 return value

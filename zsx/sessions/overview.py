@@ -6,6 +6,7 @@ from datetime import datetime
 from typing import NamedTuple
 
 from zsx.core.runtime import Attention, OpenRequest, SessionRuntime
+from zsx.core.stages import BY_A_GUARD
 from zsx.core.usage import Spend
 
 _LONGEST_DAY_MS = 26 * 3600 * 1000
@@ -96,6 +97,6 @@ def _urgency(state: SessionRuntime) -> tuple[int, int] | None:
 
 def _standing(state: SessionRuntime) -> str:
     status = "waiting" if state.raised else state.status
-    if status == "idle":
-        return "unread" if state.unread else "idle"
+    if status == "idle" and state.unread:
+        return "failed" if state.outcome in BY_A_GUARD else "unread"
     return "idle" if status == "failed" and not state.unread else status

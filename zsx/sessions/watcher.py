@@ -7,6 +7,9 @@ from contextlib import closing, suppress
 from math import inf
 from pathlib import Path
 
+from zsx.agent.configuration import config_owner
+from zsx.config.layers import REPOSITORY_FILE
+from zsx.config.trust import trust_file
 from zsx.core.errors import ZsxError
 from zsx.sessions.board import Board
 from zsx.sessions.event_queue import Moved
@@ -28,6 +31,8 @@ class Watcher:
         self._board = board
         self._on_settings = on_settings
         self._heads = {session: state.seq for session, state in board.sessions.items()}
+        checkout, repository = config_owner(sessions.started_in or Path("/"))
+        self._of_repository = checkout / REPOSITORY_FILE, trust_file(sessions.folders, repository)
         self._settings_stamp = self._stamp_settings()
         self._orphans_due = 0.0
         self._log_version: int | None = None
@@ -50,6 +55,7 @@ class Watcher:
         with suppress(OSError):
             folders.themes.mkdir(parents=True, exist_ok=True)
         places = [(str(folder), False) for folder in (folders.data, folders.config, folders.themes)]
+        places += [(str(path.parent), False) for path in self._of_repository]
         with (
             suppress(ZsxError),
             closing(Log(folders.database)) as log,
@@ -76,7 +82,7 @@ class Watcher:
 
     def _stamp_settings(self) -> list[tuple[Path, int, int]]:
         folders, stamp = self._sessions.folders, []
-        for path in (folders.config_file, *sorted(folders.themes.glob("*.toml"))):
+        for path in (folders.config_file, *self._of_repository, *sorted(folders.themes.glob("*.toml"))):
             with suppress(OSError):
                 status = path.stat()
                 stamp.append((path, status.st_mtime_ns, status.st_size))

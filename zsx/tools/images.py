@@ -4,6 +4,7 @@ import hashlib
 import re
 import struct
 import zlib
+from collections.abc import Iterator
 from pathlib import Path
 
 from zsx.core.tools import ToolError
@@ -43,6 +44,7 @@ def as_image(name: str, data: bytes) -> Image:
     if len(data) > MAX_BYTES:
         raise ToolError(f"{name} is over {MAX_BYTES:,} bytes, the limit for an image. Make a smaller copy.")
     try:
+        data = _without_damaged_extras(data) if kind == "PNG" else data
         size = _MEASURES[kind](data)
     except (IndexError, struct.error):
         size = None
@@ -56,16 +58,30 @@ def as_image(name: str, data: bytes) -> Image:
     return Image(name, f"image/{kind.lower()}", hashlib.sha256(data).hexdigest(), width, height, data)
 
 
-def _png(data: bytes) -> _Size | None:
-    at, kinds = 8, list[bytes]()
-    while b"IEND" not in kinds[-1:]:
+def _png_chunks(data: bytes) -> Iterator[tuple[bytes, slice, bool]]:
+    """Each one's kind and place, and whether it is sound."""
+    at, kind = 8, b""
+    while kind != b"IEND":
         length, kind = struct.unpack_from(">I4s", data, at)
         end = at + 8 + length
-        if struct.unpack_from(">I", data, end)[0] != zlib.crc32(data[at + 4 : end]):
-            return None
-        kinds.append(kind)
+        yield (
+            kind,
+            slice(at, end + 4),
+            struct.unpack_from(">I", data, end)[0] == zlib.crc32(data[at + 4 : end]),
+        )
         at = end + 4
-    return struct.unpack_from(">II", data, 16) if kinds[0] == b"IHDR" and b"IDAT" in kinds else None
+
+
+def _without_damaged_extras(data: bytes) -> bytes:
+    """Viewers skip an optional chunk that is damaged, and a provider may refuse the image for it."""
+    kept = (data[place] for kind, place, is_sound in _png_chunks(data) if is_sound or not kind[:1].islower())
+    return b"".join((data[:8], *kept))
+
+
+def _png(data: bytes) -> _Size | None:
+    kinds = [kind if is_sound else None for kind, _, is_sound in _png_chunks(data)]
+    is_whole = all(kinds) and kinds[0] == b"IHDR" and b"IDAT" in kinds
+    return struct.unpack_from(">II", data, 16) if is_whole else None
 
 
 def _jpeg(data: bytes) -> _Size | None:

@@ -54,7 +54,7 @@ class Desk:
         self.palette = palette
         self.launch = launch
         self.configs = Configs(sessions.folders)
-        self._defaults = settings  # that the blank session's model and mode came from
+        self.defaults = settings  # that the blank session's model and mode came from
         self.board = Board(sessions)
         self.now = now_ms()
         self.roster = Roster(self.board.sessions, self.now)
@@ -116,8 +116,8 @@ class Desk:
     def fit_blank(self) -> None:
         """Give it the model and the mode that its folder's config has come to, where those have changed."""
         if isinstance(layers := self.configs.at(self.blank.cwd), Layers):
-            old, new = self._defaults, layers.settings
-            self._defaults = new
+            old, new = self.defaults, layers.settings
+            self.defaults = new
             if new.model != old.model:
                 self.blank.model = new.model or ""
             if new.mode != old.mode:

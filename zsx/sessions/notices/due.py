@@ -91,6 +91,8 @@ def _ending(state: SessionRuntime) -> Event | None:
         return None
     if state.outcome != "success":
         return "interrupted" if state.outcome == "interrupted" else "failed"
+    if state.only_compacts:
+        return None
     later = {
         each.status
         for each in state.subagents.values()

@@ -78,10 +78,10 @@ def serve(work: Callable[[Folders, OnProgress], object]) -> None:
 
 
 def _index_sessions(folders: Folders, on_progress: OnProgress) -> None:
-    from zsx.config.settings import load_settings
+    from zsx.agent.configuration import settings_near
     from zsx.sessions.watching.watched import Watched
 
-    with closing(Watched(folders, load_settings(folders.config_file))) as watched:
+    with closing(Watched(folders, settings_near(folders))) as watched:
         watched.refresh(on_progress=on_progress)
 
 

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
 from functools import partial
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
@@ -336,7 +337,7 @@ class Changes(Dialog):
             now |= self._page_of(self._names.index(name)).renumbered()
         comments = [now.get(comment, comment) for comment in self._comments]
         prompt, count = (
-            prompt_of(comments, state.cwd, desk.settings.permissions.deny),
+            prompt_of(comments, state.cwd, desk.sessions.settings(Path(state.cwd)).permissions.deny),
             plural(len(comments), "comment"),
         )
         if state.is_watched:  # they are kept, as nothing tells whether the clipboard took them

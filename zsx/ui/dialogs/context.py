@@ -37,7 +37,7 @@ class ContextView(Browser):
 
     def __init__(self, app: "ZsxApp") -> None:
         super().__init__(app)
-        self._state = self.desk.shown
+        self._state = self.desk.viewed.shown
         self.title = f"Context · {marks.title_of(self._state)}"
         self._shares: list[Share] = []
         self._empty = "Reading…"
@@ -77,6 +77,8 @@ class ContextView(Browser):
         if not found:
             return Page([], [], self._empty)
         fills = fills_for(list(_GROUPS), palette)
+        if not fills["model"].pattern:  # the next colour would be red, which reads as a warning
+            fills |= {"fixed": Fill(palette.muted, None), "zsx": Fill(palette.syntax["keyword"], None)}
         total, most = sum(each.tokens for each in found) or 1, max(each.tokens for each in found) or 1
         can_compact = not self._state.owner and not self.app.handlers.why_not("compact")
         actions = {"accept": ("compact", self._offer_compaction)} if can_compact else {}

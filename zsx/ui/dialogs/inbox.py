@@ -328,7 +328,7 @@ class Inbox(ScrollingDialog):
 def _aim(waiting: Waiting) -> str:
     """zsx's own tools are named by verbs."""
     tool = waiting.item.request.tool
-    if not waiting.session.is_watched:
+    if not (waiting.session.is_watched or tool.startswith("mcp__")):
         return f"to {tool}"
     return f"to use {tool}" if tool else "you"
 

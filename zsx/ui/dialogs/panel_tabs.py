@@ -105,7 +105,11 @@ def usage(panels: "Panels", width: int) -> Page:
     work = (plural(state.prompts, "prompt"), plural(total.calls, "request"), plural(state.edit_count, "edit"))
     rows += [
         Row(),
-        row(width, [span("context  ", palette.muted), *size]),
+        row(
+            width,
+            [span("context  ", palette.muted), *size],
+            [span("/context", palette.muted)],
+        ),
         row(width, [span("work     ", palette.muted), span(" · ".join(work), palette.text)]),
     ]
     if total.unpriced_calls:

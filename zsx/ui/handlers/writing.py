@@ -85,7 +85,7 @@ class WritingHandlers(HandlerBase):
             if isinstance(session, ZsxError):
                 app.composer.take_back(key, text)
                 raise session
-            desk.blank.mode = desk.settings.mode  # a wider mode was meant for this session alone
+            desk.blank.mode = desk.defaults.mode  # a wider mode was meant for this session alone
             if blank.worktree:
                 desk.blank.worktree = None
             app.take_events()

@@ -83,7 +83,9 @@ def activity_lines(runtime: SessionRuntime, now: int, is_replying: bool, look: L
         lines += _retry(runtime.retry, now, look)
     elif (runtime.step_open or (runtime.is_watched and runtime.in_turn)) and not is_replying and not lines:
         waited = now - runtime.updated_at
-        words = Segment("waiting for the model", palette.muted)
+        words = Segment(
+            "summarising earlier messages" if runtime.compacting else "waiting for the model", palette.muted
+        )
         elapsed = [Segment(short_duration(waited), palette.muted)] if waited >= 1000 else []
         lines.append(look.bar(Segment("○ ", palette.accent), words, "", elapsed))
     if (limit := runtime.held_by) and (limit.subagent or not limit.brief):  # its own retry is above

@@ -123,7 +123,7 @@ def _usage(desk: Desk, width: int) -> list[Row]:
         row(width, [span("USAGE", palette.muted + BOLD)], [columns], click=click),
         figures("main", state.usage.main),
         figures("sub", state.usage.subagent),
-        row(width, [span("context", palette.muted)], size, click=click),
+        row(width, [span("context", palette.muted)], size, click=desk.doing("context")),
     ]
     if state.usage.incomplete:
         rows.insert(3, row(width, [span("+ some went unreported", palette.muted)], click=click))

@@ -89,6 +89,6 @@ def _counters(desk: Desk) -> list[tuple[int, Item]]:
     count(3, "main", usage.main.total, "usage")
     count(3, "sub", usage.subagent.total, "usage")
     if percent := marks.fullness(state.context):
-        counters.append((4, Item([span(percent, palette.text)], desk.doing("usage"))))
+        counters.append((4, Item([span(percent, palette.text)], desk.doing("context"))))
     cost = span(short_cost(usage.total, usage.incomplete), palette.text + BOLD)
     return [*counters, (4, Item([cost], desk.doing("usage")))]
