@@ -23,7 +23,8 @@ def test_links_lead_somewhere(page):
 
 
 @pytest.mark.parametrize(
-    "name", ["agents.md", "config.md", "cost.md", "keys.md", "providers.md", "permissions.md"]
+    "name",
+    ["agents.md", "config.md", "cost.md", "keys.md", "providers.md", "permissions.md", "mcp.md", "trust.md"],
 )
 def test_example_configs_load(name):
     page = ROOT / "docs" / name
@@ -35,7 +36,8 @@ def test_example_configs_load(name):
 
 def test_every_setting_is_documented():
     text = "".join(
-        (ROOT / "docs" / name).read_text(encoding="utf-8") for name in ("config.md", "providers.md")
+        (ROOT / "docs" / name).read_text(encoding="utf-8")
+        for name in ("config.md", "providers.md", "context.md", "mcp.md")
     )
     tables = [
         value

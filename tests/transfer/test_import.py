@@ -230,9 +230,10 @@ def test_every_recorded_session_keeps_its_figures_by_either_way_in(
         assert [after[key] for key in COUNTS[1:4]] == [before[key] for key in COUNTS[1:4]], state.native_id
         assert imported.warnings == [] and after["status"] in ("idle", "failed")
     total = sum(row.spend.total for row in rig.sessions.spending())
+    rig.server.default = Say("Going on.", tokens=None)  # also as the summary of a long one
     for _, path, _ in rig.sessions.watched.using_index(lambda index: index.sessions()):
         rig.session = take_in(rig.sessions, home / path.decode(), rig.project).session
-        assert rig.turn("Go on", Say("Going on.", tokens=None)).outcome == "success"
+        assert rig.turn("Go on").outcome == "success"
     assert sum(row.spend.total for row in rig.sessions.spending()) == total
     assert sum(state.usage.total.total for state in rig.sessions.runtimes()) == total
 

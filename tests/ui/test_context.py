@@ -7,9 +7,12 @@ from tests.ui.driver import NARROW, WIDE
 
 
 @pytest.mark.parametrize("size", [WIDE, NARROW])
-async def test_the_gauge_opens_and_leads_to_a_compaction_that_stays_readable(start, server, project, size):
+async def test_the_gauge_opens_and_leads_to_a_compaction_that_stays_readable(
+    start, server, folders, project, size
+):
     (project / "big [a].txt").write_text("some words on a line\n" * 1000)
     server.window, release = 10**6, threading.Event()
+    folders.config_file.write_text(folders.config_file.read_text().replace("window = 1000", "window = 50000"))
     server.script(Call("read", path="big [a].txt"), "Old words.", Say("The gist.", hold=release))
     async with start(size) as ui:
         await ui.send("look")

@@ -54,7 +54,9 @@ class Window:
         return max(0, int(self._capacity * self._rules.compact_at) - self._agent.history().fixed_tokens)
 
     def _is_full(self, tokens: float) -> bool:
-        return self._size is not None and tokens >= self._size * self._rules.compact_at
+        """Never, if the system prompt and tools fill it alone: only the provider can then say what fits."""
+        limit = (self._size or 0) * self._rules.compact_at
+        return tokens >= limit > self._agent.history().fixed_tokens
 
     def heard(self, reply: Reply) -> None:
         if not (reply.tokens and self._is_full(reply.tokens.prompt)):

@@ -18,7 +18,7 @@ def use_data(
     if (delete and (key is None or value is not None)) or (once is not None and not changes):
         raise UsageError("Give KEY VALUE to set a key, or KEY --delete. --once goes with either.")
     with opened() as sessions:
-        sessions._require_session(session := sessions.find(prefix))
+        sessions.require_session(session := sessions.find(prefix))
         state = sessions.runtime(session)
         if key is not None and changes:
             event = ev.DataDeleted(key) if value is None else _put(state, key, value)

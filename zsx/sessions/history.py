@@ -25,7 +25,7 @@ def context_shares(sessions: Sessions, state: SessionRuntime) -> list[Share]:
 
 def find_faults(sessions: Sessions, session: str) -> list[Fault]:
     """It writes nothing, not even what a dead worker left open. A call that still runs is no fault."""
-    sessions._require_session(session)
+    sessions.require_session(session)
     state = load_runtime(sessions.log, session)
     is_live = state.in_turn and is_locked(sessions.folders, session)
     running = {Fault("unanswered", tool.call.id, tool.call.name) for tool in state.pending_tools if is_live}

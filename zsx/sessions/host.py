@@ -123,7 +123,7 @@ class Sessions:
             raise UsageError(cmd.NOT_THE_USER)
         if cmd.starts_work(command) and not is_locked(self.folders, session):
             self.settings()
-        self._require_session(session)
+        self.require_session(session)
         return self.workers.send(session, command)
 
     def shut_down(self, sessions: Collection[str]) -> None:
@@ -232,7 +232,7 @@ class Sessions:
         if not self.is_own(session):
             self._append(session, ev.SessionEnded(reason))
             return
-        self._require_session(session)
+        self.require_session(session)
         with self.workers.stopped(session):
             journal = Journal(self.log, session, self.queue.put)
             recover(journal)
@@ -247,7 +247,7 @@ class Sessions:
 
         from zsx.sessions.searching.indexing import forget
 
-        self._require_session(session)
+        self.require_session(session)
         with self.workers.stopped(session):
             self.log.remove(session)
             self.queue.put(Moved(session, None))
@@ -317,7 +317,7 @@ class Sessions:
             return False
         return recover_if_abandoned(self.log, self.folders, session, self.queue.put)
 
-    def _require_session(self, session: str) -> None:
+    def require_session(self, session: str) -> None:
         if not self.is_own(session):
             refuse_watched(self._watched_runtime(session))
         _session_itself(load_runtime(self.log, session, 1))

@@ -33,6 +33,8 @@ _NOTE_MARKS = {
     "subagent": ("◇", "info"),
     "review": ("◆", "accent"),
     "lesson": ("+", "success"),
+    "rewind": ("↶", "accent"),
+    "context": ("≡", "muted"),
 }
 
 
