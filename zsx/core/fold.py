@@ -94,7 +94,7 @@ def _worktree_set_up(state: SessionRuntime, event: ev.WorktreeSetUp, at: int) ->
 
 @rule
 def _worktree_removed(state: SessionRuntime, event: ev.WorktreeRemoved, at: int) -> None:
-    state.worktree, state.cwd = None, event.cwd
+    state.worktree, state.shared_worktree, state.cwd = None, None, event.cwd
 
 
 @rule

@@ -11,7 +11,8 @@ SET_UP_MARK = "\n# worktree set-up"  # ends the command of that job
 
 def project_of(state: SessionRuntime) -> str:
     """Its folder; for a session in a worktree, the same folder in the main checkout."""
-    return in_repository(state.cwd, state.worktree) if state.worktree else state.cwd
+    worktree = state.worktree or state.shared_worktree
+    return in_repository(state.cwd, worktree) if worktree else state.cwd
 
 
 def in_repository(folder: str, worktree: Worktree) -> str:

@@ -25,7 +25,7 @@ from zsx.core.values import (
 )
 
 # Raise this whenever the fold or these types change: older checkpoints are then skipped and rebuilt.
-RUNTIME_VERSION = 4
+RUNTIME_VERSION = 5
 LATEST_MESSAGES = 50
 MAX_REASON = 500  # characters, of a call for attention
 
@@ -151,6 +151,7 @@ class SessionRuntime(Struct):
     is_named: bool = False  # or else the title is a prompt
     cwd: str = ""
     worktree: Worktree | None = None
+    shared_worktree: Worktree | None = None  # an ancestor's, in which this fork works
     worktree_is_set_up: bool = False
     model: str = ""
     effort: Effort | None = None

@@ -33,6 +33,7 @@ MIGRATIONS: list[Migration] = [
         # A fork's events up to `base` are those of `parent`.
         "ALTER TABLE streams ADD COLUMN parent TEXT",
         "ALTER TABLE streams ADD COLUMN base INTEGER NOT NULL DEFAULT 0",
+        "CREATE INDEX streams_by_parent ON streams (parent) WHERE parent IS NOT NULL",
         "DROP TABLE checkpoints",
         """CREATE TABLE snapshots (
             stream TEXT NOT NULL, kind TEXT NOT NULL, seq INTEGER NOT NULL,

@@ -51,7 +51,7 @@ class Roster:
         """The rows by project folder, and then, under None, the older sessions that were asked for."""
         groups: dict[str | None, list[SessionRuntime]] = {}
         for state in filter(self._matches, self.current):
-            groups.setdefault(self._project(state), []).append(state)
+            groups.setdefault(project_of(state), []).append(state)
         if self.with_history or self.filter:
             older = [state for state in self._sessions.values() if state.id not in self._listed]
             if older := list(filter(self._matches, older)):
@@ -60,14 +60,6 @@ class Roster:
 
     def order(self) -> list[SessionRuntime]:
         return [state for _, states in self.groups() for state in states]
-
-    def _project(self, state: SessionRuntime) -> str:
-        """A fork that works in an ancestor's worktree stands with it."""
-        while (
-            state.forked_at and (parent := self._sessions.get(state.parent or "")) and parent.cwd == state.cwd
-        ):
-            state = parent
-        return project_of(state)
 
     def _matches(self, state: SessionRuntime) -> bool:
         if not self.filter:

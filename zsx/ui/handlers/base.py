@@ -10,13 +10,13 @@ if TYPE_CHECKING:
 
 _NEED_A_SESSION = (
     *("rename", "archive", "remove", "search", "expand", "copy", "copy_code", "stop", "changes"),
-    *("travel", "fork", "branches", "compare", "context", "compact"),
+    *("travel", "fork", "branches", "compare", "context", "compact", "statistics"),
 )
 # Any other action is refused in the past, but for those that time travel handles itself.
 _IN_THE_PAST = (
     *("next_session", "previous_session", "next_needing", "new", "worktree", "palette", "help", "theme"),
     *("search", "search_all", "charts", "branches", "compare", "page_up", "page_down", "toggle", "expand"),
-    *("copy", "copy_code", "context", "quit"),
+    *("copy", "copy_code", "context", "statistics", "quit"),
 )
 RETURN_TO_NOW = ("inbox", "all_jobs", "filter", "history")
 _NEED_A_WORKER = ("stop", "mode", "model", "compact")
