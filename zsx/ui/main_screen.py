@@ -177,10 +177,11 @@ class MainScreen(Screen[None], inherit_bindings=False):
         branch = (state.worktree.branch or "new worktree") if state.worktree else ""
         if state.id and self.app.size.width >= _LIST_FROM:
             branch = ""  # the title has it
-        if (labels := (news, state.model, how, branch, self._placeholder())) != self._labels:
+        if (labels := (news, state.model, state.effort, how, branch, self._placeholder())) != self._labels:
             self._labels = labels
             box.border_title = Content(one_line(news))
             model = one_line(state.model or (state.agent if state.is_watched else "no model"), 60)
+            model += f" · {state.effort} effort" if state.effort else ""
             place = (f"{one_line(branch, 36)} · " if branch else "", "$secondary")
             box.border_subtitle = Content.assemble(place, f"{model} · ", how)
             editor.set_placeholder(labels[-1])

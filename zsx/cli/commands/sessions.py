@@ -5,7 +5,17 @@ from typing import Annotated
 
 import typer
 
-from zsx.cli.commands.options import Id, InWorktree, Json, ModelOption, ModeOption, NoDetach, Yes, complete_id
+from zsx.cli.commands.options import (
+    EffortOption,
+    Id,
+    InWorktree,
+    Json,
+    ModelOption,
+    ModeOption,
+    NoDetach,
+    Yes,
+    complete_id,
+)
 
 app = typer.Typer()
 
@@ -33,6 +43,7 @@ def run(
         str | None, typer.Option(metavar="ID", help="Continue this session.", autocompletion=complete_id)
     ] = None,
     model: ModelOption = None,
+    effort: EffortOption = None,
     cwd: Annotated[
         Path | None, typer.Option(metavar="FOLDER", help="The project folder of a new session.")
     ] = None,
@@ -55,7 +66,9 @@ def run(
     """Run one turn without the app. It ends with this command, unless you give --detach."""
     from zsx.cli.running import Run, run_turn
 
-    wanted = Run(prompt, session, model, cwd, mode, max_steps, max_cost, worktree, detach, as_json, events)
+    wanted = Run(
+        prompt, session, model, cwd, mode, max_steps, max_cost, worktree, detach, as_json, events, effort
+    )
     raise typer.Exit(run_turn(wanted))
 
 

@@ -4,7 +4,6 @@ from rich.segment import Segment
 
 from zsx.core.figures import short_cost
 from zsx.core.projects import project_of
-from zsx.core.text import one_line
 from zsx.sessions.overview import count_sessions
 from zsx.ui import marks
 from zsx.ui.desk import Desk
@@ -85,10 +84,6 @@ def title(desk: Desk, width: int) -> list[Row]:
             right = [*fitted([branch], width // 2), *right * (not shown.id or width >= 80)]
         if shown.is_watched:
             right.insert(0, span(f" {desk.agent_label(shown.agent)}", palette.info))
-        if shown.effort:
-            name = one_line(shown.model.rpartition("/")[2], 24)
-            model = f"{name} · " if name and width >= 60 else ""
-            right[:0] = [span(f" {model}", palette.muted), span(f"{shown.effort} effort ", palette.info)]
         click = desk.doing("rename")
     rule = palette.accent if desk.zone == "transcript" else palette.border
     line = "━" if desk.zone == "transcript" else "─"
