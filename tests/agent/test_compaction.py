@@ -25,7 +25,7 @@ def narrow(rig, window, *, told=True):
     def model(received):
         if is_summary(received):
             return "Files were read."
-        role, text = received.messages[-1]
+        text = received.last
         return (
             Say(Call("read", path=text.split()[1]), reasoning="Hm.") if text.startswith("read ") else "Seen."
         )
@@ -247,7 +247,9 @@ def test_an_image_that_the_provider_refuses_leaves_the_history(rig):
 def test_a_signature_that_the_provider_refuses_leaves_the_history(rig):
     rig.turn("think", Say("Yes.", reasoning="Hm."))
     refusal = Fail(400, "messages.1.content.0: Invalid `signature` in `thinking` block")
-    rig.server.default = lambda received: refusal if "signature" in str(received.body["messages"]) else "Fine."
+    rig.server.default = lambda received: (
+        refusal if "signature" in str(received.body["messages"]) else "Fine."
+    )
     assert rig.turn("more").outcome == "success" and len(rig.requests) == 3
 
 

@@ -6,8 +6,7 @@ from contextlib import closing
 import pytest
 
 from zsx.core import events as ev
-from zsx.core.errors import ZsxError
-from zsx.core.errors import UsageError
+from zsx.core.errors import UsageError, ZsxError
 from zsx.core.values import ToolCall
 from zsx.store.checkpoints import load_runtime
 from zsx.store.database import StoreError
