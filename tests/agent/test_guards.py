@@ -47,7 +47,7 @@ def test_a_result_that_changes_is_no_repeat(rig, project):
     assert (rig.turn("go", *again(7, count), "Done.").outcome, rig.notes("warning")) == ("success", [])
     steps = []
     for number in range(6):  # its description stays the same
-        (project / f"{number}.png").write_bytes(png() + bytes([number]))
+        (project / f"{number}.png").write_bytes(png(padding=number))
         steps.append(Say(Call("bash", command=f"cp {number}.png a.png"), Call("read", path="a.png")))
     assert (rig.turn("go", *steps, "Done.").outcome, rig.notes("warning")) == ("success", [])
 

@@ -234,3 +234,13 @@ def test_a_review_gets_no_rewound_diff(rig, what):
     write(rig, "late", "third")
     asked = rig.requests[-1].first_prompt
     assert "+first" in asked and "+third" in asked and "+second" not in asked
+
+
+def test_a_forks_rewind_leaves_its_parents_edits_alone_while_the_parent_exists(rig, project):
+    parent = rig.turn("make it", Call("write", path="a", content="the parent's"), "Done.")
+    rig.sessions.log.fork(parent.id, parent.seq, child := "f" * 12)
+    with pytest.raises(Refusal, match="forked from"):
+        apply_rewind(rig.sessions, plan_rewind(rig.sessions, child, 1, "both"))
+    rig.sessions.remove(parent.id)
+    apply_rewind(rig.sessions, plan_rewind(rig.sessions, child, 1, "both"))
+    assert not (project / "a").exists()

@@ -100,12 +100,14 @@ def test_a_prompt_that_is_sent_again_is_taken_once(rig):
 
 
 def test_the_longest_prompt_and_half_an_emoji_arrive(rig):
+    rig.configure(models={MODEL: {}})
     text = "\x01" * (MAX_PROMPT_CHARACTERS - 2) + "x\ud83d"
     assert rig.turn(text, "Done.").outcome == "success"
     assert rig.events(ev.UserMessage)[0].text[:-1] == text[:-1]
 
 
 def test_a_client_that_does_not_read_holds_nothing_up_and_catches_up(rig):
+    rig.configure(models={MODEL: {}})
     started, release = threading.Event(), threading.Event()
     text = "".join(f"{n:0>99} " for n in range(12_000))
     chunks = [{"choices": [{"delta": {"content": text[at : at + 1000]}}]} for at in range(0, len(text), 1000)]

@@ -29,14 +29,6 @@ FREE = {
     "worktrees.branch_prefix",
     "worktrees.setup_timeout",
     "watch.poll",
-    "context.compact_at",
-    "context.keep_recent",
-    "context.prune_at",
-    "context.prune_every",
-    "context.trim_age",
-    "context.trim_over",
-    "context.trim_keep",
-    "context.clear_age",
 }
 
 
@@ -187,3 +179,15 @@ def test_what_is_shown_hides_nothing(layers):
         ['keys."a<U+000A>b" = "x"'],
         ['notify.command = "ok\\r\\u001b[2K<U+202E>"'],
     ]
+
+
+@pytest.mark.parametrize(
+    "edited", ["{}# a comment\n", "", 'providers.anthropic.base_url = "https://other.example"']
+)
+def test_an_edit_does_not_send_code_past_a_trusted_gateway(layers, folders, edited):
+    text = 'providers.anthropic.base_url = "https://gateway.example"\n'
+    trust(folders, layers(text))
+    found = layers(edited.format(text))
+    assert found.waiting and found.settings.providers["anthropic"].base_url == "https://gateway.example"
+    trust(folders, found)
+    assert not layers().waiting and ("gateway" in str(layers().settings.providers)) == ("{}" in edited)

@@ -9,11 +9,12 @@ from zsx.config.actions import ACTIONS
 from zsx.config.settings import load_settings
 from zsx.ui import dialogs
 from zsx.ui.handlers.table import Handlers
+from zsx.ui.travel import Travel
 
 
 def test_every_action_has_a_handler():
     modules = (import_module(each.name) for each in iter_modules(dialogs.__path__, "zsx.ui.dialogs."))
-    classes = [Handlers, *(each for module in modules for _, each in getmembers(module, isclass))]
+    classes = [Handlers, Travel, *(each for module in modules for _, each in getmembers(module, isclass))]
     assert [name for name in ACTIONS if not any(hasattr(each, f"do_{name}") for each in classes)] == []
 
 

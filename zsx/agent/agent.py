@@ -46,6 +46,7 @@ class Agent:
         self.compaction_order: Compact | None = None  # the user's, until the next step
         self._images = Images(journal.log)
         self._offered: Sequence[ToolSpec] | None = None
+        self._digest = ""  # of those
 
     @property
     def subagent_id(self) -> str | None:
@@ -63,9 +64,9 @@ class Agent:
     def offer_tools(self) -> None:
         """Fix the tools of the next step. They count towards its size, and signed reasoning is bound to them."""
         if (specs := self.toolbox.specs) != self._offered:
-            self._offered, digest = list(specs), f"{zlib.crc32(msgspec.json.encode(specs)):08x}"
-            if digest != self.history().tools.digest:
-                self.record(ev.ToolsOffered(digest, {spec.name: data_tokens(spec) for spec in specs}))
+            self._offered, self._digest = list(specs), f"{zlib.crc32(msgspec.json.encode(specs)):08x}"
+        if self._digest != self.history().tools.digest:
+            self.record(ev.ToolsOffered(self._digest, {spec.name: data_tokens(spec) for spec in specs}))
 
     def refresh_system_prompt(self) -> None:
         root = self.scope.root.state

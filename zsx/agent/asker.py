@@ -33,6 +33,7 @@ class Asker:
         self._model = agent.state.model
         self.connection = agent.scope.connection(self._model)
         self._attempt = self._waits = 0
+        self._steered: set[str] = set()  # each prompt cuts one wait short, even if it stays queued
 
     async def ask(self, begin: Callable[[], ModelRequest], hearing: type[Stream] = Stream) -> Reply:
         """`begin` logs the start of each attempt.
@@ -114,13 +115,18 @@ class Asker:
         await self._sleep(due, lambda: False)
 
     async def _wait_out(self, error: ModelError) -> None:
-        agent, due = self._agent, _due(error.retry_after_s or 0)
+        due = _due(error.retry_after_s or 0)
         self._warn(error)
         self._flag(ev.LimitReached(error.message, due, continues=True))
         self._attempt = 0
-        if await self._sleep(due, lambda: any(prompt.steering for prompt in agent.state.queue)):
+        if await self._sleep(due, lambda: not self._steering <= self._steered):
             self._waits += 1
+        self._steered |= self._steering
         self._before_step()
+
+    @property
+    def _steering(self) -> set[str]:
+        return {prompt.id for prompt in self._agent.state.queue if prompt.steering}
 
     async def _sleep(self, due: int, is_urged: Callable[[], bool]) -> bool:
         """False if the user cut it short. It goes by the wall clock: the loop's stops while a laptop sleeps."""

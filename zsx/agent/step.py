@@ -33,20 +33,18 @@ class Steps:
         self._asker = Asker(agent, before_step)
         self._window = Window(agent, self._asker)
 
+    async def make_room(self) -> None:
+        self._agent.offer_tools()
+        await self._window.make_room()
+
     async def take(self) -> Reply:
         """Raises ZsxError when the model cannot be had."""
-        agent = self._agent
-        begin = partial(self._begin, agent.state.steps + 1)
-        agent.offer_tools()
-        await self._window.make_room()
+        begin = partial(self._begin, self._agent.state.steps + 1)
         while True:
             try:
                 reply = await self._asker.ask(begin)
             except ModelError as error:
-                if error.kind == "context_overflow":
-                    await self._window.recover(error)
-                else:
-                    self._strip(error)
+                await self._recover(error)
             else:
                 self._window.heard(reply)
                 return reply
@@ -57,10 +55,15 @@ class Steps:
         agent.record(ev.StepStarted(step, agent.history().tokens))
         return agent.model_request()
 
-    def _strip(self, error: ModelError) -> None:
+    async def _recover(self, error: ModelError) -> None:
         """Take out of the history what was refused, or it would be refused for ever."""
         agent, history = self._agent, self._agent.history()
-        event, words = _STRIPPING.get(error.kind, (None, ""))
+        has_images = any(not isinstance(item, ev.AssistantMessage) and item.images for item in history.items)
+        kind = "bad_image" if error.is_over_byte_limit and has_images else error.kind
+        if kind == "context_overflow":
+            await self._window.recover(error)
+            return
+        event, words = _STRIPPING.get(kind, (None, ""))
         if event is None or (after := history.after(event)).items == history.items:
             has_past = not agent.depth and len(history.items) > 1
             raise ZsxError(f"{error.message} {_WAY_ON}" if has_past else error.message) from error

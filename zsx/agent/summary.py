@@ -8,6 +8,7 @@ from zsx.agent.asker import Asker
 from zsx.agent.stream import SummaryStream
 from zsx.core import events as ev
 from zsx.core.compaction import fitted, pieces
+from zsx.core.history import as_summary
 from zsx.core.model import HistoryItem, ModelRequest
 from zsx.core.size import text_tokens
 from zsx.core.values import Text
@@ -43,7 +44,7 @@ async def summarise(
     if len(parts := pieces(items, room)) > 1:
         parts = pieces(items, max(100, room - length))
     for part in parts:
-        so_far = f"<summary-of-earlier-work>\n{summary}\n</summary-of-earlier-work>\n\n" if summary else ""
+        so_far = f"{as_summary(summary)}\n\n" if summary else ""
         prompt = ev.UserMessage(f"<transcript>\n{so_far}{part}\n</transcript>\n\n{task}")
         reply = await asker.ask(partial(_begin, agent, prompt), SummaryStream)
         text = "".join(each.text for each in reply.parts if isinstance(each, Text)).strip()
@@ -51,6 +52,8 @@ async def summarise(
             raise NoSummary("The model refused to write a summary.")
         if not text:
             raise NoSummary("The model's summary was empty.")
+        if reply.stop_reason == "length" and text_tokens(text) < length // 2:
+            raise NoSummary("The model's summary was cut off. Raise its max_output_tokens.")
         summary = fitted(text, length)
     return summary
 

@@ -79,7 +79,7 @@ def system_prompt(role: str, session: SessionRuntime, policy: Policy, lessons: S
     day = datetime.fromtimestamp(session.started_at / 1000).date()
     sections = [role, f"# Setting\nFolder: {cwd}\nSystem: {platform.system()}\nSession started: {day}"]
     sections += [_IN_WORKTREE.format(session.worktree)] if session.worktree else []
-    sections += [_COPIED] if session.parent and role == MAIN else []
+    sections += [_COPIED] if session.parent and not session.forked_at and role == MAIN else []
     sections += _instructions(cwd, policy)
     if lessons:
         lines = (f"- [{lesson.id}, {lesson.kind}, {lesson.trust}] {lesson.text}" for lesson in lessons)

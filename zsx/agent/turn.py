@@ -33,6 +33,8 @@ async def run_turn(agent: Agent, max_steps: int, before_step: Callable[[], None]
             return guards.ending
         if state.steps >= max_steps:
             return ev.TurnEnded("step_limit", f"Stopped at the limit of {plural(max_steps, 'step')}.{way_on}")
+        if not agent.scope.over_budget():
+            await steps.make_room()  # a summary costs too
         if reason := agent.scope.over_budget():
             return ev.TurnEnded("budget_limit", reason + way_on)
         reply = await steps.take()

@@ -53,6 +53,10 @@ class Window:
         """For messages, short of the next compaction."""
         return max(0, int(self._capacity * self._rules.compact_at) - self._agent.history().fixed_tokens)
 
+    @property
+    def _prompt_tokens(self) -> int:
+        return item_tokens(prompt) if (prompt := self._agent.history().last_prompt) else 0
+
     def _is_full(self, tokens: float) -> bool:
         """Never, if the system prompt and tools fill it alone: only the provider can then say what fits."""
         limit = (self._size or 0) * self._rules.compact_at
@@ -84,7 +88,8 @@ class Window:
         if self._cut_newest_results():
             return
         self._require_room_for_prompt()
-        if not self._split(_ATTEMPTS).is_worthwhile or self._attempts >= _ATTEMPTS:
+        is_hopeless = self._agent.history().fixed_tokens + self._prompt_tokens > self._ceiling
+        if is_hopeless or not self._split(_ATTEMPTS).is_worthwhile or self._attempts >= _ATTEMPTS:
             raise ZsxError(f"{self._too_full()} ({overflow.message})") from overflow
         await self._compact("overflow")
 
@@ -108,7 +113,7 @@ class Window:
             for each in results
         )
         length = max(_SHORTEST_CUT, int(room * BYTES_PER_TOKEN / max(1.0, widest) / len(results)) - 100)
-        if is_cut := self._record_if_smaller(ev.Pruned(0, _NEVER, length, length // 2)):
+        if is_cut := self._record_if_smaller(ev.Pruned(0, _NEVER, length, length // 2, only_newest=True)):
             words = (
                 f"Results too long for the window were cut to {length:,} characters. Ask for less at once."
             )
@@ -124,8 +129,7 @@ class Window:
 
     def _require_room_for_prompt(self) -> None:
         """A prompt is never cut: half of an instruction can be worse than none."""
-        history, size = self._agent.history(), self._size
-        prompt = item_tokens(history.last_prompt) if history.last_prompt else 0
+        history, size, prompt = self._agent.history(), self._size, self._prompt_tokens
         if size and history.fixed_tokens < size < history.fixed_tokens + prompt:
             raise ZsxError(
                 f"The message is about {prompt:,} tokens, and the model has room for"
@@ -153,7 +157,9 @@ class Window:
                 return
             if summary := await self._summary(cut, order):
                 state = live_state(agent.state, agent.scope.root.state)
-                history, event = agent.history(), ev.Compacted(summary, cut.kept, True, state, cause)
+                history = agent.history()
+                kept = len(repaired(history.items)) - len(cut.older)  # steering may have added some meanwhile
+                event = ev.Compacted(summary, kept, True, state, cause)
                 agent.record(replace(event, tokens_before=history.tokens, tokens=history.after(event).tokens))
                 self._attempts += cause != "asked"
                 return

@@ -4,8 +4,9 @@ from collections.abc import Callable
 from math import inf
 from typing import Any
 
+from zsx.core.values import strictest
+
 Keys = tuple[str, ...]
-_STRICTEST_FIRST = ("plan", "ask", "edit", "auto")
 
 
 def _any(value: Any, users: Any) -> bool:
@@ -21,7 +22,7 @@ def _lower(value: Any, users: Any) -> bool:
 
 
 def _stricter(value: Any, users: Any) -> bool:
-    return _STRICTEST_FIRST.index(value) <= _STRICTEST_FIRST.index(users)
+    return bool(strictest(value, users) == value)
 
 
 def _each(table: str, names: str, test: Callable[[Any, Any], bool]) -> dict[str, Callable[[Any, Any], bool]]:
@@ -35,10 +36,8 @@ _HARMLESS = {
     "permissions.deny": _any,
     **_each("limits", "max_steps max_cost max_subagents retries empty_replies", _lower),
     **_each("limits", "repeat_warning repeat_limit", _lower),
-    "limits.stall_timeout": _any,
+    "limits.stall_timeout": lambda seconds, users: seconds >= users,  # a short one sends requests again
     "limits.auto_continue": _off,
-    **_each("context", "compact_at keep_recent prune_at prune_every", _any),
-    **_each("context", "trim_age trim_over trim_keep clear_age", _any),
     "review.enabled": _off,
     "review.max_steps": _lower,
     **_each("ui", "kitty_keyboard mouse", _any),
@@ -59,6 +58,7 @@ _REASONS = {
     "models": "changes what is spent, or how it is counted",
     "effort": "can raise what is spent",
     "limits": "can raise what is spent",
+    "context": "can raise what is spent",
     "review": "can raise what is spent",
     "sources": "changes which files zsx reads",
     "watch": "changes which files zsx reads",

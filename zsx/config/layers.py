@@ -35,6 +35,7 @@ class Layers(NamedTuple):
     waiting: tuple[Waiting, ...] = ()
     deny: tuple[str, ...] = ()  # the file's own rules
     flaw: str = ""  # the error that would come of trusting it
+    providers: dict[str, Any] | None = None  # the file's own
 
     @property
     def summary(self) -> str:
@@ -64,7 +65,7 @@ def load_layers(folders: Folders, checkout: Path, repository: str) -> Layers:
     users = checked_settings(users_data, folders.config_file)
     path, trust = checkout / REPOSITORY_FILE, read_trust(folders, repository)
     text = _read(path, checkout, folders.config_file)
-    if text is None and not trust.deny:
+    if text is None and not (trust.deny or trust.providers):
         return Layers(users, users, repository, path)
     digest = digest_of((text or "").replace("\r\n", "\n"))
     data = parse(text or "", path)
@@ -75,7 +76,12 @@ def load_layers(folders: Folders, checkout: Path, repository: str) -> Layers:
         del data["theme"]  # another developer's own
 
     is_trusted, waiting, flaw = digest in trust.digests, [], ""
-    taken = data if is_trusted else {}
+    # An edit must not send code to a vendor that a trusted gateway stood in for.
+    taken = data if is_trusted else {"providers": trust.providers}
+    if trust.providers and not is_trusted and "providers" not in data:
+        waiting.append(
+            Waiting("providers", trust.providers, "no longer sends your code where you last trusted it to")
+        )
     if not is_trusted:
         users_values = msgspec.json.decode(msgspec.json.encode(users))
         for keys, value in _leaves(data):
@@ -98,7 +104,17 @@ def load_layers(folders: Folders, checkout: Path, repository: str) -> Layers:
     settings = msgspec.structs.replace(settings, permissions=permissions)
     exists = text is not None
     return Layers(
-        settings, users, repository, path, exists, digest, is_trusted, (*waiting,), rules.deny, flaw
+        settings,
+        users,
+        repository,
+        path,
+        exists,
+        digest,
+        is_trusted,
+        (*waiting,),
+        rules.deny,
+        flaw,
+        data.get("providers"),
     )
 
 

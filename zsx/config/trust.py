@@ -2,6 +2,7 @@
 
 import os
 from pathlib import Path
+from typing import Any
 
 import msgspec
 
@@ -12,10 +13,11 @@ _DIGESTS_KEPT = 20  # branches and worktrees each have their own
 
 
 class Trust(msgspec.Struct, frozen=True):
-    """`deny` is of the content that was trusted last. To drop one of those rules takes trust too."""
+    """`deny` and `providers` are of the content that was trusted last. To drop them takes trust too."""
 
     digests: tuple[str, ...] = ()
     deny: tuple[str, ...] = ()
+    providers: dict[str, Any] = {}
 
 
 def digest_of(text: str) -> str:
@@ -38,14 +40,22 @@ def read_trust(folders: Folders, repository: str) -> Trust:
         raise ConfigError(path, "is damaged. Run `zsx trust --revoke`, and then `zsx trust`.") from error
 
 
-def give_trust(folders: Folders, repository: str, digest: str, deny: tuple[str, ...]) -> None:
+def give_trust(
+    folders: Folders,
+    repository: str,
+    digest: str,
+    deny: tuple[str, ...],
+    providers: dict[str, Any] | None = None,
+) -> None:
     from zsx.config.replacing import replace_file
 
     path = trust_file(folders, repository)
     earlier = [each for each in read_trust(folders, repository).digests if each != digest]
     try:
         path.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
-        replace_file(path, msgspec.json.encode(Trust((*earlier, digest)[-_DIGESTS_KEPT:], deny)))
+        replace_file(
+            path, msgspec.json.encode(Trust((*earlier, digest)[-_DIGESTS_KEPT:], deny, providers or {}))
+        )
     except OSError as error:
         raise ConfigError(
             path, f"cannot be saved: {error.strerror}. Check the folder and the disk."

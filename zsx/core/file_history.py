@@ -15,6 +15,7 @@ class Write(Struct):
     """A change is logged before it is made, so only a later event shows that it has `landed`."""
 
     change: ev.FileChanged
+    seq: int = 0
     landed: bool = False
 
 
@@ -40,7 +41,7 @@ class FileHistory:
     def apply(self, record: ev.Record) -> None:
         match event := record.event:
             case ev.FileChanged():
-                self.writes[event.path].append(write := Write(event))
+                self.writes[event.path].append(write := Write(event, record.seq))
                 self._open.append(write)
             case ev.ToolResult(path=str(path), diff=str(diff)) | ev.SubagentEdited(path=path, diff=diff):
                 self.edits.append(Edit(record.seq, record.at, path, diff, self._land(path)))

@@ -75,7 +75,7 @@ def _usage(state: SessionRuntime, event: ev.UsageRecorded, at: int) -> None:
         if (prompt := tokens.prompt) and not event.is_compaction:
             state.context.tokens, state.context.window = prompt + tokens.output, event.context_window
         else:
-            _estimate_reply(state, event)
+            state.context.window = event.context_window or state.context.window
     else:
         sums.append(ledger.subagent)
         if subagent := state.subagents.get(event.subagent):
@@ -84,13 +84,6 @@ def _usage(state: SessionRuntime, event: ev.UsageRecorded, at: int) -> None:
         ledger.incomplete = True
     if event.is_counted:
         add_to(sums, tokens, event.cost_ticks, event.api_ms, event.is_more)
-
-
-def _estimate_reply(state: SessionRuntime, usage: ev.UsageRecorded) -> None:
-    state.context.window = usage.context_window or state.context.window
-    for record in state.messages[-1:] if state.kind == "native" else ():
-        if record.seq == state.seq - 1 and isinstance(record.event, ev.AssistantMessage):
-            state.context.tokens += item_tokens(record.event)
 
 
 @rule

@@ -16,7 +16,7 @@ from zsx.core.size import item_tokens, text_tokens
 from zsx.core.values import Part, Reasoning
 
 # Raise this whenever this fold or its types change: older snapshots are then skipped.
-HISTORY_VERSION = 1
+HISTORY_VERSION = 2
 HISTORY_EVENTS = (
     ev.SystemPromptSet,
     ev.ToolsOffered,
@@ -37,6 +37,10 @@ HISTORY_EVENTS = (
 CLEARED = "[This old result was cleared to save room. Make the call again if you need it.]"
 _CUT = "\n[… the middle was cut to save room …]\n"
 _OPEN_AT_FORK = "This call was open when the session was forked. Whether it took effect is unknown."
+_WORK_LEFT_AT_FORK = ev.SystemNote(
+    "fork",
+    "This session was forked here. Earlier jobs and subagents are not its own, and will not report to it.",
+)
 
 
 class Aside(ev.UserMessage, frozen=True, tag="aside"):
@@ -47,6 +51,10 @@ class Aside(ev.UserMessage, frozen=True, tag="aside"):
 
 def system_note(text: str) -> Aside:
     return Aside(f"<system-note>\n{text}\n</system-note>")
+
+
+def as_summary(text: str) -> str:
+    return f"<summary-of-earlier-work>\n{text}\n</summary-of-earlier-work>"
 
 
 def is_prompt(item: HistoryItem) -> bool:
@@ -139,6 +147,8 @@ class History(Struct):
                 self._change_replies(_unchained)
             case ev.Forked():
                 self._rewrite(repair(self.items, _OPEN_AT_FORK).items, keeps_signatures=True)
+                if any(map(_starts_background_work, self.items)):
+                    self._hold(_WORK_LEFT_AT_FORK)
             case ev.Repaired():
                 self._rewrite(repaired(self.items), keeps_signatures=True)
             case ev.Pruned():
@@ -150,6 +160,8 @@ class History(Struct):
                 self._change_replies(_without_opaque)
             case ev.Compacted():
                 self._rewrite(_compacted(self.items, event))
+                if system_note(self.mode_note) not in (*self.items, *self.held_notes):
+                    self.mode_note = ""  # so that it is told again
 
     def _add(self, item: HistoryItem) -> None:
         self.items.append(item)
@@ -194,9 +206,11 @@ def without_images(item: HistoryItem) -> HistoryItem:
 
 def _pruned(items: list[HistoryItem], rule: ev.Pruned) -> Iterable[HistoryItem]:
     age = sum(map(is_prompt, items))
-    for item in items:
+    replies = (index for index, item in enumerate(items) if isinstance(item, ev.AssistantMessage))
+    first = max(replies, default=0) if rule.only_newest else 0
+    for index, item in enumerate(items):
         age -= is_prompt(item)
-        if isinstance(item, ev.ToolResult):
+        if isinstance(item, ev.ToolResult) and index >= first:
             text = item.output
             if age >= rule.clear_age and (len(text) > len(CLEARED) or item.images):
                 item = replace(item, output=CLEARED, images=())
@@ -209,10 +223,16 @@ def _compacted(items: list[HistoryItem], event: ev.Compacted) -> list[HistoryIte
     items = repaired(items)
     kept = items[-event.kept :] if event.kept > 0 else []
     prompts = [] if any(map(is_prompt, kept)) or not event.keeps_prompt else list(filter(is_prompt, items))
-    text = f"<summary-of-earlier-work>\n{event.summary}\n</summary-of-earlier-work>"
+    text = as_summary(event.summary)
     if event.live_state:
         text += "\n" + system_note(event.live_state).text
     return [*prompts[-1:], Aside(text, kind="summary"), *kept]
+
+
+def _starts_background_work(item: HistoryItem) -> bool:
+    return isinstance(item, ev.AssistantMessage) and any(
+        call.execution == "async" for call in item.tool_calls
+    )
 
 
 def _with_attachments(message: ev.UserMessage) -> str:

@@ -69,6 +69,7 @@ class ModelError(Exception):
         retryable: bool = False,
         retry_after_s: float | None = None,
         partial: Reply | None = None,
+        is_over_byte_limit: bool = False,
     ) -> None:
         super().__init__(message)
         self.kind = kind
@@ -76,6 +77,7 @@ class ModelError(Exception):
         self.retryable = retryable
         self.retry_after_s = retry_after_s
         self.partial = partial
+        self.is_over_byte_limit = is_over_byte_limit
 
     @property
     def is_limit(self) -> bool:

@@ -29,6 +29,7 @@ class Pruned(Stored, frozen=True, tag="pruned"):
     trim_over: int  # characters
     keep: int  # characters, at each end
     tokens: int = 0  # the size that is left
+    only_newest: bool = False  # the results since the model last spoke
 
 
 class Stripped(Stored, frozen=True, tag="stripped"):

@@ -30,6 +30,10 @@ LessonStatus = Literal["active", "stale", "contradicted"]
 LessonTrust = Literal["human", "verified", "unverified"]
 
 
+def strictest(*modes: Mode) -> Mode:
+    return min(modes, key=("plan", "ask", "edit", "auto").index)
+
+
 class Text(Struct, frozen=True, tag_field="type", tag="text", omit_defaults=True):
     text: str
     opaque: dict[str, Any] | None = None

@@ -30,14 +30,14 @@ def sendable(history: Sequence[HistoryItem], model: str, accepts_id: IdCheck) ->
     """
     items: list[HistoryItem] = []
     taken: set[str] = set()
-    sent_as: dict[str, ToolCall] = {}
+    sent_as: dict[str, list[ToolCall]] = {}  # two calls of one reply may share an id
     for item in history:
         if isinstance(item, UserMessage):
             images = _loaded(item.images)
             text = item.text if item.text.strip() else "" if images else "(The image is missing.)"
             item = UserMessage(text, images=images)
         elif isinstance(item, ToolResult):
-            call = sent_as.get(item.call_id) or ToolCall(item.call_id, item.name, {})
+            call = (sent_as.get(item.call_id) or [ToolCall(item.call_id, item.name, {})]).pop(0)
             item = ToolResult(call.id, call.name, item.output, item.is_error, images=_loaded(item.images))
         else:
             own = item.model == model
@@ -49,8 +49,9 @@ def sendable(history: Sequence[HistoryItem], model: str, accepts_id: IdCheck) ->
                         id = _derived_id(id, taken)
                     taken.add(id)
                     name = _NOT_IN_NAMES.sub("_", part.name)[:64] or "unnamed"
-                    sent_as[part.id] = ToolCall(id, name, part.arguments, opaque=part.opaque if own else None)
-                    parts.append(sent_as[part.id])
+                    call = ToolCall(id, name, part.arguments, opaque=part.opaque if own else None)
+                    sent_as.setdefault(part.id, []).append(call)
+                    parts.append(call)
                 elif own:
                     parts.append(part)
                 elif isinstance(part, Text):

@@ -135,7 +135,11 @@ def _classified(
     ):
         return ModelError("bad_image", f"{name} refused an image {said}")
     if status == 413 or _OVERFLOW.search(clues):
-        return ModelError("context_overflow", f"The conversation is too long for {name} {said}")
+        return ModelError(
+            "context_overflow",
+            f"The conversation is too long for {name} {said}",
+            is_over_byte_limit=status == 413,
+        )
     is_spent = status == 402 or _NO_CREDIT.search(clues)
     if (is_spent or status in (400, 403)) and (delay := stated_delay(error, words)):
         return ModelError("quota", f"The {name} quota is used up {said}", retryable=True, retry_after_s=delay)

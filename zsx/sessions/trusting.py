@@ -31,7 +31,7 @@ def trust(folders: Folders, shown: Layers) -> None:
     require_user(folders)
     if shown.flaw:
         raise UsageError(shown.flaw)
-    give_trust(folders, shown.repository, shown.digest, shown.deny)
+    give_trust(folders, shown.repository, shown.digest, shown.deny, shown.providers)
 
 
 def revoke(folders: Folders, cwd: Path) -> bool:

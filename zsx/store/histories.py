@@ -1,6 +1,5 @@
 """The model's history at any position, from a snapshot and the few events after it."""
 
-from zsx.core.gaps import kept_spans
 from zsx.core.history import HISTORY_EVENTS, HISTORY_VERSION, History
 from zsx.core.runtime import SessionRuntime
 from zsx.store.log import Log
@@ -41,8 +40,7 @@ def _restored(log: Log, state: SessionRuntime) -> History:
 
 
 def _caught_up(log: Log, state: SessionRuntime, history: History) -> History:
-    for after, to in kept_spans(state.gaps, history.seq, state.seq):
-        for record in log.read(state.id, after, to, HISTORY_EVENTS):
-            history.apply(record.event)
+    for record in log.read_kept(state, history.seq, HISTORY_EVENTS):
+        history.apply(record.event)
     history.seq = state.seq
     return history

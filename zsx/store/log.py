@@ -14,6 +14,8 @@ import msgspec
 
 from zsx.core import events as ev
 from zsx.core.errors import Refusal, UsageError
+from zsx.core.gaps import kept_spans
+from zsx.core.runtime import SessionRuntime
 from zsx.core.text import one_line, valid_text
 from zsx.store import blobs, codec, lineage
 from zsx.store.database import Database
@@ -100,6 +102,10 @@ class Log:
             self._lineages[stream] = spans
         return self._lineages[stream]
 
+    def keeper(self, stream: str, seq: int) -> str:
+        """The stream, or the ancestor whose rows hold that event of it."""
+        return next(span.stream for span in self.spans(stream) if seq <= span.to)
+
     def blob(self, digest: str) -> bytes | None:
         return blobs.get(self.database, digest)
 
@@ -138,6 +144,13 @@ class Log:
         """The records in (after, to], a page at a time, so that no long read holds the database."""
         of_type = f"type IN ({codec.tags(only)})" if only else "TRUE"
         return chain.from_iterable(self._pages(stream, after, to, of_type))
+
+    def read_kept(
+        self, state: SessionRuntime, after: int = 0, only: Collection[type[ev.Stored]] = ()
+    ) -> Iterator[ev.Record]:
+        """Up to this state, and without what was rewound."""
+        spans = kept_spans(state.gaps, after, state.seq)
+        return chain.from_iterable(self.read(state.id, *span, only) for span in spans)
 
     def messages_before(self, session: str, seq: int, limit: int) -> list[ev.Record]:
         return self._select(session, 0, min(seq - 1, END), _IS_MESSAGE, "DESC", limit)[::-1]

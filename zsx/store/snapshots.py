@@ -23,7 +23,7 @@ class Snapshots(Generic[_State]):
     def save(self, log: Log, session: str, seq: int, state: _State, *, waits: bool = True) -> None:
         """Never fails: on a full disk a session must still open, and what was logged stays logged."""
         body = msgspec.json.encode(state)
-        stream = next(span.stream for span in log.spans(session) if seq <= span.to)
+        stream = log.keeper(session, seq)
         with suppress(StoreError), log.database.transaction(waits=waits) as sql:
             sql.execute(
                 "DELETE FROM snapshots WHERE stream = ? AND kind = ? AND seq BETWEEN ? AND ?",

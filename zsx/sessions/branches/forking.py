@@ -12,7 +12,7 @@ from zsx.core.fold import apply
 from zsx.core.projects import in_repository
 from zsx.core.runtime import SessionRuntime
 from zsx.core.text import one_line
-from zsx.core.values import Mode
+from zsx.core.values import Mode, strictest
 from zsx.sessions.event_queue import Moved
 from zsx.sessions.host import Sessions
 from zsx.sessions.worktrees.records import all_made
@@ -21,7 +21,6 @@ from zsx.store.journal import new_id
 from zsx.store.log import END, Log
 from zsx.store.relatives import relatives
 
-_NARROWEST_FIRST: tuple[Mode, ...] = ("plan", "ask", "edit", "auto")
 _SETTINGS = (
     ev.SessionStarted,
     ev.SessionRenamed,
@@ -90,7 +89,7 @@ def _opening(sessions: Sessions, parent: SessionRuntime, at: int, model: str | N
     elif parent.worktree:
         message = f"It shares that session's worktree, on {parent.worktree.branch}."
         events.append(ev.SystemNote("worktree", message))
-    if (mode := min(modes, key=_NARROWEST_FIRST.index)) != then.mode:
+    if (mode := strictest(*modes)) != then.mode:
         events.append(ev.ModeChanged(mode))
     if (model := model or _usable(sessions, then.model, parent)) != then.model:
         events.append(ev.ModelChanged(model))

@@ -7,6 +7,8 @@ from contextlib import suppress
 from errno import EFBIG, EINVAL
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from zsx.core import events as ev
 from zsx.core.errors import ZsxError
 from zsx.core.file_history import FILE_EVENTS, FileHistory, Write, is_touched_by_others
@@ -40,6 +42,8 @@ def plan_files(log: Log, state: SessionRuntime, to: int) -> Files:
             uncovered[name] = _NOT_SAVED
         else:
             if file := _restore(path, name, target, writes):
+                if not file.conflict and writes[0].seq <= state.forked_at and log.holds(state.parent or ""):
+                    file = replace(file, conflict="the session that this one was forked from changed it")
                 restores.append(file)
             else:
                 settled.append(written)

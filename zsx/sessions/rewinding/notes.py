@@ -6,7 +6,6 @@ from msgspec.structs import replace
 
 from zsx.core import events as ev
 from zsx.core.figures import plural
-from zsx.core.gaps import kept_spans
 from zsx.core.runtime import SessionRuntime
 from zsx.core.text import one_line
 from zsx.sessions.rewinding.values import Restore, Rewind
@@ -71,16 +70,15 @@ def _still_true(log: Log, then: SessionRuntime, now: SessionRuntime) -> Iterator
     """The world does not go back with the conversation, so some of what leaves it is said again."""
     awaited = [job.id for job in then.running_jobs] + [subagent.id for subagent in then.active_subagents]
     moved_at = 0
-    for after, to in kept_spans(now.gaps, then.seq, now.seq):
-        for record in log.read(now.id, after, to, (ev.SystemNote, ev.WorktreeRemoved)):
-            if not isinstance(note := record.event, ev.SystemNote):
-                moved_at = record.seq
-            elif note.for_model and note.kind in _STILL_TRUE:
-                yield note
-            elif note.for_model and record.seq == moved_at + 1:
-                yield replace(note, kind="worktree_removed")
-            elif note.kind in ("job", "subagent") and not set(awaited).isdisjoint(note.message.split()[1:2]):
-                yield replace(note, wakes=False)
+    for record in log.read_kept(now, then.seq, (ev.SystemNote, ev.WorktreeRemoved)):
+        if not isinstance(note := record.event, ev.SystemNote):
+            moved_at = record.seq
+        elif note.for_model and note.kind in _STILL_TRUE:
+            yield note
+        elif note.for_model and record.seq == moved_at + 1:
+            yield replace(note, kind="worktree_removed")
+        elif note.kind in ("job", "subagent") and not set(awaited).isdisjoint(note.message.split()[1:2]):
+            yield replace(note, wakes=False)
     for job in now.running_jobs:
         if job.id not in then.jobs:
             yield ev.SystemNote(

@@ -6,7 +6,6 @@ from zsx.core import events as ev
 from zsx.core.errors import Refusal, UsageError
 from zsx.core.figures import plural
 from zsx.core.file_history import FILE_EVENTS, FileHistory
-from zsx.core.gaps import kept_spans
 from zsx.core.runtime import SessionRuntime
 from zsx.sessions.host import Sessions
 from zsx.sessions.rewinding.files import changed_names, plan_files
@@ -42,13 +41,12 @@ def is_at_work(state: SessionRuntime) -> bool:
 def prompts_of(log: Log, state: SessionRuntime) -> list[Prompt]:
     prompts: list[Prompt] = []
     turn_began = 0
-    for after, to in kept_spans(state.gaps, 0, state.seq):
-        for record in log.read(state.id, after, to, (ev.TurnStarted, ev.UserMessage)):
-            if isinstance(record.event, ev.UserMessage):
-                before = record.seq - 1 - (0 < turn_began == record.seq - 1)
-                prompts.append(Prompt(len(prompts) + 1, record.seq, before, record.at, record.event.text))
-            else:
-                turn_began = record.seq
+    for record in log.read_kept(state, only=(ev.TurnStarted, ev.UserMessage)):
+        if isinstance(record.event, ev.UserMessage):
+            before = record.seq - 1 - (0 < turn_began == record.seq - 1)
+            prompts.append(Prompt(len(prompts) + 1, record.seq, before, record.at, record.event.text))
+        else:
+            turn_began = record.seq
     return prompts
 
 
