@@ -1,6 +1,6 @@
 """Replay, fork and long sessions. Run it under an isolating wrapper, from the checkout:
 
-python -m bench.history [replay] [fork] [long] [--turns 2000] [--window 64000]
+python -m bench.history [replay] [fork] [long] [--turns 2000] [--window 16000]
 """
 
 import argparse
@@ -83,8 +83,9 @@ def forks(rig: Rig, _: argparse.Namespace) -> None:
                 fork(sessions, session, at)
                 times.append((time.perf_counter() - began) * 1000)
             cost = (size() - before) / count
+            middle, p99, slowest = median(times), sorted(times)[-3], max(times)
             print(
-                f"fork {place}: median {median(times):.1f} ms, slowest {max(times):.1f} ms, {cost:.0f} bytes each"
+                f"fork {place}: {middle:.1f} ms, p99 {p99:.1f}, slowest {slowest:.1f}; {cost:.0f} bytes each"
             )
 
 
@@ -118,14 +119,22 @@ def long_session(rig: Rig, options: argparse.Namespace) -> None:
         rig.send(cmd.Prompt(f"Look at part {turn}, and say what it does."))
         state = rig.wait(lambda state, turn=turn: len(state.turn_durations_ms) == turn and state)
         assert state.outcome == "success", state.outcome_detail
-        if turn in (100, 200, options.turns - 100, options.turns):
+        if turn % 100 == 0:
             marks[turn] = (sum(worker.cpu_times()[:2]), state.usage.main.calls, worker.memory_full_info().pss)
     rig.sessions.shut_down([session])
     until(lambda: not worker.is_running() or worker.status() == psutil.STATUS_ZOMBIE)
-    for turn in (200, options.turns):
-        (cpu_before, steps_before, _), (cpu, steps, memory) = marks[turn - 100], marks[turn]
-        per_step = (cpu - cpu_before) / (steps - steps_before) * 1000
-        print(f"the 100 turns up to {turn}: {per_step:.1f} ms of CPU a step, {memory / 1e6:.1f} MB PSS")
+    blocks = {
+        turn: ((cpu - marks[turn - 100][0]) / (steps - marks[turn - 100][1]) * 1000, memory / 1e6)
+        for turn, (cpu, steps, memory) in marks.items()
+        if turn > 100
+    }
+    highest = map(max, zip(*blocks.values(), strict=True))
+    for name, (per_step, memory) in (
+        ("turn 200", blocks[200]),
+        ("the end", blocks[max(blocks)]),
+        ("most", highest),
+    ):
+        print(f"{name}, over 100 turns: {per_step:.1f} ms of CPU a step, {memory:.1f} MB PSS")
     began = time.process_time()
     load_history(rig.sessions.log, load_runtime(rig.sessions.log, session))
     print(f"taking it up again: {(time.process_time() - began) * 1000:.1f} ms")
@@ -139,7 +148,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("names", nargs="*", default=list(benches))
     parser.add_argument("--turns", type=int, default=2000)
-    parser.add_argument("--window", type=int, default=64_000)
+    parser.add_argument("--window", type=int, default=16_000)
     options = parser.parse_args()
     for name in options.names:
         with ExitStack() as stack:

@@ -214,7 +214,11 @@ def test_an_interrupted_compaction_changes_nothing(rig):
     rig.server.wait_for_requests(3)
     assert rig.wait(lambda state: state.compacting and state).status == "working"
     rig.send(cmd.Interrupt())
-    assert (rig.settle().outcome, rig.settle().compacting) == ("cancelled", False)
+    assert (rig.settle().outcome, rig.settle().compacting, rig.outcomes()[-1]) == (
+        "success",
+        False,
+        "cancelled",
+    )
     rig.turn("next", "Yes.")
     assert "answer 0" in rig.requests[-1].text and "The gi" not in rig.requests[-1].text
 

@@ -24,7 +24,7 @@ def test_steering_cuts_the_wait_of_a_compaction_short_once(rig):
     rig.send(cmd.Prompt("meanwhile"), cmd.Steer())
     rig.wait(lambda _: len(rig.events(ev.LimitReached)) == 2)
     rig.send(cmd.Interrupt())
-    assert rig.settle().outcome == "cancelled" and len(rig.requests) == 4
+    assert not rig.settle().in_turn and len(rig.requests) == 4
 
 
 def test_what_steers_a_turn_while_its_summary_waits_displaces_nothing(rig):
@@ -59,7 +59,41 @@ def test_a_summary_counts_towards_the_budget(rig):
 def test_a_summary_that_was_cut_off_is_not_taken(rig):
     chat(rig, 3)
     state = compact(rig, *[Say("Goal: the us", stop="length")] * 2)
-    assert not state.context.compactions and "max_output_tokens" in state.outcome_detail
+    assert not state.context.compactions and "max_output_tokens" in state.warnings[-1]
+
+
+def test_a_compaction_leaves_the_last_turns_outcome(rig):
+    rig.configure(limits={"max_steps": 1})
+    rig.turn("go", Call("glob", pattern="*"))
+    state = compact(rig, "The gist.")
+    assert (state.context.compactions, state.outcome) == (1, "step_limit")
+
+
+def test_zsx_compact_waits_for_a_worker_that_had_stayed(rig):
+    chat(rig, 2)
+    rig.sessions.send(rig.session, cmd.RunShell(WAIT_FOR_GO)).wait()
+    rig.script("The gist.")
+    assert rig.zsx("compact", rig.session)[0].startswith("Compacted")
+
+
+def test_of_more_images_than_fit_the_first_are_seen_and_the_model_is_told(rig):
+    narrow(rig, 12_000)
+    for number in range(20):
+        (rig.project / f"{number}.png").write_bytes(png(padding=number))
+    state = rig.turn("look", Say("", *(Call("read", path=f"{number}.png") for number in range(20))))
+    assert 0 < len(rig.requests[-1].images) < 10 and not state.context.compactions
+    assert "19.png is left out" in rig.requests[-1].text and "Ask for less" in rig.requests[-1].last
+
+
+def test_a_fork_goes_on_here_when_its_parents_folder_was_renamed(rig):
+    (old := rig.project / "old").mkdir()
+    rig.start(cwd=old)
+    chat(rig, 1)
+    new = old.rename(rig.project / "new")
+    assert "zsx fork" in rig.turn("on").outcome_detail
+    rig.session = rig.json("fork", rig.session, cwd=new)["id"]
+    state = rig.turn("on", "Yes.")
+    assert (state.outcome, state.cwd, state.mode) == ("success", str(new), "ask")
 
 
 def test_a_body_limit_costs_the_images_and_not_the_conversation(rig):

@@ -117,7 +117,7 @@ class Machine(RuleBasedStateMachine):
             lambda: self.rig.send(cmd.Compact() if stage == "summary" else cmd.Prompt(self.new_prompt())),
         )
         self.rig.send(cmd.Interrupt())
-        assert self.rig.settle().outcome == "cancelled"
+        assert not self.rig.settle().in_turn and self.rig.outcomes()[-1] == "cancelled"
 
     @rule(stage=st.sampled_from(["stream", "calls"]))
     def kill(self, stage):
@@ -143,7 +143,7 @@ class Machine(RuleBasedStateMachine):
         self.summaries, before = [Say("")] * fails, self.state.context.compactions
         self.rig.send(cmd.Compact())
         state = self.rig.settle()
-        assert state.outcome == "success" or (fails, state.context.compactions) == (2, before)
+        assert self.rig.outcomes()[-1] == "success" or (fails, state.context.compactions) == (2, before)
         self.summaries = []
 
     @precondition(lambda self: self.prompts)

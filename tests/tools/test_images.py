@@ -62,6 +62,11 @@ def test_a_damaged_optional_chunk_is_dropped():
     assert as_image("a", png()[:33] + b"\0\0\0\1iCCPx\0\0\0\0" + png()[33:]).data == png()
 
 
+def test_a_mistyped_image_is_not_taken_for_a_handle(project):
+    _, (warning,) = mention(project, "@someone, see @nope.png.")
+    assert "@nope.png was not attached" in warning
+
+
 REFUSED = {
     "holds no PNG": b"version https://git-lfs.github.com/spec/v1\n",
     "is empty": b"",

@@ -8,7 +8,7 @@ from pathlib import Path
 from zsx.core import events as ev
 from zsx.core.tools import ToolError
 from zsx.core.values import Attachment, Image
-from zsx.tools.images import image_in
+from zsx.tools.images import IMAGE_SUFFIXES, image_in
 from zsx.tools.permissions.policy import Policy
 from zsx.tools.project_files import read_for_prompt
 from zsx.tools.workspace import located
@@ -52,3 +52,6 @@ def _mentioned(text: str, cwd: Path) -> Iterator[tuple[str, Path]]:
             if os.path.isfile(path):  # noqa: PTH113 - pathlib raises for an overlong name
                 yield name, path
                 break
+        else:
+            if name.lower().endswith(IMAGE_SUFFIXES):  # no handle ends so
+                yield name, path

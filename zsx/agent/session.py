@@ -187,7 +187,9 @@ class NativeSession:
         scope.warn_of_untrusted()
         await prepare_worktree(scope)
         if not scope.cwd.is_dir():
-            raise UsageError(f"The folder {scope.cwd} is gone. Restore it, or start a session in another.")
+            raise UsageError(
+                f"The folder {scope.cwd} is gone. Restore it, or run `zsx fork {self._state.id[:8]}` in another."
+            )
         await scope.start_servers()
         scope.lessons.mark_stale()
         scope.count_lessons()

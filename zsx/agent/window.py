@@ -15,7 +15,7 @@ from zsx.core.errors import ZsxError
 from zsx.core.history import repaired
 from zsx.core.model import ModelError, Reply
 from zsx.core.rewrites import CompactionCause
-from zsx.core.size import BYTES_PER_TOKEN, item_tokens
+from zsx.core.size import BYTES_PER_TOKEN, IMAGE_TOKENS, item_tokens, text_tokens
 
 _ATTEMPTS = 2  # in a row, with no request between them that had room to spare
 _ASSUMED_WINDOW = 200_000  # for pruning and planning, where the real one is unknown
@@ -108,15 +108,14 @@ class Window:
         results, room = newest_results(self._agent.history().items), int(self._room * _NEWEST_SHARE)
         if sum(map(item_tokens, results)) <= room:
             return False
-        widest = max(
-            item_tokens(replace(each, images=())) * BYTES_PER_TOKEN / max(1, len(each.output))
-            for each in results
+        images = min(sum(len(each.images) for each in results), max(1, room // 2 // IMAGE_TOKENS))
+        density = max(
+            1 / BYTES_PER_TOKEN, *(text_tokens(each.output) / (len(each.output) or 1) for each in results)
         )
-        length = max(_SHORTEST_CUT, int(room * BYTES_PER_TOKEN / max(1.0, widest) / len(results)) - 100)
-        if is_cut := self._record_if_smaller(ev.Pruned(0, _NEVER, length, length // 2, only_newest=True)):
-            words = (
-                f"Results too long for the window were cut to {length:,} characters. Ask for less at once."
-            )
+        length = max(_SHORTEST_CUT, int((room - images * IMAGE_TOKENS) / density / len(results)) - 100)
+        pruning = ev.Pruned(0, _NEVER, length, length // 2, only_newest=True, most_images=images)
+        if is_cut := self._record_if_smaller(pruning):
+            words = "These results were too large for the window, and were cut. Ask for less at once."
             self._agent.record(ev.SystemNote("context", words, for_model=True))
         return is_cut
 

@@ -202,6 +202,8 @@ class _Narrator:
                 )
             case ev.AttentionRaised(kind, reason):
                 note(f"⚑ The agent {KIND_WORDS[kind]}: {one_line(reason, len(reason))}")
+            case ev.Compacted():
+                note(f"· {event.words}")
             case ev.SystemNote():
                 detail = f"\n{event.detail}" if event.kind == "review" and event.detail else ""
                 note(f"{'zsx:' if event.kind == 'error' else '·'} {event.message}{detail}")

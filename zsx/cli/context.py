@@ -1,11 +1,13 @@
 """`context`, `compact` and `repair`."""
 
 import msgspec
+from msgspec.structs import replace
 
 from zsx.cli.browsing import opened, say_detail
 from zsx.cli.driving import exit_status, prepare
 from zsx.cli.output import note, say, say_json, say_table
 from zsx.core import commands as cmd
+from zsx.core import events as ev
 from zsx.core.breakdown import KINDS
 from zsx.core.figures import plural, short_count
 from zsx.core.text import one_line
@@ -47,7 +49,7 @@ def print_context(prefix: str, as_json: bool) -> None:
                 KINDS[each.kind],
                 f"{each.tokens:>9,}",
                 f"{each.tokens / (total or 1):>4.0%}",
-                one_line(each.largest[0][0], 40),
+                one_line(f"largest: {each.largest[0][0]}", 44) if each.pieces > 1 else "",
             ]
             for each in shares
         ]
@@ -59,21 +61,28 @@ def compact_session(prefix: str, focus: str, without_model: bool, as_json: bool)
         before = sessions.runtime(sessions.find(prefix))
         prepare(sessions, before, None, None)
         sessions.send(before.id, cmd.Compact(focus, without_model)).wait()
+        sessions.queue.drain()  # a worker that had stayed has said that it rests
+        if before.in_turn:
+            note("It is at work, and will be compacted before its next step. Waiting for its turn to end.")
         wait_for_rest(sessions, before.id, None)
         after = sessions.runtime(before.id)
+        endings = [record.event for record in sessions.log.read(before.id, before.seq, only=[ev.TurnEnded])]
         if as_json:
             say_detail(sessions, after)
-    status = exit_status(after)
     if after.context.compactions > before.context.compactions:
         if not as_json:
             sizes = (short_count(state.context.tokens) for state in (before, after))
             say("Compacted {} from {} to about {} tokens.".format(after.id, *sizes))
         return 0
     if after.in_turn:
-        note("It is held up. It will be compacted before its next step.")
-    else:
-        note(after.outcome_detail if status else "There is nothing to compact yet.")
-    return status
+        note("It is held up, so it has not been compacted yet.")
+        return exit_status(after) if after.limit else 0
+    for ending in endings[-1:]:
+        if isinstance(ending, ev.TurnEnded) and ending.outcome != "success":
+            note(ending.detail)
+            return exit_status(replace(after, outcome=ending.outcome))
+    note("There is nothing to compact yet.")
+    return 0
 
 
 def repair_session(prefix: str, dry_run: bool, as_json: bool) -> None:

@@ -66,6 +66,7 @@ def rewind(
         note(done + way_back * plan.does_anything(conflicts))
         if plan.edited:
             note(f"The files stay as they are: {one_line(', '.join(plan.edited), 200)}")
+            note("To take them along, --undo this and repeat it with --files.")
         if plan.prompt and plan.what != "files":
             say(plan.prompt.text)
 

@@ -167,8 +167,9 @@ def _steered(state: SessionRuntime, event: ev.QueueSteered, at: int) -> None:
 
 @rule
 def _turn_started(state: SessionRuntime, event: ev.TurnStarted, at: int) -> None:
-    state.turn_started_at, state.ended_reason, state.unread = at, None, False
-    state.outcome, state.outcome_detail, state.only_compacts = None, "", event.only_compacts
+    state.turn_started_at, state.only_compacts = at, event.only_compacts
+    if not event.only_compacts:
+        state.outcome, state.outcome_detail, state.ended_reason, state.unread = None, "", None, False
     if state.limits:
         end_wait(state, None)
         drop_spent_limits(state)
@@ -277,11 +278,13 @@ def _lessons_counted(state: SessionRuntime, event: ev.LessonsCounted, at: int) -
 
 @rule
 def _turn_ended(state: SessionRuntime, event: ev.TurnEnded, at: int) -> None:
-    if state.turn_started_at is not None and not state.only_compacts:
-        state.turn_durations_ms.append(max(0, at - state.turn_started_at))
-    state.turn_started_at, state.retry, state.step_open, state.compacting = None, None, False, False
-    state.outcome, state.outcome_detail, state.turn_ended_at = event.outcome, event.detail, at
-    state.unread = event.outcome != "cancelled"
+    if not state.only_compacts:
+        if state.turn_started_at is not None:
+            state.turn_durations_ms.append(max(0, at - state.turn_started_at))
+        state.outcome, state.outcome_detail, state.turn_ended_at = event.outcome, event.detail, at
+        state.unread = event.outcome != "cancelled"
+    state.turn_started_at, state.retry = None, None
+    state.step_open = state.compacting = state.only_compacts = False
     end_wait(state, None)
     drop_reply(state)
     for prompt in state.queue:

@@ -208,6 +208,7 @@ def _pruned(items: list[HistoryItem], rule: ev.Pruned) -> Iterable[HistoryItem]:
     age = sum(map(is_prompt, items))
     replies = (index for index, item in enumerate(items) if isinstance(item, ev.AssistantMessage))
     first = max(replies, default=0) if rule.only_newest else 0
+    images = 0
     for index, item in enumerate(items):
         age -= is_prompt(item)
         if isinstance(item, ev.ToolResult) and index >= first:
@@ -216,6 +217,9 @@ def _pruned(items: list[HistoryItem], rule: ev.Pruned) -> Iterable[HistoryItem]:
                 item = replace(item, output=CLEARED, images=())
             elif age >= rule.trim_age and len(text) > max(rule.trim_over, 2 * rule.keep + len(_CUT)):
                 item = replace(item, output=text[: rule.keep] + _CUT + text[len(text) - rule.keep :])
+            images += len(item.images)
+            if rule.most_images is not None and images > rule.most_images:
+                item = without_images(item)
         yield item
 
 

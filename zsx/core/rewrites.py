@@ -2,6 +2,7 @@
 
 from typing import Literal
 
+from zsx.core.figures import short_count
 from zsx.core.gaps import Gaps
 from zsx.core.stored import Stored
 from zsx.core.values import PlanItem
@@ -30,6 +31,7 @@ class Pruned(Stored, frozen=True, tag="pruned"):
     keep: int  # characters, at each end
     tokens: int = 0  # the size that is left
     only_newest: bool = False  # the results since the model last spoke
+    most_images: int | None = None  # in them
 
 
 class Stripped(Stored, frozen=True, tag="stripped"):
@@ -57,6 +59,13 @@ class Compacted(Stored, frozen=True, tag="compacted"):
     cause: CompactionCause | None = None
     tokens_before: int = 0
     tokens: int = 0
+
+    @property
+    def words(self) -> str:
+        sizes = (
+            f" · {short_count(self.tokens_before)} → {short_count(self.tokens)} tokens" if self.tokens else ""
+        )
+        return f"Earlier messages were summarised for the model{sizes}"
 
 
 class HistoryInherited(Stored, frozen=True, tag="history_inherited"):

@@ -177,7 +177,7 @@ class SessionRuntime(Struct):
     step_open: bool = False  # a request is out, and its usage is not yet recorded
     reply_after: int = 0  # the seq that last began or ended a reply: tokens from before it are stale
     compacting: bool = False
-    only_compacts: bool = False  # the latest turn
+    only_compacts: bool = False  # the running turn, which then leaves the last one's outcome standing
     retry: Retry | None = None
     limits: list[Limit] = []  # as recorded, lapsed ones too; `limit` gives the one that holds
     outcome: Outcome | None = None

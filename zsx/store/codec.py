@@ -3,6 +3,7 @@
 from collections.abc import Collection
 from contextlib import suppress
 from itertools import repeat
+from operator import attrgetter
 
 import msgspec
 
@@ -11,6 +12,8 @@ from zsx.core.text import valid_data
 
 Row = tuple[int, int, bytes]  # seq, at, body
 _decoder: msgspec.json.Decoder[ev.StoredEvent] = msgspec.json.Decoder(ev.StoredEvent)
+_numbers_decoder = msgspec.json.Decoder(tuple[list[int], list[int]])
+_SEQ = attrgetter("seq")
 _page_decoder = msgspec.json.Decoder(list[ev.StoredEvent])
 
 
@@ -32,12 +35,16 @@ def encoded(event: ev.StoredEvent) -> tuple[ev.StoredEvent, bytes]:
 
 
 def records(stream: str, rows: list[Row]) -> list[ev.Record]:
-    """One call decodes them all, unless one is damaged."""
-    with suppress(msgspec.DecodeError, ValueError, TypeError):
-        seqs, times, bodies = zip(*rows, strict=True)
-        if len(events := _page_decoder.decode(b"[%s]" % b",".join(bodies))) == len(rows):
-            return list(map(ev.Record, repeat(stream), seqs, times, events))
     return [record(stream, *row) for row in rows]
+
+
+def joined_records(stream: str, seqs: str, times: str, bodies: bytes) -> list[ev.Record] | None:
+    """From each column's values joined by commas, which is quicker than by row. None if one is damaged."""
+    with suppress(msgspec.DecodeError, ValueError):
+        numbers, moments = _numbers_decoder.decode(f"[[{seqs}],[{times}]]")
+        if len(events := _page_decoder.decode(b"[%s]" % bodies)) == len(numbers):
+            return sorted(map(ev.Record, repeat(stream), numbers, moments, events), key=_SEQ)
+    return None
 
 
 def record(stream: str, seq: int, at: int, body: bytes) -> ev.Record:

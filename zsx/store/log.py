@@ -153,7 +153,7 @@ class Log:
         return chain.from_iterable(self.read(state.id, *span, only) for span in spans)
 
     def messages_before(self, session: str, seq: int, limit: int) -> list[ev.Record]:
-        return self._select(session, 0, min(seq - 1, END), _IS_MESSAGE, "DESC", limit)[::-1]
+        return self._select(session, 0, min(seq - 1, END), _IS_MESSAGE, "DESC", limit)
 
     def messages_after(self, session: str, seq: int, limit: int) -> list[ev.Record]:
         return self._select(session, seq, END, _IS_MESSAGE, "ASC", limit)
@@ -236,15 +236,27 @@ class Log:
     def _select(
         self, stream: str, after: int, to: int, of_type: str, order: str, limit: int
     ) -> list[ev.Record]:
-        rows: list[codec.Row] = []
+        """The first or the last few, by `order`. Either way they are given oldest first."""
+        found: list[ev.Record] = []
+        query = (
+            f"SELECT seq, at, body FROM events WHERE stream = ? AND seq > ? AND seq <= ? AND {of_type}"
+            f" ORDER BY seq {order} LIMIT ?"
+        )
         for span in self.spans(stream)[:: 1 if order == "ASC" else -1]:
-            if len(rows) < limit and (first := max(after, span.after)) < (last := min(to, span.to)):
-                rows += self.database.rows(
-                    f"SELECT seq, at, body FROM events WHERE stream = ? AND seq > ? AND seq <= ? AND {of_type}"
-                    f" ORDER BY seq {order} LIMIT ?",
-                    (span.stream, first, last, limit - len(rows)),
-                )
-        return codec.records(stream, rows)
+            if len(found) < limit and (first := max(after, span.after)) < (last := min(to, span.to)):
+                page = self._page(stream, query, (span.stream, first, last, limit - len(found)))
+                found = found + page if order == "ASC" else page + found
+        return found
+
+    def _page(self, stream: str, query: str, parameters: Sequence[object]) -> list[ev.Record]:
+        ((seqs, times, bodies),) = self.database.rows(
+            f"SELECT group_concat(seq), group_concat(at), CAST(group_concat(body) AS BLOB) FROM ({query})",
+            parameters,
+        )
+        if seqs is None:
+            return []
+        page = codec.joined_records(stream, seqs, times, bodies or b"")
+        return page or codec.records(stream, sorted(self.database.rows(query, parameters)))
 
 
 _Encoded = list[tuple[ev.StoredEvent, bytes]]

@@ -13,7 +13,7 @@ from zsx.tools.text_files import SNIFFED_BYTES, is_binary, open_regular
 
 MAX_BYTES = 3_700_000  # under 5 MB as base64
 MAX_SIDE = 8000
-_SUFFIXES = (".png", ".jpg", ".jpeg", ".gif", ".webp")
+IMAGE_SUFFIXES = (".png", ".jpg", ".jpeg", ".gif", ".webp")
 _SIGNATURE = re.compile(
     rb"(?P<PNG>\x89PNG\r\n\x1a\n)|(?P<JPEG>\xff\xd8\xff)|(?P<GIF>GIF8[79]a)|(?P<WebP>RIFF....WEBP)", re.DOTALL
 )
@@ -28,7 +28,9 @@ def image_in(path: Path, name: str) -> Image | None:
     try:
         with open_regular(path, name) as file:
             start = file.peek(SNIFFED_BYTES)
-            if path.suffix.lower() not in _SUFFIXES and not (is_binary(start) and _SIGNATURE.match(start)):
+            if path.suffix.lower() not in IMAGE_SUFFIXES and not (
+                is_binary(start) and _SIGNATURE.match(start)
+            ):
                 return None
             return as_image(name, file.read(MAX_BYTES + 1))
     except OSError as error:

@@ -76,6 +76,7 @@ class MainScreen(Screen[None], inherit_bindings=False):
         self._middle = _Covered(self._canvases["list"], self._centre, self._canvases["panels"], id="middle")
         self._box = Widget(self._canvases["prompt"], composer.editor, id="composer", classes="active")
         self._labels: tuple[object, ...] = ()
+        self._suggested = 0  # rows
 
     def compose(self) -> ComposeResult:
         canvases = self._canvases
@@ -100,10 +101,11 @@ class MainScreen(Screen[None], inherit_bindings=False):
         """
         veil, palette = self._canvases["veil"], self._desk.palette
         if veiled and not veil.display:
-            picture = self._compositor.render_strips()[1:]
-            veil.show(
-                [Row([Segment(strip.text)]) for strip in picture], palette.border + palette.on_background
-            )
+            picture = [Row([Segment(strip.text)]) for strip in self._compositor.render_strips()]
+            end = self._canvases["notices"].region.bottom
+            for line in range(max(0, end - self._suggested), end):  # the command has been run by now
+                picture[line] = Row()
+            veil.show(picture[1:], palette.border + palette.on_background)
         veil.display = veiled
         self._middle.visible, self._box.visible = not veiled, not (veiled or composer_covered)
 
@@ -122,7 +124,9 @@ class MainScreen(Screen[None], inherit_bindings=False):
             from zsx.ui.views.travel_bar import travel_bar
 
             news = [*error, *travel_bar(desk.past, width)]
-        above_composer = [*news, *self._composer.suggestion_rows(width)][-max(1, height // 2) :]
+        suggestions = self._composer.suggestion_rows(width)
+        above_composer = [*news, *suggestions][-max(1, height // 2) :]
+        self._suggested = min(len(suggestions), len(above_composer))
         lines = max(1, min(self._composer.editor.wrapped_document.height, _COMPOSER_LINES, height // 3))
         middle = max(0, height - len(top) - len(above_composer) - (1 if desk.past else lines + 3))
         list_width = width if self.list_covers_transcript else min(34, max(26, width // 5 + 2)) * has_list

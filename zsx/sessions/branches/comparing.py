@@ -113,7 +113,8 @@ def _contents(records: Iterable[ev.Record]) -> Iterator[tuple[ev.Record, object]
 
 
 def _side(sessions: Sessions, state: SessionRuntime, after: int, prompts: int) -> Side:
-    side, turn = Side(state, after), None
+    side, turn, only_compacts = Side(state, after), None, False
+    apart = Turn(0, 0, None, 0)  # a compaction that the user asked for is in no turn
     spans = kept_spans(state.gaps, after, state.seq)
     for record in chain.from_iterable(sessions.read(state.id, *span) for span in spans):
         if isinstance(event := record.event, ev.UserMessage):
@@ -123,9 +124,11 @@ def _side(sessions: Sessions, state: SessionRuntime, after: int, prompts: int) -
         step = _step(record)
         if turn is None and step:
             side.turns.append(turn := Turn(prompts, record.seq, None, record.at))
+        if isinstance(event, ev.TurnStarted):
+            only_compacts = event.only_compacts
         if turn:
-            _take(side, turn, record, step)
-    side.spend = sum((turn.spend for turn in side.turns), Spend())
+            _take(side, apart if only_compacts and not step else turn, record, step)
+    side.spend = sum((turn.spend for turn in side.turns), apart.spend)
     side.took_ms = sum(turn.took_ms for turn in side.turns)
     return side
 

@@ -42,7 +42,7 @@ def fork(
 ) -> str:
     """A new session that goes on after event `at`, or from the end. Gives its id.
 
-    The copy of a watched session works `here` if the original's folder is gone.
+    It works `here` if the original's folder is gone.
     """
     parent = sessions.runtime(session)
     if parent.owner:
@@ -57,7 +57,7 @@ def fork(
         child = copy(sessions, parent, at, model, here)
     else:
         child = new_id()
-        sessions.log.fork(session, at, child, _opening(sessions, parent, at, model))
+        sessions.log.fork(session, at, child, _opening(sessions, parent, at, model, here))
     sessions.queue.put(Moved(child, END))
     return child
 
@@ -78,13 +78,21 @@ def naming(parent: SessionRuntime, number: int, detail: str = "") -> list[ev.Sto
     ]
 
 
-def _opening(sessions: Sessions, parent: SessionRuntime, at: int, model: str | None) -> list[ev.StoredEvent]:
+def _opening(
+    sessions: Sessions, parent: SessionRuntime, at: int, model: str | None, here: Path | None
+) -> list[ev.StoredEvent]:
     then = parent if at == parent.seq else _settings_at(sessions.log, parent.id, at)
     events = naming(parent, len(relatives(sessions.log, parent.id)))
     modes: list[Mode] = [then.mode, parent.mode]
-    if (cwd := _folder(sessions, parent)) != then.cwd:
-        modes.append("ask")  # what was let run freely in a worktree was not meant for the user's own checkout
-        message = f"The worktree is gone, so this fork works in the main checkout, {cwd}."
+    cwd, place = (
+        _folder(sessions, parent),
+        "the main checkout, " * bool(then.worktree or then.shared_worktree),
+    )
+    if here and not os.path.isdir(cwd):  # noqa: PTH112 - pathlib raises where it may not look
+        cwd, place = str(here), ""
+    if cwd != then.cwd:
+        modes.append("ask")  # what was let run freely there was not meant for another folder
+        message = f"The {'worktree' if place else f'folder {then.cwd}'} is gone, so this fork works in {place}{cwd}."
         events += [ev.WorktreeRemoved(cwd), ev.SystemNote("warning", message, for_model=True)]
     elif parent.worktree:
         message = f"It shares that session's worktree, on {parent.worktree.branch}."

@@ -91,8 +91,6 @@ def _ending(state: SessionRuntime) -> Event | None:
         return None
     if state.outcome != "success":
         return "interrupted" if state.outcome == "interrupted" else "failed"
-    if state.only_compacts:
-        return None
     later = {
         each.status
         for each in state.subagents.values()

@@ -8,7 +8,7 @@ from rich.segment import Segment
 from rich.style import Style
 
 from zsx.core import events as ev
-from zsx.core.figures import plural, short_count, short_duration
+from zsx.core.figures import plural, short_duration
 from zsx.core.text import one_line, terminal_safe
 from zsx.ui.layout.blocks import markdown_lines, plain_lines
 from zsx.ui.layout.diffs import lay_out_diff, parse_diff, without_title
@@ -70,10 +70,7 @@ class Look:
                 ]
                 return self._titled(Segment("◆ ", palette.accent), title, event.rationale, fold, False)
             case ev.Compacted():
-                sizes = f" · {short_count(event.tokens_before)} → {short_count(event.tokens)} tokens" * bool(
-                    event.tokens
-                )
-                title = [Segment(f"Earlier messages were summarised for the model{sizes}", palette.muted)]
+                title = [Segment(event.words, palette.muted)]
                 return self._titled(Segment("≡ ", palette.muted), title, event.summary, fold, True)
         return Entry([BLANK])
 
