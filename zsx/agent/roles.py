@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from zsx.agent import system_prompt
+from zsx.config.settings import Settings
 
 _READING = frozenset({"read", "grep", "glob"})
 _WORKING = _READING | {"write", "edit", "bash", "job_output", "job_kill", "ask", "task", "mcp"}
@@ -14,6 +15,12 @@ class Role:
     prompt: str
     tools: frozenset[str] | None = None  # None: all of them
     can_ask: bool = True
+    model: str | None = None  # None: the session's
+
+
+def task_roles(settings: Settings) -> dict[str, Role]:
+    """Those that `task` and a workflow can name."""
+    return TASK_ROLES
 
 
 MAIN = Role("main", system_prompt.MAIN)

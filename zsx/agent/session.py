@@ -19,6 +19,7 @@ from zsx.config.folders import Folders
 from zsx.core import commands as cmd
 from zsx.core import events as ev
 from zsx.core.endings import turn_ending
+from zsx.core.errands import Errand, HiveErrand
 from zsx.core.errors import UsageError
 from zsx.core.runtime import QueuedPrompt, SessionRuntime
 from zsx.core.text import one_line
@@ -175,13 +176,13 @@ class NativeSession:
             self._scope.start_budget(terms)
             self._prompt, self._takes_prompts = prompt, self._outlasts_turn
         self._may_go_on = False
-        self._start(self._run_turn())
+        self._start(self._run_turn(terms.errand if terms else None))
 
     def _start(self, turn: Coroutine[Any, Any, ev.TurnEnded]) -> None:
         self._turn = asyncio.create_task(turn)
         self._turn.add_done_callback(self._end_turn)
 
-    async def _run_turn(self) -> ev.TurnEnded:
+    async def _run_turn(self, errand: Errand | None) -> ev.TurnEnded:
         scope = self._scope
         scope.reload_settings()
         scope.warn_of_untrusted()
@@ -196,6 +197,14 @@ class NativeSession:
         if scope.max_cost and not scope.connection(self._state.model).facts.is_priced:
             warning = f"The price of {self._state.model} is unknown, so the budget may not hold. Set it in config.toml."
             self._journal.record(ev.SystemNote("warning", warning))
+        if isinstance(errand, HiveErrand):
+            from zsx.agent.hive import run_hive
+
+            return await run_hive(self._agent, self._subagents, errand)
+        if errand:
+            from zsx.agent.workflows import run_workflow
+
+            return await run_workflow(self._agent, self._subagents, errand)
         return await run_turn(self._agent, scope.max_steps, self._take_steering)
 
     def _take_steering(self) -> None:

@@ -31,6 +31,16 @@ class Run:
     def report(self) -> str:
         return last_reply(self.agent)
 
+    async def ended(self) -> ev.TurnEnded:
+        """Cancelling the wait stops the subagent too."""
+        try:
+            await asyncio.wait([self.task])
+        except asyncio.CancelledError:
+            cancel_once(self.task)
+            await asyncio.wait([self.task])
+            raise
+        return _ending(self)
+
 
 Work = Callable[[Agent, Callable[[], None]], Awaitable[ev.TurnEnded]]
 
@@ -70,13 +80,7 @@ class Subagents:
             started = f"Started subagent {run.agent.state.id}. Its report will arrive as a note."
             return ToolOutcome(started, subagent=run.agent.state.id)
         run = self.start(TASK_ROLES[role], name, prompt, parent.depth + 1, work)
-        try:
-            await asyncio.wait([run.task])
-        except asyncio.CancelledError:
-            cancel_once(run.task)
-            await asyncio.wait([run.task])
-            raise
-        ending = _ending(run)
+        ending = await run.ended()
         return ToolOutcome(_report(run, ending), ending.outcome != "success", subagent=run.agent.state.id)
 
     def start(
@@ -95,7 +99,7 @@ class Subagents:
         # The owner hears first: after a crash it is the one that finds and closes its subagents.
         root.record(ev.SubagentUpdated(journal.state.id, name, "queued", role.name))
         started = ev.SessionStarted(
-            root.state.cwd, root.state.model, root.state.mode, name, owner=root.state.id
+            root.state.cwd, role.model or root.state.model, root.state.mode, name, owner=root.state.id
         )
         journal.record(started, ev.TurnStarted(), ev.UserMessage(prompt))
         agent = Agent(self._scope, journal, role, self, depth)

@@ -15,6 +15,7 @@ from zsx.cli.output import note, say, working_folder
 from zsx.config.folders import Folders
 from zsx.config.settings import Settings
 from zsx.core import commands as cmd
+from zsx.core.errands import Errand
 from zsx.core.errors import UsageError
 from zsx.core.runtime import SessionRuntime
 from zsx.core.values import Mode, Terms
@@ -34,6 +35,7 @@ class Run(NamedTuple):
     as_json: bool
     events: bool
     effort: EffortChoice | None = None
+    errand: Errand | None = None
 
 
 def run_turn(run: Run) -> int:
@@ -46,7 +48,9 @@ def run_turn(run: Run) -> int:
     if run.max_cost is not None and not 0 < run.max_cost < 1e9:
         raise UsageError("--max-cost must be a number of dollars above 0.")
     can_ask = run.detach or (run.prompt != "-" and sys.stdin.isatty() and sys.stderr.isatty())
-    prompt = cmd.Prompt(read_prompt(run.prompt), Terms(can_ask, run.detach, run.max_steps, run.max_cost))
+    prompt = cmd.Prompt(
+        read_prompt(run.prompt), Terms(can_ask, run.detach, run.max_steps, run.max_cost, run.errand)
+    )
     options = WorkerOptions(is_detached=run.detach, outlast_turn=run.detach)
     with closing(Sessions(Folders.from_environment(), options)) as sessions:
         before = (

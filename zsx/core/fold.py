@@ -162,7 +162,7 @@ def _unqueued(state: SessionRuntime, event: ev.PromptUnqueued, at: int) -> None:
 @rule
 def _steered(state: SessionRuntime, event: ev.QueueSteered, at: int) -> None:
     for prompt in state.queue:
-        prompt.steering = True
+        prompt.steering = prompt.terms.errand is None  # that needs a turn of its own
 
 
 @rule

@@ -4,6 +4,8 @@ from typing import Any, Literal
 
 from msgspec import Struct
 
+from zsx.core.errands import Errand
+
 Mode = Literal["ask", "edit", "plan", "auto"]
 MODES: tuple[Mode, ...] = ("ask", "edit", "plan", "auto")
 Effort = Literal["off", "low", "medium", "high", "max"]
@@ -116,6 +118,7 @@ class Terms(Struct, frozen=True, omit_defaults=True):
     can_wait: bool = True  # false: a quota that resets much later ends the turn
     max_steps: int | None = None  # these two override the config
     max_cost: float | None = None
+    errand: Errand | None = None
 
 
 class Worktree(Struct, frozen=True):

@@ -1,0 +1,19 @@
+"""Work that takes a prompt's turn, and that subagents do in the main agent's place."""
+
+from msgspec import Struct
+
+
+class HiveErrand(Struct, frozen=True, tag_field="type", tag="hive", omit_defaults=True):
+    """The prompt is the question. What is left out is as the config says."""
+
+    models: tuple[str, ...] = ()
+    members: int | None = None
+    rounds: int | None = None
+
+
+class WorkflowErrand(Struct, frozen=True, tag_field="type", tag="workflow", omit_defaults=True):
+    source: str = ""  # the file's text
+    inputs: dict[str, str] = {}
+
+
+Errand = HiveErrand | WorkflowErrand
