@@ -59,13 +59,13 @@ def test_turns_and_the_rest_sum_to_the_ledger_that_the_session_shows(batches):
 
 
 def test_a_subagent_counts_in_the_turn_that_started_it_or_its_ancestor_and_a_review_in_none():
-    def update(id, status, role="general"):
-        return ev.SubagentUpdated(id, id, status, role)
+    def update(id, status, role="general", **more):
+        return ev.SubagentUpdated(id, id, status, role, **more)
 
     ledgers = ledgers_of(
         *(*begin("one"), spent(1), ev.ToolStarted("c"), update("early", "queued"), END),
         *(update("review", "queued", "review"), *begin("two"), spent(10), ev.ToolStarted("d")),
-        *(update("late", "queued"), update("early", "running"), update("nested", "queued")),
+        *(update("late", "queued"), update("nested", "queued", "review", parent="early", is_asked_for=True)),
         *(spent(100, subagent="early"), spent(1000, subagent="late"), spent(10_000, subagent="review")),
         spent(100_000, subagent="nested", incomplete=True),
     )

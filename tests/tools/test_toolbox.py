@@ -70,7 +70,6 @@ def test_malformed_arguments_never_run(bench, project):
         ("bash", {"command": "true", "timeout": "nan"}, "timeout"),
         ("bash", {"command": "a\0"}, "NUL"),
         ("bash", {"command": "a" * 100_001}, "Put it in a file"),
-        ("task", {"prompt": "p", "role": "boss"}, "explore"),
         ("plan", {"items": [{"text": "a", "status": "completed"}]}, "in_progress"),
     ],
 )

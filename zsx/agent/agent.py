@@ -7,7 +7,7 @@ from typing import Protocol
 import msgspec
 
 from zsx.agent.images import Images
-from zsx.agent.roles import Role
+from zsx.agent.roles import Role, task_roles
 from zsx.agent.scope import Scope
 from zsx.agent.system_prompt import system_prompt
 from zsx.core import events as ev
@@ -40,7 +40,7 @@ class Agent:
         self.state = journal.state
         self.role = role
         self.depth = depth
-        self.toolbox = Toolbox(scope.workspace, scope.jobs, self, role.tools, scope.servers)
+        self.toolbox = Toolbox(scope.workspace, scope.jobs, self, role.tools, scope.servers, self._roles)
         self._subagents = subagents
         self.history = KeptHistory(journal.log, self.state).current
         self.compaction_order: Compact | None = None  # the user's, until the next step
@@ -56,8 +56,16 @@ class Agent:
     def can_ask(self) -> bool:
         return self.role.can_ask and self.scope.terms.can_ask
 
+    @property
+    def wanted_model(self) -> str:
+        return self.role.model or self.scope.root.state.model
+
+    def _roles(self) -> dict[str, str]:
+        return {name: role.description for name, role in task_roles(self.scope.settings).items()}
+
     def model_request(self) -> ModelRequest:
-        history, effort = self.history(), self.scope.root.state.effort
+        history, session = self.history(), self.scope.root.state
+        effort = session.effort if self.wanted_model == session.model else None  # it was picked for that one
         messages = self._images.filled_in(history.messages())
         return ModelRequest(history.system, messages, self._offered or (), self.state.id, effort)
 

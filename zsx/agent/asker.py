@@ -73,7 +73,7 @@ class Asker:
 
     @property
     def _holds_up_owner(self) -> bool:
-        return self._agent.depth > 0 and self._agent.role.name != "review"
+        return self._agent.depth > 0 and not self._agent.role.is_auto_review
 
     def _delay(self, error: ModelError) -> float | None:
         """How long until the next attempt, if there is to be one."""
@@ -89,7 +89,7 @@ class Asker:
         scope = self._agent.scope
         may_wait = scope.settings.limits.auto_continue and scope.terms.can_wait
         # A review is left for the next one, which is given the same edits.
-        if not (may_wait and error.is_limit) or self._agent.role.name == "review":
+        if not (may_wait and error.is_limit) or self._agent.role.is_auto_review:
             return ""
         if (error.retry_after_s or 0) > _LONGEST_WAIT_S:
             return " That is too far off to wait for."
@@ -131,11 +131,11 @@ class Asker:
     async def _sleep(self, due: int, is_urged: Callable[[], bool]) -> bool:
         """False if the user cut it short. It goes by the wall clock: the loop's stops while a laptop sleeps."""
         agent, root = self._agent, self._agent.scope.root
-        while (left_ms := due - now_ms()) > 0 and root.state.model == self._model and not is_urged():
+        while (left_ms := due - now_ms()) > 0 and agent.wanted_model == self._model and not is_urged():
             await asyncio.sleep(min(left_ms / 1000, _LOOK_EVERY_S))
         if any(limit.subagent == agent.state.id for limit in root.state.limits):
             root.record(ev.LimitLifted(agent.state.id))
-        if (model := root.state.model) != self._model:
+        if (model := agent.wanted_model) != self._model:
             agent.scope.reload_settings()
             self._model, self.connection = model, agent.scope.connection(model)
             self._attempt = self._waits = 0

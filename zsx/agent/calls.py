@@ -43,8 +43,6 @@ async def _run_call(agent: Agent, call: ToolCall) -> ev.ToolResult:
         prepared = agent.toolbox.prepare(call, agent.scope.policy())
         await _get_permission(agent, call, prepared)
         journal.record(ev.ToolStarted(call.id), durable=prepared.side_effects)
-        if agent.subagent_id and call.name == "task":
-            _tell_owner(agent)
         started = time.monotonic()
         outcome = await prepared.run(on_output)
     except asyncio.CancelledError:
@@ -74,12 +72,6 @@ async def _run_call(agent: Agent, call: ToolCall) -> ev.ToolResult:
     if agent.subagent_id and outcome.path and outcome.diff is not None:
         agent.scope.root.record(ev.SubagentEdited(agent.subagent_id, outcome.path, outcome.diff))
     return result
-
-
-def _tell_owner(subagent: Agent) -> None:
-    """The ledgers take a new subagent to be the child of whoever acted last in the owner's log."""
-    root, state = subagent.scope.root, subagent.state
-    root.record(ev.SubagentUpdated(state.id, state.title, "running", subagent.role.name, state.tool_calls))
 
 
 async def _get_permission(agent: Agent, call: ToolCall, prepared: Prepared) -> None:

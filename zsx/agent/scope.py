@@ -62,6 +62,12 @@ class Scope:
         if self.layers.waiting and self.layers.warning not in self.root.state.warnings:
             self.root.record(ev.SystemNote("warning", self.layers.warning))
 
+    def warn_of_unpriced(self, model: str) -> None:
+        if self.max_cost and not self.connection(model).facts.is_priced:
+            warning = f"The price of {model} is unknown, so the budget may not hold. Set it in config.toml."
+            if warning not in self.root.state.warnings:
+                self.root.record(ev.SystemNote("warning", warning))
+
     async def start_servers(self) -> None:
         if self.settings.mcp or self.servers.by_name:
             for note in await self.servers.update(self.settings.mcp, self.root.state.warnings):

@@ -70,7 +70,7 @@ class NativeSession:
 
     @property
     def is_at_rest(self) -> bool:
-        has_helpers = any(run.agent.role.name != "review" for run in self._subagents.running)
+        has_helpers = any(not run.agent.role.is_auto_review for run in self._subagents.running)
         return not (self._turn or has_helpers or self.leaves_queue or self.is_closing)
 
     @property
@@ -128,7 +128,7 @@ class NativeSession:
             self._start(compact_only(self._agent))
         if self._turn or self.is_closing or not self._may_go_on:
             return
-        reviewing = any(run.agent.role.name == "review" for run in self._subagents.running)
+        reviewing = any(run.agent.role.is_auto_review for run in self._subagents.running)
         if state.edit_count > self._edits_seen and not reviewing:
             self._edits_seen = state.edit_count
             if self._scope.settings.review.enabled:
@@ -194,9 +194,7 @@ class NativeSession:
         await scope.start_servers()
         scope.lessons.mark_stale()
         scope.count_lessons()
-        if scope.max_cost and not scope.connection(self._state.model).facts.is_priced:
-            warning = f"The price of {self._state.model} is unknown, so the budget may not hold. Set it in config.toml."
-            self._journal.record(ev.SystemNote("warning", warning))
+        scope.warn_of_unpriced(self._state.model)
         if isinstance(errand, HiveErrand):
             from zsx.agent.hive import run_hive
 

@@ -1,13 +1,13 @@
 """Subagents: each has a log and a context of its own, and is counted in the session that it works for."""
 
 import asyncio
-from collections import defaultdict
 from collections.abc import Awaitable, Callable
 from contextlib import nullcontext
 from dataclasses import dataclass, replace
 
 from zsx.agent.agent import Agent
-from zsx.agent.roles import TASK_ROLES, Role
+from zsx.agent.places import Places
+from zsx.agent.roles import MAIN, Role, task_roles
 from zsx.agent.scope import Scope
 from zsx.agent.turn import cancel_once, ending_of, run_turn
 from zsx.core import events as ev
@@ -17,7 +17,6 @@ from zsx.core.tools import ToolError, ToolOutcome
 from zsx.core.values import SubagentStatus
 from zsx.store.journal import Journal, new_id
 
-_MAX_DEPTH = 2
 _REPORT_LIMIT = 30_000
 
 
@@ -55,18 +54,16 @@ class Subagents:
         self._scope = scope
         self._wake = wake
         self._runs: dict[str, Run] = {}
-        # One cap a depth: with a shared one, parents could hold every place while they wait for children.
-        self._places: dict[int, asyncio.Semaphore] = defaultdict(
-            lambda: asyncio.Semaphore(scope.settings.limits.max_subagents)
-        )
+        self._places = Places(scope)
 
     @property
     def running(self) -> list[Run]:
         return list(self._runs.values())
 
     async def delegate(self, parent: Agent, prompt: str, role: str, background: bool) -> ToolOutcome:
-        if role not in TASK_ROLES:
-            raise ToolError(f"There is no role {role!r}. Use one of: {', '.join(TASK_ROLES)}.")
+        roles = task_roles(self._scope.settings)
+        if role not in roles:
+            raise ToolError(f"There is no role {one_line(role, 80)!r}. Use one of: {', '.join(roles)}.")
         if not prompt.strip():
             raise ToolError("The prompt is blank. Say what the subagent should do.")
 
@@ -76,10 +73,10 @@ class Subagents:
         name = one_line(prompt, 48)
         # A subagent ends with its last reply, so it could never hear from a background child.
         if background and not parent.depth:
-            run = self.start(TASK_ROLES[role], name, prompt, 1, work, self._tell_main)
+            run = self.start(roles[role], name, prompt, 1, work, self._tell_main)
             started = f"Started subagent {run.agent.state.id}. Its report will arrive as a note."
             return ToolOutcome(started, subagent=run.agent.state.id)
-        run = self.start(TASK_ROLES[role], name, prompt, parent.depth + 1, work)
+        run = self.start(roles[role], name, prompt, parent.depth + 1, work, parent=parent)
         ending = await run.ended()
         return ToolOutcome(_report(run, ending), ending.outcome != "success", subagent=run.agent.state.id)
 
@@ -91,16 +88,25 @@ class Subagents:
         depth: int,
         work: Work,
         on_end: Callable[[Run, ev.TurnEnded], None] | None = None,
+        *,
+        parent: Agent | None = None,
     ) -> Run:
-        root = self._scope.root
-        if depth >= _MAX_DEPTH and role.tools:
+        root, role = self._scope.root, role.within(parent.role if parent else MAIN)
+        if depth >= self._scope.settings.limits.max_depth and role.tools:
             role = replace(role, tools=role.tools - {"task"})
         journal = Journal(root.log, new_id(), root.publish)
         # The owner hears first: after a crash it is the one that finds and closes its subagents.
-        root.record(ev.SubagentUpdated(journal.state.id, name, "queued", role.name))
-        started = ev.SessionStarted(
-            root.state.cwd, role.model or root.state.model, root.state.mode, name, owner=root.state.id
+        queued = ev.SubagentUpdated(
+            journal.state.id,
+            name,
+            "queued",
+            role.name,
+            model=role.model or root.state.model,
+            parent=parent.subagent_id if parent else None,
+            is_asked_for=not role.is_auto_review,
         )
+        root.record(queued)
+        started = ev.SessionStarted(root.state.cwd, queued.model, root.state.mode, name, owner=root.state.id)
         journal.record(started, ev.TurnStarted(), ev.UserMessage(prompt))
         agent = Agent(self._scope, journal, role, self, depth)
         run = self._runs[agent.state.id] = Run(agent, asyncio.create_task(self._work(agent, work)), on_end)
@@ -116,15 +122,19 @@ class Subagents:
             cancel_once(run.task)
 
     async def _work(self, agent: Agent, work: Work) -> ev.TurnEnded:
-        async with self._places[agent.depth] if agent.role.name in TASK_ROLES else nullcontext():
+        async with nullcontext() if agent.role.is_auto_review else self._places.take(agent.depth):
             self._update(agent, "running")
+            if agent.role.model:
+                self._scope.warn_of_unpriced(agent.role.model)
             return await work(agent, lambda: self._update(agent, "running"))
 
     def _update(self, agent: Agent, status: SubagentStatus) -> None:
         state, root = agent.state, self._scope.root
         known = root.state.subagents[state.id]
-        if (known.status, known.tool_calls) != (status, state.tool_calls):
-            root.record(ev.SubagentUpdated(state.id, known.name, status, known.role, state.tool_calls))
+        if (known.status, known.tool_calls, known.model) != (status, state.tool_calls, state.model):
+            root.record(
+                ev.SubagentUpdated(state.id, known.name, status, known.role, state.tool_calls, state.model)
+            )
 
     def _finish(self, run: Run) -> None:
         del self._runs[run.agent.state.id]

@@ -114,6 +114,9 @@ def endpoint_problems(settings: Settings) -> Iterator[str]:
             yield f"{table}.api_key_env must be the name of an environment variable, not the key itself."
     if settings.model is not None and (problem := _name_problem(settings, settings.model)):
         yield f"model: {problem}"
+    for name, role in settings.roles.items():
+        if role.model is not None and (problem := _name_problem(settings, role.model)):
+            yield f"{dotted(['roles', name, 'model'])}: {problem}"
     for name in settings.models:
         is_bare = name.strip() and "/" not in name  # it then stands for the model wherever it runs
         if not is_bare and (problem := _name_problem(settings, name)):

@@ -35,7 +35,7 @@ _HARMLESS = {
     "permissions.allow": lambda rules, _: not rules,
     "permissions.deny": _any,
     **_each("limits", "max_steps max_cost max_subagents retries empty_replies", _lower),
-    **_each("limits", "repeat_warning repeat_limit", _lower),
+    **_each("limits", "max_depth repeat_warning repeat_limit", _lower),
     "limits.stall_timeout": lambda seconds, users: seconds >= users,  # a short one sends requests again
     "limits.auto_continue": _off,
     "review.enabled": _off,
@@ -54,6 +54,7 @@ _REASONS = {
     "permissions": "lets the agent act without asking",
     "mode": "lets the agent act without asking",
     "model": "decides where your code is sent",
+    "roles": "instructs subagents, and decides their tools and where your code is sent",
     "providers": "decides where your code and keys are sent",
     "models": "changes what is spent, or how it is counted",
     "effort": "can raise what is spent",

@@ -7,6 +7,7 @@ from msgspec import Meta, field
 
 from zsx.config.keymap import key_problems
 from zsx.config.mcp_servers import McpServer, server_problems
+from zsx.config.roles import RoleSettings, role_problems
 from zsx.config.tables import Count, Positive, Table
 from zsx.config.toml_files import ConfigError, convert, dotted, parse, read_text, suggestion
 from zsx.core.rules import RULE_TOOLS, split_rule
@@ -48,7 +49,8 @@ class Permissions(Table, frozen=True):
 class Limits(Table, frozen=True):
     max_steps: Count = 100
     max_cost: Positive | None = None  # dollars a turn
-    max_subagents: Count = 4  # at once, in one session
+    max_subagents: Count = 4  # at once, on each level of one session
+    max_depth: Count = 2  # levels of subagents
     retries: Annotated[int, Meta(ge=0)] = 5
     stall_timeout: Positive = 300.0
     auto_continue: bool = True  # go on once a quota resets
@@ -122,6 +124,7 @@ class Settings(Table, frozen=True):
     limits: Limits = field(default_factory=Limits)
     context: ContextSettings = field(default_factory=ContextSettings)
     mcp: dict[str, McpServer] = {}
+    roles: dict[str, RoleSettings] = {}
     review: Review = field(default_factory=Review)
     ui: Ui = field(default_factory=Ui)
     notify: Notify = field(default_factory=Notify)
@@ -149,6 +152,7 @@ def checked_settings(data: dict[str, Any], path: Path) -> Settings:
         *rule_problems(settings.permissions),
         *_repository_problems(settings.worktrees),
         *server_problems(settings.mcp),
+        *role_problems(settings.roles),
         *key_problems(settings.keys),
     ):
         raise ConfigError(path, problem)

@@ -46,7 +46,7 @@ def after_crash(
         events.append(
             ev.SubagentUpdated(subagent.id, subagent.name, "interrupted", subagent.role, subagent.tool_calls)
         )
-        if subagent.role != "review":
+        if not subagent.is_auto_review:
             message = (
                 f"Subagent {subagent.id} ({subagent.name}) was interrupted when zsx stopped unexpectedly."
             )

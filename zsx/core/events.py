@@ -282,6 +282,13 @@ class SubagentUpdated(Stored, frozen=True, tag="subagent_updated"):
     status: SubagentStatus
     role: str = "general"
     tool_calls: int = 0
+    model: str = ""
+    parent: str | None = None  # the subagent that started it. This and the next are said once, at its start
+    is_asked_for: bool = False  # by an agent or the user, who waits for it
+
+    @property
+    def is_auto_review(self) -> bool:
+        return self.role == "review" and not self.is_asked_for
 
 
 class SubagentEdited(Stored, frozen=True, tag="subagent_edited"):

@@ -231,11 +231,11 @@ def _job_ended(state: SessionRuntime, event: ev.JobEnded, at: int) -> None:
 
 @rule
 def _subagent_updated(state: SessionRuntime, event: ev.SubagentUpdated, at: int) -> None:
-    subagent = state.subagents.setdefault(
-        event.id, Subagent(event.id, event.name, event.role, event.status, at)
-    )
+    if (subagent := state.subagents.get(event.id)) is None:
+        subagent = state.subagents[event.id] = Subagent(event.id, event.name, event.role, event.status, at)
+        subagent.parent, subagent.is_auto_review = event.parent, event.is_auto_review
     subagent.name, subagent.status = event.name or subagent.name, event.status
-    subagent.tool_calls = event.tool_calls
+    subagent.tool_calls, subagent.model = event.tool_calls, event.model or subagent.model
     subagent.ended_at = None if subagent.active else at
     if not subagent.active:
         end_wait(state, event.id)

@@ -85,7 +85,6 @@ class Ledgers:
         self.turns: list[Turn] = []
         self.session = self.unattributed = Account()
         self._starters: dict[str, Turn | None] = {}  # by subagent
-        self._acting: Turn | None = None  # whose agent, main or sub, was the last to start a call
 
     def apply(self, record: ev.Record) -> None:
         turn = self._open
@@ -107,7 +106,7 @@ class Ledgers:
                 self._current()
                 turn.tool_calls += len(event.tool_calls)
             case ev.ToolStarted():
-                self._acting = self._current()
+                self._current()
             case ev.ToolResult(subagent=str(subagent)) if subagent not in self._starters:
                 self._starters[subagent] = self._current()
             case ev.SubagentUpdated():
@@ -162,10 +161,10 @@ class Ledgers:
 
     def _follow(self, update: ev.SubagentUpdated, at: int) -> None:
         if update.id in self._starters:
-            if update.status == "running":
-                self._acting = self._starters[update.id]
-        elif update.role == "review":  # it may cover the edits of several turns
+            return
+        if update.is_auto_review:  # it may cover the edits of several turns
             self._starters[update.id] = None
-        else:
-            is_new = update.status == "queued"  # or else it is another agent's, told of afterwards
-            self._starters[update.id] = self._acting if is_new else self.starter_of(update.id, at)
+        elif update.status == "queued" and update.parent is None:
+            self._starters[update.id] = self._current()
+        else:  # a nested one, or another agent's that is told of afterwards
+            self._starters[update.id] = self.starter_of(update.parent or update.id, at)

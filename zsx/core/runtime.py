@@ -78,6 +78,9 @@ class Subagent(Struct):
     ended_at: int | None = None
     tool_calls: int = 0
     usage: Spend = field(default_factory=Spend)
+    model: str = ""
+    parent: str | None = None  # the subagent that started it
+    is_auto_review: bool = False
 
     @property
     def active(self) -> bool:
@@ -281,7 +284,7 @@ class SessionRuntime(Struct):
         if self.held_by:
             return "limited"
         # A review runs off the user's path, so the session is free for the next prompt.
-        if self.in_turn or any(subagent.role != "review" for subagent in self.active_subagents):
+        if self.in_turn or any(not subagent.is_auto_review for subagent in self.active_subagents):
             return "working"
         if self.ended_reason is not None:
             return "ended"

@@ -43,5 +43,5 @@ def stage_of(state: SessionRuntime) -> Stage | None:
     if state.in_turn:
         return "tools" if state.pending_tools else "model"
     if subagents := state.active_subagents:
-        return "review" if all(each.role == "review" for each in subagents) else "subagents"
+        return "review" if all(each.is_auto_review for each in subagents) else "subagents"
     return None

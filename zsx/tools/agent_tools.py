@@ -1,7 +1,5 @@
 """ask, plan, decide, task and remember: the tools that the agent itself carries out."""
 
-from typing import Literal
-
 from zsx.core.events import Decision, PlanUpdated
 from zsx.core.tools import ToolOutcome
 from zsx.core.values import LessonKind, PlanItem
@@ -25,7 +23,7 @@ class Decide(Arguments, frozen=True):
 
 class Task(Arguments, frozen=True):
     prompt: NonEmpty
-    role: Literal["explore", "general"] = "general"
+    role: str = "general"
     background: bool = False
 
 
@@ -62,10 +60,7 @@ def _decide(decide: Decide, context: Context) -> Prepared:
 
 def _task(task: Task, context: Context) -> Prepared:
     return Prepared(
-        ALLOWED,
-        task.prompt,
-        lambda _: context.services.task(task.prompt, task.role, task.background),
-        side_effects=task.role != "explore",
+        ALLOWED, task.prompt, lambda _: context.services.task(task.prompt, task.role, task.background)
     )
 
 
@@ -93,9 +88,9 @@ TOOLS = (
     Tool("decide", "Record a significant choice between approaches, and why you made it.", Decide, _decide),
     Tool(
         "task",
-        "Give a self-contained task to a subagent, which sees only `prompt` and returns a report. Role "
-        "explore is read-only; general (default) can also edit and run commands. Calls in one reply run side "
-        "by side. With `background`, the report comes later as a note.",
+        "Give a self-contained task to a subagent, which sees only `prompt` and returns a report. It has "
+        "no tool that you lack. Calls in one reply run side by side. With `background`, the report comes "
+        "later as a note. `role` is one of these, and general by default:",
         Task,
         _task,
         parallel=True,

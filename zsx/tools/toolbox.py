@@ -1,11 +1,12 @@
 """The tools of one agent: their specs for the model, and the way from a call to something that runs."""
 
 import json
-from collections.abc import Collection
+from collections.abc import Callable, Collection, Mapping
 from functools import cache
 from typing import Any
 
 import msgspec
+from msgspec.structs import replace
 
 from zsx.core.model import ToolSpec
 from zsx.core.text import one_line, valid_data
@@ -33,8 +34,10 @@ class Toolbox:
         services: AgentServices,
         names: Collection[str] | None = None,
         servers: Servers | None = None,
+        roles: Callable[[], Mapping[str, str]] = dict,
     ) -> None:
-        """Among `names`, "mcp" stands for all the tools of `servers`."""
+        """Among `names`, "mcp" stands for all the tools of `servers`. `roles` describes those of `task`."""
+        self._roles = roles
         self._servers = servers if names is None or "mcp" in names else None
         self._workspace = workspace
         self._jobs = jobs
@@ -46,8 +49,13 @@ class Toolbox:
 
     @property
     def specs(self) -> list[ToolSpec]:
-        """A server's tools can change between two steps."""
-        return [*self._own_specs, *(tool.spec for tool in (self._servers.tools if self._servers else ()))]
+        """A server's tools, and the roles, can change between two steps."""
+        own = (self._with_roles(spec) if spec.name == "task" else spec for spec in self._own_specs)
+        return [*own, *(tool.spec for tool in (self._servers.tools if self._servers else ()))]
+
+    def _with_roles(self, task: ToolSpec) -> ToolSpec:
+        lines = (f"- {name}: {description}" for name, description in self._roles().items())
+        return replace(task, description="\n".join([task.description, *lines]))
 
     def is_parallel(self, call: ToolCall) -> bool:
         return call.name in self._tools and self._tools[call.name].parallel

@@ -119,7 +119,7 @@ def activity(state: SessionRuntime, now: int) -> str:
     if state.in_turn:
         return "writing" if state.live.reply and state.live.reply.text else "thinking"
     if subagents := state.active_subagents:
-        return "reviewing" if subagents[0].role == "review" else subagents[0].name
+        return "reviewing" if subagents[0].is_auto_review else subagents[0].name
     if jobs := state.running_jobs:
         return f"{'orphaned' if jobs[0].orphaned else 'job'} {one_line(jobs[0].command, 80)}"
     if state.limits and state.status == "failed":

@@ -35,7 +35,7 @@ def require_rewindable(state: SessionRuntime) -> None:
 
 def is_at_work(state: SessionRuntime) -> bool:
     """A review does not count: a rewind stops it."""
-    return state.in_turn or any(subagent.role != "review" for subagent in state.active_subagents)
+    return state.in_turn or any(not subagent.is_auto_review for subagent in state.active_subagents)
 
 
 def prompts_of(log: Log, state: SessionRuntime) -> list[Prompt]:
