@@ -1,6 +1,9 @@
 """Subagents whose last reply must be a JSON object, such as reviewers and voters."""
 
+import json
+import re
 from collections.abc import Callable
+from contextlib import suppress
 from typing import TypeVar
 
 import msgspec
@@ -9,29 +12,54 @@ from zsx.agent.agent import Agent
 from zsx.agent.subagents import last_reply
 from zsx.agent.turn import run_turn
 from zsx.core import events as ev
+from zsx.core.text import valid_data
 
 _Form = TypeVar("_Form")
+_OPENING = re.compile(r"""\{\s*["']""")
+_MOST_OBJECTS = 200
 
 
 async def fill_in(
     agent: Agent, form: type[_Form], shape: str, max_steps: int, before_step: Callable[[], None]
 ) -> tuple[_Form | None, ev.TurnEnded]:
-    """One that answers in prose, in broken JSON or not at all is asked once more, and then has failed."""
-    for is_last in (False, True):
-        ending = await run_turn(agent, max_steps, before_step)
-        if ending.outcome not in ("success", "no_action"):
-            return None, ending
-        if ending.outcome == "success" and (filled := parsed(last_reply(agent), form)) is not None:
-            return filled, ending
-        if not is_last:
-            again = f"That was not the JSON object. Reply with only {shape}."
-            agent.record(ev.SystemNote("warning", again, for_model=True))
-    return None, ev.TurnEnded("failed", "It did not answer in the form that was asked for.")
+    """One that answers in prose, in broken JSON or not at all is asked once more, and then has failed.
+
+    One that runs out of steps gets another for its answer, or all that it has read would be paid for in vain.
+    """
+
+    async def ask(words: str, steps: int) -> ev.TurnEnded:
+        agent.record(ev.SystemNote("warning", f"{words} Reply with only {shape}.", for_model=True))
+        return await run_turn(agent, steps, before_step)
+
+    def filled(ending: ev.TurnEnded) -> _Form | None:
+        return parsed(last_reply(agent), form) if ending.outcome == "success" else None
+
+    ending = await run_turn(agent, max_steps, before_step)
+    if ending.outcome in ("step_limit", "loop_detected"):
+        ending = await ask("You have no steps left, so call no tool.", agent.state.steps + 1)
+    if ending.outcome in ("success", "no_action", "step_limit") and filled(ending) is None:
+        ending = await ask("That was not the JSON object.", agent.state.steps + 1)
+    if (answer := filled(ending)) is None and ending.outcome in ("success", "no_action", "step_limit"):
+        return None, ev.TurnEnded("failed", "It did not answer in the form that was asked for.")
+    return answer, ending
 
 
 def parsed(reply: str, form: type[_Form]) -> _Form | None:
-    """Models like to wrap the object in a fence or a sentence."""
-    try:
-        return msgspec.json.decode(reply[reply.find("{") : reply.rfind("}") + 1], type=form, strict=False)
-    except (msgspec.DecodeError, RecursionError):
-        return None
+    """The last object that fits, as models like to put a fence or a sentence round it.
+
+    A broken one after it voids it: it may have been only an example, or a draft.
+    """
+    answer, at, decoder = None, 0, json.JSONDecoder(strict=False)
+    for _ in range(_MOST_OBJECTS):
+        if not (opening := _OPENING.search(reply, at)):
+            return answer
+        try:
+            data, at = decoder.raw_decode(reply, opening.start())
+        except (ValueError, RecursionError):
+            answer, at = None, opening.end()
+            continue
+        if answer is not None and data.keys() & getattr(form, "__struct_fields__", ()):
+            answer = None
+        with suppress(msgspec.ValidationError, RecursionError):
+            answer = msgspec.convert(valid_data(data), form, strict=False)
+    return None

@@ -15,8 +15,9 @@ from zsx.core.errors import UsageError
 from zsx.core.figures import plural
 from zsx.core.file_history import FILE_EVENTS, FileHistory
 from zsx.core.gaps import gap_with
+from zsx.core.reviews import Finding
 from zsx.core.text import clipped
-from zsx.core.values import Finding, Lesson, LessonKind
+from zsx.core.values import Lesson, LessonKind
 
 _DIFF_LIMIT = 80_000
 _TASK_LIMIT = 4000

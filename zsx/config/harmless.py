@@ -60,6 +60,7 @@ _REASONS = {
     "effort": "can raise what is spent",
     "limits": "can raise what is spent",
     "context": "can raise what is spent",
+    "review.model": "decides where your code is sent",
     "review": "can raise what is spent",
     "sources": "changes which files zsx reads",
     "watch": "changes which files zsx reads",

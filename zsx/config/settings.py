@@ -75,6 +75,7 @@ class ContextSettings(Table, frozen=True):
 
 class Review(Table, frozen=True):
     enabled: bool = True
+    model: str | None = None  # None: the session's
     max_steps: Count = 10
 
 

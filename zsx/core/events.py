@@ -11,6 +11,9 @@ from zsx.core.progress import JobOutput as JobOutput
 from zsx.core.progress import StreamToken as StreamToken
 from zsx.core.progress import ToolOutput as ToolOutput
 from zsx.core.progress import Transient as Transient
+from zsx.core.reviews import FindingsMarked as FindingsMarked
+from zsx.core.reviews import ReviewEnded as ReviewEnded
+from zsx.core.reviews import ReviewSkipped as ReviewSkipped
 from zsx.core.rewrites import Compacted as Compacted
 from zsx.core.rewrites import CompactionStarted as CompactionStarted
 from zsx.core.rewrites import FileChanged as FileChanged
@@ -30,7 +33,6 @@ from zsx.core.values import (
     AttentionKind,
     Choice,
     Effort,
-    Finding,
     Image,
     Lesson,
     LessonCounts,
@@ -319,16 +321,6 @@ class PlanUpdated(Stored, frozen=True, tag="plan_updated"):
     items: tuple[PlanItem, ...]
 
 
-class ReviewSkipped(Stored, frozen=True, tag="review_skipped"):
-    pass
-
-
-class ReviewEnded(Stored, frozen=True, tag="review_ended"):
-    reviewed_to: int  # the last seq whose edits it was given
-    findings: tuple[Finding, ...] = ()
-    failed: bool = False
-
-
 class LessonsCounted(Stored, frozen=True, tag="lessons_counted"):
     counts: LessonCounts
 
@@ -382,6 +374,7 @@ StoredEvent = (
     | PlanUpdated
     | ReviewSkipped
     | ReviewEnded
+    | FindingsMarked
     | LessonsCounted
     | LessonSaved
     | TurnEnded

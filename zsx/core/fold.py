@@ -8,7 +8,7 @@ from collections.abc import Iterable
 from typing import get_args
 
 from zsx.core import events as ev
-from zsx.core import fold_live, fold_rewrites  # noqa: F401 - for their rules
+from zsx.core import fold_live, fold_reviews, fold_rewrites  # noqa: F401 - for their rules
 from zsx.core.fold_steps import drop_reply, drop_spent_limits, end_wait
 from zsx.core.fold_table import RULES as RULES
 from zsx.core.fold_table import rule
@@ -253,22 +253,6 @@ def _note(state: SessionRuntime, event: ev.SystemNote, at: int) -> None:
 @rule
 def _plan_updated(state: SessionRuntime, event: ev.PlanUpdated, at: int) -> None:
     state.plan = event.items
-
-
-@rule
-def _review_skipped(state: SessionRuntime, event: ev.ReviewSkipped, at: int) -> None:
-    state.reviews.skipped += 1
-
-
-@rule
-def _review_ended(state: SessionRuntime, event: ev.ReviewEnded, at: int) -> None:
-    reviews = state.reviews
-    reviews.attempts += 1
-    if not event.failed:
-        reviews.count += 1
-        reviews.skipped, reviews.reviewed_to = 0, event.reviewed_to
-        reviews.consecutive_empty = 0 if event.findings else reviews.consecutive_empty + 1
-        state.unread |= bool(event.findings)
 
 
 @rule

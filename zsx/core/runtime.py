@@ -6,6 +6,7 @@ from msgspec import Struct, field
 
 from zsx.core.events import Record, RetryScheduled
 from zsx.core.gaps import Gaps
+from zsx.core.reviews import Reviews as Reviews
 from zsx.core.usage import Ledger, Spend
 from zsx.core.values import (
     AttentionKind,
@@ -105,14 +106,6 @@ class Limit(Struct, frozen=True):
     continues: bool  # something waits for it, and goes on by itself
     subagent: str | None = None  # the one that hit it
     brief: bool = False  # an ordinary retry
-
-
-class Reviews(Struct):
-    count: int = 0
-    consecutive_empty: int = 0
-    attempts: int = 0  # failed ones too
-    skipped: int = 0  # since the last one
-    reviewed_to: int = 0
 
 
 class Context(Struct):

@@ -162,13 +162,6 @@ class Request(Struct, frozen=True):
         return {str(number): option for number, option in enumerate(self.options, 1)}.get(answer, answer)
 
 
-class Finding(Struct, frozen=True):
-    message: str
-    file: str | None = None
-    line: int | None = None
-    severity: str = "medium"
-
-
 class Lesson(Struct, frozen=True):
     id: str
     text: str

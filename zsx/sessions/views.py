@@ -7,6 +7,7 @@ from typing import Any
 import msgspec
 
 from zsx.core import events as ev
+from zsx.core.reviews import Finding, Reviews
 from zsx.core.runtime import Job, SessionRuntime, Subagent
 from zsx.core.stages import stage_of
 from zsx.core.usage import Spend
@@ -92,7 +93,7 @@ def detail(state: SessionRuntime, records: Iterable[ev.Record], clashes: Sequenc
         "subagents": list(map(subagent, state.subagents.values())),
         "plan": msgspec.to_builtins(state.plan),
         "lessons": msgspec.to_builtins(state.lessons),
-        "reviews": {"count": state.reviews.count, "consecutive_empty": state.reviews.consecutive_empty},
+        "reviews": reviews(state.reviews),
         "context": msgspec.to_builtins(state.context),
         "stage": stage_of(state),
         "outcome_detail": state.outcome_detail,
@@ -118,6 +119,15 @@ def limit(state: SessionRuntime) -> Json | None:
         return None
     # Rounded up, so that a script which sleeps until then is never early.
     return {"reason": it.reason, "resets_at": timestamp(it.resets_at + 999), "continues": it.continues}
+
+
+def reviews(it: Reviews) -> Json:
+    return {"count": it.count, "consecutive_empty": it.consecutive_empty, "findings": findings(it.findings)}
+
+
+def findings(them: Iterable[Finding]) -> list[Json]:
+    keys = ("id", "file", "line", "severity", "message", "state")
+    return [{key: getattr(each, key) for key in keys} for each in them]
 
 
 def job(it: Job) -> Json:

@@ -20,6 +20,7 @@ _AS_THEY_ARE = (
     ev.JobEnded,
     ev.Decision,
     ev.PlanUpdated,
+    ev.FindingsMarked,
     ev.Compacted,
     ev.HistoryInherited,
 )
