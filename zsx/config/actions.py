@@ -138,6 +138,7 @@ ACTIONS = {
         _action("branches", "The session's forks, as a tree", "branches", list="B"),
         _action("compare", "Compare two sessions, side by side", "diff", "[ID]", branches="d"),
         _action("rewind", "Go back to before a prompt", "rewind", "[N|undo]", transcript="r", travel="r"),
+        _action("hive", "Ask a hive of subagents, or see its votes", "hive", "[QUESTION]"),
         _action("mcp", "MCP servers and their tools", "mcp"),
         _action("trust", "Review the repository's own config", "trust"),
         _action("remember", "Write a lesson", "remember", "[TEXT]"),

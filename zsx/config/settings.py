@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal
 
 from msgspec import Meta, field
 
+from zsx.config.hive import HiveSettings
 from zsx.config.keymap import key_problems
 from zsx.config.mcp_servers import McpServer, server_problems
 from zsx.config.roles import RoleSettings, role_problems
@@ -127,6 +128,7 @@ class Settings(Table, frozen=True):
     mcp: dict[str, McpServer] = {}
     roles: dict[str, RoleSettings] = {}
     review: Review = field(default_factory=Review)
+    hive: HiveSettings = field(default_factory=HiveSettings)
     ui: Ui = field(default_factory=Ui)
     notify: Notify = field(default_factory=Notify)
     worktrees: Worktrees = field(default_factory=Worktrees)

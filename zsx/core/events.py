@@ -5,6 +5,7 @@ Tags and field names are the stored format. Add fields with defaults; never rena
 
 from msgspec import Struct
 
+from zsx.core.hive_events import HiveEvent
 from zsx.core.progress import CallStreaming as CallStreaming
 from zsx.core.progress import CaughtUp as CaughtUp
 from zsx.core.progress import JobOutput as JobOutput
@@ -371,6 +372,7 @@ StoredEvent = (
     | JobEnded
     | SubagentUpdated
     | SubagentEdited
+    | HiveEvent
     | PlanUpdated
     | ReviewSkipped
     | ReviewEnded

@@ -8,7 +8,7 @@ from collections.abc import Iterable
 from typing import get_args
 
 from zsx.core import events as ev
-from zsx.core import fold_live, fold_reviews, fold_rewrites  # noqa: F401 - for their rules
+from zsx.core import fold_hive, fold_live, fold_reviews, fold_rewrites  # noqa: F401 - for their rules
 from zsx.core.fold_steps import drop_reply, drop_spent_limits, end_wait
 from zsx.core.fold_table import RULES as RULES
 from zsx.core.fold_table import rule
@@ -271,5 +271,7 @@ def _turn_ended(state: SessionRuntime, event: ev.TurnEnded, at: int) -> None:
     state.step_open = state.compacting = state.only_compacts = False
     end_wait(state, None)
     drop_reply(state)
+    if state.hive:
+        state.hive.cut_short()
     for prompt in state.queue:
         prompt.steering = False

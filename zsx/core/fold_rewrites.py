@@ -40,7 +40,7 @@ def _inherited(state: SessionRuntime, event: ev.HistoryInherited, at: int) -> No
 @rule
 def _forked(state: SessionRuntime, event: ev.Forked, at: int) -> None:
     state.parent, state.forked_at, state.started_at = event.parent, state.seq - 1, at
-    state.is_named, state.ended_reason = False, None
+    state.is_named, state.ended_reason, state.hive = False, None, None
     state.worktree, state.shared_worktree = None, state.worktree or state.shared_worktree
     state.pending_tools, state.requests, state.allowed, state.queue, state.prompt_ids = [], [], [], [], []
     state.turn_started_at, state.retry, state.live, state.reply_after = None, None, Live(), state.seq

@@ -6,6 +6,7 @@ from msgspec import Struct, field
 
 from zsx.core.events import Record, RetryScheduled
 from zsx.core.gaps import Gaps
+from zsx.core.hive import Hive
 from zsx.core.reviews import Reviews as Reviews
 from zsx.core.usage import Ledger, Spend
 from zsx.core.values import (
@@ -202,6 +203,7 @@ class SessionRuntime(Struct):
     context: Context = field(default_factory=Context)
     lessons: LessonCounts = field(default_factory=LessonCounts)
     reviews: Reviews = field(default_factory=Reviews)
+    hive: Hive | None = None  # the latest
     hive_mind_converged: bool = False
 
     live: Live = field(default_factory=Live)

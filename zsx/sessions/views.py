@@ -13,6 +13,7 @@ from zsx.core.stages import stage_of
 from zsx.core.usage import Spend
 from zsx.core.values import Image, ToolCall
 from zsx.sessions.clashes import Clash
+from zsx.sessions.hives import hive_view
 
 Json = dict[str, Any]
 
@@ -48,7 +49,11 @@ def summary(state: SessionRuntime, clashes: Sequence[Clash] = ()) -> Json:
         "usage": {
             "main": spent(usage.main),
             "subagent": spent(usage.subagent),
-            "by_model": {model: spent(spend) for model, spend in usage.by_model.items() if spend.calls},
+            "by_model": _by_model(usage.by_model),
+            "by_role": {
+                role: spent(spend) | {"by_model": _by_model(usage.by_role[role])}
+                for role, spend in usage.roles().items()
+            },
             "incomplete": usage.incomplete,
         },
         "conflicts": [{"path": clash.path, "session": clash.other.id} for clash in clashes],
@@ -105,6 +110,7 @@ def detail(state: SessionRuntime, records: Iterable[ev.Record], clashes: Sequenc
         "warnings": [*state.warnings, *map(str, clashes)],
         "turn_durations_ms": state.turn_durations_ms,
         "subagent_queue": state.subagent_queue,
+        "hive": hive_view(state),
         "hive_mind_converged": state.hive_mind_converged,
     }
 
@@ -142,7 +148,8 @@ def job(it: Job) -> Json:
 
 
 def subagent(it: Subagent) -> Json:
-    return {"id": it.id, "name": it.name, "role": it.role, "status": it.status, "usage": spent(it.usage)}
+    who = {"id": it.id, "name": it.name, "role": it.role, "model": it.model or None, "parent": it.parent}
+    return who | {"status": it.status, "usage": spent(it.usage)}
 
 
 def event(record: ev.Record) -> Json:
@@ -164,6 +171,10 @@ def spent(spend: Spend) -> Json:
         "cache_write": spend.cache_write,
         "cost_usd": spend.cost_usd,
     }
+
+
+def _by_model(spends: dict[str, Spend]) -> Json:
+    return {model: spent(spend) for model, spend in spends.items() if spend.calls}
 
 
 def _image(image: Image) -> Json:

@@ -16,7 +16,7 @@ _NEED_A_SESSION = (
 _IN_THE_PAST = (
     *("next_session", "previous_session", "next_needing", "new", "worktree", "palette", "help", "theme"),
     *("search", "search_all", "charts", "branches", "compare", "page_up", "page_down", "toggle", "expand"),
-    *("copy", "copy_code", "context", "statistics", "quit"),
+    *("copy", "copy_code", "context", "statistics", "hive", "quit"),
 )
 RETURN_TO_NOW = ("inbox", "all_jobs", "filter", "history")
 _NEED_A_WORKER = ("stop", "mode", "model", "compact")

@@ -3,6 +3,7 @@
 from zsx.ui.handlers.context import ContextHandlers
 from zsx.ui.handlers.effort import EffortHandlers
 from zsx.ui.handlers.exporting import ExportingHandlers
+from zsx.ui.handlers.hive import HiveHandlers
 from zsx.ui.handlers.managing import ManagingHandlers
 from zsx.ui.handlers.mcp import McpHandlers
 from zsx.ui.handlers.opening import OpeningHandlers
@@ -15,6 +16,7 @@ from zsx.ui.handlers.writing import WritingHandlers
 
 
 class Handlers(
+    HiveHandlers,
     WritingHandlers,
     WorktreeHandlers,
     OpeningHandlers,

@@ -32,6 +32,8 @@ _NOTE_MARKS = {
     "shell": ("›", "accent"),
     "subagent": ("◇", "info"),
     "review": ("◆", "accent"),
+    "hive": ("◇", "info"),
+    "hive_mind_converged": ("✓", "success"),
     "lesson": ("+", "success"),
     "rewind": ("↶", "accent"),
     "context": ("≡", "muted"),

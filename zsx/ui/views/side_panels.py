@@ -5,6 +5,7 @@ from typing import NamedTuple
 from rich.segment import Segment
 
 from zsx.core.figures import short_cost, short_count, short_duration
+from zsx.core.fold_hive import standing_hive
 from zsx.core.text import one_line
 from zsx.core.usage import Spend
 from zsx.sessions.background import Work
@@ -12,6 +13,8 @@ from zsx.ui import marks
 from zsx.ui.desk import Desk
 from zsx.ui.ports import PORTS
 from zsx.ui.rows import BOLD, OnClick, Row, row, span
+from zsx.ui.views.hive import panel_rows, standing
+from zsx.ui.views.subagent_rows import subagent_badge, subagent_rows
 
 _FINISHED_SHOWN = 3
 
@@ -25,7 +28,10 @@ class _Section(NamedTuple):
 
 def side_panels(desk: Desk, width: int, height: int) -> list[Row]:
     foot = [*_usage(desk, width), Row(), *_learning(desk, width)]
-    sections = [_tools(desk, width), _jobs(desk, width), _subagents(desk, width)]
+    sections = [_tools(desk, width), _jobs(desk, width), _subagents(desk, width, height)]
+    if (hive := standing_hive(state := desk.session)) and hive.prompt == state.prompts:
+        members = panel_rows(hive, state, desk.palette, width, desk.doing("hive"))
+        sections.append(_Section("HIVE", standing(hive, desk.palette).text, "hive", members))
     if desk.shown.plan:
         sections.append(_plan(desk, width))
     limits = [max(1, len(section.rows)) for section in sections]
@@ -79,18 +85,8 @@ def _jobs(desk: Desk, width: int) -> _Section:
     return _Section("JOBS", str(len(running) or ""), "jobs", rows)
 
 
-def _subagents(desk: Desk, width: int) -> _Section:
-    state, rows = desk.session, []
-    active = state.active_subagents
-    finished = [subagent for subagent in state.subagents.values() if not subagent.active][-_FINISHED_SHOWN:]
-    for subagent in (*active, *reversed(finished)):
-        note = {
-            "running": short_duration(desk.now - subagent.started_at),
-            "queued": "queued",
-        }.get(subagent.status, "")
-        mark, click = marks.subagent_mark(subagent, state, desk.palette), desk.doing("show", subagent.id)
-        rows.append(_item(desk, width, mark, subagent.name, note, subagent.active, click))
-    return _Section("SUBAGENTS", str(len(active) or ""), "subagents", rows)
+def _subagents(desk: Desk, width: int, height: int) -> _Section:
+    return _Section("SUBAGENTS", subagent_badge(desk), "subagents", subagent_rows(desk, width, height))
 
 
 def _plan(desk: Desk, width: int) -> _Section:

@@ -1,0 +1,45 @@
+"""`zsx hive`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from zsx.cli.commands.options import complete_id
+
+app = typer.Typer()
+
+
+@app.command()
+def hive(
+    question: Annotated[str, typer.Argument(metavar="QUESTION", help="In quotes; - reads it from stdin.")],
+    members: Annotated[int | None, typer.Option(metavar="N", help="How many answer: 2 to 16.")] = None,
+    rounds: Annotated[int | None, typer.Option(metavar="N", help="The most rounds: 1 to 10.")] = None,
+    models: Annotated[
+        list[str] | None,
+        typer.Option("--model", metavar="PROVIDER/MODEL", help="A member's model. Can be repeated."),
+    ] = None,
+    session: Annotated[
+        str | None, typer.Option(metavar="ID", help="Ask in this session.", autocompletion=complete_id)
+    ] = None,
+    cwd: Annotated[
+        Path | None, typer.Option(metavar="FOLDER", help="The project folder of a new session.")
+    ] = None,
+    max_cost: Annotated[
+        float | None, typer.Option(metavar="DOLLARS", help="Stop once the hive has cost this.")
+    ] = None,
+    detach: Annotated[
+        bool, typer.Option("--detach", help="Print the session's id, and leave the hive running.")
+    ] = False,
+    as_json: Annotated[
+        bool, typer.Option("--json", help="Print the session at the end, as `show` does.")
+    ] = False,
+) -> None:
+    """Have several subagents answer a question, and revise until most agree."""
+    from zsx.cli.hive import ask_hive
+    from zsx.cli.running import Run
+    from zsx.core.errands import HiveErrand
+
+    errand = HiveErrand(tuple(models or ()), members, rounds)
+    run = Run(question, session, None, cwd, None, None, max_cost, False, detach, as_json, events=False)
+    raise typer.Exit(ask_hive(run, errand))

@@ -1,0 +1,45 @@
+"""`hive`: one hive without the app."""
+
+from pathlib import Path
+
+from zsx.cli.browsing import opened
+from zsx.cli.driving import read_prompt
+from zsx.cli.output import working_folder
+from zsx.cli.running import Run, run_turn
+from zsx.config.hive import lineup
+from zsx.core.errands import HiveErrand
+from zsx.core.errors import UsageError
+from zsx.core.hive import tally
+from zsx.core.runtime import SessionRuntime
+from zsx.sessions.host import Sessions, refuse_watched
+
+
+def ask_hive(run: Run, errand: HiveErrand) -> int:
+    if run.max_cost is not None and not 0 < run.max_cost < 1e9:
+        raise UsageError("--max-cost must be a number of dollars above 0.")
+    question = read_prompt(run.prompt)
+    with opened() as sessions:
+        session = _ready_session(sessions, run, errand)
+        status = run_turn(run._replace(prompt=question, session=session, errand=errand))
+        hive = sessions.runtime(session).hive
+    if status or run.detach or hive is None or hive.status == "converged":
+        return status
+    return 3 if tally(hive.votes) else 1
+
+
+def _ready_session(sessions: Sessions, run: Run, errand: HiveErrand) -> str:
+    """Nothing is made until the numbers, the models and their keys are known to be sound."""
+    if run.session is None:
+        state = SessionRuntime("", cwd=str(working_folder(run.cwd)))
+    else:
+        refuse_watched(state := sessions.runtime(sessions.find(run.session)))
+    settings = sessions.settings(Path(state.cwd))
+    model = state.model or next(filter(None, (*errand.models, settings.model, *settings.hive.models)), "")
+    models = lineup(settings.hive, errand, model).models
+    if not model and not errand.models:
+        raise UsageError("No model is set. Pass --model PROVIDER/MODEL, or run `zsx` to pick one.")
+    for each in dict.fromkeys(models):
+        if not each:
+            raise UsageError("--model is empty. Give PROVIDER/MODEL.")
+        sessions.check_ready(state, each)
+    return state.id or sessions.create(Path(state.cwd), model, settings.mode)
