@@ -78,7 +78,7 @@ class Agent:
 
     def refresh_system_prompt(self) -> None:
         root = self.scope.root.state
-        lessons = self.scope.lessons.for_prompt(self.state.id)
+        lessons = [match.lesson for match in self.scope.lessons.matches("", 40)]
         text = system_prompt(self.role.prompt, root, self.scope.policy(), lessons)
         if text != self.history().system:
             self.record(ev.SystemPromptSet(text))

@@ -49,7 +49,7 @@ class Scope:
         self.jobs = Jobs(self.workspace, output, root.record, root.show, on_job_end, earlier=root.state.jobs)
         self.servers = Servers(self.workspace, output)
         self.requests = Requests(root)
-        self.lessons = LessonBook(root.log, self.cwd)
+        self.lessons = LessonBook(root.log, self.cwd, lambda: self.settings)
         self._connections: dict[object, Connection] = {}
         self._spent_before_prompt = root.state.usage.total.cost_ticks
 
@@ -121,5 +121,6 @@ class Scope:
 
     async def close(self) -> None:
         await asyncio.gather(self.jobs.close(), self.servers.close())
+        self.lessons.close()
         for connection in self._connections.values():
             await connection.model.close()

@@ -45,6 +45,7 @@ _HARMLESS = {
     **_each("notify", "bell title finished", _any),
     **_each("worktrees", "branch_prefix setup_timeout", _any),
     "watch.poll": _any,
+    "lessons.from_corrections": _off,
 }
 _REASONS = {
     "mcp": "runs a program, or sends data to a server",
@@ -65,6 +66,7 @@ _REASONS = {
     "review": "can raise what is spent",
     "hive.models": "decides where your code is sent",
     "hive": "can raise what is spent",
+    "lessons": "changes what the agent remembers",
     "sources": "changes which files zsx reads",
     "watch": "changes which files zsx reads",
     "keys": "changes what your keys do",

@@ -7,6 +7,7 @@ from msgspec import Meta, field
 
 from zsx.config.hive import HiveSettings
 from zsx.config.keymap import key_problems
+from zsx.config.lessons import LessonSettings
 from zsx.config.mcp_servers import McpServer, server_problems
 from zsx.config.roles import RoleSettings, role_problems
 from zsx.config.tables import Count, Positive, Table
@@ -129,6 +130,7 @@ class Settings(Table, frozen=True):
     roles: dict[str, RoleSettings] = {}
     review: Review = field(default_factory=Review)
     hive: HiveSettings = field(default_factory=HiveSettings)
+    lessons: LessonSettings = field(default_factory=LessonSettings)
     ui: Ui = field(default_factory=Ui)
     notify: Notify = field(default_factory=Notify)
     worktrees: Worktrees = field(default_factory=Worktrees)

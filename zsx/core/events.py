@@ -6,6 +6,12 @@ Tags and field names are the stored format. Add fields with defaults; never rena
 from msgspec import Struct
 
 from zsx.core.hive_events import HiveEvent
+from zsx.core.lesson_events import LessonEvent
+from zsx.core.lesson_events import LessonForgotten as LessonForgotten
+from zsx.core.lesson_events import LessonSaved as LessonSaved
+from zsx.core.lesson_events import LessonsCounted as LessonsCounted
+from zsx.core.lesson_events import LessonsGiven as LessonsGiven
+from zsx.core.lesson_events import LessonsUsed as LessonsUsed
 from zsx.core.progress import CallStreaming as CallStreaming
 from zsx.core.progress import CaughtUp as CaughtUp
 from zsx.core.progress import JobOutput as JobOutput
@@ -35,8 +41,6 @@ from zsx.core.values import (
     Choice,
     Effort,
     Image,
-    Lesson,
-    LessonCounts,
     Mode,
     Outcome,
     Part,
@@ -50,6 +54,8 @@ from zsx.core.values import (
     ToolCall,
     Worktree,
 )
+from zsx.core.workflows import WorkflowStarted as WorkflowStarted
+from zsx.core.workflows import WorkflowStepUpdated as WorkflowStepUpdated
 
 
 class SessionStarted(Stored, frozen=True, tag="session_started"):
@@ -322,16 +328,6 @@ class PlanUpdated(Stored, frozen=True, tag="plan_updated"):
     items: tuple[PlanItem, ...]
 
 
-class LessonsCounted(Stored, frozen=True, tag="lessons_counted"):
-    counts: LessonCounts
-
-
-class LessonSaved(Stored, frozen=True, tag="lesson_saved"):
-    """In the lessons' own stream: a new lesson, or a new state of one."""
-
-    lesson: Lesson
-
-
 class TurnEnded(Stored, frozen=True, tag="turn_ended"):
     outcome: Outcome
     detail: str = ""
@@ -374,11 +370,12 @@ StoredEvent = (
     | SubagentEdited
     | HiveEvent
     | PlanUpdated
+    | WorkflowStarted
+    | WorkflowStepUpdated
     | ReviewSkipped
     | ReviewEnded
     | FindingsMarked
-    | LessonsCounted
-    | LessonSaved
+    | LessonEvent
     | TurnEnded
 )
 TransientEvent = StreamToken | CallStreaming | ToolOutput | JobOutput | CaughtUp

@@ -8,10 +8,11 @@ from collections.abc import Iterable
 from typing import get_args
 
 from zsx.core import events as ev
-from zsx.core import fold_hive, fold_live, fold_reviews, fold_rewrites  # noqa: F401 - for their rules
+from zsx.core import fold_hive, fold_lessons, fold_live, fold_reviews, fold_rewrites  # noqa: F401 - for their rules
 from zsx.core.fold_steps import drop_reply, drop_spent_limits, end_wait
 from zsx.core.fold_table import RULES as RULES
 from zsx.core.fold_table import rule
+from zsx.core.fold_workflows import end_workflow
 from zsx.core.runtime import (
     LATEST_MESSAGES,
     Attention,
@@ -73,7 +74,7 @@ def fold(session: str, stored: Iterable[ev.Record]) -> SessionRuntime:
 @rule
 def _no_change(
     state: SessionRuntime,
-    event: ev.SessionHidden | ev.LessonSaved | ev.Decision,
+    event: ev.SessionHidden | ev.Decision,
     at: int,
 ) -> None:
     pass
@@ -256,11 +257,6 @@ def _plan_updated(state: SessionRuntime, event: ev.PlanUpdated, at: int) -> None
 
 
 @rule
-def _lessons_counted(state: SessionRuntime, event: ev.LessonsCounted, at: int) -> None:
-    state.lessons = event.counts
-
-
-@rule
 def _turn_ended(state: SessionRuntime, event: ev.TurnEnded, at: int) -> None:
     if not state.only_compacts:
         if state.turn_started_at is not None:
@@ -268,6 +264,7 @@ def _turn_ended(state: SessionRuntime, event: ev.TurnEnded, at: int) -> None:
         state.outcome, state.outcome_detail, state.turn_ended_at = event.outcome, event.detail, at
         state.unread = event.outcome != "cancelled"
     state.turn_started_at, state.retry = None, None
+    end_workflow(state, event.outcome, at)
     state.step_open = state.compacting = state.only_compacts = False
     end_wait(state, None)
     drop_reply(state)

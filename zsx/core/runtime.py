@@ -5,7 +5,7 @@ import time
 from msgspec import Struct, field
 
 from zsx.core.events import Record, RetryScheduled
-from zsx.core.gaps import Gaps
+from zsx.core.gaps import Gaps, gap_with
 from zsx.core.hive import Hive
 from zsx.core.reviews import Reviews as Reviews
 from zsx.core.usage import Ledger, Spend
@@ -25,6 +25,7 @@ from zsx.core.values import (
     ToolCall,
     Worktree,
 )
+from zsx.core.workflows import WorkflowRun
 
 # Raise this whenever the fold or these types change: older checkpoints are then skipped and rebuilt.
 RUNTIME_VERSION = 5
@@ -202,9 +203,11 @@ class SessionRuntime(Struct):
     usage: Ledger = field(default_factory=Ledger)
     context: Context = field(default_factory=Context)
     lessons: LessonCounts = field(default_factory=LessonCounts)
+    lessons_given: tuple[str, ...] = ()  # the ids of those that the model has
     reviews: Reviews = field(default_factory=Reviews)
     hive: Hive | None = None  # the latest
     hive_mind_converged: bool = False
+    last_workflow: WorkflowRun | None = None
 
     live: Live = field(default_factory=Live)
 
@@ -215,6 +218,12 @@ class SessionRuntime(Struct):
     @property
     def in_turn(self) -> bool:
         return self.turn_started_at is not None
+
+    @property
+    def workflow(self) -> WorkflowRun | None:
+        """The last run, unless it was rewound or is a parent's."""
+        run = self.last_workflow
+        return run if run and run.seq > self.forked_at and not gap_with(self.gaps, run.seq) else None
 
     def pending(self, call_id: str) -> PendingTool | None:
         for tool in self.pending_tools:

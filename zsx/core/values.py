@@ -30,6 +30,7 @@ AttentionKind = Literal["authz", "decision", "blocked", "help"]
 LessonKind = Literal["user", "feedback", "project", "reference"]
 LessonStatus = Literal["active", "stale", "contradicted"]
 LessonTrust = Literal["human", "verified", "unverified"]
+LessonSource = Literal["remember", "review", "correction", "user"]
 
 
 def strictest(*modes: Mode) -> Mode:
@@ -172,6 +173,19 @@ class Lesson(Struct, frozen=True):
     trust: LessonTrust = "unverified"
     cites: dict[str, str] = {}  # path in the repository -> digest of its content
     replaced_by: str | None = None
+    source: LessonSource = "remember"
+    created_at: int = 0
+    used_at: int = 0  # when it was last given to a model or vouched for, to within half a day
+    why_stale: Literal["changed", "unused", "retired"] | None = None
+    reason: str = ""  # why it is not active, as a sentence
+    verified_by: Literal["user", "review"] | None = None
+    repeats: int = 0  # how many near-duplicates merged into it
+    changed_in: dict[str, str] = {}  # checkout -> a cited file that differs there, which makes it stale there
+
+    @property
+    def follows_user(self) -> bool:
+        """Only on the user's own word, so that one repository cannot plant text in all."""
+        return self.kind == "user" and self.trust != "unverified" and self.verified_by != "review"
 
 
 class LessonCounts(Struct, frozen=True):

@@ -28,6 +28,7 @@ class Frame:
     removed: list[str] = field(default_factory=list)
     seen: list[str] = field(default_factory=list)  # watched sessions and subagents that are new or changed
     scanned: bool = False
+    lessons_changed: bool = False  # by any process, in any repository
 
     @property
     def changed_sessions(self) -> bool:
@@ -35,7 +36,7 @@ class Frame:
 
     def is_news(self, shown: set[str]) -> bool:
         """Whether more has changed than streamed text and the steps of other sessions."""
-        if self.arrived or self.removed or self.seen or self.scanned or self.failures:
+        if self.arrived or self.removed or self.seen or self.scanned or self.failures or self.lessons_changed:
             return True
         return bool(shown & self.job_output) or any(
             record.session in shown or not isinstance(record.event, _STEPS) for record in self.stored
@@ -111,6 +112,8 @@ class Board:
     def _follow(self, moved: Moved, frame: Frame) -> None:
         if moved.head is None:
             self._drop(moved.session, frame)
+        elif moved.kind == "lessons":
+            frame.lessons_changed = True
         elif moved.kind == "watched":
             if state := self.sessions.get(moved.session):
                 self._take_watched(Seen([state], []), frame)

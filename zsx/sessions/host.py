@@ -37,6 +37,7 @@ if TYPE_CHECKING:
     from zsx.sessions.watching.watched import Watched
     from zsx.sessions.workers.delivery import Delivery
     from zsx.sessions.workers.links import Links
+    from zsx.store.lesson_index import LessonIndex
 
 MAX_PROMPT_CHARACTERS = 2_000_000
 
@@ -49,7 +50,7 @@ class Sessions:
         self._options = options or WorkerOptions()
         self._workers: Links | None = None
         self._mutex = threading.Lock()
-        self._lesson_books: dict[tuple[Path, Path], LessonBook] = {}
+        self._lesson_index: LessonIndex | None = None
         self._watched: Watched | None = None
         self.started_in: Path | None = None  # None: the current folder
         self.is_monitored = False  # a monitor keeps the index current, so nothing here waits for it
@@ -257,14 +258,12 @@ class Sessions:
             forget(self.folders, session)
 
     def lessons(self, cwd: Path) -> "LessonBook":
-        """A book is kept, as it reads only what is new. A folder can join a repository meanwhile."""
         from zsx.agent.lessons import LessonBook
-        from zsx.agent.repository import checkout_root
+        from zsx.store.lesson_index import LessonIndex
 
-        place = (cwd, checkout_root(cwd))
-        if place not in self._lesson_books:
-            self._lesson_books[place] = LessonBook(self.log, cwd)
-        return self._lesson_books[place]
+        with self._mutex:
+            self._lesson_index = self._lesson_index or LessonIndex(self.log)
+        return LessonBook(self.log, cwd, lambda: self.settings(cwd), self._lesson_index)
 
     def count_lessons(self, state: SessionRuntime) -> None:
         if not state.is_watched and (counts := self.lessons(Path(state.cwd)).counts()) != state.lessons:
@@ -275,6 +274,8 @@ class Sessions:
         if self._workers:
             self._workers.close()
         self.reopen_watched()
+        if self._lesson_index:
+            self._lesson_index.close()
         self.log.close()
 
     def _recount(self, states: list[SessionRuntime]) -> None:

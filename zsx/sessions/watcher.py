@@ -96,7 +96,7 @@ class Watcher:
 
     def _report_heads(self, log: Log) -> None:
         put = self._sessions.queue.put
-        streams = [stream for stream in log.streams() if stream.kind != "lessons"]
+        streams = log.streams()
         for stream in streams:
             if self._heads.pop(stream.id, None) != stream.head:
                 put(Moved(stream.id, stream.head, stream.kind))
