@@ -54,7 +54,13 @@ def test_ls_gives_summaries_newest_first(rig, worked, project):
         "parent": None,
         "prompts": 1,
         "tool_calls": {"main": 4, "subagent": 1},
-        "usage": {"main": spend(2), "subagent": spend(2), "by_model": {MODEL: spend(4)}, "incomplete": False},
+        "usage": {
+            "main": spend(2),
+            "subagent": spend(2),
+            "by_model": {MODEL: spend(4)},
+            "by_role": {"general": spend(2) | {"by_model": {MODEL: spend(2)}}},
+            "incomplete": False,
+        },
         "conflicts": [],
     }
     assert re.search(

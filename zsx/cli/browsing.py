@@ -13,11 +13,12 @@ from zsx.cli.output import note, progress, say, say_json, say_table
 from zsx.config.folders import Folders
 from zsx.core import events as ev
 from zsx.core.errors import ZsxError
-from zsx.core.figures import short_cost, short_count, short_duration
+from zsx.core.figures import share, short_cost, short_count, short_duration
 from zsx.core.periods import clock_time
 from zsx.core.projects import project_names, project_of
 from zsx.core.runtime import SessionRuntime
 from zsx.core.stages import BY_A_GUARD, OUTCOME_WORDS
+from zsx.core.subagent_tree import subagent_tree
 from zsx.core.text import clipped, one_line
 from zsx.sessions import views
 from zsx.sessions.clashes import WINDOW_MS, Clash, find_clashes
@@ -111,7 +112,7 @@ def show_session(prefix: str, at: int | None, as_json: bool) -> None:
             if text := _message_text(record.event):
                 say(f"\n{text}")
         warnings = "".join(f"warning: {one_line(str(clash))}\n" for clash in clashes)
-        say(f"\n{_open_items(state)}{warnings}{totals(state)}")
+        say(f"\n{_open_items(state)}{warnings}{_by_role(state)}{totals(state)}")
 
 
 def say_detail(
@@ -134,6 +135,18 @@ def totals(state: SessionRuntime) -> str:
     return f"{state.outcome or state.status} · main {main} · sub {sub} · {short_cost(usage.total, usage.incomplete)}"
 
 
+def _by_role(state: SessionRuntime) -> str:
+    usage = state.usage
+    parts = [("main", usage.main)] if usage.by_role else []
+    parts += [
+        (f"{role} on {model}", it) for role in usage.roles() for model, it in usage.by_role[role].items()
+    ]
+    return "".join(
+        f"usage of {one_line(who)}: {short_count(it.total)} · {short_cost(it)} · {share(it, usage.total)}\n"
+        for who, it in parts
+    )
+
+
 def tool_line(result: ev.ToolResult) -> str:
     return f"{'✗' if result.is_error else '✓'} {result.name} {one_line(result.subject, 120)}".rstrip()
 
@@ -146,8 +159,8 @@ def _open_items(state: SessionRuntime) -> str:
     ]
     lines += [f"job {job.id}: {one_line(job.command)}" for job in state.running_jobs]
     lines += [
-        f"subagent {subagent.id}: {subagent.name} ({subagent.status})"
-        for subagent in state.subagents.values()
+        f"{twig.lines}subagent {twig.subagent.id}: {twig.subagent.name} ({twig.status})"
+        for twig in subagent_tree(state.subagents.values())
     ]
     lines += [f"queued: {one_line(prompt.text)}" for prompt in state.queue]
     return "".join(f"{line}\n" for line in lines)

@@ -39,5 +39,13 @@ def short_cost(spend: Spend, incomplete: bool = False) -> str:
     return dollars(spend.cost_ticks) + "+" if spend.cost_ticks else "$?"
 
 
+def share(part: Spend, whole: Spend) -> str:
+    """Of the cost, or of the tokens where a price is unknown or nothing was charged."""
+    some, everything = (part.cost_ticks, whole.cost_ticks) if whole.is_priced else (part.total, whole.total)
+    if not (some and everything):
+        return "–"
+    return "<1%" if some * 200 <= everything else f"{some / everything:.0%}"
+
+
 def plural(count: int, noun: str) -> str:
     return f"{count} {noun}" if count == 1 else f"{count:,} {noun}s"

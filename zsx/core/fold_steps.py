@@ -80,6 +80,8 @@ def _usage(state: SessionRuntime, event: ev.UsageRecorded, at: int) -> None:
         sums.append(ledger.subagent)
         if subagent := state.subagents.get(event.subagent):
             sums.append(subagent.usage)
+        if event.is_counted:
+            sums.append(ledger.for_role(subagent.role if subagent else "general", event.model))
     if event.incomplete:
         ledger.incomplete = True
     if event.is_counted:

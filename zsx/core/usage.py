@@ -46,6 +46,10 @@ class Spend(Struct):
         return self.prompt + self.output
 
     @property
+    def is_priced(self) -> bool:
+        return self.cost_ticks > 0 and not self.unpriced_calls
+
+    @property
     def cost_usd(self) -> float | None:
         return None if self.unpriced_calls or not self.calls else self.cost_ticks / TICKS_PER_DOLLAR
 
@@ -75,6 +79,7 @@ class Ledger(Struct):
     main: Spend = field(default_factory=Spend)
     subagent: Spend = field(default_factory=Spend)
     by_model: dict[str, Spend] = {}
+    by_role: dict[str, dict[str, Spend]] = {}  # `subagent`, by role and then by model
     incomplete: bool = False
     recent: dict[int, Spend] = {}  # the last day's spend, by quarter hour
 
@@ -85,6 +90,14 @@ class Ledger(Struct):
     def for_model(self, model: str) -> Spend:
         return self.by_model.setdefault(model, Spend())
 
+    def for_role(self, role: str, model: str) -> Spend:
+        return self.by_role.setdefault(role, {}).setdefault(model, Spend())
+
+    def roles(self) -> dict[str, Spend]:
+        """The dearest first."""
+        sums = ((role, sum(models.values(), Spend())) for role, models in self.by_role.items())
+        return dict(sorted(sums, key=lambda item: (-item[1].cost_ticks, -item[1].total, item[0])))
+
     def slot(self, at: int) -> Spend:
         key = at // SLOT_MS
         if key not in self.recent:
@@ -92,8 +105,13 @@ class Ledger(Struct):
             self.recent[key] = Spend()
         return self.recent[key]
 
-    def absorb(self, other: "Ledger", *, as_subagent: bool = False) -> None:
-        if as_subagent:
+    def absorb(self, other: "Ledger", *, as_role: str | None = None) -> None:
+        for role, models in (other.by_role if as_role is None else {as_role: other.by_model}).items():
+            for model, spend in models.items():
+                if spend.calls:
+                    known = self.for_role(role, model)
+                    self.by_role[role][model] = known + spend
+        if as_role is not None:
             self.subagent += other.total
         else:
             self.main, self.subagent = self.main + other.main, self.subagent + other.subagent

@@ -13,6 +13,7 @@ from zsx.core.stages import stage_of
 from zsx.core.usage import Spend
 from zsx.core.values import Image, ToolCall
 from zsx.sessions.clashes import Clash
+from zsx.sessions.workflow_views import workflow
 from zsx.sessions.hives import hive_view
 
 Json = dict[str, Any]
@@ -64,6 +65,7 @@ def detail(state: SessionRuntime, records: Iterable[ev.Record], clashes: Sequenc
     """`records` are the session's events up to `state.seq`."""
     messages, commands = [], []
     calls: dict[str, ToolCall] = {}
+    results: dict[int, str] = {}
     for record in records:
         if message := _message(record):
             messages.append(message)
@@ -74,6 +76,8 @@ def detail(state: SessionRuntime, records: Iterable[ev.Record], clashes: Sequenc
                 commands.append(calls[call_id].subject)
             case ev.ToolResult(call_id, subject=command, exit_code=int()) if call_id not in calls:
                 commands.append(command)  # another agent's script ran it
+            case ev.WorkflowStepUpdated(status="done", result=result):
+                results[record.seq] = result
             case ev.HistoryInherited():
                 commands.clear()
     return summary(state, clashes) | {
@@ -112,6 +116,7 @@ def detail(state: SessionRuntime, records: Iterable[ev.Record], clashes: Sequenc
         "subagent_queue": state.subagent_queue,
         "hive": hive_view(state),
         "hive_mind_converged": state.hive_mind_converged,
+        "workflow": workflow(state, results),
     }
 
 

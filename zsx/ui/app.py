@@ -266,7 +266,7 @@ class ZsxApp(ThemedApp, inherit_bindings=False):
     def show(self, session: str) -> None:
         """Open a session or a subagent; "" is the session that the next prompt will start."""
         desk = self.desk
-        desk.shown = desk.board.get(session) if session else desk.blank
+        desk.turn_to(desk.board.get(session) if session else desk.blank)
         if self.travel:
             self.travel.end()
         if session and session == desk.launch.session:

@@ -63,6 +63,7 @@ class Desk:
         self.blank = SessionRuntime("", cwd=str(launch.cwd), model=settings.model or "", mode=settings.mode)
         self.blank.worktree = WORKTREE_TO_BE if launch.in_worktree else None
         self.shown = self.blank  # a session, one of its subagents, or the blank
+        self._trail: list[SessionRuntime] = []  # what was shown on the way to this subagent
         self.past: PastDesk | None = None  # while time travel shows it as it stood
         self.zone: Zone = "composer"
         self.flash: Flash | None = None
@@ -107,6 +108,20 @@ class Desk:
     def session(self) -> SessionRuntime:
         """The session that prompts go to: for a subagent, its owner."""
         return self.board.sessions.get(self.shown.owner or self.shown.id, self.blank)
+
+    def turn_to(self, state: SessionRuntime) -> None:
+        ids = [each.id for each in (*self._trail, self.shown)]
+        kept = ids.index(state.id) if state.id in ids else len(ids)
+        self._trail = [*self._trail, self.shown][:kept] if state.owner else []
+        self.shown = state
+
+    @property
+    def way_back(self) -> str:
+        """From a subagent. A fork shows its parent's subagents, so their owner is not always where the user was."""
+        standing = (
+            each.id for each in reversed(self._trail) if (each.owner or each.id) in self.board.sessions
+        )
+        return next(standing, self.shown.owner or "")
 
     @property
     def folder(self) -> str:

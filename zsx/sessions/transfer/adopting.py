@@ -40,6 +40,7 @@ class Adoption:
         self.state = SessionRuntime(new_id())
         self.subagents: list[SessionRuntime] = []
         self.copies = 0
+        self._starters: dict[str, str | None] = {}  # by subagent; None is the main agent
 
     def records(self, closing: Sequence[ev.StoredEvent] = ()) -> Iterator[ev.Record]:
         state = self.state
@@ -78,7 +79,8 @@ class Adoption:
                 if own.outcome_detail == _UNFINISHED
                 else _ENDINGS.get(own.outcome, "interrupted")
             )
-        news = ev.SubagentUpdated(own.id, own.title or "subagent", status, role, own.tool_calls)
+        news = ev.SubagentUpdated(own.id, own.title or "subagent", status, role, own.tool_calls, own.model)
+        news = replace(news, parent=self._starters.get(own.id), is_asked_for=own.id in self._starters)
         for at, event in ((began, replace(news, status="running")), *shared, (own.updated_at, news)):
             yield _record(session, at, event)
         yield _record(own, self._now, ev.SessionRead())
@@ -101,6 +103,7 @@ class Adoption:
                     yield from ((at, result) for result in _unanswered(state))
                 case ev.ToolResult(subagent=str(subagent)):
                     event = replace(event, subagent=self._ids.get(subagent))
+                    self._starters.setdefault(event.subagent or "", state.id if state.owner else None)
                 case ev.UsageRecorded():
                     request = request_of(strand.id, event)
                     event = replace(event, request=request, is_copy=self._is_held(request))

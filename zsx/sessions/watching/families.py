@@ -73,7 +73,7 @@ def assemble(index: Index, root: str) -> Member | None:
     for child in children:
         own = child.state
         state.subagents[own.id] = _subagent(child, state.subagents.get(own.id), state)
-        state.usage.absorb(own.usage, as_subagent=True)
+        state.usage.absorb(own.usage, as_role=state.subagents[own.id].role)
         state.updated_at = max(state.updated_at, own.updated_at)
         state.edit_count += own.edit_count
         for path, at in own.modified_files.items():
@@ -123,4 +123,16 @@ def _subagent(child: Member, said: Subagent | None, session: SessionRuntime) -> 
     name = facts.title or (said.name if said else "") or own.title or "subagent"
     role = said.role if said and facts.role == "general" else facts.role
     ended_at = None if status == "running" else own.updated_at
-    return Subagent(own.id, name, role, status, own.started_at, ended_at, own.tool_calls, own.usage.total)
+    parent = None if own.owner == session.id else own.owner
+    return Subagent(
+        own.id,
+        name,
+        role,
+        status,
+        own.started_at,
+        ended_at,
+        own.tool_calls,
+        own.usage.total,
+        own.model,
+        parent,
+    )

@@ -6,14 +6,15 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from zsx.core.figures import plural, short_cost, short_count, short_duration
+from zsx.core.figures import short_duration
 from zsx.core.text import clipped, one_line
-from zsx.core.usage import Spend
 from zsx.core.values import Lesson, LessonCounts
 from zsx.sessions.background import Work
 from zsx.ui import marks
 from zsx.ui.desk import Desk
 from zsx.ui.dialogs.browser import Entry, Page
+from zsx.ui.dialogs.subagents_tab import subagents
+from zsx.ui.dialogs.usage_tab import usage
 from zsx.ui.ports import PORTS
 from zsx.ui.rows import BOLD, Row, row, span
 
@@ -59,69 +60,6 @@ def jobs(panels: "Panels", width: int) -> Page:
         entries.append(Entry(job.id, left, " · ".join(filter(None, facts)), output, panels.stopping(work)))
     how = "" if desk.session.is_watched else ", and so does !command in the composer"
     return Page([], entries, f"No jobs yet. The agent starts them{how}.")
-
-
-def subagents(panels: "Panels", width: int) -> Page:
-    desk, palette = panels.desk, panels.desk.palette
-    entries = []
-    for subagent in reversed(desk.session.subagents.values()):
-        stopping = panels.stopping(Work(desk.session, subagent))
-        actions = {"accept": ("open", desk.doing("show", subagent.id)), **stopping}
-        usage = subagent.usage
-        age = short_duration((subagent.ended_at or desk.now) - subagent.started_at)
-        note = f"{subagent.role} · {subagent.status} {age} · {short_count(usage.total)} · {short_cost(usage)}"
-        left = [marks.subagent_mark(subagent, desk.session, palette), span(f" {subagent.name}", palette.text)]
-        entries.append(Entry(subagent.id, left, note, actions=actions))
-    return Page([], entries, "No subagents yet. The agent starts them for side tasks and reviews.")
-
-
-def usage(panels: "Panels", width: int) -> Page:
-    palette, state = panels.desk.palette, panels.desk.shown
-    ledger, context = state.usage, state.context
-
-    def figures(label: str, spend: Spend, strong: bool = False) -> Row:
-        counts = (spend.input, spend.cache_read, spend.cache_write, spend.output)
-        cells = "".join(f"{count:>12,}" for count in counts) + f"{short_cost(spend):>10}"
-        ink = palette.text + BOLD if strong else palette.text
-        return row(width, [span(label, ink)], [span(cells, ink)])
-
-    titles = (
-        "".join(f"{title:>12}" for title in ("uncached", "from cache", "to cache", "output"))
-        + f"{'cost':>10}"
-    )
-    rows = [row(width, [], [span(titles, palette.muted)])]
-    rows += [
-        figures("main", ledger.main),
-        figures("subagents", ledger.subagent),
-        figures("total", ledger.total, True),
-    ]
-    rows += [Row(), *(figures(model, spend) for model, spend in ledger.by_model.items() if spend.calls)]
-    if context.fullness is None:
-        size = [span(f"{context.tokens:,} tokens; the model's window is unknown", palette.text)]
-    else:
-        words = f" {marks.fullness(context)} · {context.tokens:,} of {context.window:,}"
-        size = [*marks.gauge(context.fullness, 24, palette), span(words, palette.text)]
-    total = ledger.total
-    work = (plural(state.prompts, "prompt"), plural(total.calls, "request"), plural(state.edit_count, "edit"))
-    rows += [
-        Row(),
-        row(
-            width,
-            [span("context  ", palette.muted), *size],
-            [span("/context", palette.muted)],
-        ),
-        row(width, [span("work     ", palette.muted), span(" · ".join(work), palette.text)]),
-    ]
-    if total.unpriced_calls:
-        model = next((model for model, spend in ledger.by_model.items() if spend.unpriced_calls), "")
-        advice = (
-            f'A price is unknown. Set input_price and output_price under [models."{model}"] in config.toml.'
-        )
-        rows += [Row(), *panels.paragraph(advice, width, palette.muted)]
-    if ledger.incomplete:
-        advice = "Some usage was never recorded, so the true figures are higher."
-        rows += [Row(), *panels.paragraph(advice, width, palette.muted)]
-    return Page(rows, [])
 
 
 def lesson_counters(desk: Desk, counts: LessonCounts, width: int) -> list[Row]:

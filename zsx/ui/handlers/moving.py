@@ -84,7 +84,7 @@ class MovingHandlers(HandlerBase):
         elif app.transcript.has_selection:
             app.transcript.clear_selection()
         elif desk.shown.owner:
-            app.show(desk.shown.owner)
+            app.show(desk.way_back)
         elif desk.zone == "list" and desk.roster.filter:
             desk.roster.filter = ""
         else:

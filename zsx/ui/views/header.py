@@ -72,7 +72,7 @@ def title(desk: Desk, width: int) -> list[Row]:
     if shown.owner:
         left = [span("subagent ", palette.info), span(marks.title_of(shown), palette.text + BOLD)]
         right = [span(f" {desk.keymap.label('back')} goes back", palette.muted)]
-        click = desk.doing("show", shown.owner)
+        click = desk.doing("show", desk.way_back)
     else:
         left = [span(marks.title_of(shown), palette.text + BOLD)]
         folder = marks.short_path(project_of(shown))
