@@ -7,6 +7,8 @@ from typing import Protocol
 import msgspec
 
 from zsx.agent.images import Images
+from zsx.agent.lessons import corrections
+from zsx.agent.lessons.giving import hand_over
 from zsx.agent.roles import Role, task_roles
 from zsx.agent.scope import Scope
 from zsx.agent.system_prompt import system_prompt
@@ -77,11 +79,28 @@ class Agent:
             self.record(ev.ToolsOffered(self._digest, {spec.name: data_tokens(spec) for spec in specs}))
 
     def refresh_system_prompt(self) -> None:
-        root = self.scope.root.state
-        lessons = [match.lesson for match in self.scope.lessons.matches("", 40)]
-        text = system_prompt(self.role.prompt, root, self.scope.policy(), lessons)
-        if text != self.history().system:
-            self.record(ev.SystemPromptSet(text))
+        scope, history = self.scope, self.history()
+        if self.depth:
+            scope.count_lessons()  # its parent may have changed a cited file
+        base = system_prompt(self.role.prompt, scope.root.state, scope.policy())
+        given = hand_over(scope.lessons, base, history, self.state, scope.settings.lessons.max_tokens)
+        events: list[ev.StoredEvent] = [*given.notes]
+        if given.system != history.system:
+            events.append(ev.SystemPromptSet(given.system))
+        ids = tuple(lesson.id for lesson in given.lessons)
+        if ids != self.state.lessons_given:
+            events.append(ev.LessonsGiven(ids))
+        if events:
+            self.journal.record(*events)
+        scope.lessons.mark_used(given.lessons)
+
+    def heed_corrections(self) -> None:
+        if (
+            not self.depth
+            and self.scope.settings.lessons.from_corrections
+            and corrections.is_corrected(self.state)
+        ):
+            self.record(corrections.NOTE)
 
     def tell_mode(self) -> None:
         """Only plan mode changes how the model should work. A note, unlike the system prompt, keeps the cache."""
@@ -119,11 +138,19 @@ class Agent:
     def remember(
         self, text: str, kind: LessonKind, cites: Sequence[str], replaces: str | None
     ) -> ToolOutcome:
+        is_correction = kind in ("feedback", "user") and corrections.follows_correction(self.state)
         try:
             lesson = self.scope.lessons.add(
-                text, kind, session=self.scope.root.state.id, cites=cites, replaces=replaces
+                text,
+                kind,
+                session=self.scope.root.state.id,
+                cites=cites,
+                replaces=replaces,
+                source="correction" if is_correction else "remember",
             )
         except UsageError as error:
             raise ToolError(str(error)) from error
         self.scope.count_lessons()
+        if lesson.repeats or lesson.trust != "unverified":
+            return ToolOutcome(f"That is known already, as lesson {lesson.id}.")
         return ToolOutcome(f"Saved as lesson {lesson.id}.")

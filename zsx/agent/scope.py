@@ -116,6 +116,7 @@ class Scope:
         return f"Stopped at the budget of ${self.max_cost:g}, after {dollars(spent)}."
 
     def count_lessons(self) -> None:
+        self.lessons.mark_stale()
         if (counts := self.lessons.counts()) != self.root.state.lessons:
             self.root.record(ev.LessonsCounted(counts))
 

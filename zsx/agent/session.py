@@ -8,7 +8,7 @@ from typing import Any, assert_never
 from zsx.agent.agent import Agent
 from zsx.agent.mentions import with_mentions
 from zsx.agent.options import WorkerOptions
-from zsx.agent.review import review_edits
+from zsx.agent.review import review_edits, review_now
 from zsx.agent.roles import MAIN
 from zsx.agent.scope import Scope
 from zsx.agent.step import compact_only
@@ -21,6 +21,7 @@ from zsx.core import events as ev
 from zsx.core.endings import turn_ending
 from zsx.core.errands import Errand, HiveErrand
 from zsx.core.errors import UsageError
+from zsx.core.reviews import prompt_of
 from zsx.core.runtime import QueuedPrompt, SessionRuntime
 from zsx.core.text import one_line
 from zsx.core.tools import ToolError
@@ -96,7 +97,7 @@ class NativeSession:
                     record(ev.QueueSteered())
                 self._held.clear()
                 self._may_go_on |= bool(self._state.queue)
-            case cmd.Unqueue() | cmd.SetMode() | cmd.SetModel() | cmd.SetEffort():
+            case cmd.Unqueue() | cmd.SetMode() | cmd.SetModel() | cmd.SetEffort() | cmd.MarkFindings():
                 record(*filter(None, [cmd.as_event(command)]))
             case cmd.Interrupt(prompt):
                 if prompt in ("", self._prompt):
@@ -107,6 +108,13 @@ class NativeSession:
                 self._reload_settings()
                 self._scope.require_key()
                 self._agent.compaction_order = command
+            case cmd.Review():
+                self._reload_settings()
+                review_now(self._scope, self._subagents, command)
+            case cmd.SendFindings(ids):
+                if unsent := [each for each in self._state.reviews.named(ids) if each.state != "sent"]:
+                    self._take_prompt(cmd.Prompt(prompt_of(unsent), id=new_id("q")))
+                    record(ev.FindingsMarked(tuple(each.id for each in unsent), "sent"))
             case cmd.RunShell(line):
                 self._do(self._scope.jobs.start(line, _USER_SHELL))
             case cmd.KillJob(job):
@@ -192,7 +200,6 @@ class NativeSession:
                 f"The folder {scope.cwd} is gone. Restore it, or run `zsx fork {self._state.id[:8]}` in another."
             )
         await scope.start_servers()
-        scope.lessons.mark_stale()
         scope.count_lessons()
         scope.warn_of_unpriced(self._state.model)
         if isinstance(errand, HiveErrand):
@@ -200,10 +207,12 @@ class NativeSession:
 
             return await run_hive(self._agent, self._subagents, errand)
         if errand:
-            from zsx.agent.workflows import run_workflow
+            from zsx.agent.workflows.running import run_workflow
 
             return await run_workflow(self._agent, self._subagents, errand)
-        return await run_turn(self._agent, scope.max_steps, self._take_steering)
+        ending = await run_turn(self._agent, scope.max_steps, self._take_steering)
+        scope.count_lessons()  # the turn may have changed a cited file
+        return ending
 
     def _take_steering(self) -> None:
         for prompt in [prompt for prompt in self._state.queue if prompt.steering]:

@@ -27,6 +27,7 @@ async def run_turn(agent: Agent, max_steps: int, before_step: Callable[[], None]
     guards = Guards(agent, way_on)
     while True:
         before_step()
+        agent.heed_corrections()
         if guards.prompt != state.prompts:
             guards = Guards(agent, way_on)
         if guards.ending:

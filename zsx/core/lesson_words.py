@@ -23,6 +23,7 @@ _TERM = re.compile(r"[\u3040-\u9fff]|[^\W_\u3040-\u9fff]{2,40}")  # those script
 _FILE = re.compile(r"(?<![\w./-])[\w./-]{1,200}[./]\w{1,40}")
 _ENDING = re.compile(r"(?<=[a-z]{3})(?:ing|ed|es|(?<!s)s|e)$")
 _DOUBLED = re.compile(r"(?<=[a-z]{2})([a-z])\1$")
+_CAPITAL = re.compile(r"(?<=[\s`]-)[A-Z]|(?<=[a-z] )A\b")  # -D is not -d, and plan A is no article
 _AROUND = "\"'`“”‘()"
 
 
@@ -58,7 +59,7 @@ def lesson_terms(lesson: Lesson) -> set[str]:
 
 def _clauses(text: str) -> list[list[str]]:
     clauses: list[list[str]] = [[]]
-    for written in _plain(text).split():
+    for written in _plain(_CAPITAL.sub(r"^\g<0>", text)).split():
         word = written.lstrip(_AROUND).rstrip(f"{_AROUND}.,;:!") or written
         if word in _CLAUSE_STARTS:
             clauses.append([])

@@ -266,7 +266,10 @@ class Sessions:
         return LessonBook(self.log, cwd, lambda: self.settings(cwd), self._lesson_index)
 
     def count_lessons(self, state: SessionRuntime) -> None:
-        if not state.is_watched and (counts := self.lessons(Path(state.cwd)).counts()) != state.lessons:
+        if state.is_watched or not Path(state.cwd).is_dir():
+            return
+        (book := self.lessons(Path(state.cwd))).mark_stale()
+        if (counts := book.counts()) != state.lessons:
             self._append(state.id, ev.LessonsCounted(counts))
 
     def close(self) -> None:

@@ -182,6 +182,8 @@ class ZsxApp(ThemedApp, inherit_bindings=False):
                 desk.roster.include(record.session)
             elif isinstance(record.event, ev.SessionEnded) and record.session != desk.session.id:
                 desk.roster.exclude(record.session)
+        if frame.lessons_changed:
+            self.handlers.count_lessons()
         for undelivered in frame.undelivered:
             self._take_back(undelivered.session, undelivered.command)
         for session in frame.arrived:

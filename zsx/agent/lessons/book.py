@@ -172,14 +172,13 @@ class LessonBook:
 
     def contradict(self, id: str, reason: str = "", *, by: str | None = None) -> Lesson:
         """A model found it wrong. `by` is the id of its replacement; `add(replaces=)` saves one and links it."""
-        self._refuse_secrets([reason[:10_000]])
-        reason = rules.clean_text(reason.strip()[: rules.MAX_LENGTH]) if reason.strip() else ""
+        self._refuse_secrets([reason := rules.plain(reason[:10_000])])
 
         def change(old: Lesson) -> Lesson:
             rules.require_models_right(old)
             if (replacement := self._stored(by).id if by else old.replaced_by) == old.id:
                 raise UsageError(f"Lesson {old.id} cannot replace itself.")
-            return rules.contradicted(old, replacement, reason)
+            return rules.contradicted(old, replacement, one_line(reason, rules.MAX_LENGTH))
 
         return self._change(id, change)
 

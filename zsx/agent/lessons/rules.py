@@ -17,13 +17,15 @@ _SHORTEST_KEY = 8
 _JOINERS = "\u200c\u200d"  # unseen, but part of the spelling in some scripts
 
 
-def clean_text(text: str) -> str:
+def plain(text: str) -> str:
     """On one line, and with nothing that a model would read and the user not see."""
-    if len(text) <= 20 * MAX_LENGTH:
-        text = terminal_safe(valid_text(" ".join(text.split())))
-        seen = (c for c in text if c in _JOINERS or unicodedata.category(c) not in ("Cc", "Cf"))
-        text = " ".join("".join(seen).split())
-    if not 0 < len(text) <= MAX_LENGTH:
+    text = terminal_safe(valid_text(" ".join(text.split())))
+    seen = (c for c in text if c in _JOINERS or unicodedata.category(c) not in ("Cc", "Cf"))
+    return " ".join("".join(seen).split())
+
+
+def clean_text(text: str) -> str:
+    if len(text) > 20 * MAX_LENGTH or not 0 < len(text := plain(text)) <= MAX_LENGTH:
         raise UsageError(f"A lesson is a sentence or two, of 1 to {MAX_LENGTH} characters.")
     return text
 

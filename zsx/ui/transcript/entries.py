@@ -35,6 +35,8 @@ _NOTE_MARKS = {
     "hive": ("◇", "info"),
     "hive_mind_converged": ("✓", "success"),
     "lesson": ("+", "success"),
+    "lessons_given": ("≡", "muted"),
+    "correction": ("+", "muted"),
     "rewind": ("↶", "accent"),
     "context": ("≡", "muted"),
 }
