@@ -1,9 +1,10 @@
 """Measures the app beside many detached workers, and the workers themselves. Linux only.
 
-    python bench/workers.py [--sessions N] [--keys N]
+    python bench/workers.py [--sessions N] [--subagents N] [--keys N]
 
 Everything runs in a scratch HOME, with no keys, against a mock model on loopback. Each session streams
-Markdown at 100 tokens/s for three seconds, runs a command and reads a file, and starts again.
+Markdown at 100 tokens/s for three seconds, runs a command and reads a file, and starts again. So does
+each subagent of the one session that starts many. A count of 0 leaves its part out.
 """
 
 import argparse
@@ -15,6 +16,7 @@ import sys
 import tempfile
 import threading
 import time
+from collections.abc import Callable
 from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from itertools import count
@@ -36,7 +38,10 @@ CALLS = [("bash", {"command": "seq 200"}), ("read", {"path": "notes.txt"})]
 
 
 class Model(BaseHTTPRequestHandler):
-    """A session's first prompt is its mark, which its replies repeat. "quick" gets a short reply."""
+    """A session's first prompt is its mark, which its replies repeat. "quick" gets a short reply.
+
+    A number gets so many subagents.
+    """
 
     asked = threading.Event()
     tokens_sent = 0
@@ -54,6 +59,8 @@ class Model(BaseHTTPRequestHandler):
         with suppress(OSError):
             if mark == "quick":
                 self._send({"content": f"Reply{len(body['messages'])}."}, "stop")
+            elif mark.isdigit():
+                self._call([("task", {"prompt": f"task mark{number:02}"}) for number in range(int(mark))])
             else:
                 self._work(mark.upper())
             self.wfile.write(b"data: [DONE]\n\n")
@@ -65,7 +72,10 @@ class Model(BaseHTTPRequestHandler):
             time.sleep(max(0, start + number / TOKENS_A_SECOND - time.monotonic()))
             self._send({"content": words[number % len(words)] + " "})
             Model.tokens_sent += 1
-        for index, (name, arguments) in enumerate(CALLS):
+        self._call(CALLS)
+
+    def _call(self, calls: list[tuple[str, dict[str, str]]]) -> None:
+        for index, (name, arguments) in enumerate(calls):
             function = {"name": name, "arguments": json.dumps(arguments)}
             call = {"index": index, "id": f"c{next(self.call_numbers)}", "function": function}
             self._send({"tool_calls": [call]})
@@ -82,7 +92,7 @@ class Bench:
         self.environment |= {"LANG": "C.UTF-8", "TERM": "xterm-256color", "COLORTERM": "truecolor"}
         (home / "zsx").mkdir()
         (home / "zsx" / "config.toml").write_text(
-            f'model = "local/mock"\nmode = "auto"\nlimits.max_steps = 10000\n'
+            f'model = "local/mock"\nmode = "auto"\nlimits.max_steps = 10000\nlimits.max_subagents = 1000\n'
             f'providers.local.base_url = "http://127.0.0.1:{port}/v1"\n'
         )
         (home / "notes.txt").write_text("A line of notes.\n" * 40)
@@ -159,6 +169,44 @@ class Bench:
                 f"The largest worker: PSS {pss:.1f} MB, RSS {rss:.1f} MB. The app: PSS {app.megabytes():.0f} MB"
             )
 
+    def swarm(self, size: int, keys: int) -> None:
+        session = self.zsx("run", str(size), "--detach").strip()
+        worker, pauses = self.worker(session), random.Random(1)
+        with App([ZSX, "open", session], self.environment) as app:
+            app.drain(5)
+
+            def measure(where: str, press: Callable[[], float]) -> None:
+                start, tokens, cpu = app.age, Model.tokens_sent, app.cpu_seconds()
+                worker_cpu, echoes = sum(worker.cpu_times()[:2]), []
+                for _ in range(keys):
+                    echoes.append(press())
+                    app.drain(pauses.uniform(0.05, 0.15))
+                elapsed = app.age - start
+                print(
+                    f"{size} subagents at {(Model.tokens_sent - tokens) / elapsed / size:.0f} tokens/s, {where}."
+                    f" Key echo, ms: {spread(echoes)}. CPU: app {(app.cpu_seconds() - cpu) / elapsed:.0%},"
+                    f" worker {(sum(worker.cpu_times()[:2]) - worker_cpu) / elapsed:.0%}"
+                )
+
+            def ask_to_stop() -> float:
+                """The panel takes no text, so the key is one that asks a question."""
+                app.send("x")
+                took = app.time_until("“task") * 1000
+                app.send("n")
+                return took
+
+            measure("their session open", app.echo)
+            app.send("/subagents")
+            app.drain(1)
+            app.send("\r")
+            app.drain(1)
+            measure("their panel open", ask_to_stop)
+            app.send("\r")
+            app.wait_for("MARK00")
+            measure("one of them open", app.echo)
+            memory = worker.memory_full_info()
+            print(f"Their worker: PSS {memory.pss / 1e6:.1f} MB, RSS {memory.rss / 1e6:.1f} MB")
+
 
 def spread(values: list[float]) -> str:
     cuts = quantiles(values, n=100, method="inclusive")
@@ -168,16 +216,21 @@ def spread(values: list[float]) -> str:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--sessions", type=int, default=20)
+    parser.add_argument("--subagents", type=int, default=32)
     parser.add_argument("--keys", type=int, default=400)
     arguments = parser.parse_args()
+    ThreadingHTTPServer.request_queue_size = 256  # all subagents connect at once
     with tempfile.TemporaryDirectory() as home, ThreadingHTTPServer(("127.0.0.1", 0), Model) as server:
         threading.Thread(target=server.serve_forever, daemon=True).start()
         bench = Bench(Path(home), server.server_port)
         try:
-            bench.one_worker()
-            bench.crowd(arguments.sessions, arguments.keys)
-            bench.zsx("stop", "--all")
-            bench.waking()
+            if arguments.sessions:
+                bench.one_worker()
+                bench.crowd(arguments.sessions, arguments.keys)
+                bench.zsx("stop", "--all")
+                bench.waking()
+            if arguments.subagents:
+                bench.swarm(arguments.subagents, arguments.keys)
         finally:
             bench.zsx("stop", "--all")
 

@@ -8,7 +8,7 @@ from collections.abc import Iterable
 from typing import get_args
 
 from zsx.core import events as ev
-from zsx.core import fold_hive, fold_lessons, fold_live, fold_reviews, fold_rewrites  # noqa: F401 - for their rules
+from zsx.core import fold_hive, fold_lessons, fold_live, fold_reviews, fold_rewrites, fold_subagents  # noqa: F401 - for their rules
 from zsx.core.fold_steps import drop_reply, drop_spent_limits, end_wait
 from zsx.core.fold_table import RULES as RULES
 from zsx.core.fold_table import rule
@@ -20,7 +20,6 @@ from zsx.core.runtime import (
     OpenRequest,
     QueuedPrompt,
     SessionRuntime,
-    Subagent,
 )
 from zsx.core.size import item_tokens
 from zsx.core.text import one_line
@@ -228,18 +227,6 @@ def _job_ended(state: SessionRuntime, event: ev.JobEnded, at: int) -> None:
     state.live.job_output.pop(event.id, None)
     if job := state.jobs.get(event.id):
         job.running, job.exit_code, job.killed, job.ended_at = False, event.exit_code, event.killed, at
-
-
-@rule
-def _subagent_updated(state: SessionRuntime, event: ev.SubagentUpdated, at: int) -> None:
-    if (subagent := state.subagents.get(event.id)) is None:
-        subagent = state.subagents[event.id] = Subagent(event.id, event.name, event.role, event.status, at)
-        subagent.parent, subagent.is_auto_review = event.parent, event.is_auto_review
-    subagent.name, subagent.status = event.name or subagent.name, event.status
-    subagent.tool_calls, subagent.model = event.tool_calls, event.model or subagent.model
-    subagent.ended_at = None if subagent.active else at
-    if not subagent.active:
-        end_wait(state, event.id)
 
 
 @rule

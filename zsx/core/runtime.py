@@ -191,6 +191,8 @@ class SessionRuntime(Struct):
     allowed: list[str] = []  # rules that "always" added
     jobs: dict[str, Job] = {}
     subagents: dict[str, Subagent] = {}
+    dropped_reviews: int = 0  # old ones, which `subagents` no longer lists
+    dropped_review_calls: int = 0
     plan: tuple[PlanItem, ...] = ()
     data: dict[str, str] = {}  # what scripts keep with the session
 

@@ -7,14 +7,15 @@ from typing import Any
 import msgspec
 
 from zsx.core import events as ev
+from zsx.core.fold_subagents import OF_SUBAGENTS, every_subagent
 from zsx.core.reviews import Finding, Reviews
 from zsx.core.runtime import Job, SessionRuntime, Subagent
 from zsx.core.stages import stage_of
 from zsx.core.usage import Spend
 from zsx.core.values import Image, ToolCall
 from zsx.sessions.clashes import Clash
-from zsx.sessions.workflow_views import workflow
 from zsx.sessions.hives import hive_view
+from zsx.sessions.workflow_views import workflow
 
 Json = dict[str, Any]
 
@@ -45,7 +46,8 @@ def summary(state: SessionRuntime, clashes: Sequence[Clash] = ()) -> Json:
         "prompts": state.prompts,
         "tool_calls": {
             "main": state.tool_calls,
-            "subagent": sum(each.tool_calls for each in state.subagents.values()),
+            "subagent": state.dropped_review_calls
+            + sum(each.tool_calls for each in state.subagents.values()),
         },
         "usage": {
             "main": spent(usage.main),
@@ -63,12 +65,14 @@ def summary(state: SessionRuntime, clashes: Sequence[Clash] = ()) -> Json:
 
 def detail(state: SessionRuntime, records: Iterable[ev.Record], clashes: Sequence[Clash] = ()) -> Json:
     """`records` are the session's events up to `state.seq`."""
-    messages, commands = [], []
+    messages, commands, of_subagents = [], [], []
     calls: dict[str, ToolCall] = {}
     results: dict[int, str] = {}
     for record in records:
         if message := _message(record):
             messages.append(message)
+        elif isinstance(record.event, OF_SUBAGENTS):
+            of_subagents.append(record)
         match record.event:
             case ev.AssistantMessage() as reply:
                 calls.update((call.id, call) for call in reply.tool_calls)
@@ -99,7 +103,7 @@ def detail(state: SessionRuntime, records: Iterable[ev.Record], clashes: Sequenc
         "requests": [msgspec.to_builtins(item.request) for item in state.requests],
         "queued": [prompt.text for prompt in state.queue],
         "jobs": list(map(job, state.jobs.values())),
-        "subagents": list(map(subagent, state.subagents.values())),
+        "subagents": list(map(subagent, every_subagent(state, of_subagents))),
         "plan": msgspec.to_builtins(state.plan),
         "lessons": msgspec.to_builtins(state.lessons),
         "reviews": reviews(state.reviews),

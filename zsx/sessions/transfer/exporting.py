@@ -12,6 +12,7 @@ from msgspec.structs import replace
 
 from zsx.core import events as ev
 from zsx.core.errors import UsageError, ZsxError
+from zsx.core.fold_subagents import OF_SUBAGENTS, every_subagent
 from zsx.core.gaps import gap_with
 from zsx.core.masking import Masker
 from zsx.core.runtime import SessionRuntime
@@ -58,7 +59,7 @@ def exported(sessions: Sessions, session: str, format: Format, masker: Masker | 
 def story_of(sessions: Sessions, session: str) -> Story:
     state, subagents = sessions.runtime(session), []
     rewound = _rewound_subagents(sessions, state)
-    for entry in state.subagents.values():
+    for entry in every_subagent(state, sessions.log.read(state.id, 0, state.seq, OF_SUBAGENTS)):
         is_rewound = entry.id in rewound
         try:
             own = sessions.runtime(entry.id)

@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from zsx.core.figures import short_cost, short_count, short_duration
+from zsx.core.figures import plural, short_cost, short_count, short_duration
 from zsx.core.runtime import Subagent
 from zsx.core.subagent_tree import active_first, subagent_tree
 from zsx.sessions.background import Work
@@ -38,7 +38,7 @@ def subagents(panels: "Panels", width: int) -> Page:
             }
             note = f"{who}  {status:<15} {tokens:>5} {cost:>7}"
             entries.append(Entry(subagent.id, left, note, actions=actions))
-    return Page(_queue(panels, width), entries, _EMPTY)
+    return Page(_head(panels, width), entries, _EMPTY)
 
 
 def _who(subagent: Subagent, usual_model: str) -> str:
@@ -46,9 +46,15 @@ def _who(subagent: Subagent, usual_model: str) -> str:
     return subagent.role if is_usual else f"{subagent.role} on {subagent.model.rpartition('/')[2]}"
 
 
-def _queue(panels: "Panels", width: int) -> list[Row]:
+def _head(panels: "Panels", width: int) -> list[Row]:
     session, palette = panels.desk.session, panels.desk.palette
-    if not (queued := session.subagent_queue):
-        return []
-    counts = span(f"{len(session.active_subagents) - queued} at work · {queued} queued", palette.text)
-    return [row(width, [counts], [span("limits.max_subagents sets the cap", palette.muted)]), Row()]
+    rows = []
+    if queued := session.subagent_queue:
+        counts = span(f"{len(session.active_subagents) - queued} at work · {queued} queued", palette.text)
+        rows.append(row(width, [counts], [span("limits.max_subagents sets the cap", palette.muted)]))
+    if session.dropped_reviews:
+        words = (
+            f"`zsx show --json` and an export also list {plural(session.dropped_reviews, 'earlier review')}."
+        )
+        rows.append(row(width, [span(words, palette.muted)]))
+    return [*rows, Row()] if rows else []
