@@ -1,132 +1,132 @@
-"""The review that follows a turn that edited files: a read-only subagent is given the diff."""
+"""Reviews: a read-only subagent is given a diff. One follows a turn that edited files, and the user can ask for one."""
 
+import dataclasses
 from collections.abc import Callable
-from contextlib import suppress
 
-import msgspec
+from msgspec.structs import replace
 
 from zsx.agent.agent import Agent
+from zsx.agent.forms import fill_in
+from zsx.agent.review_form import SHAPE, Report, findings_of
+from zsx.agent.review_lessons import LessonCheck
 from zsx.agent.roles import REVIEW
 from zsx.agent.scope import Scope
-from zsx.agent.subagents import Run, Subagents, last_reply
-from zsx.agent.turn import run_turn
+from zsx.agent.subagents import Run, Subagents
+from zsx.core import commands as cmd
 from zsx.core import events as ev
-from zsx.core.errors import UsageError
+from zsx.core.errors import Refusal, UsageError
 from zsx.core.figures import plural
 from zsx.core.file_history import FILE_EVENTS, FileHistory
 from zsx.core.gaps import gap_with
-from zsx.core.reviews import Finding
-from zsx.core.text import clipped
-from zsx.core.values import Lesson, LessonKind
+from zsx.core.reviews import Change, change_of
 
-_DIFF_LIMIT = 80_000
-_TASK_LIMIT = 4000
-_MOST_SKIPPED = 8
-_MOST_LESSONS = 3
 _COST_NOTICE = (
     "Reviewing the edits in the background. Reviews cost tokens; "
     "`zsx config set review.enabled false` turns them off."
 )
-_ASK_AGAIN = 'That was not the JSON object. Reply with only {"findings": [...], "lessons": [...]}.'
-
-
-class _ProposedLesson(msgspec.Struct):
-    text: str
-    kind: LessonKind = "project"
-    cites: tuple[str, ...] = ()
-
-
-class _Report(msgspec.Struct):
-    findings: tuple[Finding, ...]
-    lessons: tuple[_ProposedLesson, ...] = ()
 
 
 def review_edits(scope: Scope, subagents: Subagents) -> None:
     """Start a review of every edit since the last one, unless empty reviews have earned a pause."""
-    root = scope.root
-    reviews, upto = root.state.reviews, root.state.seq
-    if reviews.skipped < min(2 ** min(reviews.consecutive_empty, 4) - 1, _MOST_SKIPPED):
+    root, state = scope.root, scope.root.state
+    if not (change := _unreviewed(scope)):
+        return
+    if state.reviews.is_paused:
         root.record(ev.ReviewSkipped())
         return
-    if not (prompt := _prompt(scope)):
+    review = _Review(scope, change, ev.ReviewEnded(state.seq))
+    try:
+        model = _usable_model(scope)
+    except UsageError as error:
+        if (warning := f"The edits are unreviewed. {error}") not in state.warnings:
+            root.record(ev.SystemNote("warning", warning))
         return
-    if not reviews.attempts:
+    if not state.reviews.attempts:
         root.record(ev.SystemNote("notice", _COST_NOTICE))
-    subagents.start(REVIEW, "review", prompt, 1, _work, lambda run, ending: _conclude(run, ending, upto))
+    review.start(subagents, model)
 
 
-def _prompt(scope: Scope) -> str | None:
+def review_now(scope: Scope, subagents: Subagents, order: cmd.Review) -> None:
+    state = scope.root.state
+    if running := next((run.agent for run in subagents.running if run.agent.role.is_auto_review), None):
+        if order.model not in ("", running.state.model):
+            raise Refusal(f"A review by {running.state.model} is running. Ask again when it has ended.")
+        return
+    model = _usable_model(scope, order.model)
+    if order.is_foreign:
+        change, reviewed_to = order.change, state.reviews.reviewed_to
+    else:
+        change, reviewed_to = _unreviewed(scope) or order.change, state.seq
+    _Review(scope, change, ev.ReviewEnded(reviewed_to, is_asked_for=True)).start(subagents, model)
+
+
+def _usable_model(scope: Scope, given: str = "") -> str:
+    configured = scope.settings.review.model
+    try:
+        scope.connection(model := given or configured or scope.root.state.model)
+    except UsageError as error:
+        raise UsageError(f"review.model: {error}" if configured and not given else str(error)) from error
+    return model
+
+
+def _unreviewed(scope: Scope) -> Change | None:
     state, policy = scope.root.state, scope.policy()
-    tasks, history = [], FileHistory()
+    prompts, history = [], FileHistory()
     wanted = (ev.UserMessage, *FILE_EVENTS)
     for record in scope.root.log.read(state.id, state.reviews.reviewed_to, only=wanted):
         if record.at < state.started_at and state.parent:  # imported history is not this agent's work
             continue
         history.apply(record)
         if isinstance(record.event, ev.UserMessage) and not gap_with(state.gaps, record.seq):
-            tasks.append(record.event.text)
+            prompts.append(record.event.text)
     diffs = [
-        edit.diff.rstrip("\n")
+        (edit.path, edit.diff)
         for edit in history.standing_edits()
         if edit.diff
         and not gap_with(state.gaps, edit.seq)
         and not policy.hides(scope.workspace.root / edit.path)
     ]
-    if not diffs:
-        return None
-    task, change = clipped("\n\n".join(tasks), _TASK_LIMIT), clipped("\n".join(diffs), _DIFF_LIMIT)
-    return f"Review this change.\n\n<task>\n{task}\n</task>\n\n<diff>\n{change}\n</diff>"
+    return change_of(prompts, diffs)
 
 
-async def _work(agent: Agent, before_step: Callable[[], None]) -> ev.TurnEnded:
-    max_steps = agent.scope.settings.review.max_steps
-    ending = await run_turn(agent, max_steps, before_step)
-    if ending.outcome == "success" and _parsed(last_reply(agent)) is None:
-        agent.record(ev.SystemNote("warning", _ASK_AGAIN, for_model=True))
-        ending = await run_turn(agent, max_steps, before_step)
-        if ending.outcome == "success" and _parsed(last_reply(agent)) is None:
-            return ev.TurnEnded("failed", "The reviewer did not answer in the form that was asked for.")
-    return ending
+class _Review:
+    def __init__(self, scope: Scope, change: Change, ended: ev.ReviewEnded) -> None:
+        """`ended` is logged at its end, with what came of it filled in."""
+        self._scope, self._change, self._ended = scope, change, ended
+        self._report: Report | None = None
+        self._lessons = LessonCheck(scope, change.paths)
 
-
-def _parsed(reply: str) -> _Report | None:
-    """Models like to wrap the object in a fence or a sentence."""
-    try:
-        return msgspec.json.decode(reply[reply.find("{") : reply.rfind("}") + 1], type=_Report, strict=False)
-    except (msgspec.DecodeError, RecursionError):
-        return None
-
-
-def _conclude(run: Run, ending: ev.TurnEnded, upto: int) -> None:
-    scope = run.agent.scope
-    report = _parsed(run.report) if ending.outcome == "success" else None
-    if report is None:
-        note = ev.SystemNote(
-            "warning", f"The review did not finish, so the edits are unreviewed. {ending.detail}"
+    def start(self, subagents: Subagents, model: str) -> None:
+        task, diff = self._change.task, self._change.diff
+        prompt = f"Review this change.\n\n<task>\n{task}\n</task>\n\n<diff>\n{diff}\n</diff>{self._lessons.question}"
+        subagents.start(
+            dataclasses.replace(REVIEW, model=model), "review", prompt, 1, self._work, self._conclude
         )
-        scope.root.record(ev.ReviewEnded(upto, failed=True), note)
-        return
-    lessons = _learn(scope, report)
-    lines = [_finding_line(finding) for finding in report.findings]
-    lines += [f"- Lesson {lesson.id}: {lesson.text}" for lesson in lessons]
-    summary = plural(len(report.findings), "finding") if report.findings else "no findings"
-    note = ev.SystemNote("review", f"Review: {summary}", "\n".join(lines), for_model=bool(lines))
-    scope.root.record(ev.ReviewEnded(upto, report.findings), note)
-    scope.count_lessons()
 
+    async def _work(self, agent: Agent, before_step: Callable[[], None]) -> ev.TurnEnded:
+        max_steps = self._scope.settings.review.max_steps
+        self._report, ending = await fill_in(agent, Report, SHAPE, max_steps, before_step)
+        return ending
 
-def _learn(scope: Scope, report: _Report) -> list[Lesson]:
-    lessons = []
-    for proposed in report.lessons[:_MOST_LESSONS]:
-        with suppress(UsageError):  # too long, or about a file that is not there: not worth keeping
-            lessons.append(
-                scope.lessons.add(
-                    proposed.text, proposed.kind, session=scope.root.state.id, cites=proposed.cites
-                )
+    def _conclude(self, run: Run, ending: ev.TurnEnded) -> None:
+        root = self._scope.root
+        if self._report is None or ending.outcome != "success":
+            note = ev.SystemNote(
+                "warning", f"The review failed, so the edits are unreviewed. {ending.detail}"
             )
-    return lessons
-
-
-def _finding_line(finding: Finding) -> str:
-    place = f"{finding.file}:{finding.line}" if finding.line else finding.file
-    return f"- **{finding.severity}** {f'`{place}` ' if finding.file else ''}{finding.message}"
+            if ending.outcome == "cancelled":
+                note = ev.SystemNote("notice", "The review was stopped, so the edits are unreviewed.")
+            root.record(replace(self._ended, failed=True, detail=note.message), note)
+            return
+        findings, left_out = findings_of(self._report, self._scope.cwd)
+        caveats = ["The change is too large, so only part of it was shown."] * self._change.is_cut
+        caveats += [f"{plural(left_out, 'lesser finding')} did not fit."] * bool(left_out)
+        detail = " ".join(caveats)
+        summary = plural(len(findings), "finding") if findings else "no findings"
+        lines = "\n".join(each.markdown for each in findings)
+        root.record(
+            replace(self._ended, findings=tuple(findings), detail=detail),
+            ev.SystemNote("review", f"Review: {summary}", f"{lines}\n\n{detail}".strip()),
+            *self._lessons.learn(self._report),
+        )
+        self._scope.count_lessons()

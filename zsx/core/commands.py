@@ -3,6 +3,7 @@
 from msgspec import Struct
 
 from zsx.core import events as ev
+from zsx.core.reviews import Change, FindingState
 from zsx.core.values import Choice, Effort, Mode, Terms
 
 NO_LONGER_OPEN = "That request is no longer open: it was answered elsewhere, or its turn has ended."
@@ -66,6 +67,25 @@ class Compact(_Command, frozen=True, tag="compact"):
     without_model: bool = False
 
 
+class Review(_Command, frozen=True, tag="review"):
+    """Review the unreviewed edits now, or else `change`. It joins a review that is running."""
+
+    change: Change
+    model: str = ""
+    is_foreign: bool = False  # `change` is a watched session's, and is reviewed whatever this one has edited
+
+
+class SendFindings(_Command, frozen=True, tag="send_findings"):
+    """Make a prompt of those that have not been sent."""
+
+    ids: tuple[str, ...]
+
+
+class MarkFindings(_Command, frozen=True, tag="mark_findings"):
+    ids: tuple[str, ...]
+    state: FindingState
+
+
 class RunShell(_Command, frozen=True, tag="run_shell"):
     """The user's own command. It runs as a job, and the model reads its output at its next step."""
 
@@ -96,6 +116,9 @@ Command = (
     | SetModel
     | SetEffort
     | Compact
+    | Review
+    | SendFindings
+    | MarkFindings
     | RunShell
     | KillJob
     | StopSubagent
@@ -105,7 +128,7 @@ ONLY_FROM_THE_USER = (Answer, SetMode)
 
 
 def starts_work(command: Command) -> bool:
-    return isinstance(command, Prompt | Steer | RunShell | Compact)
+    return isinstance(command, Prompt | Steer | RunShell | Compact | Review | SendFindings)
 
 
 def as_event(command: Command) -> ev.StoredEvent | None:
@@ -113,6 +136,8 @@ def as_event(command: Command) -> ev.StoredEvent | None:
     match command:
         case Unqueue(prompt):
             return ev.PromptUnqueued(prompt)
+        case MarkFindings(ids, state):
+            return ev.FindingsMarked(ids, state)
         case SetMode(mode):
             return ev.ModeChanged(mode)
         case SetModel(model):

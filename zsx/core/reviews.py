@@ -1,20 +1,24 @@
 """Reviews and their findings: the values, the stored events, and the words for them."""
 
 import re
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 from typing import Literal
 
 from msgspec import Struct
 
 from zsx.core.stored import Stored
+from zsx.core.text import clipped
 
 FindingState = Literal["open", "sent", "dismissed"]
 SEVERITIES = ("high", "medium", "low")
 MOST_FINDINGS = 20  # of one review
 LONGEST_MESSAGE = 600
-DIFF_LIMIT = 80_000  # characters, in one review
+_DIFF_LIMIT = 80_000  # characters, in one review
+_MOST_DIFFS = 200
+_TASK_LIMIT = 4000
 _MOST_SKIPPED = 8
-_MENTION = re.compile(r"(?<![^\s(])@\S+")
+_REQUEST = "A review of your changes found this. Check each point: fix it, or say why it is no fault."
+_MENTION = re.compile(r"(?<![^\s(])@")
 
 
 class Finding(Struct, frozen=True):
@@ -68,6 +72,15 @@ class Reviews(Struct):
         return sorted((each for each in self.findings if each.id in ids), key=lambda each: each.rank)
 
 
+class Change(Struct, frozen=True):
+    """What a review is given."""
+
+    task: str
+    diff: str
+    paths: tuple[str, ...]
+    is_cut: bool = False
+
+
 class ReviewSkipped(Stored, frozen=True, tag="review_skipped"):
     pass
 
@@ -85,7 +98,26 @@ class FindingsMarked(Stored, frozen=True, tag="findings_marked"):
     state: FindingState
 
 
+def reviewer_id(watched: str) -> str:
+    """Of the session in which a watched one is reviewed."""
+    return f"rv{watched[:10]}"
+
+
+def change_of(prompts: Sequence[str], diffs: Sequence[tuple[str, str]]) -> Change | None:
+    """`diffs` come with their paths. The longest are cut first, so that a generated file crowds nothing out."""
+    kept = diffs[-_MOST_DIFFS:]
+    room = share = _DIFF_LIMIT
+    for done, size in enumerate(sorted(len(diff) for _, diff in kept)):
+        if size > (share := room // (len(kept) - done)):
+            break
+        room -= size
+    text = "\n".join(clipped(diff, share).rstrip("\n") for _, diff in kept)
+    is_cut = len(kept) < len(diffs) or any(len(diff) > share for _, diff in kept)
+    task = clipped("\n\n".join(prompts), _TASK_LIMIT)
+    return Change(task, text, tuple(dict(kept)), is_cut) if kept else None
+
+
 def prompt_of(findings: Iterable[Finding]) -> str:
-    """A reviewer's `@name` is quoted, or it would attach a file as the user's own does."""
-    lines = "\n".join(_MENTION.sub(r"`\g<0>`", finding.markdown) for finding in findings)
-    return f"A review of your changes found this. Check each point, fix what is real, and say why if it is not.\n\n{lines}"
+    """A reviewer's `@name` is escaped, or it would attach a file as the user's own does."""
+    lines = "\n".join(_MENTION.sub(r"\\@", finding.markdown) for finding in findings)
+    return f"{_REQUEST}\n\n{lines}"

@@ -15,6 +15,7 @@ from zsx.cli.commands import (
     hooks,
     jobs,
     mcp,
+    reviews,
     rewind,
     search,
     sessions,
@@ -24,6 +25,7 @@ from zsx.cli.commands import (
     transfer,
     trust,
     usage,
+    workflows,
     worktrees,
 )
 from zsx.cli.commands.options import InWorktree, NoDetach
@@ -40,7 +42,9 @@ for _family in (
     driving,
     attention,
     jobs,
+    workflows,
     changes,
+    reviews,
     worktrees,
     branches,
     rewind,

@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from zsx.ui.app import ZsxApp
 
 _NEED_A_SESSION = (
+    *("review", "findings", "send_findings"),
     *("rename", "archive", "remove", "search", "expand", "copy", "copy_code", "stop", "changes"),
     *("travel", "fork", "branches", "compare", "context", "compact", "statistics"),
 )

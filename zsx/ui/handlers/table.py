@@ -7,6 +7,7 @@ from zsx.ui.handlers.hive import HiveHandlers
 from zsx.ui.handlers.managing import ManagingHandlers
 from zsx.ui.handlers.mcp import McpHandlers
 from zsx.ui.handlers.opening import OpeningHandlers
+from zsx.ui.handlers.reviews import ReviewHandlers
 from zsx.ui.handlers.rewind import RewindHandlers
 from zsx.ui.handlers.statistics import StatisticsHandlers
 from zsx.ui.handlers.travel import TravelHandlers
@@ -26,6 +27,7 @@ class Handlers(
     StatisticsHandlers,
     ContextHandlers,
     TravelHandlers,
+    ReviewHandlers,
     RewindHandlers,
     McpHandlers,
     TrustHandlers,

@@ -13,13 +13,15 @@ from zsx.ui import marks
 from zsx.ui.desk import Desk
 from zsx.ui.layout.blocks import plain_lines
 from zsx.ui.rows import BOLD, Row, fitted, row, span
+from zsx.ui.views.findings import findings_notice
 
 _QUEUED_SHOWN = 3
 _ERROR_LINES = 4
 
 
 def notices(desk: Desk, width: int) -> list[Row]:
-    return [each for part in (_trust, _clash, _request, _queue, _sending) for each in part(desk, width)]
+    parts = (_trust, _clash, findings_notice, _request, _queue, _sending)
+    return [each for part in parts for each in part(desk, width)]
 
 
 def error_rows(desk: Desk, width: int) -> list[Row]:

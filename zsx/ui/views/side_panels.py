@@ -13,6 +13,7 @@ from zsx.ui import marks
 from zsx.ui.desk import Desk
 from zsx.ui.ports import PORTS
 from zsx.ui.rows import BOLD, OnClick, Row, row, span
+from zsx.ui.views.findings import findings_panel
 from zsx.ui.views.hive import panel_rows, standing
 from zsx.ui.views.subagent_rows import subagent_badge, subagent_rows
 
@@ -32,6 +33,8 @@ def side_panels(desk: Desk, width: int, height: int) -> list[Row]:
     if (hive := standing_hive(state := desk.session)) and hive.prompt == state.prompts:
         members = panel_rows(hive, state, desk.palette, width, desk.doing("hive"))
         sections.append(_Section("HIVE", standing(hive, desk.palette).text, "hive", members))
+    if found := findings_panel(desk, width):
+        sections.append(_Section("FINDINGS", str(len(found)), "findings", found))
     if desk.shown.plan:
         sections.append(_plan(desk, width))
     limits = [max(1, len(section.rows)) for section in sections]

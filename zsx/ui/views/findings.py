@@ -1,0 +1,89 @@
+"""A session's findings, for the line above the composer and for the side panel."""
+
+from rich.segment import Segment
+from rich.style import Style
+
+from zsx.core.figures import plural
+from zsx.core.reviews import Finding, reviewer_id
+from zsx.core.runtime import SessionRuntime
+from zsx.core.text import one_line
+from zsx.ui.desk import Desk
+from zsx.ui.palette import Palette
+from zsx.ui.rows import BOLD, Row, row, span
+from zsx.ui.views.status_bar import hint
+
+_MARKS = ("▲", "◆", "▽")  # by severity
+_SETTLED = {"sent": "✓", "dismissed": "–"}
+
+
+def holder(desk: Desk) -> SessionRuntime:
+    """The session that keeps the open session's findings."""
+    state = desk.session
+    is_elsewhere = state.is_watched and not desk.past
+    return desk.board.sessions.get(reviewer_id(state.id), state) if is_elsewhere else state
+
+
+def is_reviewing(state: SessionRuntime) -> bool:
+    return any(each.is_auto_review for each in state.active_subagents)
+
+
+def ink_of(finding: Finding, palette: Palette) -> Style:
+    return (
+        palette.muted
+        if finding.state != "open"
+        else (palette.error, palette.warning, palette.info)[finding.rank]
+    )
+
+
+def mark_of(finding: Finding, palette: Palette) -> Segment:
+    return span(f"{_SETTLED.get(finding.state, _MARKS[finding.rank])} ", ink_of(finding, palette))
+
+
+def short_place(finding: Finding) -> str:
+    return finding.place.rpartition("/")[2]
+
+
+def findings_notice(desk: Desk, width: int) -> list[Row]:
+    palette, state = desk.palette, holder(desk)
+    if desk.past:
+        return []
+    if state is not desk.session and is_reviewing(state):
+        left = [
+            span("● ", palette.accent),
+            span("Reviewing its edits, in a session of zsx's own", palette.muted),
+        ]
+        return [row(width, left, click=desk.doing("show", state.id))]
+    if not state.reviews.findings or not (found := state.reviews.open):
+        return []
+    first, click = found[0], desk.doing("findings")
+    left = [mark_of(first, palette), span(plural(len(found), "finding"), ink_of(first, palette) + BOLD)]
+    left += [
+        span(f"  {short_place(first)}".rstrip(), palette.muted),
+        span(f" {one_line(first.message, 200)}", palette.text),
+    ]
+    send = "copy" if desk.session.is_watched else "send"
+    hints = [hint(desk, "send_findings", send), hint(desk, "dismiss_findings", "dismiss")]
+    right = [segment for item in hints for segment in (span("  ", palette.muted), *item.segments)]
+    clicks, end = [], width - 1
+    for item in reversed(hints):
+        start = end - sum(segment.cell_length for segment in item.segments)
+        clicks += [(start, end, item.click)] if item.click else []
+        end = start - 2
+    line = row(width, left, right, on=palette.on_surface, click=click)
+    return [Row(line.segments, [*clicks, *line.clicks])]
+
+
+def findings_panel(desk: Desk, width: int) -> list[Row]:
+    palette, click = desk.palette, desk.doing("findings")
+    return [
+        row(
+            width,
+            [
+                mark_of(each, palette),
+                span(f"{short_place(each)} ".lstrip(), palette.text),
+                span(one_line(each.message, 100), palette.muted),
+            ],
+            click=click,
+        )
+        for each in holder(desk).reviews.open
+    ]
