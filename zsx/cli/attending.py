@@ -9,6 +9,7 @@ from typing import Literal
 
 from zsx.cli.browsing import tool_line
 from zsx.cli.output import note, say, say_json
+from zsx.cli.workflow_progress import WorkflowProgress
 from zsx.core import commands as cmd
 from zsx.core import events as ev
 from zsx.core.errors import Refusal, ZsxError
@@ -43,6 +44,7 @@ class Attendant:
         self._stage: Literal["before", "during", "after"] = "before"
         self._seq = 0  # the last event of this prompt's
         self._narrator = _Narrator()
+        self._progress = WorkflowProgress(session)
         self._claims = Claims(sessions.folders)
         self._is_withdrawn = False
         self.stopping = False
@@ -125,6 +127,7 @@ class Attendant:
         if self._stage != "during" and not (self._stage == "before" and isinstance(event, _OF_THE_CALL)):
             return
         self._seq = max(self._seq, record.seq)
+        self._progress.tell(event)
         if self._output == "events":
             say_json(views.event(record), indent=None)
         if self._output == "words":

@@ -14,6 +14,10 @@ class HiveErrand(Struct, frozen=True, tag_field="type", tag="hive", omit_default
 class WorkflowErrand(Struct, frozen=True, tag_field="type", tag="workflow", omit_defaults=True):
     source: str = ""  # the file's text
     inputs: dict[str, str] = {}
+    name: str = ""
+    path: str = ""
+    diff: str = ""  # the uncommitted changes, if a prompt uses them
+    resumes: bool = False  # the steps of the session's last run that are done and unchanged are kept
 
 
 Errand = HiveErrand | WorkflowErrand
