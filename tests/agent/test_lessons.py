@@ -120,6 +120,11 @@ def test_a_lesson_is_stale_only_where_and_while_its_file_differs(rig, book, tree
         assert (other.find(lesson.id).status, book.find(lesson.id).status) == (status, "active")
         assert (other.counts().stale, len(other.matches("lint"))) == ((1, 0) if status == "stale" else (0, 1))
     assert other.find(lesson.id).reason == "Makefile has changed."
+    (tree / "Makefile").write_text("lint: more")
+    other.verify(lesson.id)
+    for each in (other, book):
+        each.mark_stale()
+        assert each.find(lesson.id).status == "active"
 
 
 def test_files_are_read_only_when_touched(book, project, monkeypatch):
@@ -313,6 +318,7 @@ def test_a_lesson_cannot_break_out_of_its_line(rig, book):
 
 @pytest.mark.parametrize("how", ["reply", "interrupt", "steering", "denial"])
 def test_a_correction_asks_for_a_lesson_at_no_extra_request(rig, book, how):
+    rig.configure(lessons={"from_corrections": True})
     words, release = "use pnpm here", threading.Event()
     first = {"reply": "Done.", "denial": Call("bash", command="npm i")}.get(how, Say("So far", hold=release))
     rig.script(first, remember("Use pnpm.", "feedback"), "Done.")
@@ -334,6 +340,7 @@ def test_a_correction_asks_for_a_lesson_at_no_extra_request(rig, book, how):
 
 
 def test_other_prompts_are_no_corrections(rig, book):
+    rig.configure(lessons={"from_corrections": True})
     for prompt in ("Never mind the tests, just build it.", "No, thanks", "Now use the new parser."):
         rig.turn(prompt, "Done.")
     rig.configure(lessons={"from_corrections": False})

@@ -57,7 +57,7 @@ class Rig:
             "providers": {"local": {"protocol": protocol, "base_url": self.server.base_url(protocol)}},
             "models": {MODEL: {"context_window": 50_000, "input_price": 3, "output_price": 15}},
         }
-        self.configure(review={"enabled": False})
+        self.configure(review={"enabled": False}, lessons={"from_corrections": False})
         self.sessions = stack.enter_context(closing(Sessions(folders, options)))
         self.board = Board(self.sessions)
         self.failures = []

@@ -5,19 +5,25 @@ from functools import lru_cache
 
 from zsx.core.values import Lesson
 
-_FILLERS = frozenset(
+
+def _words(text: str) -> frozenset[str]:
+    return frozenset(text.split())
+
+
+_FILLERS = _words(
     "a an the this that these those it its is are be been do does please always should must shall will "
-    "we you i our your my me us here also just really very simply to for of in on at by with and".split()
+    "we you i our your my me us here also just really very simply to for of in on at by with and"
+)
+_CLAUSE_STARTS = _words("before after when if unless until because")
+# One of these more or less can turn a lesson round.
+_DECISIVE = _CLAUSE_STARTS | _words(
+    "not no none nor neither nothing nobody nowhere without except only but or avoid skip stop ban forbid "
+    "rarely seldom sometimes instead rather wrong false longer formerly was were deprecated obsolete broken "
+    "off out disable disabled fail fails forbidden banned optional"
 )
 _NEGATIONS = re.compile(r"\b(?:never|cannot|can't|(?:do|does|should|must|is|are)n'?t)\b")
 _ASIDES = re.compile(
     r"\b(?:(?:in|for) this (?:project|repo|repository|codebase)|make sure|be sure|remember to)\b"
-)
-_CLAUSE_STARTS = frozenset("before after when if unless until because".split())
-# One of these more or less can turn a lesson round.
-_DECISIVE = _CLAUSE_STARTS | frozenset(
-    "not no none nor neither nothing nobody without except only but or avoid skip stop ban forbid rarely "
-    "seldom sometimes instead rather wrong false longer formerly was were deprecated obsolete broken".split()
 )
 _TERM = re.compile(r"[\u3040-\u9fff]|[^\W_\u3040-\u9fff]{2,40}")  # those scripts have no spaces
 _FILE = re.compile(r"(?<![\w./-])[\w./-]{1,200}[./]\w{1,40}")

@@ -180,6 +180,7 @@ class Lesson(Struct, frozen=True):
     reason: str = ""  # why it is not active, as a sentence
     verified_by: Literal["user", "review"] | None = None
     repeats: int = 0  # how many near-duplicates merged into it
+    held_for: tuple[str, ...] = ()  # digests that its files had earlier, as another branch may still
     changed_in: dict[str, str] = {}  # checkout -> a cited file that differs there, which makes it stale there
 
     @property

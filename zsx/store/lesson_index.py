@@ -17,7 +17,7 @@ from zsx.core.values import Lesson
 from zsx.store.disposable import DisposableDatabase, Mending
 from zsx.store.log import LESSONS, Log
 
-_VERSION = "1"  # raise this when the tables or `lesson_terms` change
+_VERSION = "2"  # raise this when the tables or `lesson_terms` change
 _T = TypeVar("_T")
 _decoder = msgspec.msgpack.Decoder(Lesson)
 _LISTED = "IN (SELECT value FROM json_each(?))"
@@ -44,6 +44,10 @@ class _Tables(DisposableDatabase):
         )""",
         "CREATE INDEX lessons_by_class ON lessons (place, status, trust, kind)",
         "CREATE INDEX lessons_by_use ON lessons (place, status, used_at)",
+        """CREATE TABLE tallies (
+            place TEXT, status TEXT, trust TEXT, kind TEXT, number INTEGER,
+            PRIMARY KEY (place, status, trust, kind)
+        ) WITHOUT ROWID""",
         """CREATE TABLE terms (
             place TEXT, active INTEGER, term TEXT, n INTEGER, PRIMARY KEY (place, active, term, n)
         ) WITHOUT ROWID""",
@@ -61,16 +65,21 @@ class _Tables(DisposableDatabase):
         ) WITHOUT ROWID""",
     )
 
-    def catch_up(self, log: Log) -> None:
+    _reached = 0
+
+    def catch_up(self, log: Log, head: int) -> None:
+        if head == self._reached:
+            return
         ((seq, at),) = self.rows("SELECT seq, at FROM cursor")
         if seq and [record.at for record in log.read(LESSONS, seq - 1, seq)] != [at]:
             raise self._damaged("it is of another log")
-        if seq < head(log):
+        if seq < head:
             with self.transaction() as sql:
                 (seq,) = sql.execute("SELECT seq FROM cursor").fetchone()
                 for record in log.read(LESSONS, seq):
                     self._apply(sql, record)
                     sql.execute("UPDATE cursor SET seq = ?, at = ?", (record.seq, record.at))
+        self._reached = head
 
     def _apply(self, sql: sqlite3.Connection, record: ev.Record) -> None:
         match record.event:
@@ -90,6 +99,7 @@ class _Tables(DisposableDatabase):
             return None
         n, old = int(row[0]), self.decoded(row[1], _decoder)
         sql.execute("DELETE FROM lessons WHERE n = ?", (n,))
+        _tally(sql, old, -1)
         sql.executemany("DELETE FROM terms WHERE (place, active, term, n) = (?, ?, ?, ?)", _terms(n, old))
         sql.executemany(
             "DELETE FROM changed WHERE checkout = ? AND n = ?", [(at, n) for at in old.changed_in]
@@ -106,6 +116,7 @@ def _put(sql: sqlite3.Connection, n: int, lesson: Lesson, seq: int) -> None:
     sql.execute(
         "INSERT INTO lessons VALUES (?, ?, ?, ?, ?, ?, ?, ?)", (*columns, msgspec.msgpack.encode(lesson))
     )
+    _tally(sql, lesson, 1)
     sql.executemany("INSERT INTO terms VALUES (?, ?, ?, ?)", _terms(n, lesson))
     if lesson.status == "active":
         for path in lesson.cites:
@@ -113,6 +124,14 @@ def _put(sql: sqlite3.Connection, n: int, lesson: Lesson, seq: int) -> None:
             sql.execute("INSERT OR REPLACE INTO cited VALUES (?, ?, ?)", (lesson.repository, path, seq))
         for checkout in lesson.changed_in:
             sql.execute("INSERT INTO changed VALUES (?, ?, ?, ?)", (checkout, n, lesson.trust, lesson.kind))
+
+
+def _tally(sql: sqlite3.Connection, lesson: Lesson, change: int) -> None:
+    sql.execute(
+        "INSERT INTO tallies VALUES (?, ?, ?, ?, ?)"
+        " ON CONFLICT (place, status, trust, kind) DO UPDATE SET number = number + excluded.number",
+        (_place(lesson), lesson.status, lesson.trust, lesson.kind, change),
+    )
 
 
 def _place(lesson: Lesson) -> str:
@@ -193,9 +212,9 @@ class LessonIndex:
         return {n for (n,) in self._rows("SELECT n FROM changed WHERE checkout = ?", checkout)}
 
     def tally(self, repository: str, checkout: str) -> list[tuple[str, str, str, int]]:
-        """Status, trust, kind and how many. Those whose files differ in the checkout are there twice, once as "changed"."""
+        """Status, trust, kind and how many. Active ones whose files differ here come again as "changed"."""
         return self._rows(
-            f"SELECT status, trust, kind, count(*) FROM lessons WHERE {_HERE} GROUP BY place, status, trust, kind"
+            f"SELECT status, trust, kind, number FROM tallies WHERE {_HERE}"
             " UNION ALL SELECT 'changed', trust, kind, count(*) FROM changed WHERE checkout = ? GROUP BY trust, kind",
             repository,
             checkout,
@@ -245,8 +264,8 @@ class LessonIndex:
 
     def _run(self, work: Callable[[_Tables], _T], without_lessons: _T) -> _T:
         def caught_up(tables: _Tables) -> _T:
-            tables.catch_up(self._log)
+            tables.catch_up(self._log, seq)
             return work(tables)
 
         with self._mutex:
-            return self._tables.run(caught_up) if head(self._log) else without_lessons
+            return self._tables.run(caught_up) if (seq := head(self._log)) else without_lessons

@@ -128,6 +128,7 @@ class LessonBook:
             files = self._files_now(old) if cites is None else self._checkout.citations(cites, old.cites)
             lesson = replace(self._renewed(old, files), text=words, kind=kind or old.kind)
             lesson = replace(lesson, trust="human", verified_by=None)
+            lesson = lesson if words == old.text else replace(lesson, held_for=())
             if not lesson.follows_user or cites:
                 is_from_elsewhere = old.repository != self._repository and cites is None
                 lesson = replace(
@@ -194,10 +195,7 @@ class LessonBook:
         def decide() -> list[Lesson]:
             changes = {}
             for lesson in self._index.citing(self._repository, [file.path for file in files]):
-                differ = (
-                    path for path, digest in lesson.cites.items() if digests.get(path, digest) != digest
-                )
-                if (path := next(differ, None)) != lesson.changed_in.get(here):
+                if (path := rules.changed_file(lesson, digests)) != lesson.changed_in.get(here):
                     others = {
                         at: file for at, file in lesson.changed_in.items() if at != here and Path(at).is_dir()
                     }

@@ -14,7 +14,8 @@ DAY_MS = 86_400_000
 # These bound the work, however long the prompt and however many the lessons.
 _READ = 1500  # characters, at each end of the prompt
 _MOST_TERMS = 64
-_MOST_HOLDERS = 250
+_MOST_HOLDERS = 250  # of one term
+_MOST_READ = 6000  # of all
 
 _RARE_WORD = 6.0  # what a word scores that only one lesson has
 _TRUST = {"human": 1.5, "verified": 0.7, "unverified": 0.0}
@@ -40,7 +41,8 @@ def ranked(
 ) -> list[Match]:
     """Active lessons, best first: up to `most` that have the terms, and as many for their standing alone."""
     relevance = defaultdict[int, float](float)
-    for term, holders in index.holders(repository, terms, _MOST_HOLDERS):
+    each = min(_MOST_HOLDERS, _MOST_READ // (len(terms) or 1) + 20)
+    for term, holders in index.holders(repository, terms, each):
         weight = _RARE_WORD * (2 if term.startswith("/") else 1) / (1 + log(len(holders) or 1))
         for n in holders:
             relevance[n] += weight

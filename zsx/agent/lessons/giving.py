@@ -117,7 +117,7 @@ def _worth_a_note(matches: list[Match], room: int, state: SessionRuntime) -> lis
 def _fitting(lessons: Iterable[Lesson], room: int) -> list[Lesson]:
     chosen = []
     for lesson in lessons:
-        if len(lesson.text) // 4 < room and (cost := _cost([_line(lesson)])) <= room:
+        if text_tokens(lesson.text) < room and (cost := _cost([_line(lesson)])) <= room:
             chosen.append(lesson)
             room -= cost
     return chosen

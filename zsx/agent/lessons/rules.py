@@ -2,7 +2,7 @@
 
 import os
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import get_args
 
 from msgspec.structs import replace
@@ -14,6 +14,7 @@ from zsx.core.values import Lesson, LessonKind
 
 MAX_LENGTH = 600
 _SHORTEST_KEY = 8
+_MOST_DIGESTS = 20
 _JOINERS = "\u200c\u200d"  # unseen, but part of the spelling in some scripts
 
 
@@ -62,7 +63,16 @@ def renewed(lesson: Lesson, cites: dict[str, str], now: int) -> Lesson:
     """In use again, on the strength of these files."""
     changed_in = lesson.changed_in if cites == lesson.cites and lesson.status == "active" else {}
     lesson = replace(lesson, status="active", why_stale=None, replaced_by=None, reason="")
-    return replace(lesson, cites=cites, changed_in=changed_in, used_at=now)
+    earlier = [digest for digest in lesson.cites.values() if digest not in cites.values()]
+    held_for = tuple(dict.fromkeys([*lesson.held_for, *earlier]))[-_MOST_DIGESTS:]
+    return replace(lesson, cites=cites, held_for=held_for, changed_in=changed_in, used_at=now)
+
+
+def changed_file(lesson: Lesson, digests: Mapping[str, str | None]) -> str | None:
+    for path, digest in lesson.cites.items():
+        if digests.get(path, digest) not in (digest, *lesson.held_for):
+            return path
+    return None
 
 
 def contradicted(lesson: Lesson, by: str | None, reason: str = "") -> Lesson:
