@@ -21,3 +21,8 @@ class WorkflowErrand(Struct, frozen=True, tag_field="type", tag="workflow", omit
 
 
 Errand = HiveErrand | WorkflowErrand
+
+
+def as_typed(text: str, errand: Errand | None) -> str:
+    """What sends the prompt again from the composer."""
+    return f"/hive {text}" if isinstance(errand, HiveErrand) else text

@@ -7,20 +7,21 @@ from zsx.core.text import one_line
 
 
 def opening(hive: Hive) -> ev.SystemNote:
-    models = ", ".join(dict.fromkeys(hive.models))
+    members = "\n".join(f"Member {number}: {model}" for number, model in enumerate(hive.models, 1))
     rounds = plural(hive.max_rounds, "round")
-    return ev.SystemNote("hive", f"Asking a hive of {len(hive.models)}, for up to {rounds} · {models}")
+    return ev.SystemNote("hive", f"Asking a hive of {len(hive.models)}, for up to {rounds}", members)
 
 
 def round_note(hive: Hive) -> ev.SystemNote:
-    counts = [f"{count} for “{one_line(hive.answers[label], 40)}”" for label, count in tally(hive.votes)]
-    if silent := sum(not vote.label for vote in hive.votes):
-        counts.append(f"{silent} without a vote")
+    size, counts = len(hive.models), tally(hive.votes)
+    head = f"Round {len(hive.rounds)}: {sum(count for _, count in counts)} of {size} voted"
+    for label, count in counts:
+        head += f"\n{'●' * count}{'○' * (size - count)} {label}  {one_line(hive.answers[label], 100)}"
     lines = [
         f"Member {member}, {vote.label or vote.status}: {one_line(vote.reasons, 300)}".rstrip(": ")
         for member, vote in enumerate(hive.votes, 1)
     ]
-    return ev.SystemNote("hive", f"Round {len(hive.rounds)}: {' · '.join(counts)}", "\n".join(lines))
+    return ev.SystemNote("hive", head, "\n".join(lines))
 
 
 def converged_note(hive: Hive) -> ev.SystemNote:
@@ -38,7 +39,8 @@ def result(hive: Hive) -> str:
     for label, count in tally(hive.votes):
         lead = "The hive's answer, " if label == winner else "Dissent, " if winner else ""
         held = [_line(hive, index, vote) for index, vote in enumerate(hive.votes) if vote.label == label]
-        sections += [f"**{lead}{count} of {size}:** {hive.answers[label]}", "\n".join(held)]
+        gap = "\n\n" if "\n" in (answer := hive.answers[label]) else " "
+        sections += [f"**{lead}{count} of {size}:**{gap}{answer}", "\n".join(held)]
     if silent := [_line(hive, index, vote) for index, vote in enumerate(hive.votes) if not vote.label]:
         sections += ["**No vote**", "\n".join(silent)]
     return "\n\n".join(sections)

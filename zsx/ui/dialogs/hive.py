@@ -11,7 +11,7 @@ from zsx.core.hive import Hive, Vote, tally
 from zsx.core.text import one_line
 from zsx.core.usage import Spend
 from zsx.sessions.background import Work
-from zsx.ui.dialogs.browser import Browser, Entry, Page
+from zsx.ui.dialogs.browser import Actions, Browser, Entry, Page
 from zsx.ui.rows import BOLD, Row, cell, row, span, width_of
 from zsx.ui.views.hive import ink_of, member_name, standing, vote_mark, vote_words
 
@@ -58,9 +58,12 @@ class HiveView(Browser):
 
     def _answers(self, hive: Hive, width: int) -> list[Row]:
         palette, size, rows = self.desk.palette, len(hive.models), []
-        for label, count in tally(hive.rounds[self._shown_round(hive)])[:_ANSWERS_SHOWN]:
-            ink = ink_of(label, palette)
-            left = [cell(span(label, ink), 4), span(one_line(hive.answers[label]), palette.text)]
+        counts = dict(tally(hive.rounds[self._shown_round(hive)]))
+        labels = sorted(hive.answers, key=lambda label: -counts.get(label, 0))
+        for label in labels[:_ANSWERS_SHOWN]:
+            ink, count = ink_of(label, palette), counts.get(label, 0)
+            words = span(one_line(hive.answers[label]), palette.text if count else palette.muted)
+            left = [cell(span(label, ink), 4), words]
             dots = [span(" " + "●" * count, ink), span("○" * (size - count), palette.muted)]
             rows.append(row(width, left, dots))
         return [*rows, Row()] if rows else []
@@ -88,10 +91,10 @@ class HiveView(Browser):
             Segment(" "),
             vote_words(hive, vote, state, palette),
         ]
-        actions = {}
+        actions: Actions = {}
         if subagent := state.subagents.get(vote.subagent):
-            actions = {"accept": ("open", partial(self._visit, subagent.id))}
-            actions |= {} if self.app.desk.past else self.stopping(Work(state, subagent))
+            stopping = {} if self.app.desk.past else self.stopping(Work(state, subagent))
+            actions = {"accept": ("open", partial(self._visit, subagent.id)), **stopping}
         return Entry(
             str(index), left, self._cost(votes), partial(self._detail, hive, index, vote, width), actions
         )

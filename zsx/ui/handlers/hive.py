@@ -4,7 +4,7 @@ from pathlib import Path
 
 from zsx.config.hive import lineup
 from zsx.core.commands import Prompt
-from zsx.core.errands import HiveErrand
+from zsx.core.errands import HiveErrand, as_typed
 from zsx.core.errors import UsageError
 from zsx.core.values import Terms
 from zsx.sessions.host import check_prompt
@@ -27,5 +27,5 @@ class HiveHandlers(WritingHandlers):
         models = lineup(sessions.settings(Path(state.cwd)).hive, errand, state.model).models
         for model in dict.fromkeys((state.model, *models)):
             sessions.check_ready(state, model)
-        self.app.composer.set_text(f"/hive {question}")  # to be recalled, or given back
+        self.app.composer.set_text(as_typed(question, errand))  # to be recalled, or given back
         self._submit(Prompt(question, Terms(errand=errand)))

@@ -7,6 +7,7 @@ from pathlib import Path
 from zsx.config.actions import COMMANDS
 from zsx.config.toml_files import suggestion
 from zsx.core import commands as cmd
+from zsx.core.errands import as_typed
 from zsx.core.errors import UsageError, ZsxError
 from zsx.core.text import one_line
 from zsx.sessions.host import check_prompt
@@ -139,7 +140,8 @@ class WritingHandlers(HandlerBase):
         for prompt in self.desk.session.queue:
             if prompt.id == prompt_id:
                 self.tell_worker(cmd.Unqueue(prompt_id))
-                composer.set_text(f"{prompt.text}\n{composer.text}" if composer.text else prompt.text)
+                text = as_typed(prompt.text, prompt.terms.errand)
+                composer.set_text(f"{text}\n{composer.text}" if composer.text else text)
 
     def do_editor(self) -> None:
         from zsx.ui.composer.external_editor import edit_externally
