@@ -19,6 +19,7 @@ def write_config(folders, server, extra="", model='model = "local/mock"'):
     folders.config_file.write_text(
         f"""{model}
 review.enabled = false
+lessons.from_corrections = false
 providers.local.base_url = "{server.base_url()}"
 providers.ollama.base_url = "{server.base_url()}"
 models."local/mock" = {{ context_window = 1000, input_price = 1000, output_price = 5000 }}

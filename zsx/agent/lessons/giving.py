@@ -26,6 +26,7 @@ _LINE = re.compile(r"(?m)^- \[(l\w+), \w+, \w+\] .*")
 _TAG = re.compile(r"(?i)<(?=[\s/]*(?:system|summary|file\b|human|user\b|assistant|function|tool_|\|))")
 _LABEL = re.compile(r"\[([^\[\]]{0,40}\b(?:human|verified))\]")
 _HEAD_SHARE = 0.75  # when not all fit, the rest is kept for what later prompts call for
+_SHORT_LINE = 15  # tokens
 _MOST_IN_A_NOTE = 5
 _WORTH_A_NOTE = 2.0  # relevance
 
@@ -54,7 +55,7 @@ def hand_over(book: LessonBook, base: str, history: History, state: SessionRunti
     own = "" if any(map(is_summary, history.items)) else state.id
     matches = [
         match
-        for match in (book.matches(_task(history)) if budget else ())
+        for match in (book.matches(_task(history), budget // _SHORT_LINE + 1) if budget else ())
         if match.lesson.id not in noted and (match.lesson.session != own or match.lesson.trust == "human")
     ]
     room = budget - text_tokens(_SECTION) - _cost(noted.values())
