@@ -43,8 +43,7 @@ def _resuming(sessions: Sessions, wanted: Wanted, run: Run) -> Run:
     if wanted.name or wanted.inputs or wanted.check or wanted.fresh or run.session or run.worktree:
         raise UsageError("--resume goes on with a run as it was. To change it, give FILE and --session ID.")
     state = sessions.runtime(sessions.find(wanted.resume or ""))
-    errand, settings = workflows.resumed(sessions, state), sessions.settings(Path(state.cwd))
-    workflows.require_keys(checked(errand, settings), settings)
+    errand = workflows.resumed(sessions, state)
     return run._replace(prompt=workflows.RESUMING_TEXT, session=state.id, errand=errand)
 
 
@@ -66,7 +65,11 @@ def _starting(sessions: Sessions, wanted: Wanted, name: str, run: Run) -> Run:
     workflows.require_keys(workflow, settings)
     errand = replace(errand, inputs=inputs)
     model = run.model or (state.model if state else settings.model)
-    if model and not wanted.yes and (warning := workflows.provider_warning(sessions.folders, cwd, errand, model)):
+    if (
+        model
+        and not wanted.yes
+        and (warning := workflows.provider_warning(sessions.folders, cwd, errand, model))
+    ):
         confirm(f"{warning} Go on?", f"{warning} Give --yes to allow that.")
     if not (state or wanted.fresh) and (killed := workflows.killed_run(sessions, errand, cwd, run.worktree)):
         note(f"Resuming the run that was killed in session {killed.id[:8]}. --fresh starts over.")

@@ -18,6 +18,7 @@ DIFF = "git.diff"
 _NAME = re.compile(r"[A-Za-z0-9_][A-Za-z0-9_-]{0,39}")
 # `${{ inputs.x }}` is GitHub Actions' own. The singulars are matched so that they can be refused.
 _PLACEHOLDER = re.compile(r"(\\)?(?<!\$)(\{\{ *((?:inputs?|steps?|git)\.[\w.-]+) *\}\})")
+_QUOTED = re.compile(r"""\A(["'])((?:(?!\1).)*)\1\Z""", re.DOTALL)
 _BARE = re.compile(r"(?<![\\$])\{\{([\w-]+)\}\}")
 
 
@@ -66,6 +67,18 @@ class Workflow(Table, frozen=True):
                 f"The input {name} is missing{f' ({about})' if about else ''}. Give --input {name}=VALUE."
             )
         return {name: given.get(name, each.default or "") for name, each in self.inputs.items()}
+
+    def inputs_in(self, words: str) -> dict[str, str]:
+        """`NAME=` starts a value. What comes before any is the first input's, a required one if there is one."""
+        names = "|".join(["^[\\w-]+", *map(re.escape, self.inputs)])
+        first, *rest = re.split(rf"(?<!\S)({names})=", words.strip())
+        given = dict(zip(rest[::2], rest[1::2], strict=True))
+        if first.strip():
+            free = (name for name in (*self.missing({}), *self.inputs) if name not in given)
+            if (name := next(free, None)) is None:
+                raise UsageError(f'The workflow has no input left for "{one_line(first, 40)}". Leave it out.')
+            given = {name: first} | given
+        return {name: _QUOTED.sub(r"\2", value.strip()) for name, value in given.items()}
 
     def missing(self, given: Mapping[str, str]) -> list[str]:
         required = (name for name, each in self.inputs.items() if each.default is None)

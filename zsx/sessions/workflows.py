@@ -1,6 +1,7 @@
 """Finding workflows, and making the prompt that runs or resumes one."""
 
 import os
+import re
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
@@ -10,6 +11,7 @@ from msgspec.structs import replace
 from zsx import config
 from zsx.agent.configuration import config_owner
 from zsx.agent.repository import checkout_root
+from zsx.agent.workflows.checking import checked
 from zsx.config.endpoints import require_key, resolve
 from zsx.config.folders import Folders
 from zsx.config.settings import Settings
@@ -23,6 +25,7 @@ from zsx.core.text import clipped, one_line, valid_text
 from zsx.sessions.host import Sessions
 from zsx.tools.workspace import located
 
+RESUMING_TEXT = "/workflow --resume"
 _SHIPPED = Path(config.__file__).with_name("shipped_workflows")
 _LONGEST_DIFF = 200_000
 
@@ -83,6 +86,8 @@ def resumed(sessions: Sessions, state: SessionRuntime) -> WorkflowErrand:
     if run and not run.can_resume:
         why = "is still running" if run.outcome is None else "has finished every step"
         raise UsageError(f"The workflow {run.name} {why}, so there is nothing to resume.")
+    settings = sessions.settings(Path(state.cwd))
+    require_keys(checked(errand, settings), settings)
     return replace(errand, resumes=True)
 
 
@@ -156,4 +161,8 @@ def prompt_text(errand: WorkflowErrand, word: str) -> str:
     return " ".join(["/workflow", name, *(f"{key}={value}" for key, value in errand.inputs.items())])
 
 
-RESUMING_TEXT = "/workflow --resume"
+def first_word(text: str) -> tuple[str, str]:
+    """A name or a path, which may be in quotes, and the rest."""
+    word = re.match(r'"([^"]+)"|\S*', text)
+    assert word
+    return word[1] or word[0], text[word.end() :]

@@ -12,29 +12,21 @@ from zsx.agent.roles import task_roles
 from zsx.agent.subagents import Run, Subagents
 from zsx.agent.turn import cancel_once, ending_of, run_turn
 from zsx.agent.workflows.checking import checked
+from zsx.agent.workflows.results import result_of
 from zsx.config.workflow_files import DIFF
 from zsx.core import events as ev
 from zsx.core.errands import WorkflowErrand
 from zsx.core.text import clipped, one_line
 from zsx.core.values import Outcome, Text
-from zsx.core.workflows import PlannedStep, StepState, StepStatus, WorkflowRun, status_word
-from zsx.store.log import Log
+from zsx.core.workflows import PlannedStep, StepStatus, WorkflowRun, status_word
 
 _LONGEST_RESULT = 30_000
 _LIMITS: tuple[Outcome, ...] = ("budget_limit", "step_limit", "loop_detected")
-_TRIED_BEFORE = (
-    "\n\nThis step was begun before, and that try may have left changes. See what is there before you redo it."
-)
+_TRIED_BEFORE = "\n\nThis step was begun before, and that try may have left changes. See what is there before you redo it."
 
 
 async def run_workflow(agent: Agent, subagents: Subagents, errand: WorkflowErrand) -> ev.TurnEnded:
     return await _Runner(agent, subagents, errand).run()
-
-
-def result_of(log: Log, session: str, step: StepState) -> str:
-    seq = step.result_seq
-    events = (record.event for record in log.read(session, seq - 1, seq)) if seq else ()
-    return next((event.result for event in events if isinstance(event, ev.WorkflowStepUpdated)), "")
 
 
 class _Runner:
@@ -91,7 +83,9 @@ class _Runner:
                 continue
             unmet = [steps[need] for need in step.plan.needs if steps[need].status != "done"]
             if lost := [need.plan.name for need in unmet if not need.is_open]:
-                self._root.record(ev.WorkflowStepUpdated(name, "skipped", None, f"It needs {', '.join(lost)}."))
+                self._root.record(
+                    ev.WorkflowStepUpdated(name, "skipped", None, f"It needs {', '.join(lost)}.")
+                )
             elif not unmet:
                 self._start(step.plan)
         return bool(self._running)

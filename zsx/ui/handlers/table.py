@@ -12,12 +12,14 @@ from zsx.ui.handlers.rewind import RewindHandlers
 from zsx.ui.handlers.statistics import StatisticsHandlers
 from zsx.ui.handlers.travel import TravelHandlers
 from zsx.ui.handlers.trust import TrustHandlers
+from zsx.ui.handlers.workflows import WorkflowHandlers
 from zsx.ui.handlers.worktrees import WorktreeHandlers
 from zsx.ui.handlers.writing import WritingHandlers
 
 
 class Handlers(
     HiveHandlers,
+    WorkflowHandlers,
     WritingHandlers,
     WorktreeHandlers,
     OpeningHandlers,

@@ -14,6 +14,7 @@ from zsx.ui.layout.markdown import MarkdownStream
 from zsx.ui.layout.tails import tail_stream
 from zsx.ui.transcript.entries import Entry, Look
 from zsx.ui.transcript.hive import hive_lines
+from zsx.ui.transcript.workflow import workflow_lines
 from zsx.ui.transcript.messages import Fold
 
 _LAST_LINES = 4
@@ -91,6 +92,8 @@ def activity_lines(runtime: SessionRuntime, now: int, is_replying: bool, look: L
         lines.append(look.bar(Segment("○ ", palette.accent), words, "", elapsed))
     if runtime.hive and runtime.hive.status == "running":
         lines += hive_lines(runtime.hive, runtime, look)
+    if (run := runtime.workflow) and run.outcome is None:
+        lines += workflow_lines(run, runtime, now, look)
     if (limit := runtime.held_by) and (limit.subagent or not limit.brief):  # its own retry is above
         lines += _limit(limit, runtime, now, look)
     return lines

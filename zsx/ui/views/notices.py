@@ -14,13 +14,14 @@ from zsx.ui.desk import Desk
 from zsx.ui.layout.blocks import plain_lines
 from zsx.ui.rows import BOLD, Row, fitted, row, span
 from zsx.ui.views.findings import findings_notice
+from zsx.ui.views.workflow import workflow_notice
 
 _QUEUED_SHOWN = 3
 _ERROR_LINES = 4
 
 
 def notices(desk: Desk, width: int) -> list[Row]:
-    parts = (_trust, _clash, findings_notice, _request, _queue, _sending)
+    parts = (_trust, _clash, findings_notice, workflow_notice, _request, _queue, _sending)
     return [each for part in parts for each in part(desk, width)]
 
 

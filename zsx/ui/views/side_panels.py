@@ -16,6 +16,7 @@ from zsx.ui.rows import BOLD, OnClick, Row, row, span
 from zsx.ui.views.findings import findings_panel
 from zsx.ui.views.hive import panel_rows, standing
 from zsx.ui.views.subagent_rows import subagent_badge, subagent_rows
+from zsx.ui.views.workflow import workflow_panel
 
 _FINISHED_SHOWN = 3
 
@@ -33,6 +34,11 @@ def side_panels(desk: Desk, width: int, height: int) -> list[Row]:
     if (hive := standing_hive(state := desk.session)) and hive.prompt == state.prompts:
         members = panel_rows(hive, state, desk.palette, width, desk.doing("hive"))
         sections.append(_Section("HIVE", standing(hive, desk.palette).text, "hive", members))
+    if (run := state.workflow) and run.started_at >= state.prompted_at:
+        if {each.id for each in state.active_subagents} <= {step.subagent for step in run.steps.values()}:
+            del sections[2]  # it would say the same
+        steps = workflow_panel(run, desk, width, max(3, height // 3))
+        sections.append(_Section("WORKFLOW", f"{run.done}/{len(run.steps)}", "steps", steps))
     if found := findings_panel(desk, width):
         sections.append(_Section("FINDINGS", str(len(found)), "findings", found))
     if desk.shown.plan:
