@@ -11,11 +11,6 @@ from zsx.sessions import views
 from zsx.sessions.reviewing import holder_of
 
 
-def finding_line(finding: Finding) -> str:
-    """As compilers write it, so that editors can jump there."""
-    return ": ".join(filter(None, (finding.place, finding.severity, finding.message)))
-
-
 def use_findings(
     prefix: str, names: list[str], send: bool, dismiss: bool, all_too: bool, as_json: bool
 ) -> None:
@@ -49,7 +44,7 @@ def use_findings(
         say(f"{'Sent' if send else 'Dismissed'} {plural(len(chosen), 'finding')}: {', '.join(ids)}")
     else:
         for each in chosen:
-            say(f"{finding_line(each)} [{each.id}{f', {each.state}' * (each.state != 'open')}]")
+            say(f"{each.text} [{each.id}{f', {each.state}' * (each.state != 'open')}]")
 
 
 def _chosen(reviews: Reviews, names: list[str], all_too: bool) -> list[Finding]:

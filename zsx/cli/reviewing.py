@@ -5,7 +5,6 @@ import time
 from math import inf
 
 from zsx.cli.browsing import opened
-from zsx.cli.findings import finding_line
 from zsx.cli.output import note, say, say_json
 from zsx.core import commands as cmd
 from zsx.core import events as ev
@@ -51,7 +50,7 @@ def review_session(prefix: str, model: str, as_json: bool) -> int:
         say_json(_as_json(state, status, ended.detail, findings, holder.id, review))
         return _EXIT_STATUS[status]
     for finding in findings:
-        say(finding_line(finding))
+        say(finding.text)
     if ended.detail:
         note(ended.detail)
     if not ended.failed:

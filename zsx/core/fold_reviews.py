@@ -45,6 +45,7 @@ def _keep(reviews: Reviews, finding: Finding) -> bool:
 
 @rule
 def _marked(state: SessionRuntime, event: ev.FindingsMarked, at: int) -> None:
+    state.unread &= state.outcome is not None  # a watched session's reviewer has no other news
     state.reviews.findings = [
         replace(each, state=event.state) if each.id in event.ids else each for each in state.reviews.findings
     ]

@@ -45,6 +45,11 @@ class Finding(Struct, frozen=True):
         return SEVERITIES.index(self.severity) if self.severity in SEVERITIES else 1
 
     @property
+    def text(self) -> str:
+        """As compilers write it, so that editors can jump there."""
+        return ": ".join(filter(None, (self.place, self.severity, self.message)))
+
+    @property
     def markdown(self) -> str:
         return f"- **{self.severity}** {f'`{self.place}` ' if self.file else ''}{self.message}"
 
@@ -119,5 +124,5 @@ def change_of(prompts: Sequence[str], diffs: Sequence[tuple[str, str]]) -> Chang
 
 def prompt_of(findings: Iterable[Finding]) -> str:
     """A reviewer's `@name` is escaped, or it would attach a file as the user's own does."""
-    lines = "\n".join(_MENTION.sub(r"\\@", finding.markdown) for finding in findings)
+    lines = "\n".join(_MENTION.sub(r"\\@", f"- {finding.text}") for finding in findings)
     return f"{_REQUEST}\n\n{lines}"

@@ -9,7 +9,7 @@ from zsx.core.tools import ToolError
 from zsx.tools.permissions.policy import Policy
 from zsx.tools.text_files import line_starts, open_text, readable
 
-_AROUND = 5
+_AROUND = 6
 _WIDEST = 400
 _MOST_READ = 500_000  # lines, and pieces of long ones
 

@@ -16,18 +16,33 @@ if TYPE_CHECKING:
 
 
 class ReviewHandlers(HandlerBase):
+    def why_not(self, action: str) -> str | None:
+        if action == "dismiss_findings" and self._is_cutting:
+            return None
+        if reason := super().why_not(action):
+            return reason
+        if action in ("send_findings", "dismiss_findings") and not holder(self.desk).reviews.open:
+            return "none is open"
+        return "one is running" if action == "review" and is_reviewing(holder(self.desk)) else None
+
+    @property
+    def _is_cutting(self) -> bool:
+        """With text selected, the key that dismisses cuts it, as in any editor."""
+        is_writing = self.desk.zone == "composer" and not self.desk.past
+        return is_writing and bool(self.app.composer.editor.selected_text)
+
     def do_review(self, model: str = "") -> None:
         from zsx.sessions.reviewing import NO_CHANGES, order_of, start_review
         from zsx.ui.aside import read_aside
 
         app, desk, state = self.app, self.desk, self.desk.session
-        if is_reviewing(holder(desk)):
-            raise UsageError("A review is running already. Its findings will show above the composer.")
 
         def start(found: "Future[cmd.Review | None]") -> None:
             if (order := found.result()) is None:
                 raise UsageError(NO_CHANGES)
-            app.clerk.do(lambda: start_review(desk.sessions, state, order), lambda _: desk.say("Reviewing"))
+            app.clerk.do(
+                lambda: start_review(desk.sessions, state, order), lambda _: desk.say("Review started")
+            )
 
         read_aside(app, lambda sessions: order_of(sessions, sessions.runtime(state.id), model), start)
 
@@ -37,16 +52,15 @@ class ReviewHandlers(HandlerBase):
         self.app.open_dialog(Findings(self.app))
 
     def do_send_findings(self) -> None:
-        self.send_findings(self._open_findings())
+        self.send_findings(holder(self.desk).reviews.open)
         self.app.show(self.desk.session.id)
         self.app.transcript.go_bottom()
 
     def do_dismiss_findings(self) -> None:
-        editor = self.app.composer.editor
-        if self.desk.zone == "composer" and editor.selected_text:  # the key cuts it, as in any editor
-            editor.action_cut()
+        if self._is_cutting:
+            self.app.composer.editor.action_cut()
             return
-        self.mark_findings(found := self._open_findings(), "dismissed")
+        self.mark_findings(found := holder(self.desk).reviews.open, "dismissed")
         self.desk.say(f"Dismissed {plural(len(found), 'finding')}; /findings keeps them")
 
     def send_findings(self, findings: Sequence[Finding]) -> None:
@@ -80,8 +94,3 @@ class ReviewHandlers(HandlerBase):
             desk.say("Forked, with the findings as its draft")
 
         app.clerk.do(lambda: fork(desk.sessions, session, None, here=Path(desk.launch.cwd)), made, "Forking")
-
-    def _open_findings(self) -> list[Finding]:
-        if not (found := holder(self.desk).reviews.open):
-            raise UsageError("No finding is open. /review reviews the session's edits.")
-        return found

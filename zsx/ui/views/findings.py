@@ -1,9 +1,11 @@
 """A session's findings, for the line above the composer and for the side panel."""
 
+from math import inf
+
 from rich.segment import Segment
 from rich.style import Style
 
-from zsx.core.figures import plural
+from zsx.core.figures import plural, short_cost
 from zsx.core.reviews import Finding, reviewer_id
 from zsx.core.runtime import SessionRuntime
 from zsx.core.text import one_line
@@ -47,13 +49,10 @@ def findings_notice(desk: Desk, width: int) -> list[Row]:
     palette, state = desk.palette, holder(desk)
     if desk.past:
         return []
-    if state is not desk.session and is_reviewing(state):
-        left = [
-            span("● ", palette.accent),
-            span("Reviewing its edits, in a session of zsx's own", palette.muted),
-        ]
-        return [row(width, left, click=desk.doing("show", state.id))]
-    if not state.reviews.findings or not (found := state.reviews.open):
+    found = state.reviews.open
+    if state is not desk.session and (is_reviewing(state) or not found):
+        return _reviewers_word(desk, state, width)
+    if not found:
         return []
     first, click = found[0], desk.doing("findings")
     left = [mark_of(first, palette), span(plural(len(found), "finding"), ink_of(first, palette) + BOLD)]
@@ -71,6 +70,24 @@ def findings_notice(desk: Desk, width: int) -> list[Row]:
         end = start - 2
     line = row(width, left, right, on=palette.on_surface, click=click)
     return [Row(line.segments, [*clicks, *line.clicks])]
+
+
+def _reviewers_word(desk: Desk, reviewer: SessionRuntime, width: int) -> list[Row]:
+    """A watched session's transcript cannot tell how its review went. This does, until that session goes on."""
+    palette = desk.palette
+    review = next((each for each in reversed(reviewer.subagents.values()) if each.is_auto_review), None)
+    if review is None or (review.ended_at or inf) < desk.session.updated_at:
+        return []
+    if review.active:
+        mark, words = span("● ", palette.accent), f"Reviewing its edits with {review.model}"
+    elif review.status != "done":
+        mark, words = span("! ", palette.warning), f"The review did not finish; “{reviewer.title}” says why"
+    elif reviewer.reviews.consecutive_empty:
+        mark, words = span("✓ ", palette.success), "The review found nothing"
+    else:
+        return []
+    cost = [span(short_cost(review.usage), palette.muted)] if review.usage.calls else []
+    return [row(width, [mark, span(words, palette.muted)], cost, click=desk.doing("show", reviewer.id))]
 
 
 def findings_panel(desk: Desk, width: int) -> list[Row]:
