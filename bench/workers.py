@@ -30,6 +30,7 @@ ZSX = str(Path(sys.executable).with_name("zsx"))
 TOKENS_A_SECOND = 100
 TOKENS_A_STEP = 300
 NEXT_SESSION = "\x1bOS"  # F4
+PANELS = "\x1bOQ"  # F2, which opens on the subagents while they work
 PARAGRAPH = (
     "The **{mark}** handler reads `config.toml` and {mark} checks each key against the schema of {mark}.\n\n"
     "- {mark} first item\n- {mark} second item\n\n```python\ndef load(path):\n    return parse(path)  # {mark}\n```\n\n"
@@ -93,6 +94,7 @@ class Bench:
         (home / "zsx").mkdir()
         (home / "zsx" / "config.toml").write_text(
             f'model = "local/mock"\nmode = "auto"\nlimits.max_steps = 10000\nlimits.max_subagents = 1000\n'
+            "limits.repeat_warning = 1000\nlimits.repeat_limit = 1000\n"  # every step makes the same calls
             f'providers.local.base_url = "http://127.0.0.1:{port}/v1"\n'
         )
         (home / "notes.txt").write_text("A line of notes.\n" * 40)
@@ -193,12 +195,12 @@ class Bench:
                 app.send("x")
                 took = app.time_until("“task") * 1000
                 app.send("n")
+                app.wait_for("next panel")
                 return took
 
             measure("their session open", app.echo)
-            app.send("/subagents")
-            app.drain(1)
-            app.send("\r")
+            app.send(PANELS)
+            app.wait_for("next panel")
             app.drain(1)
             measure("their panel open", ask_to_stop)
             app.send("\r")

@@ -32,9 +32,8 @@ def _compacted(state: SessionRuntime, event: ev.Compacted, at: int) -> None:
 
 @rule
 def _inherited(state: SessionRuntime, event: ev.HistoryInherited, at: int) -> None:
-    state.prompts = state.tool_calls = state.edit_count = state.dropped_reviews = (
-        state.dropped_review_calls
-    ) = 0
+    state.prompts = state.tool_calls = state.edit_count = 0
+    state.dropped_reviews = state.dropped_review_calls = 0
     state.usage, state.modified_files, state.turn_durations_ms = Ledger(), {}, []
     state.subagents, state.jobs, state.raised, state.limits = {}, {}, None, []
 

@@ -35,12 +35,20 @@ class Frame:
         return bool(self.stored or self.arrived or self.removed or self.seen)
 
     def is_news(self, shown: set[str]) -> bool:
-        """Whether more has changed than streamed text and the steps of other sessions."""
+        """Whether more has changed than streamed text and the steps of subagents and other sessions."""
         if self.arrived or self.removed or self.seen or self.scanned or self.failures or self.lessons_changed:
             return True
         return bool(shown & self.job_output) or any(
-            record.session in shown or not isinstance(record.event, _STEPS) for record in self.stored
+            not _tells_of_subagents_step(record.event)
+            and (record.session in shown or not isinstance(record.event, _STEPS))
+            for record in self.stored
         )
+
+
+def _tells_of_subagents_step(event: ev.TurnEvent) -> bool:
+    if isinstance(event, ev.SubagentUpdated):
+        return event.status == "running" and event.tool_calls > 0
+    return isinstance(event, ev.UsageRecorded) and event.subagent is not None
 
 
 class Board:
