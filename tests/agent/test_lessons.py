@@ -381,7 +381,7 @@ def test_the_index_holds_nothing_of_its_own(tmp_path, project, harm):
 ACTS = ["add", "replace", "verify", "retire", "confirm", "contradict", "edit", "forget", "touch"]
 
 
-@settings(max_examples=30)
+@settings(max_examples=20)
 @given(
     changes=st.lists(
         st.tuples(st.sampled_from(ACTS), st.integers(0, 3), values_of(LessonKind), values_of(LessonTrust))

@@ -12,10 +12,10 @@ from zsx.store.lesson_index import LessonIndex
 
 DAY_MS = 86_400_000
 # These bound the work, however long the prompt and however many the lessons.
-_READ = 1500  # characters, at each end of the prompt
+_READ = 1000  # characters, at each end of the prompt
 _MOST_TERMS = 64
 _MOST_HOLDERS = 250  # of one term
-_MOST_READ = 6000  # of all
+_MOST_READ = 2000  # of all
 
 _RARE_WORD = 6.0  # what a word scores that only one lesson has
 _TRUST = {"human": 1.5, "verified": 0.7, "unverified": 0.0}

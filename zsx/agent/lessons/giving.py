@@ -26,7 +26,7 @@ _LINE = re.compile(r"(?m)^- \[(l\w+), \w+, \w+\] .*")
 _TAG = re.compile(r"(?i)<(?=[\s/]*(?:system|summary|file\b|human|user\b|assistant|function|tool_|\|))")
 _LABEL = re.compile(r"\[([^\[\]]{0,40}\b(?:human|verified))\]")
 _HEAD_SHARE = 0.75  # when not all fit, the rest is kept for what later prompts call for
-_SHORT_LINE = 15  # tokens
+_USUAL_LINE, _SHORT_LINE = 50, 10  # tokens
 _MOST_IN_A_NOTE = 5
 _WORTH_A_NOTE = 2.0  # relevance
 
@@ -55,7 +55,7 @@ def hand_over(book: LessonBook, base: str, history: History, state: SessionRunti
     own = "" if any(map(is_summary, history.items)) else state.id
     matches = [
         match
-        for match in (book.matches(_task(history), budget // _SHORT_LINE + 1) if budget else ())
+        for match in _candidates(book, history, budget)
         if match.lesson.id not in noted and (match.lesson.session != own or match.lesson.trust == "human")
     ]
     room = budget - text_tokens(_SECTION) - _cost(noted.values())
@@ -100,8 +100,13 @@ def _noted(history: History) -> dict[str, str]:
     return lines
 
 
-def _task(history: History) -> str:
-    return prompt.text if isinstance(prompt := history.last_prompt, ev.UserMessage) else ""
+def _candidates(book: LessonBook, history: History, budget: int) -> list[Match]:
+    """More than the budget holds, if there are so many. Reading them is most of what a choice costs."""
+    task = prompt.text if isinstance(prompt := history.last_prompt, ev.UserMessage) else ""
+    matches = book.matches(task, most := budget // _USUAL_LINE + 1)
+    if len(matches) >= most and _cost(match.lesson.text for match in matches) < budget:
+        return book.matches(task, budget // _SHORT_LINE + 1)
+    return matches
 
 
 def _worth_a_note(matches: list[Match], room: int, state: SessionRuntime) -> list[Lesson]:
