@@ -75,8 +75,8 @@ def _starting(sessions: Sessions, wanted: Wanted, name: str, run: Run) -> Run:
         note(f"Resuming the run that was killed in session {killed.id[:8]}. --fresh starts over.")
         errand = replace(errand, resumes=True, diff=workflows.logged_errand(sessions, killed).diff)
         # The mode is this call's, which may be stricter than the killed one's.
-        run = run._replace(session=killed.id, cwd=None, worktree=False, mode=run.mode or settings.mode)
-        run, cwd = run._replace(model=model), Path(killed.cwd)
+        mode, cwd = run.mode or settings.mode, Path(killed.cwd)
+        run = run._replace(session=killed.id, cwd=None, worktree=False, mode=mode, model=model)
     if not errand.diff:
         errand = workflows.with_diff(errand, workflow, settings, cwd, run.worktree)
     return run._replace(prompt=workflows.prompt_text(errand, valid_text(name)), errand=errand)

@@ -45,7 +45,7 @@ class Step(Table, frozen=True):
 class Workflow(Table, frozen=True):
     steps: dict[str, Step]
     description: str = ""
-    inputs: dict[str, Input] = {}  # noqa: RUF012 - msgspec copies it
+    inputs: dict[str, Input] = {}
 
     @property
     def uses_diff(self) -> bool:
@@ -61,7 +61,7 @@ class Workflow(Table, frozen=True):
                 raise UsageError(
                     f"The input {name} is over {LONGEST_INPUT:,} characters. Put it in a file, and name that."
                 )
-        if name := next(iter(self.missing(given)), None):
+        for name in self.missing(given):
             about = one_line(self.inputs[name].description).rstrip(".")
             raise UsageError(
                 f"The input {name} is missing{f' ({about})' if about else ''}. Give --input {name}=VALUE."

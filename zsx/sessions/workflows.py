@@ -98,8 +98,9 @@ def killed_run(
     runs = []
     for state in sessions.own_runtimes():
         tree = state.worktree
-        is_here = bool(tree and Path(tree.repository) == checkout_root(cwd)) if in_worktree else False
-        is_here |= not in_worktree and state.cwd == str(cwd)
+        is_here = (
+            tree and Path(tree.repository) == checkout_root(cwd) if in_worktree else state.cwd == str(cwd)
+        )
         if is_here and (run := state.workflow) and run.name == errand.name:
             runs.append((run, state))
     for run, state in sorted(runs, key=lambda each: each[0].started_at, reverse=True):

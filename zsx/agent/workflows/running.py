@@ -22,7 +22,7 @@ from zsx.core.workflows import PlannedStep, StepStatus, WorkflowRun, status_word
 
 _LONGEST_RESULT = 30_000
 _LIMITS: tuple[Outcome, ...] = ("budget_limit", "step_limit", "loop_detected")
-_TRIED_BEFORE = "\n\nThis step was begun before, and that try may have left changes. See what is there before you redo it."
+_TRIED_BEFORE = "\n\nThis step was begun before, and that try may have left changes. Look at them first."
 
 
 async def run_workflow(agent: Agent, subagents: Subagents, errand: WorkflowErrand) -> ev.TurnEnded:
