@@ -21,6 +21,6 @@ class WorkflowProgress:
                 if len(kept) == len(steps):
                     note("No step has changed. --fresh runs them all again.")
             case ev.WorkflowStepUpdated(name, status) if status != "queued":
-                note(f"{STEP_GLYPHS[status]} {name} {status_word(status)}. {event.detail}".rstrip(". "))
+                note(f"{STEP_GLYPHS[status]} {name} {status_word(status)}: {event.detail}".rstrip(": "))
             case ev.TurnEnded(outcome) if self._has_begun and outcome != "success":
                 note(f"`zsx workflow --resume {self._session[:8]}` runs the steps that are not done.")

@@ -128,7 +128,7 @@ class _Runner:
         is_titled = len(last) > 1 or len(done) < len(run.steps)
         results = [f"## {name}\n\n" * is_titled + self._result(name).strip() for name in last]
         statuses = (
-            f"- `{name}` {status_word(step.status)}{' earlier' * step.plan.kept}. {step.detail}".rstrip(". ")
+            f"- `{name}` {status_word(step.status)}{' earlier' * step.plan.kept}: {step.detail}".rstrip(": ")
             for name, step in run.steps.items()
         )
         return "\n\n".join([*results, f"**Workflow {run.name}: {run.tally}**", "\n".join(statuses)])
