@@ -183,6 +183,7 @@ async def test_lessons_are_written_verified_and_retired_and_the_counters_follow(
         await ui.see("Noted.", "lessons 2")
         assert "Use tabs." in server.requests[0].system
         await ui.send("/lessons")
+        await ui.see("▸ ○ Tests need")
         await ui.press("v", "down", "x")
         await ui.until(lambda: ui.desk.session.lessons.stale == 1)
         await ui.see("1 human", "1 verified", "0 unverified", "1 active", "1 stale", "1 feedback")

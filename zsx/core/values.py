@@ -28,6 +28,7 @@ Choice = Literal["allow", "always", "deny", "reply"]
 CallKind = Literal["shell", "question", "other"]
 AttentionKind = Literal["authz", "decision", "blocked", "help"]
 LessonKind = Literal["user", "feedback", "project", "reference"]
+LESSON_KINDS: tuple[LessonKind, ...] = ("user", "feedback", "project", "reference")
 LessonStatus = Literal["active", "stale", "contradicted"]
 LessonTrust = Literal["human", "verified", "unverified"]
 LessonSource = Literal["remember", "review", "correction", "user"]

@@ -41,8 +41,12 @@ def revoke(folders: Folders, cwd: Path) -> bool:
 
 
 def require_user(folders: Folders) -> None:
-    if os.environ.get("ZSX_SESSION") or _is_run_by_a_worker(folders):
+    if not is_the_user(folders):
         raise UsageError(_NOT_THE_USER)
+
+
+def is_the_user(folders: Folders) -> bool:
+    return not (os.environ.get("ZSX_SESSION") or _is_run_by_a_worker(folders))
 
 
 def _is_run_by_a_worker(folders: Folders) -> bool:

@@ -21,6 +21,11 @@ class KeepingUp(ABC):
         self._stale = asyncio.Event()
         self._worker: Worker[None] = app.run_worker(self._follow)
 
+    def start(self) -> None:
+        """Again, after `stop`."""
+        if self._worker.is_cancelled:
+            self._stamp, self._worker = None, self.app.run_worker(self._follow)
+
     @abstractmethod
     def stamp(self) -> object:
         """Differs from its last value when there is something new to load."""

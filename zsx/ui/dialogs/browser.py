@@ -127,11 +127,10 @@ class Browser(ScrollingDialog):
             raise UsageError(work.why_unstoppable(self.desk.agent_label(work.session.agent)))
 
         def stop() -> None:
-            self.app.open_dialog(self)
             self.desk.sessions.send(work.session.id, work.stop_command)
 
         question = f"{verb.capitalize()} “{one_line(work.name, 200)}”?"
-        self.app.open_dialog(_ConfirmStop(self, question, verb, stop))
+        self.app.open_dialog(Confirm(self.app, verb.capitalize(), question, verb, stop, over=self))
 
     def _act(self, action: str) -> None:
         chosen = self.chosen(self.page(self.width))
@@ -144,9 +143,6 @@ class Browser(ScrollingDialog):
     def do_stop_item(self) -> None:
         self._act("stop_item")
 
-    def do_verify(self) -> None:
-        self._act("verify")
-
     def do_down(self, step: int = 1) -> None:
         page = self.page(self.width)
         chosen = self.chosen(page)
@@ -157,17 +153,3 @@ class Browser(ScrollingDialog):
 
     def do_up(self) -> None:
         self.do_down(-1)
-
-
-class _ConfirmStop(Confirm):
-    """A no leads back to the list."""
-
-    def __init__(self, browser: Browser, question: str, verb: str, then: Callable[[], object]) -> None:
-        super().__init__(browser.app, verb.capitalize(), question, verb, then)
-        self._browser = browser
-
-    def do_deny(self) -> None:
-        self.app.open_dialog(self._browser)
-
-    def do_back(self) -> None:
-        self.do_deny()

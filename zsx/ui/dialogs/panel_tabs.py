@@ -6,15 +6,14 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from zsx.core.figures import short_duration
+from zsx.core.figures import plural, short_duration
 from zsx.core.text import clipped, one_line
-from zsx.core.values import Lesson, LessonCounts
 from zsx.sessions.background import Work
 from zsx.ui import marks
-from zsx.ui.desk import Desk
 from zsx.ui.dialogs.browser import Entry, Page
 from zsx.ui.dialogs.subagents_tab import subagents
 from zsx.ui.dialogs.usage_tab import usage
+from zsx.ui.lessons.painting import counters, mark
 from zsx.ui.ports import PORTS
 from zsx.ui.rows import BOLD, Row, row, span
 
@@ -62,59 +61,23 @@ def jobs(panels: "Panels", width: int) -> Page:
     return Page([], entries, f"No jobs yet. The agent starts them{how}.")
 
 
-def lesson_counters(desk: Desk, counts: LessonCounts, width: int) -> list[Row]:
-    palette, reviews = desk.palette, desk.session.reviews
-
-    def counters(label: str, *pairs: tuple[str, int]) -> Row:
-        segments = [span(f"{label:<9}", palette.muted)]
-        for word, count in pairs:
-            segments += [span(f"{count:>3} ", palette.text + BOLD), span(f"{word:<12}", palette.muted)]
-        return row(width, segments)
-
-    def named(*words: str) -> list[tuple[str, int]]:
-        return [(word, getattr(counts, word)) for word in words]
-
-    return [
-        counters("lessons", *named("total")),
-        counters("kind", *named("user", "feedback", "project", "reference")),
-        counters("status", *named("active", "stale", "contradicted")),
-        counters("trust", *named("human", "verified", "unverified")),
-        counters("reviews", ("done", reviews.count), ("empty in a row", reviews.consecutive_empty)),
-        Row(),
-    ]
-
-
 def lessons(panels: "Panels", width: int) -> Page:
+    """Those that the model has, now or at the moment that is shown."""
     desk, palette = panels.desk, panels.desk.palette
-    book = desk.sessions.lessons(Path(desk.session.cwd))
-
-    def change(how: Callable[[str], None], lesson: Lesson) -> None:
-        panels.app.clerk.do(partial(how, lesson.id), lambda _: panels.app.handlers.count_lessons())
-
-    head = lesson_counters(desk, book.counts(), width)
-    entries = []
-    for lesson in book.lessons():
-        active = lesson.status == "active"
-        mark = span("✓", palette.success) if lesson.trust != "unverified" else span("○", palette.muted)
-        text = f"{lesson.text}\nCites: {', '.join(lesson.cites)}" if lesson.cites else lesson.text
-        entries.append(
-            Entry(
-                lesson.id,
-                [
-                    mark if active else span("–", palette.muted),
-                    span(f" {lesson.text}", palette.text if active else palette.muted),
-                ],
-                f"{lesson.kind} · {lesson.trust if active else lesson.status}",
-                partial(panels.paragraph, text, width, palette.muted),
-                {
-                    "verify": ("verify", partial(change, book.verify, lesson)),
-                    "stop_item": ("retire", partial(change, book.retire, lesson)),
-                },
-            )
+    state, reviews = desk.session, desk.session.reviews
+    words = f"{plural(reviews.count, 'review')}, {reviews.consecutive_empty} empty in a row"
+    head = [*counters(desk, state.lessons, width), Row(), row(width, [span(words, palette.muted)]), Row()]
+    entries = [
+        Entry(
+            lesson.id,
+            [mark(lesson, palette), span(lesson.text, palette.text)],
+            "given",
+            partial(panels.paragraph, lesson.text, width, palette.muted),
+            {"accept": ("all lessons", desk.doing("lessons"))},
         )
-    return Page(
-        head, entries, "No lessons yet. Write one with /remember; the agent and its reviews add more."
-    )
+        for lesson in desk.sessions.lessons(Path(state.cwd)).with_ids(desk.shown.lessons_given)
+    ]
+    return Page(head, entries, "The model has been given no lesson. /lessons lists them all.")
 
 
 TABS: dict[str, Callable[["Panels", int], Page]] = {

@@ -4,7 +4,6 @@ from typing import TYPE_CHECKING
 
 from zsx.sessions.background import Work
 from zsx.ui.dialogs.browser import Page
-from zsx.ui.dialogs.panel_tabs import lesson_counters
 from zsx.ui.dialogs.panels import Panels
 from zsx.ui.past import PastDesk
 from zsx.ui.rows import Row
@@ -23,9 +22,6 @@ class PastPanels(Panels):
         self.title = f"{self.title} · as it stood {moment_words(past)}"
 
     def page(self, width: int) -> Page:
-        if self.tab == "lessons":
-            head = lesson_counters(self.desk, self.desk.session.lessons, width)
-            return Page(head, [], "The lessons themselves are listed only as they are now.")
         page = super().page(width)
         if self.tab == "subagents":
             entries = [each._replace(actions={"accept": each.actions["accept"]}) for each in page.entries]

@@ -10,16 +10,32 @@ if TYPE_CHECKING:
     from zsx.ui.app import ZsxApp
 
 
-class AskText(Dialog):
+class _Question(Dialog):
+    over: Dialog | None = None  # the one that it leads back to
+
+    def do_back(self) -> None:
+        if self.over:
+            self.app.open_dialog(self.over)
+        else:
+            self.app.close_dialog()
+
+
+class AskText(_Question):
     """Stays open when `then` refuses the text, so that it can be corrected."""
 
     def __init__(
-        self, app: "ZsxApp", title: str, then: Callable[[str], object], text: str = "", about: str = ""
+        self,
+        app: "ZsxApp",
+        title: str,
+        then: Callable[[str], object],
+        text: str = "",
+        about: str = "",
+        over: Dialog | None = None,
     ) -> None:
         super().__init__(app)
         self.title, self.text, self.placeholder = title, text, ""
         self._then = then
-        self._about = about
+        self._about, self.over = about, over
 
     def opened(self) -> None:
         self.app.frame.field.select_all()
@@ -34,19 +50,25 @@ class AskText(Dialog):
             self.app.close_dialog()
 
 
-class Confirm(Dialog):
+class Confirm(_Question):
     """Takes the inbox's keys for yes and no. Enter is not one of them: it is too easily pressed twice."""
 
     context = "inbox"
     width = 64
 
     def __init__(
-        self, app: "ZsxApp", title: str, question: str, verb: str, then: Callable[[], object]
+        self,
+        app: "ZsxApp",
+        title: str,
+        question: str,
+        verb: str,
+        then: Callable[[], object],
+        over: Dialog | None = None,
     ) -> None:
         super().__init__(app)
         self.title = title
         self._question = question
-        self._verb = verb
+        self._verb, self.over = verb, over
         self._then = then
 
     def rows(self, width: int, height: int) -> tuple[list[Row], list[Row]]:
@@ -54,11 +76,11 @@ class Confirm(Dialog):
         return question[: height - 2], [Row(), *self.hints(width, ("allow", self._verb), ("deny", "cancel"))]
 
     def do_allow(self) -> None:
-        self.app.close_dialog()
+        self.do_back()
         self._then()
 
     def do_deny(self) -> None:
-        self.app.close_dialog()
+        self.do_back()
 
     # Someone who types on has not read the question, and the next "y" in their sentence is no answer.
     stray_key = do_allow_always = do_allow_saved = do_deny_with_text = do_visit = do_deny

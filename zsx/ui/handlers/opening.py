@@ -74,8 +74,10 @@ class OpeningHandlers(HandlerBase):
     def do_usage(self) -> None:
         self._open_panel("usage")
 
-    def do_lessons(self) -> None:
-        self._open_panel("lessons")
+    def do_lessons(self, words: str = "") -> None:
+        from zsx.ui.dialogs.lessons import Lessons
+
+        self.app.open_dialog(Lessons(self.app, words))
 
     def _open_panel(self, tab: str, entry: str = "") -> None:
         from zsx.ui.dialogs.panels import Panels

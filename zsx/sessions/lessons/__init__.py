@@ -1,0 +1,1 @@
+"""What front ends do with lessons, besides asking the book."""
