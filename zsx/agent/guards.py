@@ -35,7 +35,8 @@ class Guards:
 
     def judge(self, reply: Reply, calls: Sequence[ToolCall], results: Sequence[ev.ToolResult]) -> bool:
         """Whether the reply was sound. The model is told what to do better."""
-        if fault := _fault(reply, calls, self._limits.empty_replies):
+        # A reviewer or a voter is asked once more by whoever wants its form, and no more than that.
+        if fault := _fault(reply, calls, self._limits.empty_replies if self._agent.role.can_ask else 1):
             self._faults[fault.ending] += 1
             if self._faults[fault.ending] >= fault.most:
                 self.ending = fault.ending

@@ -1,14 +1,16 @@
 """What a model is told before the conversation. Nothing in it changes by itself, so that it stays cached."""
 
 import platform
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from datetime import datetime
 from pathlib import Path
 
 from zsx.agent.repository import checkout_root
+from zsx.core.lesson_section import without_known
 from zsx.core.runtime import SessionRuntime
 from zsx.core.text import valid_text
 from zsx.core.tools import ToolError
+from zsx.core.values import Lesson
 from zsx.tools.permissions.policy import Policy
 from zsx.tools.project_files import read_for_prompt
 
@@ -102,17 +104,20 @@ You work in a git worktree of your own, {0.path}, on the branch {0.branch}. The 
 {0.repository}: change nothing there. Both share one repository, so leave other branches and the stash alone."""
 
 
-def system_prompt(role: str, session: SessionRuntime, policy: Policy) -> str:
+def system_prompt(
+    role: str, session: SessionRuntime, policy: Policy, lessons: Callable[[], Iterable[Lesson]]
+) -> str:
+    """Of a section that was exported from `lessons`, only a teammate's lines are kept."""
     cwd = Path(session.cwd)
     day = datetime.fromtimestamp(session.started_at / 1000).date()
     sections = [role, f"# Setting\nFolder: {cwd}\nSystem: {platform.system()}\nSession started: {day}"]
     sections += [_IN_WORKTREE.format(session.worktree)] if session.worktree else []
     sections += [_COPIED] if session.parent and not session.forked_at and role == MAIN else []
-    sections += _instructions(cwd, policy)
+    sections += _instructions(cwd, policy, lessons)
     return valid_text("\n\n".join(sections))
 
 
-def _instructions(cwd: Path, policy: Policy) -> Iterator[str]:
+def _instructions(cwd: Path, policy: Policy, lessons: Callable[[], Iterable[Lesson]]) -> Iterator[str]:
     """Each folder's instruction file, from the top of the checkout down to `cwd`."""
     root = checkout_root(cwd)
     for folder in reversed([folder for folder in (cwd, *cwd.parents) if folder.is_relative_to(root)]):
@@ -121,7 +126,7 @@ def _instructions(cwd: Path, policy: Policy) -> Iterator[str]:
             if not path.is_file() or not path.resolve().is_relative_to(root) or policy.hides(path):
                 continue
             try:
-                text = read_for_prompt(path, _INSTRUCTION_LIMIT).strip()
+                text = without_known(read_for_prompt(path, _INSTRUCTION_LIMIT), lessons).strip()
             except ToolError as error:
                 text = f"This file could not be read. Tell the user: {error}"
             if text:

@@ -1,7 +1,7 @@
 """The marked section of AGENTS.md that holds lessons for other agents."""
 
 import re
-from collections.abc import Container, Iterable
+from collections.abc import Callable, Iterable
 
 from zsx.core.errors import UsageError
 from zsx.core.values import Lesson
@@ -35,11 +35,12 @@ def with_section(text: str, lessons: Iterable[Lesson], name: str) -> str:
     return f"{text}{gap}{BEGIN}{body}{END}{newline}"
 
 
-def without_known(text: str, known: Container[str]) -> str:
+def without_known(text: str, lessons: Callable[[], Iterable[Lesson]]) -> str:
     """For zsx's own agent, which is given those lessons only while they hold. A teammate's lines stay."""
     marks = list(_MARK.finditer(text))
     if [mark[1] for mark in marks] != [BEGIN, END]:
         return text
+    known = set(map(line_of, lessons()))
     inside = (line.strip() for line in text[marks[0].end() : marks[1].start()].split("\n"))
     others = [line for line in inside if line not in _HEAD and line not in known]
     return (

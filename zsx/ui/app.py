@@ -14,6 +14,7 @@ from zsx.config.keymap import Keymap
 from zsx.config.themes import Theme, configured_theme, load_theme
 from zsx.core import commands as cmd
 from zsx.core import events as ev
+from zsx.core.errands import as_typed
 from zsx.core.errors import ZsxError
 from zsx.sessions.board import Frame
 from zsx.sessions.event_queue import Undelivered
@@ -208,8 +209,8 @@ class ZsxApp(ThemedApp, inherit_bindings=False):
 
     def _take_back(self, session: str, command: cmd.Command) -> None:
         match command:
-            case cmd.Prompt(text):
-                self.composer.take_back(session, text)
+            case cmd.Prompt(text, terms):
+                self.composer.take_back(session, as_typed(text, terms.errand))
             case cmd.RunShell(line):
                 self.composer.take_back(session, f"!{line}")
             case cmd.Answer(request):
