@@ -137,7 +137,7 @@ ACTIONS = {
         _action("review", "Review the session's edits now", "review", "[PROVIDER/MODEL]"),
         _action("findings", "What the reviews have found", "findings"),
         _action(
-            "lessons", "Lessons: list, edit, verify, retire", "lessons", "[WORDS]", list="l", transcript="l"
+            "lessons", "Lessons: list, edit, verify, retire", "lessons", "[WORDS]", list="L", transcript="L"
         ),
         _action("statistics", "Turn times, costs, files, commands, errors", "stats", list="i"),
         _action("context", "What fills the model's window", "context"),
