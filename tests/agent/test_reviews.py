@@ -74,7 +74,7 @@ def test_prose_is_asked_for_once_more_and_a_failed_review_is_not_an_empty_one(ri
     [
         ['{"findings": [{"message": "Cut', "{'findings': []}"],
         ['{"findings": null}', '{"findings": [{"file": "a"}]}'],
-        [""] * 4,
+        [""] * 2,
         [Fail(400, "No.")],
     ],
     ids=["broken", "unreadable", "nothing", "refused"],

@@ -84,7 +84,7 @@ def test_show_gives_the_whole_session_or_an_earlier_state(rig, worked):
     expected = {
         "pending_tools": [],
         "lessons": dict.fromkeys(LESSON_COUNTERS.split(), 0),
-        "reviews": {"count": 0, "consecutive_empty": 0},
+        "reviews": {"count": 0, "consecutive_empty": 0, "findings": []},
         "context": {"tokens": 120, "window": 50_000, "compactions": 0},
         "outcome": "success",
         "stop_reason": "end",

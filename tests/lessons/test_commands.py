@@ -17,6 +17,7 @@ def test_a_lesson_is_added_given_edited_retired_verified_and_forgotten(rig, proj
     assert rig.json("lessons", "edit", id, "Run make check.")["id"] == added["id"]
     (project / "Makefile").write_text("check:\n")
     assert texts(rig, "--status", "stale", "--match", "makefile") == ["Run make check."]
+    assert rig.json("show", rig.session)["lessons"]["stale"] == 1
     assert rig.json("lessons", "verify", id)["status"] == "active"
     assert rig.json("lessons", "retire", id)["why_stale"] == "retired"
     assert "retired" in rig.zsx("lessons")[0] and "--yes" in rig.zsx("lessons", "forget", id, status=2)[1]

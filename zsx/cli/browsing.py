@@ -100,6 +100,8 @@ def show_session(prefix: str, at: int | None, as_json: bool) -> None:
 
             check_position(state, at)
             state = Past.of(state)
+        elif as_json:
+            sessions.bring_up_to_date(state)
         clashes = [] if at else _clashes(sessions, state)
         if as_json:
             say_detail(sessions, state, clashes, is_past=bool(at))

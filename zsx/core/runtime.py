@@ -28,7 +28,7 @@ from zsx.core.values import (
 from zsx.core.workflows import WorkflowRun
 
 # Raise this whenever the fold or these types change: older checkpoints are then skipped and rebuilt.
-RUNTIME_VERSION = 5
+RUNTIME_VERSION = 6
 LATEST_MESSAGES = 50
 MAX_REASON = 500  # characters, of a call for attention
 

@@ -16,7 +16,8 @@ from zsx.config.folders import Folders
 from zsx.config.settings import Settings
 from zsx.core import commands as cmd
 from zsx.core import events as ev
-from zsx.core.errors import UsageError
+from zsx.core.errors import UsageError, ZsxError
+from zsx.core.reviews import reviewer_id
 from zsx.core.fold import fold
 from zsx.core.gaps import kept_spans
 from zsx.core.runtime import SessionRuntime
@@ -264,6 +265,15 @@ class Sessions:
         with self._mutex:
             self._lesson_index = self._lesson_index or LessonIndex(self.log)
         return LessonBook(self.log, cwd, lambda: self.settings(cwd), self._lesson_index)
+
+    def bring_up_to_date(self, state: SessionRuntime) -> None:
+        """With what is counted outside its own log: lessons, and the reviews of a watched session."""
+        if state.is_watched and self.is_own(reviewer := reviewer_id(state.id)):
+            state.reviews = self.runtime(reviewer).reviews
+        with suppress(ZsxError):  # those that it logged last will do
+            if Path(state.cwd).is_absolute() and not state.owner:
+                (book := self.lessons(Path(state.cwd))).mark_stale()
+                state.lessons = book.counts()
 
     def count_lessons(self, state: SessionRuntime) -> None:
         if state.is_watched or not Path(state.cwd).is_dir():
