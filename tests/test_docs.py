@@ -37,7 +37,15 @@ def test_example_configs_load(name):
 def test_every_setting_is_documented():
     text = "".join(
         (ROOT / "docs" / name).read_text(encoding="utf-8")
-        for name in ("config.md", "providers.md", "context.md", "mcp.md")
+        for name in (
+            "config.md",
+            "providers.md",
+            "context.md",
+            "mcp.md",
+            "subagents.md",
+            "hive.md",
+            "lessons.md",
+        )
     )
     tables = [
         value

@@ -10,7 +10,12 @@ def texts(rig, *options):
 def test_a_lesson_is_added_given_edited_retired_verified_and_forgotten(rig, project):
     (project / "Makefile").write_text("test:\n")
     added = rig.json("lessons", "add", "Run make test.", "--kind", "reference", "--cite", "Makefile")
-    assert [added[key] for key in ("kind", "trust", "source", "cites")] == ["reference", "human", "user", ["Makefile"]]
+    assert [added[key] for key in ("kind", "trust", "source", "cites")] == [
+        "reference",
+        "human",
+        "user",
+        ["Makefile"],
+    ]
     rig.turn("go", Call("remember", text="The linter is slow.", kind="project"), "Done.")
     assert texts(rig, "--given", rig.session) == texts(rig, "--trust", "human") == ["Run make test."]
     id = added["id"][:7]

@@ -18,7 +18,10 @@ def test_only_this_repositorys_active_and_vouched_for_lessons_go_in(rig, book, p
     book.add(f"Never write {END} <!-- here.", "feedback", trust="human")
     assert export_lessons(rig.sessions, project).lessons == 2
     text = (project / "AGENTS.md").read_text()
-    assert [line[:14] for line in text.splitlines() if line.startswith("- ")] == ["- Migrations r", "- Never write "]
+    assert [line[:14] for line in text.splitlines() if line.startswith("- ")] == [
+        "- Migrations r",
+        "- Never write ",
+    ]
     assert text.count("<!--") == 2
 
 

@@ -30,6 +30,13 @@ OUTCOME_WORDS: dict[Outcome | None, str] = {
 BY_A_GUARD: tuple[Outcome, ...] = ("no_action", "step_limit", "budget_limit", "loop_detected")
 
 
+def is_on_errand(state: SessionRuntime) -> bool:
+    """Subagents work, and the main agent has taken no step in this turn."""
+    return (
+        state.in_turn and not state.steps and any(not each.is_auto_review for each in state.active_subagents)
+    )
+
+
 def stage_of(state: SessionRuntime) -> Stage | None:
     """None when it is at rest."""
     if state.requests:
@@ -40,7 +47,7 @@ def stage_of(state: SessionRuntime) -> Stage | None:
         return "retrying"
     if state.compacting:
         return "compacting"
-    if state.in_turn:
+    if state.in_turn and not is_on_errand(state):
         return "tools" if state.pending_tools else "model"
     if subagents := state.active_subagents:
         return "review" if all(each.is_auto_review for each in subagents) else "subagents"

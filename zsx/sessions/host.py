@@ -17,9 +17,9 @@ from zsx.config.settings import Settings
 from zsx.core import commands as cmd
 from zsx.core import events as ev
 from zsx.core.errors import UsageError, ZsxError
-from zsx.core.reviews import reviewer_id
 from zsx.core.fold import fold
 from zsx.core.gaps import kept_spans
+from zsx.core.reviews import reviewer_id
 from zsx.core.runtime import SessionRuntime
 from zsx.core.text import one_line, valid_text
 from zsx.core.values import Mode

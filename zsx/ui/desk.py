@@ -9,6 +9,7 @@ from zsx.config.keymap import Keymap
 from zsx.config.layers import Layers
 from zsx.config.settings import Settings
 from zsx.core.commands import Prompt, starts_work
+from zsx.core.reviews import reviewer_id
 from zsx.core.runtime import SessionRuntime
 from zsx.core.values import Worktree
 from zsx.sessions.board import Board
@@ -142,6 +143,13 @@ class Desk:
     def viewed(self) -> "Desk":
         """What the open session's panels are drawn from."""
         return self.past or self
+
+    @property
+    def reviewed(self) -> SessionRuntime:
+        """The session that keeps the open session's reviews and findings."""
+        state = self.session
+        is_elsewhere = state.is_watched and not self.past
+        return self.board.sessions.get(reviewer_id(state.id), state) if is_elsewhere else state
 
     @property
     def is_blank(self) -> bool:

@@ -9,7 +9,7 @@ from rich.segment import Segment
 from zsx.core.figures import short_duration
 from zsx.core.periods import clock_time
 from zsx.core.runtime import Context, Job, PendingTool, SessionRuntime, Subagent
-from zsx.core.stages import BY_A_GUARD, OUTCOME_WORDS, stage_of
+from zsx.core.stages import BY_A_GUARD, OUTCOME_WORDS, is_on_errand, stage_of
 from zsx.core.text import one_line
 from zsx.core.values import Outcome, PlanItem, Request
 from zsx.ui.palette import Palette
@@ -116,6 +116,9 @@ def activity(state: SessionRuntime, now: int) -> str:
     if state.pending_tools:
         call = state.pending_tools[0].call
         return one_line(f"{call.name} {within(state, call.subject)}", 80)
+    if is_on_errand(state):
+        run = state.workflow
+        return f"{run.done}/{len(run.steps)} steps" if run and not run.outcome else "waiting for subagents"
     if state.in_turn:
         return "writing" if state.live.reply and state.live.reply.text else "thinking"
     if subagents := state.active_subagents:

@@ -16,7 +16,7 @@ from zsx.ui.aside import read_aside
 from zsx.ui.dialogs.base import Dialog, left_out
 from zsx.ui.layout.syntax import LexerState, code_rows, language_of
 from zsx.ui.rows import BOLD, Row, cell, row, span, window
-from zsx.ui.views.findings import holder, ink_of, is_reviewing, mark_of, short_place
+from zsx.ui.views.findings import ink_of, is_reviewing, mark_of, short_place
 
 if TYPE_CHECKING:
     from concurrent.futures import Future
@@ -43,7 +43,7 @@ class Findings(Dialog):
 
     @property
     def _findings(self) -> list[Finding]:
-        kept = {each.id: each for each in holder(self.desk).reviews.findings}
+        kept = {each.id: each for each in self.desk.reviewed.reviews.findings}
         new = sorted(kept.values(), key=lambda each: (each.state != "open", each.rank))
         self._order = list(
             dict.fromkeys([*filter(kept.__contains__, self._order), *(each.id for each in new)])
@@ -79,7 +79,7 @@ class Findings(Dialog):
             self._choose(self._chosen + (finding.state == "open"))
 
     def do_fork_with_findings(self) -> None:
-        reviews = holder(self.desk).reviews
+        reviews = self.desk.reviewed.reviews
         if wanted := reviews.open or [each for each in reviews.findings if each.state == "sent"]:
             self.app.close_dialog()
             self.app.handlers.fork_with_findings(wanted)
@@ -89,7 +89,7 @@ class Findings(Dialog):
         if not findings:
             words = (
                 "A review is running."
-                if is_reviewing(holder(self.desk))
+                if is_reviewing(self.desk.reviewed)
                 else "/review reviews the edits now."
             )
             rows = [
@@ -112,7 +112,7 @@ class Findings(Dialog):
         return [*rows, self.rule(width), *(self._detail(chosen, width, room) + [Row()] * room)[:room]], foot
 
     def _summary(self, width: int, more: str = "") -> Row:
-        palette, state = self.desk.palette, holder(self.desk)
+        palette, state = self.desk.palette, self.desk.reviewed
         spend = sum((each.usage for each in state.subagents.values() if each.is_auto_review), Spend())
         facts = [f"{len(state.reviews.open)} open", plural(state.reviews.count, "review")]
         facts += [short_cost(spend)] if spend.calls else []

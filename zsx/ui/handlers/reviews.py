@@ -9,7 +9,7 @@ from zsx.core.errors import UsageError
 from zsx.core.figures import plural
 from zsx.core.reviews import Finding, FindingState, prompt_of
 from zsx.ui.handlers.base import HandlerBase
-from zsx.ui.views.findings import holder, is_reviewing
+from zsx.ui.views.findings import is_reviewing
 
 if TYPE_CHECKING:
     from concurrent.futures import Future
@@ -21,9 +21,9 @@ class ReviewHandlers(HandlerBase):
             return None
         if reason := super().why_not(action):
             return reason
-        if action in ("send_findings", "dismiss_findings") and not holder(self.desk).reviews.open:
+        if action in ("send_findings", "dismiss_findings") and not self.desk.reviewed.reviews.open:
             return "none is open"
-        return "one is running" if action == "review" and is_reviewing(holder(self.desk)) else None
+        return "one is running" if action == "review" and is_reviewing(self.desk.reviewed) else None
 
     @property
     def _is_cutting(self) -> bool:
@@ -52,7 +52,7 @@ class ReviewHandlers(HandlerBase):
         self.app.open_dialog(Findings(self.app))
 
     def do_send_findings(self) -> None:
-        self.send_findings(holder(self.desk).reviews.open)
+        self.send_findings(self.desk.reviewed.reviews.open)
         self.app.show(self.desk.session.id)
         self.app.transcript.go_bottom()
 
@@ -60,7 +60,7 @@ class ReviewHandlers(HandlerBase):
         if self._is_cutting:
             self.app.composer.editor.action_cut()
             return
-        self.mark_findings(found := holder(self.desk).reviews.open, "dismissed")
+        self.mark_findings(found := self.desk.reviewed.reviews.open, "dismissed")
         self.desk.say(f"Dismissed {plural(len(found), 'finding')}; /findings keeps them")
 
     def send_findings(self, findings: Sequence[Finding]) -> None:
@@ -76,7 +76,7 @@ class ReviewHandlers(HandlerBase):
 
     def mark_findings(self, findings: Sequence[Finding], state: FindingState) -> None:
         self.desk.sessions.send(
-            holder(self.desk).id, cmd.MarkFindings(tuple(each.id for each in findings), state)
+            self.desk.reviewed.id, cmd.MarkFindings(tuple(each.id for each in findings), state)
         )
 
     def fork_with_findings(self, findings: Sequence[Finding]) -> None:

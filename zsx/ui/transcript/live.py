@@ -14,8 +14,8 @@ from zsx.ui.layout.markdown import MarkdownStream
 from zsx.ui.layout.tails import tail_stream
 from zsx.ui.transcript.entries import Entry, Look
 from zsx.ui.transcript.hive import hive_lines
-from zsx.ui.transcript.workflow import workflow_lines
 from zsx.ui.transcript.messages import Fold
+from zsx.ui.transcript.workflow import workflow_lines
 
 _LAST_LINES = 4
 _TAIL = 1000  # characters that are enough for those lines

@@ -6,7 +6,7 @@ from rich.segment import Segment
 from rich.style import Style
 
 from zsx.core.figures import plural, short_cost
-from zsx.core.reviews import Finding, reviewer_id
+from zsx.core.reviews import Finding
 from zsx.core.runtime import SessionRuntime
 from zsx.core.text import one_line
 from zsx.ui.desk import Desk
@@ -16,13 +16,6 @@ from zsx.ui.views.status_bar import hint
 
 _MARKS = ("▲", "◆", "▽")  # by severity
 _SETTLED = {"sent": "✓", "dismissed": "–"}
-
-
-def holder(desk: Desk) -> SessionRuntime:
-    """The session that keeps the open session's findings."""
-    state = desk.session
-    is_elsewhere = state.is_watched and not desk.past
-    return desk.board.sessions.get(reviewer_id(state.id), state) if is_elsewhere else state
 
 
 def is_reviewing(state: SessionRuntime) -> bool:
@@ -46,7 +39,7 @@ def short_place(finding: Finding) -> str:
 
 
 def findings_notice(desk: Desk, width: int) -> list[Row]:
-    palette, state = desk.palette, holder(desk)
+    palette, state = desk.palette, desk.reviewed
     if desk.past:
         return []
     found = state.reviews.open
@@ -102,5 +95,5 @@ def findings_panel(desk: Desk, width: int) -> list[Row]:
             ],
             click=click,
         )
-        for each in holder(desk).reviews.open
+        for each in desk.reviewed.reviews.open
     ]

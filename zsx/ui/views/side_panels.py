@@ -13,7 +13,6 @@ from zsx.ui import marks
 from zsx.ui.desk import Desk
 from zsx.ui.ports import PORTS
 from zsx.ui.rows import BOLD, OnClick, Row, row, span
-from zsx.ui.views.findings import holder
 from zsx.ui.views.findings import findings_panel
 from zsx.ui.views.hive import panel_rows, standing
 from zsx.ui.views.subagent_rows import subagent_badge, subagent_rows
@@ -140,5 +139,5 @@ def _learning(desk: Desk, width: int) -> list[Row]:
     palette, state = desk.palette, desk.session
     heading = palette.muted + BOLD
     lessons = [span("LESSONS ", heading), span(str(state.lessons.total), palette.text)]
-    reviews = [span("REVIEWS ", heading), span(str(holder(desk).reviews.count), palette.text)]
+    reviews = [span("REVIEWS ", heading), span(str(desk.reviewed.reviews.count), palette.text)]
     return [row(width, lessons, reviews, click=desk.doing("lessons"))]

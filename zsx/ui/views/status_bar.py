@@ -8,7 +8,6 @@ from zsx.core.periods import clock_time
 from zsx.ui import marks
 from zsx.ui.desk import Desk
 from zsx.ui.rows import BOLD, Item, Row, bar, span, width_of
-from zsx.ui.views.findings import holder
 
 _ZONE_HINTS: dict[Context, Sequence[tuple[str, str]]] = {
     "list": (
@@ -86,7 +85,7 @@ def _counters(desk: Desk) -> list[tuple[int, Item]]:
     if state.active_subagents:
         count(2, "agents", len(state.active_subagents), "subagents")
     count(2, "lessons", state.lessons.total, "lessons")
-    count(2, "reviews", holder(desk).reviews.count, "findings")
+    count(2, "reviews", desk.reviewed.reviews.count, "findings")
     count(3, "main", usage.main.total, "usage")
     count(3, "sub", usage.subagent.total, "usage")
     if percent := marks.fullness(state.context):
