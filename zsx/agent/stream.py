@@ -16,6 +16,7 @@ from zsx.core.values import Part, Reasoning, StopReason, Text
 from zsx.store.log import now_ms
 
 _SAVE_EVERY_S = 0.5
+_CROWD = 8  # subagents at work: of more, each is read in fewer and larger pieces, as if off screen
 
 
 class Stream:
@@ -30,10 +31,14 @@ class Stream:
         self._tokens: Tokens | None = None
         self._started = time.monotonic()
         self._saved = 0
+        session = agent.scope.root.state
+        self._is_in_crowd = (
+            agent.depth > 0 and len(session.active_subagents) - session.subagent_queue > _CROWD
+        )
         self._save_timer: asyncio.TimerHandle | None = None
 
     def is_on_screen(self) -> bool:
-        return self._agent.scope.root.is_on_screen()
+        return not self._is_in_crowd and self._agent.scope.root.is_on_screen()
 
     def on_text(self, text: str) -> None:
         self._text.append(text)
