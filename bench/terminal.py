@@ -3,6 +3,7 @@
 import fcntl
 import os
 import pty
+import re
 import select
 import struct
 import subprocess
@@ -14,6 +15,7 @@ from itertools import cycle
 import psutil
 
 _PATIENCE_S = 60
+_STYLE = re.compile(rb"\x1b\[[0-9;]*m")
 _LETTERS = "αβγδεζηθικλμνξπρστυφχψω"  # nothing else on the screen has them
 
 
@@ -45,13 +47,14 @@ class App:
     def send(self, keys: str) -> None:
         os.write(self._terminal, keys.encode())
 
-    def wait_for(self, text: str) -> float:
+    def wait_for(self, text: str, *, across_styles: bool = False) -> float:
         """Gives its age by then."""
         seen = b""
         while text.encode() not in seen:
             if not select.select([self._terminal], [], [], _PATIENCE_S)[0]:
                 raise TimeoutError(f"{text} never showed")
             seen = seen[-200:] + os.read(self._terminal, 1 << 16)
+            seen = _STYLE.sub(b"", seen) if across_styles else seen
         return self.age
 
     def time_until(self, text: str) -> float:

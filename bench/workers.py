@@ -19,7 +19,7 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from itertools import count
+from itertools import count, cycle
 from pathlib import Path
 from statistics import median, quantiles
 
@@ -30,6 +30,7 @@ ZSX = str(Path(sys.executable).with_name("zsx"))
 TOKENS_A_SECOND = 100
 TOKENS_A_STEP = 300
 NEXT_SESSION = "\x1bOS"  # F4
+UP, DOWN = "\x1b[A", "\x1b[B"
 PANELS = "\x1bOQ"  # F2, which opens on the subagents while they work
 PARAGRAPH = (
     "The **{mark}** handler reads `config.toml` and {mark} checks each key against the schema of {mark}.\n\n"
@@ -173,7 +174,7 @@ class Bench:
 
     def swarm(self, size: int, keys: int) -> None:
         session = self.zsx("run", str(size), "--detach").strip()
-        worker, pauses = self.worker(session), random.Random(1)
+        worker, pauses, moves = self.worker(session), random.Random(1), cycle([(DOWN, 1), (UP, 0)])
         with App([ZSX, "open", session], self.environment) as app:
             app.drain(5)
 
@@ -190,21 +191,20 @@ class Bench:
                     f" worker {(sum(worker.cpu_times()[:2]) - worker_cpu) / elapsed:.0%}"
                 )
 
-            def ask_to_stop() -> float:
-                """The panel takes no text, so the key is one that asks a question."""
-                app.send("x")
-                took = app.time_until("“task") * 1000
-                app.send("n")
-                app.wait_for("next panel")
-                return took
+            def move_cursor() -> float:
+                """The panel takes no text."""
+                key, row = next(moves)
+                start = app.age
+                app.send(key)
+                return (app.wait_for(f"▸ ● task mark{row:02}", across_styles=True) - start) * 1000
 
             measure("their session open", app.echo)
             app.send(PANELS)
             app.wait_for("next panel")
             app.drain(1)
-            measure("their panel open", ask_to_stop)
+            measure("their panel open", move_cursor)
             app.send("\r")
-            app.wait_for("MARK00")
+            app.wait_for("MARK0")
             measure("one of them open", app.echo)
             memory = worker.memory_full_info()
             print(f"Their worker: PSS {memory.pss / 1e6:.1f} MB, RSS {memory.rss / 1e6:.1f} MB")

@@ -133,3 +133,11 @@ def test_a_role_keeps_its_model_through_a_retry_and_a_missing_key_fails_it_alone
     assert not rig.events(ev.ModelChanged, id_of(state, "look"))
     assert (statuses(state), state.outcome) == ({"look": "done", "judge": "failed"}, "success")
     assert "DEEPSEEK_API_KEY is not set" in rig.outputs()[1]
+
+
+def test_with_nobody_there_a_grandchilds_request_is_denied(rig, project):
+    rig.script(tasks("inner"), "Report.", when="outer")
+    rig.script(Call("write", path="a", content="x"), "Report.", when="inner")
+    rig.script(tasks("outer"), "Done.")
+    rig.zsx("run", "go", "--mode", "ask")
+    assert "nobody is there" in rig.requests[3].last and not (project / "a").exists()
