@@ -53,7 +53,10 @@ class Model(BaseHTTPRequestHandler):
         pass
 
     def do_POST(self) -> None:
-        body = json.loads(self.rfile.read(int(self.headers["content-length"])))
+        length = int(self.headers["content-length"])
+        if len(raw := self.rfile.read(length)) < length:  # it was stopped while it sent
+            return
+        body = json.loads(raw)
         Model.asked.set()
         mark = body["messages"][1]["content"].split()[-1]
         self.send_response(200)
