@@ -92,12 +92,12 @@ def test_a_bad_answer_is_no_approval_and_does_not_fail_the_turn(rig, replies):
 
 def test_a_review_that_runs_out_of_steps_is_asked_for_its_answer_and_never_asks_the_user(rig, project):
     (project.parent / "elsewhere").touch()
-    rig.configure(review={"max_steps": 2})
+    rig.configure(review={"max_steps": 3})
     outside = Call("read", path="../elsewhere")
     assert len(edit(rig, "a", outside, outside, FINDING).reviews.open) == 1
     assert "nobody is there" in reviewed(rig)[1].last and "no steps left" in reviewed(rig)[2].text
     state = edit(rig, "b", *(Call("read", path=name) for name in "abcd"))
-    assert state.reviews.count == 1 and "unreviewed" in state.warnings[-1] and len(reviewed(rig)) == 7
+    assert state.reviews.count == 1 and "unreviewed" in state.warnings[-1] and len(reviewed(rig)) == 6
 
 
 @pytest.mark.parametrize("bad", ["nowhere/big", "plain", "anthropic/claude-sonnet-4-5"])

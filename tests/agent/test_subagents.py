@@ -101,3 +101,15 @@ def test_an_interrupt_stops_every_subagent_running_or_queued(rig):
     assert list(statuses(state).values()) == ["cancelled"] * 4 and len(rig.requests) == 5
     assert not any(rig.sessions.runtime(child).needs_worker for child in state.subagents)
     assert rig.turn("go on", "Done.").outcome == "success"
+
+
+def test_a_script_hears_that_a_subagent_was_denied(rig):
+    rig.script(Call("bash", command="touch made"), "I could not.", when="child")
+    rig.script(Call("task", prompt="child"), "Done.")
+    assert "was denied `bash touch made`" in rig.zsx("run", "go")[1]
+
+
+def test_a_report_that_was_cut_off_and_went_on_comes_whole(rig):
+    rig.script(Say("first half, ", stop="length"), "second half", when="child")
+    rig.turn("go", Call("task", prompt="child"), "Done.")
+    assert rig.outputs() == ["first half, second half"]

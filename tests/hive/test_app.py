@@ -52,7 +52,7 @@ async def test_a_queued_question_comes_back_as_a_command(start, server):
         await zsx.send("Work.")
         await zsx.see("Hm")
         await zsx.send("/hive Tabs?")
-        await zsx.see("queued: Tabs?")
+        await zsx.see("queued: /hive Tabs?")
         await zsx.press("up")
         assert zsx.draft == "/hive Tabs?"
 

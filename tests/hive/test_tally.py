@@ -56,10 +56,11 @@ def test_only_more_than_half_of_all_members_converge_in_whatever_order_they_vote
         ('{"vote": "null", "answer": "new"}', "new"),
         ('{"vote": "A9", "answer": "x"}', None),
         ('{"answer": " "}', None),
+        ('{"answer": "A1"}', "A1"),
         ('{"reasons": "only these"}', None),
         ('{"answer": "' + "x" * 1001 + '"}', None),
     ],
-    ids=range(8),
+    ids=range(9),
 )
 def test_a_ballot_names_a_label_that_was_shown_or_gives_a_short_answer(reply, held):
     ballot = parsed(reply, ballot_among(["A1", "A2"]))
@@ -79,3 +80,7 @@ def test_a_ballot_names_a_label_that_was_shown_or_gives_a_short_answer(reply, he
 )
 def test_models_are_dealt_to_the_members(settings, errand, models):
     assert lineup(HiveSettings(**settings), HiveErrand(**errand), "s").models == tuple(models)
+
+
+def test_flags_that_differ_in_case_are_different_answers():
+    assert normalised("git branch -d x") == normalised("Git branch -d x") != normalised("git branch -D x")

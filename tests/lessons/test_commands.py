@@ -38,8 +38,9 @@ def test_a_sessions_own_command_cannot_pass_for_the_user(rig):
 
 
 def test_export_is_checked_written_and_left_alone(rig, project):
-    rig.sessions.lessons(project).add("Use tabs.", "project", trust="human")
+    lesson = rig.sessions.lessons(project).add("Use tabs.", "project", trust="human")
     assert "out of date" in rig.zsx("lessons", "export", "--check", status=1)[0]
     assert not (project / "AGENTS.md").exists()
     assert [rig.json("lessons", "export")["changed"] for _ in range(2)] == [True, False]
     assert "- Use tabs." in (project / "AGENTS.md").read_text()
+    assert "zsx lessons export" in rig.zsx("lessons", "retire", lesson.id)[1]

@@ -39,13 +39,14 @@ def test_a_finding_is_read_as_models_write_it(written, read):
     ("reply", "count"),
     [
         (f'The loop {{ x }} gives {{"a": 1}}.\n```json\n{ONE}\n```\nSee {{"b": 2}} too.', 1),
-        (f'Not {{"findings": []}}, but {ONE}', 1),
+        (f'Not {{"findings": []}}, but {ONE}', None),
         ('Not {"findings": []}, but {"findings": [{"message": "Cut', None),
         ('Not {"findings": []}, but {"findings": "many"}', None),
+        ('I could not open the files, so I cannot say {"findings": []}.', None),
         ('{"findings": ' * 3000, None),
         ("[]", None),
     ],
-    ids=range(6),
+    ids=range(7),
 )
 def test_the_last_object_is_the_answer(reply, count):
     report = parsed(reply, Report)

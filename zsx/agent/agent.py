@@ -82,7 +82,7 @@ class Agent:
         scope, history = self.scope, self.history()
         if self.depth:
             scope.count_lessons()  # its parent may have changed a cited file
-        base = system_prompt(self.role.prompt, scope.root.state, scope.policy(), scope.lessons.lessons)
+        base = system_prompt(self.role.prompt, scope.root.state, scope.policy(), scope.lessons.vouched)
         given = hand_over(scope.lessons, base, history, self.state, scope.settings.lessons.max_tokens)
         events: list[ev.StoredEvent] = [*given.notes]
         if given.system != history.system:

@@ -9,6 +9,7 @@ from zsx.agent.agent import Agent
 from zsx.core import events as ev
 from zsx.core.endings import unanswered
 from zsx.core.errors import ZsxError
+from zsx.core.text import one_line
 from zsx.core.tools import ToolError, ToolOutcome
 from zsx.core.values import Request, ToolCall
 from zsx.store.journal import new_id
@@ -81,6 +82,10 @@ async def _get_permission(agent: Agent, call: ToolCall, prepared: Prepared) -> N
     if verdict.action == "deny":
         raise ToolError(f"Denied. {verdict.reason}")
     if not agent.can_ask:
+        if agent.depth and agent.role.can_ask:  # or a script would never hear of it
+            what = one_line(f"{call.name} {prepared.subject}", 200)
+            words = f'Subagent "{agent.state.title}" was denied `{what}`, as nobody is there to approve it.'
+            agent.scope.root.record(ev.SystemNote("warning", words))
         raise ToolError(
             f"Denied: this needs the user's approval, and nobody is there to give it. {verdict.reason}"
         )

@@ -24,7 +24,7 @@ async def fill_in(
 ) -> tuple[_Form | None, ev.TurnEnded]:
     """One that answers in prose, in broken JSON or not at all is asked once more, and then has failed.
 
-    One that runs out of steps gets another for its answer, or all that it has read would be paid for in vain.
+    Its last step is kept for the answer, or all that it has read would be paid for in vain.
     """
 
     async def ask(words: str, steps: int) -> ev.TurnEnded:
@@ -34,10 +34,11 @@ async def fill_in(
     def filled(ending: ev.TurnEnded) -> _Form | None:
         return parsed(last_reply(agent), form) if ending.outcome == "success" else None
 
-    ending = await run_turn(agent, max_steps, before_step)
+    ending = await run_turn(agent, max(1, max_steps - 1), before_step)
     if ending.outcome in ("step_limit", "loop_detected"):
         ending = await ask("You have no steps left, so call no tool.", agent.state.steps + 1)
-    if ending.outcome in ("success", "no_action", "step_limit") and filled(ending) is None:
+    has_steps = agent.state.steps < max(2, max_steps)
+    if ending.outcome in ("success", "no_action", "step_limit") and filled(ending) is None and has_steps:
         ending = await ask("That was not the JSON object.", agent.state.steps + 1)
     if (answer := filled(ending)) is None and ending.outcome in ("success", "no_action", "step_limit"):
         return None, ev.TurnEnded("failed", "It did not answer in the form that was asked for.")
@@ -60,6 +61,8 @@ def parsed(reply: str, form: type[_Form]) -> _Form | None:
             continue
         if answer is not None and data.keys() & getattr(form, "__struct_fields__", ()):
             answer = None
+        if reply[: opening.start()].rpartition("\n")[2].strip(" \t`") not in ("", "json"):
+            continue  # inside a sentence or a string, it is only quoted
         with suppress(msgspec.ValidationError, RecursionError):
             answer = msgspec.convert(valid_data(data), form, strict=False)
     return None

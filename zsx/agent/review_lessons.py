@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
 
+from zsx.agent.lessons.giving import defused
 from zsx.agent.repository import checkout_root
 from zsx.agent.review_form import Report, objects_in, text_in
 from zsx.agent.scope import Scope
@@ -33,7 +34,9 @@ class LessonCheck:
 
     @property
     def question(self) -> str:
-        lines = "\n".join(f"{lesson.id}: {lesson.text}" for lesson in self._shown.values())
+        lines = "\n".join(
+            f"{lesson.id}: {lesson.text.replace('</', '‹/')}" for lesson in self._shown.values()
+        )
         return f"\n\n<unverified_lessons>\n{lines}\n</unverified_lessons>" if lines else ""
 
     def learn(self, report: Report) -> list[ev.SystemNote]:
@@ -52,7 +55,7 @@ class LessonCheck:
 
     def _judge(self, lesson: Lesson, holds: bool, correction: str) -> ev.SystemNote:
         if holds:
-            self._book.confirm(lesson.id)
+            self._book.confirm(lesson.id, lesson.text)
             return ev.SystemNote("lesson", f"The review verified lesson {lesson.id}: {lesson.text}")
         with suppress(ZsxError):
             cites = [str(self._root / path) for path in lesson.cites]
@@ -76,4 +79,4 @@ class LessonCheck:
 
 def _note(message: str) -> ev.SystemNote:
     """The session's model reads it, as its prompt holds none of the session's own lessons."""
-    return ev.SystemNote("lesson", message, for_model=True)
+    return ev.SystemNote("lesson", defused(message), for_model=True)

@@ -12,6 +12,7 @@ from zsx.agent.scope import Scope
 from zsx.agent.turn import cancel_once, ending_of, run_turn
 from zsx.core import events as ev
 from zsx.core.endings import turn_ending
+from zsx.core.runtime import SUBAGENT_NAME_LENGTH
 from zsx.core.text import clipped, one_line
 from zsx.core.tools import ToolError, ToolOutcome
 from zsx.core.values import SubagentStatus
@@ -45,8 +46,14 @@ Work = Callable[[Agent, Callable[[], None]], Awaitable[ev.TurnEnded]]
 
 
 def last_reply(agent: Agent) -> str:
-    events = (record.event for record in reversed(agent.state.messages))
-    return next((event.text for event in events if isinstance(event, ev.AssistantMessage)), "")
+    """With its earlier parts, if it was cut off and went on."""
+    parts: list[str] = []
+    for record in reversed(agent.state.messages):
+        if isinstance(reply := record.event, ev.AssistantMessage):
+            if parts and reply.stop_reason not in ("length", "pause"):
+                break
+            parts.append(reply.text)
+    return "".join(reversed(parts))
 
 
 class Subagents:
@@ -70,7 +77,7 @@ class Subagents:
         async def work(agent: Agent, before_step: Callable[[], None]) -> ev.TurnEnded:
             return await run_turn(agent, self._scope.max_steps, before_step)
 
-        name = one_line(prompt, 48)
+        name = one_line(prompt, SUBAGENT_NAME_LENGTH)
         # A subagent ends with its last reply, so it could never hear from a background child.
         if background and not parent.depth:
             run = self.start(roles[role], name, prompt, 1, work, self._tell_main)

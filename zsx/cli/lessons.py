@@ -4,16 +4,17 @@ import os
 import shutil
 import sys
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from zsx.agent.lessons import LessonBook
 from zsx.cli.browsing import opened
 from zsx.cli.output import confirm, note, say, say_json, say_table, working_folder
-from zsx.core.errors import UsageError
+from zsx.core.errors import UsageError, ZsxError
 from zsx.core.figures import plural
 from zsx.core.text import one_line
 from zsx.core.values import Lesson, LessonKind
-from zsx.sessions.lessons.exporting import export_lessons
+from zsx.sessions.lessons.exporting import export_lessons, is_outdated
 from zsx.sessions.lessons.listing import SOURCE_WORDS, as_json, matching, standing
 from zsx.sessions.trusting import is_the_user
 
@@ -87,7 +88,10 @@ def change_lesson(verb: str, change: Callable[[LessonBook], Lesson], is_json: bo
     with opened() as sessions:
         if not is_the_user(sessions.folders):
             raise UsageError(_NOT_THE_USER)
-        _report(verb, change(sessions.lessons(working_folder())), is_json)
+        _report(verb, change(sessions.lessons(cwd := working_folder())), is_json)
+        with suppress(ZsxError):
+            if is_outdated(sessions, cwd):
+                note("AGENTS.md still has the lessons as they were. `zsx lessons export` updates it.")
 
 
 def export_section(file: Path | None, only_checks: bool, is_json: bool) -> int:

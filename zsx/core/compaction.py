@@ -85,7 +85,7 @@ def fitted(text: str, room: int) -> str:
 def live_state(state: SessionRuntime, session: SessionRuntime) -> str:
     """What holds now, whatever the summary says. `session` owns the jobs and subagents."""
     files = sorted(state.modified_files, key=state.modified_files.__getitem__)
-    helpers = [each for each in session.active_subagents if not each.is_auto_review and not state.owner]
+    helpers = [] if state.owner else session.helpers
     sections = {
         "Files that you have edited": files,
         "Jobs that still run": [f"{job.id}: {job.command}" for job in session.running_jobs],

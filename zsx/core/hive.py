@@ -69,6 +69,9 @@ def tally(votes: list[Vote]) -> list[tuple[str, int]]:
 
 def normalised(answer: str) -> str:
     """Case, spacing, quotes and a last full stop go. Other signs stay: -1 is not 1, nor is C++ C."""
+    answer = re.sub(
+        r"(?<![\w-])-[a-zA-Z]+", lambda flag: re.sub("[A-Z]", r"^\g<0>", flag[0]), answer
+    )  # -D, -d
     text, before = " ".join(unicodedata.normalize("NFC", answer.casefold()).split()), ""
     while text != before:
         before = text

@@ -40,7 +40,7 @@ def without_known(text: str, lessons: Callable[[], Iterable[Lesson]]) -> str:
     marks = list(_MARK.finditer(text))
     if [mark[1] for mark in marks] != [BEGIN, END]:
         return text
-    known = set(map(line_of, lessons()))
+    known = {line_of(lesson) for lesson in lessons() if lesson.trust != "unverified"}
     inside = (line.strip() for line in text[marks[0].end() : marks[1].start()].split("\n"))
     others = [line for line in inside if line not in _HEAD and line not in known]
     return (

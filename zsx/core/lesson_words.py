@@ -19,7 +19,7 @@ _CLAUSE_STARTS = _words("before after when if unless until because")
 _DECISIVE = _CLAUSE_STARTS | _words(
     "not no none nor neither nothing nobody nowhere without except only but or avoid skip stop ban forbid "
     "rarely seldom sometimes instead rather wrong false longer formerly was were deprecated obsolete broken "
-    "off out disable disabled fail fails forbidden banned optional"
+    "off out disable disabled fail fails forbidden banned optional from non hardly"
 )
 _NEGATIONS = re.compile(r"\b(?:never|cannot|can't|(?:do|does|should|must|is|are)n'?t)\b")
 _ASIDES = re.compile(

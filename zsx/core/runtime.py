@@ -30,6 +30,7 @@ from zsx.core.workflows import WorkflowRun
 # Raise this whenever the fold or these types change: older checkpoints are then skipped and rebuilt.
 RUNTIME_VERSION = 6
 LATEST_MESSAGES = 50
+SUBAGENT_NAME_LENGTH = 48
 MAX_REASON = 500  # characters, of a call for attention
 
 
@@ -242,6 +243,11 @@ class SessionRuntime(Struct):
         return [subagent for subagent in self.subagents.values() if subagent.active]
 
     @property
+    def helpers(self) -> list[Subagent]:
+        """The active subagents but for a review, which runs off the user's path."""
+        return [subagent for subagent in self.active_subagents if not subagent.is_auto_review]
+
+    @property
     def subagent_queue(self) -> int:
         return sum(subagent.status == "queued" for subagent in self.subagents.values())
 
@@ -289,8 +295,7 @@ class SessionRuntime(Struct):
             return "waiting"
         if self.held_by:
             return "limited"
-        # A review runs off the user's path, so the session is free for the next prompt.
-        if self.in_turn or any(not subagent.is_auto_review for subagent in self.active_subagents):
+        if self.in_turn or self.helpers:
             return "working"
         if self.ended_reason is not None:
             return "ended"

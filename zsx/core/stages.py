@@ -32,9 +32,7 @@ BY_A_GUARD: tuple[Outcome, ...] = ("no_action", "step_limit", "budget_limit", "l
 
 def is_on_errand(state: SessionRuntime) -> bool:
     """Subagents work, and the main agent has taken no step in this turn."""
-    return (
-        state.in_turn and not state.steps and any(not each.is_auto_review for each in state.active_subagents)
-    )
+    return state.in_turn and not state.steps and bool(state.helpers)
 
 
 def stage_of(state: SessionRuntime) -> Stage | None:
@@ -49,6 +47,6 @@ def stage_of(state: SessionRuntime) -> Stage | None:
         return "compacting"
     if state.in_turn and not is_on_errand(state):
         return "tools" if state.pending_tools else "model"
-    if subagents := state.active_subagents:
-        return "review" if all(each.is_auto_review for each in subagents) else "subagents"
+    if state.active_subagents:
+        return "subagents" if state.helpers else "review"
     return None

@@ -17,7 +17,7 @@ from zsx.core.values import Lesson
 from zsx.store.disposable import DisposableDatabase, Mending
 from zsx.store.log import LESSONS, Log
 
-_VERSION = "2"  # raise this when the tables or `lesson_terms` change
+_VERSION = "3"  # raise this when the tables or `lesson_terms` change
 _T = TypeVar("_T")
 _decoder = msgspec.msgpack.Decoder(Lesson)
 _LISTED = "IN (SELECT value FROM json_each(?))"
@@ -162,6 +162,9 @@ class LessonIndex:
 
     def all(self, repository: str) -> list[Lesson]:
         return self._lessons(_HERE, repository)
+
+    def vouched(self, repository: str) -> list[Lesson]:
+        return self._lessons(f"{_HERE} AND trust != 'unverified'", repository)
 
     def holds(self, id: str) -> bool:
         return bool(self._rows("SELECT 1 FROM lessons WHERE id = ?", id))

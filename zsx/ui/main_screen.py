@@ -117,6 +117,9 @@ class MainScreen(Screen[None], inherit_bindings=False):
         width, height = self.app.size
         has_list, has_panels = width >= _LIST_FROM, width >= _PANELS_FROM and height >= 22
         top = [header(desk, width)]
+        if self._canvases["veil"].display:  # only the header shows
+            self._canvases["top"].show(top, palette.on_background)
+            return
         top.append(Row() if has_list or self.list_covers_transcript else tabs(desk, width))
         error = [] if self._frame.display else error_rows(desk, width)
         news = [*set_up_rows(desk, width), *error, *notices(desk, width)]

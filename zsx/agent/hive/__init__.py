@@ -27,11 +27,6 @@ async def run_hive(agent: Agent, subagents: Subagents, errand: HiveErrand) -> ev
     scope = agent.scope
     models, rounds = lineup(scope.settings.hive, errand, agent.state.model)
     facts = {model: scope.connection(model).facts for model in models}  # a bad name or key costs nothing
-    for model, known in facts.items():
-        if scope.max_cost and not known.is_priced and model != agent.state.model:
-            agent.record(
-                ev.SystemNote("warning", f"The price of {model} is unknown, so the budget may not hold.")
-            )
     room = min(_BACKGROUND_TOKENS, *((known.context_window or 32_000) // 4 for known in facts.values()))
     question = _Question(agent, room)
     agent.record(HiveStarted(question.words, models, rounds))

@@ -5,6 +5,7 @@ from collections.abc import Collection, Sequence
 import msgspec
 
 from zsx.agent.roles import Role
+from zsx.config.roles import READING_TOOLS
 from zsx.core.compaction import fitted, pieces
 from zsx.core.hive import Hive, normalised, tally
 from zsx.core.model import HistoryItem
@@ -27,7 +28,7 @@ mean the same, vote for the one with the lowest label, or they are counted apart
 
 
 def member_role(model: str) -> Role:
-    return Role("hive", _SYSTEM, frozenset({"read", "grep", "glob"}), can_ask=False, model=model)
+    return Role("hive", _SYSTEM, READING_TOOLS, can_ask=False, model=model)
 
 
 class Ballot(msgspec.Struct):
@@ -51,7 +52,7 @@ def ballot_among(labels: Collection[str]) -> type[Ballot]:
 
     class Checked(Ballot):
         def __post_init__(self) -> None:
-            vote = (self.vote or "").strip().upper()
+            vote = (self.vote or (self.words if self.words in labels else "")).strip().upper()
             self.vote = vote if labels and vote not in ("", "NULL") else None
             is_answer = len(self.words) <= _LONGEST_ANSWER and normalised(self.words)
             if not (self.vote in labels if self.vote else is_answer):

@@ -16,7 +16,7 @@ from zsx.config.endpoints import key_variables
 from zsx.config.settings import Settings
 from zsx.core import events as ev
 from zsx.core.errors import Refusal, UsageError
-from zsx.core.lesson_words import path_terms, says_the_same, text_terms
+from zsx.core.lesson_words import gist, path_terms, says_the_same, text_terms
 from zsx.core.text import one_line, valid_text
 from zsx.core.values import Lesson, LessonCounts, LessonKind, LessonSource, LessonTrust
 from zsx.store.journal import new_id
@@ -52,6 +52,10 @@ class LessonBook:
         """Newest first."""
         return list(map(self._seen_here, self._index.all(self._repository)))
 
+    def vouched(self) -> list[Lesson]:
+        """Those that are human or verified, whatever their status."""
+        return self._index.vouched(self._repository)
+
     def with_ids(self, ids: Collection[str]) -> list[Lesson]:
         """In the order given, without those that were forgotten."""
         found = {lesson.id: lesson for lesson in self._index.with_ids(self._repository, ids)}
@@ -75,10 +79,11 @@ class LessonBook:
 
     def about(self, paths: Iterable[str], limit: int = 5) -> list[Lesson]:
         """Active, unverified lessons that cite or name these files."""
-        inside = filter(None, map(self._checkout.relative, paths))
-        terms = dict.fromkeys(term for path in inside for term in path_terms(valid_text(path)))
-        found = (lesson for lesson, relevance in self._ranked(list(terms), 1000) if relevance)
-        return [lesson for lesson in found if lesson.trust == "unverified"][:limit]
+        inside = [valid_text(path) for path in map(self._checkout.relative, paths) if path]
+        terms = dict.fromkeys(term for path in inside for term in path_terms(path))
+        named = (lesson for lesson, relevance in self._ranked(list(terms), 1000) if relevance)
+        found = {lesson.id: lesson for lesson in (*self._index.citing(self._repository, inside), *named)}
+        return [lesson for lesson in found.values() if lesson.trust == "unverified"][:limit]
 
     def add(
         self,
@@ -108,6 +113,8 @@ class LessonBook:
             twin = self._twin(text)
             if old and twin and twin.id == old.id and twin.text != text:
                 twin = None  # the writer says that they differ
+            if twin and twin.trust == "human" == trust and gist(twin.text) != gist(text):
+                twin = None  # the user's added word may be the point
             lesson = self._merged(twin, new, old) if twin else replace(new, id=self._new_id())
             return [lesson, rules.contradicted(old, lesson.id)] if old and old.id != lesson.id else [lesson]
 
@@ -159,12 +166,14 @@ class LessonBook:
         self._log.append(LESSONS, [ev.LessonForgotten(lesson.id)], durable=True)
         return lesson
 
-    def confirm(self, id: str) -> Lesson:
+    def confirm(self, id: str, text: str | None = None) -> Lesson:
         """A later review has checked it."""
 
         def change(old: Lesson) -> Lesson:
-            if self._seen_here(old).status != "active":
-                raise UsageError(f"Lesson {old.id} is not active, so only the user can verify it.")
+            if old.status != "active" or text not in (None, old.text):
+                raise UsageError(
+                    f"Lesson {old.id} has changed or is not active, so only the user can verify it."
+                )
             if old.trust != "unverified":
                 return old
             return replace(self._renewed(old, self._files_now(old)), trust="verified", verified_by="review")
@@ -271,6 +280,10 @@ class LessonBook:
                         f"Lesson {twin.id} said that, and {successor.id} replaced it."
                         f" If {successor.id} is wrong, say that this one replaces it."
                     )
+            if twin.status == "contradicted" and not (replaced and replaced.id == twin.replaced_by):
+                raise UsageError(
+                    f"Lesson {twin.id} said that, and was found wrong. Tell the user if it holds."
+                )
         if twin.repository != self._repository:
             new = replace(new, cites={})  # they would be looked for in the other repository
         lesson = rules.merged(twin, new, self._files_now(twin))

@@ -74,10 +74,13 @@ def hand_over(book: LessonBook, base: str, history: History, state: SessionRunti
     return Handover(system, notes, [*(holding[id] for id in head | noted), *new])
 
 
-def _line(lesson: Lesson) -> str:
+def defused(text: str) -> str:
     """One line, in which nothing can pass for a tag of zsx or for another lesson's label."""
-    text = _LABEL.sub(r"(\1)", _TAG.sub("‹", " ".join(lesson.text.split())))
-    return f"- [{lesson.id}, {lesson.kind}, {lesson.trust}] {text}"
+    return _LABEL.sub(r"(\1)", _TAG.sub("‹", " ".join(text.split())))
+
+
+def _line(lesson: Lesson) -> str:
+    return f"- [{lesson.id}, {lesson.kind}, {lesson.trust}] {defused(lesson.text)}"
 
 
 def _lines_in(text: str) -> dict[str, str]:

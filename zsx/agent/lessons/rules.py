@@ -1,6 +1,7 @@
 """What may be saved, who may change what, and how twins merge."""
 
 import os
+import re
 import unicodedata
 from collections.abc import Iterable, Mapping
 from typing import get_args
@@ -15,6 +16,8 @@ from zsx.core.values import Lesson, LessonKind
 MAX_LENGTH = 600
 _SHORTEST_KEY = 8
 _MOST_DIGESTS = 20
+_MYSQL = re.compile(r"(\b(?:mysql|mariadb)\b.{0,200}?) -p(?=\S{6})")
+_SAID = re.compile(r" is:? (?=\S{8})(?=\S*\d)")  # "the password is …"
 _JOINERS = "\u200c\u200d"  # unseen, but part of the spelling in some scripts
 
 
@@ -41,7 +44,8 @@ def refuse_secrets(texts: Iterable[str], key_variables: Iterable[str]) -> None:
 
     keys = [key for name in key_variables if len(key := os.environ.get(name, "").strip()) >= _SHORTEST_KEY]
     for text in texts:
-        if any(key in text for key in keys) or Masker().text(text) != text:
+        forms = (text, _MYSQL.sub(r"\1 password=", _SAID.sub("=", text)))
+        if any(key in text for key in keys) or any(Masker().text(form) != form for form in forms):
             raise UsageError(
                 "That seems to hold a secret, so nothing was saved. Say where the secret is kept, not what it is."
             )
@@ -91,4 +95,5 @@ def merged(old: Lesson, new: Lesson, cites: dict[str, str]) -> Lesson:
     if old.trust == "verified" and old.status == "active" and cites == old.cites:
         return replace(lesson, cites=cites, changed_in=old.changed_in)  # as it was checked
     text = new.text if len(gist(new.text)) > len(gist(old.text)) else old.text
-    return replace(lesson, text=text, trust="unverified", verified_by=None)
+    session = old.session if text == old.text else new.session
+    return replace(lesson, text=text, session=session, trust="unverified", verified_by=None)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from zsx.agent.repository import checkout_root, repository_id
 from zsx.core.errors import UsageError, ZsxError
-from zsx.core.lesson_section import with_section
+from zsx.core.lesson_section import BEGIN, with_section
 from zsx.core.text import valid_text
 from zsx.core.tools import ToolError
 from zsx.sessions.host import Sessions
@@ -48,6 +48,12 @@ def export_lessons(
         reason = error.strerror if isinstance(error, OSError) else str(error).rstrip(".")
         raise ZsxError(f"Cannot update {path}: {reason}. Check the file and its folder.") from error
     return Exported(path, len(lessons), after != before)
+
+
+def is_outdated(sessions: Sessions, cwd: Path) -> bool:
+    """Whether AGENTS.md has a section, and an export would change it."""
+    path, _, changed = export_lessons(sessions, cwd, writes=False)
+    return changed and BEGIN.encode() in _content(path)
 
 
 def _content(path: Path) -> bytes:

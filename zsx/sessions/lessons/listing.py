@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from zsx.core import events as ev
+from zsx.core.gaps import gap_with
 from zsx.core.runtime import SessionRuntime
 from zsx.core.values import Lesson, LessonSource
 from zsx.sessions.views import Json, timestamp
@@ -45,13 +46,13 @@ def standing(lesson: Lesson) -> str:
 def given_by_turn(log: Log, state: SessionRuntime) -> list[Given]:
     turns: list[Given] = []
     ids: tuple[str, ...] = ()
-    for record in log.read_kept(state, only=(ev.UserMessage, ev.LessonsGiven)):
+    for record in log.read(state.id, 0, state.seq, (ev.UserMessage, ev.LessonsGiven)):
         if isinstance(record.event, ev.UserMessage):
             turns.append(Given(record.seq, record.event.text[:400], ids))
         elif isinstance(record.event, ev.LessonsGiven):
             ids = record.event.ids
             turns[-1:] = [turn._replace(ids=ids) for turn in turns[-1:]]
-    return turns
+    return [turn for turn in turns if not gap_with(state.gaps, turn.seq)]
 
 
 def as_json(lesson: Lesson) -> Json:

@@ -2,10 +2,14 @@
 
 from collections.abc import Iterable
 
+from msgspec.structs import replace
+
 from zsx.core import events as ev
+from zsx.core.errands import HiveErrand, as_typed
 from zsx.core.errors import Refusal, UsageError
 from zsx.core.figures import plural
 from zsx.core.file_history import FILE_EVENTS, FileHistory
+from zsx.core.hive_events import HiveStarted
 from zsx.core.runtime import SessionRuntime
 from zsx.sessions.host import Sessions
 from zsx.sessions.rewinding.files import changed_names, plan_files
@@ -35,16 +39,18 @@ def require_rewindable(state: SessionRuntime) -> None:
 
 def is_at_work(state: SessionRuntime) -> bool:
     """A review does not count: a rewind stops it."""
-    return state.in_turn or any(not subagent.is_auto_review for subagent in state.active_subagents)
+    return state.in_turn or bool(state.helpers)
 
 
 def prompts_of(log: Log, state: SessionRuntime) -> list[Prompt]:
     prompts: list[Prompt] = []
     turn_began = 0
-    for record in log.read_kept(state, only=(ev.TurnStarted, ev.UserMessage)):
+    for record in log.read_kept(state, only=(ev.TurnStarted, ev.UserMessage, HiveStarted)):
         if isinstance(record.event, ev.UserMessage):
             before = record.seq - 1 - (0 < turn_began == record.seq - 1)
             prompts.append(Prompt(len(prompts) + 1, record.seq, before, record.at, record.event.text))
+        elif isinstance(record.event, HiveStarted):
+            prompts[-1:] = [replace(each, text=as_typed(each.text, HiveErrand())) for each in prompts[-1:]]
         else:
             turn_began = record.seq
     return prompts

@@ -82,6 +82,31 @@ class Dialog(ABC):
         return [row(width, line.segments) for line in plain_lines(text, max(1, width - 2), style)]
 
 
+class CursorDialog(Dialog):
+    """One with a list, in which all keys that move come to `do_down`."""
+
+    _page = 1  # rows
+
+    @abstractmethod
+    def do_down(self, step: int = 1) -> None:
+        """It stops at either end."""
+
+    def do_up(self) -> None:
+        self.do_down(-1)
+
+    def do_page_down(self) -> None:
+        self.do_down(self._page)
+
+    def do_page_up(self) -> None:
+        self.do_down(-self._page)
+
+    def do_top(self) -> None:
+        self.do_down(-sys.maxsize)
+
+    def do_bottom(self) -> None:
+        self.do_down(sys.maxsize)
+
+
 class Scroll:
     """A window on rows that may not fit, which says how many it leaves out."""
 

@@ -1,6 +1,5 @@
 """All agents' tokens and cost: columns over time, or ranked bars."""
 
-import sys
 from collections.abc import Sequence
 from datetime import date
 from functools import partial
@@ -19,7 +18,7 @@ from zsx.ui.charts.loading import Loader
 from zsx.ui.charts.look import Look
 from zsx.ui.charts.ranking import Ranking, ranked_bars
 from zsx.ui.charts.subject import SPANS, Measure, Part, Span, Subject, Tab
-from zsx.ui.dialogs.base import Dialog
+from zsx.ui.dialogs.base import CursorDialog
 from zsx.ui.rows import BOLD, Item, OnClick, Row, bar, row, span, width_of, window
 
 _TABS: tuple[Tab, ...] = get_args(Tab)
@@ -35,7 +34,7 @@ class _Made(NamedTuple):
     subject: Subject
 
 
-class Charts(Dialog):
+class Charts(CursorDialog):
     title = "Usage"
     context = "charts"
     placement = "sheet"
@@ -302,19 +301,4 @@ class Charts(Dialog):
         if self._parts:
             self._key = self._parts[max(0, min(self._chosen + step, len(self._parts) - 1))].key
 
-    def do_up(self) -> None:
-        self.do_down(-1)
-
-    do_later, do_earlier = do_down, do_up
-
-    def do_page_down(self) -> None:
-        self.do_down(self._page)
-
-    def do_page_up(self) -> None:
-        self.do_down(-self._page)
-
-    def do_top(self) -> None:
-        self.do_down(-sys.maxsize)
-
-    def do_bottom(self) -> None:
-        self.do_down(sys.maxsize)
+    do_later, do_earlier = do_down, CursorDialog.do_up

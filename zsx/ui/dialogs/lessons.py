@@ -12,7 +12,7 @@ from zsx.core.text import one_line
 from zsx.core.values import LESSON_KINDS, Lesson
 from zsx.sessions.lessons.exporting import Exported, export_lessons
 from zsx.sessions.lessons.listing import Given, matching
-from zsx.ui.dialogs.base import Dialog, left_out
+from zsx.ui.dialogs.base import CursorDialog, left_out
 from zsx.ui.dialogs.questions import AskText, Confirm
 from zsx.ui.lessons.loading import Shelf
 from zsx.ui.lessons.painting import DETAIL_HEIGHT, counters, detail, lesson_row
@@ -30,7 +30,7 @@ _EMPTY = {
 }
 
 
-class Lessons(Dialog):
+class Lessons(CursorDialog):
     title = "Lessons"
     context = "lessons"
     placement = "sheet"
@@ -95,12 +95,14 @@ class Lessons(Dialog):
         head = [*counters(self.desk, shelf.counts, width), Row(), self._tabs(width), *self._turn_rows(width)]
         foot = [Row(), *self._hints(width)]
         room = max(1, height - len(head) - len(foot) - 1)
+        fills = width + 2 >= self.app.size.width
         if not listed:
             words = "None matches." if self.text else _EMPTY.get(self._tab, f"None is {self._tab}.")
             words = shelf.problem or (words if shelf.loads else "Reading…")
-            return head, [self.rule(width), *self.paragraph(words, width, palette.muted), *foot]
+            body = self.paragraph(words, width, palette.muted)
+            return head, [self.rule(width), *body, *[Row()] * ((room - len(body)) * fills), *foot]
         below = DETAIL_HEIGHT if room > 2 * DETAIL_HEIGHT else max(0, room // 2 - 1)
-        self._page = min(max(1, room - below - 1), max(len(shelf.lessons), 3))
+        self._page = min(max(1, room - below - 1), room if fills else max(len(shelf.lessons), 3))
         self._first = window(len(listed), self._index, self._page, self._first)
         given = turn[1].ids if (turn := self._turn) and self._tab != _GIVEN else ()
         shown = [
@@ -181,21 +183,6 @@ class Lessons(Dialog):
     def do_down(self, step: int = 1) -> None:
         if self._listed:
             self._go_to(self._index + step)
-
-    def do_up(self) -> None:
-        self.do_down(-1)
-
-    def do_page_down(self) -> None:
-        self.do_down(self._page)
-
-    def do_page_up(self) -> None:
-        self.do_down(-self._page)
-
-    def do_top(self) -> None:
-        self.do_down(-self._index)
-
-    def do_bottom(self) -> None:
-        self.do_down(len(self._listed))
 
     def do_next_tab(self, step: int = 1) -> None:
         self._open(_TABS[(_TABS.index(self._tab) + step) % len(_TABS)])

@@ -10,7 +10,7 @@ from zsx.core.figures import plural, short_duration
 from zsx.core.text import one_line
 from zsx.sessions.searching.finding import Hit, lead_within
 from zsx.ui import marks
-from zsx.ui.dialogs.base import Dialog
+from zsx.ui.dialogs.base import CursorDialog
 from zsx.ui.rows import BOLD, Row, fitted, row, span, width_of
 from zsx.ui.searcher import Question, searcher_of
 from zsx.ui.transcript.landing import Target
@@ -26,7 +26,7 @@ _KIND_COLORS = {"prompt": "accent", "reply": "text", "command": "success", "path
 _last_text: WeakKeyDictionary["ZsxApp", str] = WeakKeyDictionary()
 
 
-class SearchAll(Dialog):
+class SearchAll(CursorDialog):
     title = "Search all sessions"
     placeholder = "Text in a prompt, a reply, a command or a path"
     placement = "sheet"
@@ -60,18 +60,6 @@ class SearchAll(Dialog):
             self.text = _last_text[self.app]
             self.text_changed()
         self.do_down(-1)
-
-    def do_page_down(self) -> None:
-        self.do_down(self._page)
-
-    def do_page_up(self) -> None:
-        self.do_down(-self._page)
-
-    def do_top(self) -> None:
-        self.index = 0
-
-    def do_bottom(self) -> None:
-        self.do_down(len(self._hits))
 
     def do_accept(self) -> None:
         self._is_accepted = not (self._is_answered and self._hits)

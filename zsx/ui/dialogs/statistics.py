@@ -1,6 +1,5 @@
 """A session's statistics: a table a tab, under its main figures."""
 
-import sys
 from functools import partial
 
 from rich.segment import Segment
@@ -11,7 +10,7 @@ from zsx.core.stages import STAGE_WORDS, stage_of
 from zsx.sessions.statistics.gathering import Statistics
 from zsx.sessions.statistics.tables import Table, tables
 from zsx.ui import marks
-from zsx.ui.dialogs.base import Dialog, left_out
+from zsx.ui.dialogs.base import CursorDialog, left_out
 from zsx.ui.rows import BOLD, Item, Row, bar, row, span, window
 from zsx.ui.statistics import items, overview
 from zsx.ui.statistics.loading import Follower
@@ -32,7 +31,7 @@ _TALLEST = 40
 _TALL, _LOW = 26, 18  # rows
 
 
-class StatisticsDialog(Dialog):
+class StatisticsDialog(CursorDialog):
     context = "panels"
     placement = "sheet"
     width = 110
@@ -75,21 +74,6 @@ class StatisticsDialog(Dialog):
 
     def do_down(self, step: int = 1) -> None:
         self._choose(self._index + step)
-
-    def do_up(self) -> None:
-        self.do_down(-1)
-
-    def do_page_down(self) -> None:
-        self.do_down(self._page)
-
-    def do_page_up(self) -> None:
-        self.do_down(-self._page)
-
-    def do_top(self) -> None:
-        self._choose(0)
-
-    def do_bottom(self) -> None:
-        self._choose(sys.maxsize)
 
     def do_accept(self) -> None:
         if not (seq := self._seq):

@@ -5,7 +5,7 @@ from rich.segment import Segment
 from zsx.core.events import AssistantMessage
 from zsx.core.figures import short_duration
 from zsx.core.periods import clock_time
-from zsx.core.runtime import Limit, PendingTool, Retry, SessionRuntime, StreamingReply
+from zsx.core.runtime import SUBAGENT_NAME_LENGTH, Limit, PendingTool, Retry, SessionRuntime, StreamingReply
 from zsx.core.text import one_line
 from zsx.core.values import Reasoning, Text
 from zsx.ui.layout.blocks import plain_lines
@@ -103,7 +103,7 @@ def _pending(tool: PendingTool, runtime: SessionRuntime, now: int, look: Look) -
     palette, elapsed = look.palette, short_duration(now - tool.since)
     if tool.execution == "deferred":
         glyph, state, style = "! ", f"waiting {elapsed}", palette.warning
-    elif tool.started:
+    elif tool.started and not _waits_for_a_place(tool, runtime):
         glyph, state, style = "● ", f"running {elapsed}", palette.accent
     else:
         glyph, state, style = "○ ", "queued", palette.muted
@@ -111,6 +111,14 @@ def _pending(tool: PendingTool, runtime: SessionRuntime, now: int, look: Look) -
     output = look.output(runtime.live.tool_output.get(tool.call.id, "")[-2 * _TAIL :], palette.muted)
     header = look.bar(Segment(glyph, style), name, subject, [Segment(state, style)])
     return [header, *look.barred(output[-_LAST_LINES:])]
+
+
+def _waits_for_a_place(tool: PendingTool, runtime: SessionRuntime) -> bool:
+    """A subagent is named after its task."""
+    if tool.call.name != "task":
+        return False
+    name = one_line(tool.call.subject, SUBAGENT_NAME_LENGTH)
+    return {each.status for each in runtime.helpers if each.name == name} == {"queued"}
 
 
 def _retry(retry: Retry, now: int, look: Look) -> list[Line]:

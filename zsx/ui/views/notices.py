@@ -3,6 +3,7 @@
 from rich.segment import Segment
 
 from zsx.config.layers import REPOSITORY_FILE
+from zsx.core.errands import as_typed
 from zsx.core.errors import ZsxError
 from zsx.core.figures import plural
 from zsx.core.runtime import SessionRuntime
@@ -115,10 +116,11 @@ def _queue(desk: Desk, width: int) -> list[Row]:
         right = ""
         if prompt is state.queue[-1]:
             send = f"{label('send')} {'steers' if state.in_turn else 'sends'}"
+            send = "runs next" if prompt.terms.errand and state.in_turn else send
             right = f" {'joins the next step' if prompt.steering else send} · {label('recall_older')} edits"
         left = [
             span("» steering: " if prompt.steering else "› queued: ", palette.info),
-            span(one_line(prompt.text), palette.text),
+            span(one_line(as_typed(prompt.text, prompt.terms.errand)), palette.text),
         ]
         rows.append(
             row(width, left, [span(right, palette.muted)], click=desk.doing("edit_queued", prompt.id))
