@@ -11,7 +11,7 @@ demo: .venv/.installed
 	@$(BIN)/zsx demo
 
 test: .venv/.installed-dev
-	$(BIN)/python -m pytest -q -n auto --maxprocesses 4 $(ARGS)
+	$(BIN)/python -m pytest -q -n 3 --dist worksteal $(ARGS)
 
 lint: .venv/.installed-dev
 	$(BIN)/ruff check .

@@ -5,11 +5,6 @@ from zsx.core.lesson_section import BEGIN, END
 from zsx.sessions.lessons.exporting import export_lessons
 
 
-@pytest.fixture
-def book(rig, project):
-    return rig.sessions.lessons(project)
-
-
 def test_only_this_repositorys_active_and_vouched_for_lessons_go_in(rig, book, project, tmp_path):
     rig.sessions.lessons(tmp_path).add("I like short answers.", "user", trust="human")
     book.add("The agent guesses this.", "project")

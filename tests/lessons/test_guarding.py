@@ -8,11 +8,6 @@ from zsx.sessions.lessons.listing import given_by_turn
 from zsx.sessions.rewinding import apply_rewind, plan_rewind
 
 
-@pytest.fixture
-def book(rig, project):
-    return rig.sessions.lessons(project)
-
-
 @pytest.mark.parametrize(
     "text",
     [

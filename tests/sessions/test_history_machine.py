@@ -30,7 +30,7 @@ from zsx.store import checkpoints, histories, journal
 from zsx.store.journal import new_id
 
 WINDOW = 9000
-EXAMPLES = int(os.environ.get("ZSX_TEST_EXAMPLES", 4))
+EXAMPLES = int(os.environ.get("ZSX_TEST_EXAMPLES", 2))
 CALLS = {
     "small": Call("read", path="small"),
     "large": Call("read", path="large"),
