@@ -48,9 +48,9 @@ def review_edits(scope: Scope, subagents: Subagents) -> None:
 
 def review_now(scope: Scope, subagents: Subagents, order: cmd.Review) -> None:
     state = scope.root.state
-    if running := next((run.agent for run in subagents.running if run.agent.role.is_auto_review), None):
-        if order.model not in ("", running.state.model):
-            raise Refusal(f"A review by {running.state.model} is running. Ask again when it has ended.")
+    if running := subagents.review:
+        if order.model not in ("", model := running.agent.state.model):
+            raise Refusal(f"A review by {model} is running. Ask again when it has ended.")
         return
     model = _usable_model(scope, order.model)
     if order.is_foreign:

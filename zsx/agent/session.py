@@ -136,8 +136,7 @@ class NativeSession:
             self._start(compact_only(self._agent))
         if self._turn or self.is_closing or not self._may_go_on:
             return
-        reviewing = any(run.agent.role.is_auto_review for run in self._subagents.running)
-        if state.edit_count > self._edits_seen and not reviewing:
+        if state.edit_count > self._edits_seen and not self._subagents.review:
             self._edits_seen = state.edit_count
             if self._scope.settings.review.enabled:
                 review_edits(self._scope, self._subagents)

@@ -29,7 +29,7 @@ class Run:
 
     @property
     def report(self) -> str:
-        return last_reply(self.agent)
+        return clipped(last_reply(self.agent), _REPORT_LIMIT)
 
     async def ended(self) -> ev.TurnEnded:
         """Cancelling the wait stops the subagent too."""
@@ -66,6 +66,11 @@ class Subagents:
     @property
     def running(self) -> list[Run]:
         return list(self._runs.values())
+
+    @property
+    def review(self) -> Run | None:
+        """The one that runs off the user's path. There is never more than one."""
+        return next((run for run in self._runs.values() if run.agent.role.is_auto_review), None)
 
     async def delegate(self, parent: Agent, prompt: str, role: str, background: bool) -> ToolOutcome:
         roles = task_roles(self._scope.settings)
@@ -168,7 +173,7 @@ def _ending(run: Run) -> ev.TurnEnded:
 
 
 def _report(run: Run, ending: ev.TurnEnded) -> str:
-    report = clipped(run.report, _REPORT_LIMIT)
+    report = run.report
     if ending.outcome == "success":
         return report
     return f"The subagent did not finish. {ending.detail}\n{report}".strip()

@@ -3,7 +3,7 @@
 import os
 import threading
 from collections.abc import Callable, Collection, Iterator
-from contextlib import suppress
+from contextlib import closing, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -72,6 +72,12 @@ class Sessions:
 
             self._watched = Watched(self.folders, self.settings(), rebuilds=not self.is_monitored)
         return self._watched
+
+    def apart(self) -> "closing[Sessions]":
+        """The same sessions on connections of their own, for a thread that the app must never wait for."""
+        other = Sessions(self.folders)
+        other.is_monitored, other.started_in = self.is_monitored, self.started_in
+        return closing(other)
 
     def reopen_watched(self) -> None:
         """For when the settings have changed."""

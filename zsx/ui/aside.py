@@ -4,7 +4,7 @@ import asyncio
 import threading
 from collections.abc import Callable
 from concurrent.futures import Future, wait
-from contextlib import closing, suppress
+from contextlib import suppress
 from typing import TYPE_CHECKING, TypeVar
 
 from zsx.sessions.host import Sessions
@@ -24,8 +24,7 @@ def read_aside(
 
     def run() -> None:
         try:
-            with closing(Sessions(shared.folders)) as sessions:
-                sessions.is_monitored, sessions.started_in = shared.is_monitored, shared.started_in
+            with shared.apart() as sessions:
                 result = work(sessions)
             future.set_result(result)
         except Exception as error:

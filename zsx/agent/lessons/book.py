@@ -180,15 +180,13 @@ class LessonBook:
 
         return self._change(id, change)
 
-    def contradict(self, id: str, reason: str = "", *, by: str | None = None) -> Lesson:
-        """A model found it wrong. `by` is the id of its replacement; `add(replaces=)` saves one and links it."""
+    def contradict(self, id: str, reason: str = "") -> Lesson:
+        """A model found it wrong. `add(replaces=)` saves a replacement too, and links it."""
         self._refuse_secrets([reason := rules.plain(reason[:10_000])])
 
         def change(old: Lesson) -> Lesson:
             rules.require_models_right(old)
-            if (replacement := self._stored(by).id if by else old.replaced_by) == old.id:
-                raise UsageError(f"Lesson {old.id} cannot replace itself.")
-            return rules.contradicted(old, replacement, one_line(reason, rules.MAX_LENGTH))
+            return rules.contradicted(old, old.replaced_by, one_line(reason, rules.MAX_LENGTH))
 
         return self._change(id, change)
 

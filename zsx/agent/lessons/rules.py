@@ -4,14 +4,13 @@ import os
 import re
 import unicodedata
 from collections.abc import Iterable, Mapping
-from typing import get_args
 
 from msgspec.structs import replace
 
 from zsx.core.errors import UsageError
 from zsx.core.lesson_words import gist
 from zsx.core.text import terminal_safe, valid_text
-from zsx.core.values import Lesson, LessonKind
+from zsx.core.values import LESSON_KINDS, Lesson
 
 MAX_LENGTH = 600
 _SHORTEST_KEY = 8
@@ -35,8 +34,8 @@ def clean_text(text: str) -> str:
 
 
 def require_kind(kind: str) -> None:
-    if kind not in get_args(LessonKind):
-        raise UsageError(f"A lesson's kind is one of {', '.join(get_args(LessonKind))}.")
+    if kind not in LESSON_KINDS:
+        raise UsageError(f"A lesson's kind is one of {', '.join(LESSON_KINDS)}.")
 
 
 def refuse_secrets(texts: Iterable[str], key_variables: Iterable[str]) -> None:

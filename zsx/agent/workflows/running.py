@@ -16,11 +16,10 @@ from zsx.agent.workflows.results import result_of
 from zsx.config.workflow_files import DIFF
 from zsx.core import events as ev
 from zsx.core.errands import WorkflowErrand
-from zsx.core.text import clipped, one_line
+from zsx.core.text import one_line
 from zsx.core.values import Outcome, Text
 from zsx.core.workflows import PlannedStep, StepStatus, WorkflowRun, status_word
 
-_LONGEST_RESULT = 30_000
 _LIMITS: tuple[Outcome, ...] = ("budget_limit", "step_limit", "loop_detected")
 _TRIED_BEFORE = "\n\nThis step was begun before, and that try may have left changes. Look at them first."
 
@@ -109,7 +108,7 @@ class _Runner:
             run = self._running.pop(name)
             ending = ending_of(run.task, "")
             if ending.outcome == "success":
-                event = ev.WorkflowStepUpdated(name, "done", result=clipped(run.report, _LONGEST_RESULT))
+                event = ev.WorkflowStepUpdated(name, "done", result=run.report)
             else:
                 self._outcomes.append(ending.outcome)
                 status: StepStatus = "cancelled" if ending.outcome == "cancelled" else "failed"

@@ -52,8 +52,11 @@ def export_lessons(
 
 def is_outdated(sessions: Sessions, cwd: Path) -> bool:
     """Whether AGENTS.md has a section, and an export would change it."""
-    path, _, changed = export_lessons(sessions, cwd, writes=False)
-    return changed and BEGIN.encode() in _content(path)
+    try:
+        has_section = BEGIN.encode() in _content(checkout_root(cwd) / "AGENTS.md")
+    except (OSError, ToolError):
+        return False
+    return has_section and export_lessons(sessions, cwd, writes=False).changed
 
 
 def _content(path: Path) -> bytes:

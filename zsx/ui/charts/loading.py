@@ -3,10 +3,8 @@
 import asyncio
 import time
 from collections.abc import Callable
-from contextlib import closing
 from typing import TYPE_CHECKING
 
-from zsx.sessions.host import Sessions
 from zsx.sessions.usage_report import Usage
 from zsx.store.log import now_ms
 from zsx.ui.keeping_up import KeepingUp
@@ -43,10 +41,8 @@ class Loader(KeepingUp):
         self.rest_s = min(max(_SHORTEST_REST_S, took * _REST_FOR_WORK), _LONGEST_REST_S)
 
     def _load(self) -> tuple[Usage, float]:
-        """On connections of its own, so that the app never waits for one."""
-        began, shared = time.thread_time(), self.app.desk.sessions
-        with closing(Sessions(shared.folders)) as sessions:
-            sessions.is_monitored = shared.is_monitored
+        began = time.thread_time()
+        with self.app.desk.sessions.apart() as sessions:
             usage = Usage(sessions.spending()).in_whole_days(now_ms() - _HOURS_KEPT_MS)
         self._prepare(usage)
         return usage, time.thread_time() - began

@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING
 from msgspec.structs import replace
 
 from zsx.core.breakdown import KINDS, Share
-from zsx.core.errors import ZsxError
 from zsx.core.figures import plural, short_count
 from zsx.core.runtime import SessionRuntime
 from zsx.sessions.history import context_shares
@@ -15,6 +14,7 @@ from zsx.ui import marks
 from zsx.ui.charts.fills import Fill, fills_for, shares
 from zsx.ui.dialogs.browser import Browser, Entry, Page
 from zsx.ui.dialogs.questions import Confirm
+from zsx.ui.keeping_up import KeepingUp
 from zsx.ui.rows import BOLD, Row, cell, row, span
 
 if TYPE_CHECKING:
@@ -31,6 +31,25 @@ _GROUPS = {
 _GROUP_OF = {kind: group for group, kinds in _GROUPS.items() for kind in kinds}
 
 
+class _Loader(KeepingUp):
+    def __init__(self, view: "ContextView", state: SessionRuntime) -> None:
+        super().__init__(view.app)
+        self._view, self._state = view, state
+        self.shares: list[Share] = []
+        self.empty = "Reading…"
+
+    def stamp(self) -> object:
+        """A watched session is read from its start, so only once."""
+        return 0 if self._state.is_watched else self._state.seq
+
+    async def load(self) -> None:
+        state = replace(self._state, context=replace(self._state.context))
+        self.shares = await asyncio.to_thread(context_shares, self.app.desk.sessions, state)
+        self.empty = "Nothing has been sent yet."
+        if self.shares and not self._view.chosen_id:
+            self._view.choose(max(self.shares, key=lambda share: share.tokens).kind)
+
+
 class ContextView(Browser):
     width = 84
     follows_detail = False
@@ -39,32 +58,14 @@ class ContextView(Browser):
         super().__init__(app)
         self._state = self.desk.viewed.shown
         self.title = f"Context · {marks.title_of(self._state)}"
-        self._shares: list[Share] = []
-        self._empty = "Reading…"
-        self._asked_for = -1  # the seq
-        self._is_loading = False
+        self._loader = _Loader(self, self._state)
 
-    def _load_if_behind(self) -> None:
-        """A watched session is read from its start, so only once."""
-        state = self._state
-        is_behind = self._asked_for < (0 if state.is_watched else state.seq)
-        if is_behind and not self._is_loading:
-            self._asked_for, self._is_loading = state.seq, True
-            self.app.run_worker(self._load(replace(state, context=replace(state.context))))
-
-    async def _load(self, state: SessionRuntime) -> None:
-        try:
-            self._shares = await asyncio.to_thread(context_shares, self.desk.sessions, state)
-            self._empty = "Nothing has been sent yet."
-        except ZsxError as error:
-            self._empty = str(error)
-        if not self.chosen_id and self._shares:
-            self.choose(max(self._shares, key=lambda share: share.tokens).kind)
-        self._is_loading = False
-        self.app.redraw()
+    def closed(self) -> None:
+        super().closed()
+        self._loader.stop()
 
     def rows(self, width: int, height: int) -> tuple[list[Row], list[Row]]:
-        self._load_if_behind()
+        self._loader.notice_changes()
         page = self.page(width)
         footer = self.footer(page, width)
         return self.body(page, width, height - len(footer)), footer
@@ -73,9 +74,9 @@ class ContextView(Browser):
         return max(1, room - 1 - min(detail, 3))
 
     def page(self, width: int) -> Page:
-        found, palette = self._shares, self.desk.palette
+        found, palette = self._loader.shares, self.desk.palette
         if not found:
-            return Page([], [], self._empty)
+            return Page([], [], self._loader.problem or self._loader.empty)
         fills = fills_for(list(_GROUPS), palette)
         if not fills["model"].pattern:  # the next colour would be red, which reads as a warning
             fills |= {"fixed": Fill(palette.muted, None), "zsx": Fill(palette.syntax["keyword"], None)}

@@ -1,14 +1,12 @@
 """Keeping the open session's statistics loaded, off the app's thread."""
 
 import asyncio
-from contextlib import closing
 from copy import deepcopy
 from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
 from zsx.core.runtime import SessionRuntime
-from zsx.sessions.host import Sessions
 from zsx.sessions.statistics.gathering import Gatherer, Statistics
 from zsx.ui.keeping_up import KeepingUp
 
@@ -31,10 +29,7 @@ class Follower(KeepingUp):
         self.statistics = await asyncio.to_thread(self._load, _held_still(self.app.desk.viewed.shown))
 
     def _load(self, state: SessionRuntime) -> Statistics:
-        """On connections of its own, so that the app never waits for one."""
-        shared = self.app.desk.sessions
-        with closing(Sessions(shared.folders)) as sessions:
-            sessions.is_monitored, sessions.started_in = shared.is_monitored, shared.started_in
+        with self.app.desk.sessions.apart() as sessions:
             return self._gatherer.gather(sessions, state)
 
 
