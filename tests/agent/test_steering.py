@@ -5,7 +5,7 @@ import pytest
 
 from tests.support.model_server import Call, Say
 from tests.support.rig import HANG, is_gone, on_every_protocol, until, written_pid
-from zsx.agent.turn import cancel_once
+from zsx.agent.tasks import cancel_once
 from zsx.core import events as ev
 from zsx.core.commands import Interrupt, Prompt, SetMode, Steer, Unqueue
 

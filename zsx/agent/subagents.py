@@ -9,7 +9,8 @@ from zsx.agent.agent import Agent
 from zsx.agent.places import Places
 from zsx.agent.roles import MAIN, Role, task_roles
 from zsx.agent.scope import Scope
-from zsx.agent.turn import cancel_once, ending_of, run_turn
+from zsx.agent.tasks import cancel_once, ending_of
+from zsx.agent.turn import run_turn
 from zsx.core import events as ev
 from zsx.core.endings import turn_ending
 from zsx.core.runtime import SUBAGENT_NAME_LENGTH

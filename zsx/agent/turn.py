@@ -1,21 +1,14 @@
 """The turn loop: ask the model, run its calls, and repeat until it is done or a limit says stop."""
 
-import asyncio
 from collections.abc import Callable
-from typing import Any
-from weakref import WeakSet
 
 from zsx.agent.agent import Agent
 from zsx.agent.calls import run_calls
 from zsx.agent.guards import Guards
 from zsx.agent.step import Steps
 from zsx.core import events as ev
-from zsx.core.errors import explained
 from zsx.core.figures import plural
 from zsx.core.values import ToolCall
-
-# `Task.cancelling` cannot tell: it also counts a timeout inside the task that has just fired.
-_cancelled: "WeakSet[asyncio.Task[Any]]" = WeakSet()
 
 
 async def run_turn(agent: Agent, max_steps: int, before_step: Callable[[], None]) -> ev.TurnEnded:
@@ -48,23 +41,3 @@ async def run_turn(agent: Agent, max_steps: int, before_step: Callable[[], None]
         more_to_hear = state.news or any(prompt.steering for prompt in state.queue)
         if is_sound and not calls and not more_to_hear:
             return ev.TurnEnded("success")
-
-
-def ending_of(turn: "asyncio.Task[ev.TurnEnded]", cancelled: str) -> ev.TurnEnded:
-    if turn.cancelled():
-        return ev.TurnEnded("cancelled", cancelled)
-    error = turn.exception()
-    if error is None:
-        return turn.result()
-    return ev.TurnEnded("failed", explained(error))
-
-
-def cancel_once(task: "asyncio.Task[Any]") -> None:
-    """A second cancel would break off the clean-up that the first one began."""
-    if not is_stopping(task):
-        _cancelled.add(task)
-        task.cancel()
-
-
-def is_stopping(task: "asyncio.Task[Any]") -> bool:
-    return task in _cancelled

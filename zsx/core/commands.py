@@ -3,6 +3,8 @@
 from msgspec import Struct
 
 from zsx.core import events as ev
+from zsx.core.driven import AgentModeChanged
+from zsx.core.errors import UsageError
 from zsx.core.reviews import Change, FindingState
 from zsx.core.values import Choice, Effort, Mode, Terms
 
@@ -48,6 +50,18 @@ class Answer(_Command, frozen=True, tag="answer"):
 
 class SetMode(_Command, frozen=True, tag="set_mode"):
     mode: Mode
+
+
+class SetAgentMode(_Command, frozen=True, tag="set_agent_mode"):
+    """One of a driven agent's own modes."""
+
+    mode: str
+
+
+class FollowPane(_Command, frozen=True, tag="follow_pane"):
+    """Keep the session in step with its pane. With `revives`, a dead one is started again first."""
+
+    revives: bool = False
 
 
 class SetModel(_Command, frozen=True, tag="set_model"):
@@ -113,6 +127,8 @@ Command = (
     | Interrupt
     | Answer
     | SetMode
+    | SetAgentMode
+    | FollowPane
     | SetModel
     | SetEffort
     | Compact
@@ -124,11 +140,16 @@ Command = (
     | StopSubagent
     | Shutdown
 )
-ONLY_FROM_THE_USER = (Answer, SetMode)
+ONLY_FROM_THE_USER = (Answer, SetMode, SetAgentMode)
+
+
+def not_for(agent: str, command: Command) -> UsageError:
+    what = str(command.__struct_config__.tag).replace("_", " ")
+    return UsageError(f"This {agent} session does not take “{what}” from zsx.")
 
 
 def starts_work(command: Command) -> bool:
-    return isinstance(command, Prompt | Steer | RunShell | Compact | Review | SendFindings)
+    return isinstance(command, Prompt | Steer | RunShell | Compact | Review | SendFindings | FollowPane)
 
 
 def as_event(command: Command) -> ev.StoredEvent | None:
@@ -140,6 +161,8 @@ def as_event(command: Command) -> ev.StoredEvent | None:
             return ev.FindingsMarked(ids, state)
         case SetMode(mode):
             return ev.ModeChanged(mode)
+        case SetAgentMode(own):
+            return AgentModeChanged(own)
         case SetModel(model):
             return ev.ModelChanged(model)
         case SetEffort(effort):

@@ -5,6 +5,7 @@ Tags and field names are the stored format. Add fields with defaults; never rena
 
 from msgspec import Struct
 
+from zsx.core.driven import DrivenEvent
 from zsx.core.hive_events import HiveEvent
 from zsx.core.lesson_events import LessonEvent
 from zsx.core.lesson_events import LessonForgotten as LessonForgotten
@@ -369,6 +370,7 @@ StoredEvent = (
     | SubagentUpdated
     | SubagentEdited
     | HiveEvent
+    | DrivenEvent
     | PlanUpdated
     | WorkflowStarted
     | WorkflowStepUpdated

@@ -8,7 +8,16 @@ from collections.abc import Iterable
 from typing import get_args
 
 from zsx.core import events as ev
-from zsx.core import fold_hive, fold_lessons, fold_live, fold_reviews, fold_rewrites, fold_subagents  # noqa: F401 - for their rules
+from zsx.core import (  # noqa: F401 - for their rules
+    fold_driven,
+    fold_hive,
+    fold_lessons,
+    fold_live,
+    fold_reviews,
+    fold_rewrites,
+    fold_subagents,
+)
+from zsx.core.driven import AgentOffered, Mirrored
 from zsx.core.fold_steps import drop_reply, drop_spent_limits, end_wait
 from zsx.core.fold_table import RULES as RULES
 from zsx.core.fold_table import rule
@@ -37,6 +46,8 @@ _NOT_ACTIVITY = frozenset(
         ev.LessonsCounted,
         ev.DataPut,
         ev.DataDeleted,
+        AgentOffered,
+        Mirrored,
     )
 )
 

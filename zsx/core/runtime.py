@@ -4,6 +4,7 @@ import time
 
 from msgspec import Struct, field
 
+from zsx.core.driven import Driven, Pane
 from zsx.core.events import Record, RetryScheduled
 from zsx.core.gaps import Gaps, gap_with
 from zsx.core.hive import Hive
@@ -28,7 +29,7 @@ from zsx.core.values import (
 from zsx.core.workflows import WorkflowRun
 
 # Raise this whenever the fold or these types change: older checkpoints are then skipped and rebuilt.
-RUNTIME_VERSION = 6
+RUNTIME_VERSION = 7
 LATEST_MESSAGES = 50
 SUBAGENT_NAME_LENGTH = 48
 MAX_REASON = 500  # characters, of a call for attention
@@ -211,12 +212,25 @@ class SessionRuntime(Struct):
     hive: Hive | None = None  # the latest
     hive_mind_converged: bool = False
     last_workflow: WorkflowRun | None = None
+    driven: Driven = field(default_factory=Driven)
 
     live: Live = field(default_factory=Live)
 
     @property
     def is_watched(self) -> bool:
         return self.kind == "watched"
+
+    @property
+    def is_native(self) -> bool:
+        return self.kind == "native"
+
+    @property
+    def is_driven(self) -> bool:
+        return self.kind in ("acp", "pane")
+
+    @property
+    def open_pane(self) -> Pane | None:
+        return self.driven.pane if self.driven.pane_closed_at is None else None
 
     @property
     def in_turn(self) -> bool:

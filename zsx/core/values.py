@@ -150,6 +150,7 @@ class Request(Struct, frozen=True):
     always: tuple[str, ...] = ()  # the rules that "always" would allow; none when it cannot be offered
     options: tuple[str, ...] = ()
     subagent: str | None = None  # the id of the subagent that asks
+    multiple: bool = False  # several options may be chosen; the answer then has one on each line
 
     @property
     def attention_kind(self) -> AttentionKind:
@@ -160,8 +161,10 @@ class Request(Struct, frozen=True):
         return subject if self.tool in ("bash", "ask", "") else f"{self.tool} {subject}"
 
     def meant_by(self, answer: str) -> str:
-        """A number stands for that option."""
-        return {str(number): option for number, option in enumerate(self.options, 1)}.get(answer, answer)
+        """A number stands for that option, and where several may be chosen, so does each of a list."""
+        numbered = {str(number): option for number, option in enumerate(self.options, 1)}
+        words = answer.replace(",", " ").split() if self.multiple else [answer]
+        return "\n".join(map(numbered.__getitem__, words)) if numbered.keys() >= set(words) else answer
 
 
 class Lesson(Struct, frozen=True):

@@ -10,7 +10,8 @@ import msgspec
 from zsx.agent.agent import Agent
 from zsx.agent.roles import task_roles
 from zsx.agent.subagents import Run, Subagents
-from zsx.agent.turn import cancel_once, ending_of, run_turn
+from zsx.agent.tasks import cancel_once, ending_of
+from zsx.agent.turn import run_turn
 from zsx.agent.workflows.checking import checked
 from zsx.agent.workflows.results import result_of
 from zsx.config.workflow_files import DIFF

@@ -11,6 +11,7 @@ from zsx.core import commands as cmd
 from zsx.core import events as ev
 from zsx.core.errors import Refusal, UsageError, ZsxError, explained
 from zsx.core.runtime import SessionRuntime
+from zsx.sessions.workers.hosting import hosted
 from zsx.sessions.workers.recovery import recover
 from zsx.sessions.workers.seat import Seat
 from zsx.sessions.workers.server import Order, Server
@@ -18,7 +19,7 @@ from zsx.store.journal import Journal
 from zsx.store.log import Log
 
 if TYPE_CHECKING:
-    from zsx.agent.session import NativeSession
+    from zsx.agent.hosted import HostedSession
 
 _REST_OF_COMMAND_S = 10  # so long, an idle worker waits for a client that has sent half of one
 _MAY_NEED_THE_USER = (ev.RequestOpened, ev.RequestClosed, ev.LimitReached, ev.AttentionRaised)
@@ -85,12 +86,9 @@ class Worker:
         server.close(None if self._failure is None else explained(self._failure))
 
     async def _serve(self, server: Server, journal: Journal) -> None:
-        # The tools and providers load here, off the caller's thread.
-        from zsx.agent.session import NativeSession
-
         recover(journal)
         journal.is_on_screen = server.is_on_screen
-        session = NativeSession(journal, self._seat.folders, self._options, self._woken.set)
+        session = hosted(journal, self._seat.folders, self._options, self._woken.set)
         server.states = session.states
         idle_since = None
         try:
@@ -114,7 +112,7 @@ class Worker:
         finally:
             await session.close()
 
-    def _take_commands(self, server: Server, session: "NativeSession", journal: Journal) -> None:
+    def _take_commands(self, server: Server, session: "HostedSession", journal: Journal) -> None:
         while self._own_commands:
             session.handle(self._own_commands.pop(0))
         taken = []

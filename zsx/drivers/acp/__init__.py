@@ -1,0 +1,1 @@
+"""Driving an agent over the Agent Client Protocol, version 1."""

@@ -1,0 +1,1 @@
+"""Driving an agent through its own interface, in a pane of a terminal multiplexer."""

@@ -1,0 +1,1 @@
+"""The multiplexers, behind one protocol."""
