@@ -48,6 +48,8 @@ _HARMLESS = {
     "lessons.from_corrections": _off,
 }
 _REASONS = {
+    "agent": "decides which program gets your code",
+    "agents": "runs a program",
     "mcp": "runs a program, or sends data to a server",
     "worktrees.setup": "runs a command",
     "worktrees.repositories": "runs a command",

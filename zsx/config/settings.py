@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal
 
 from msgspec import Meta, field
 
+from zsx.config.agents import AgentSettings, agent_problems
 from zsx.config.hive import HiveSettings
 from zsx.config.keymap import key_problems
 from zsx.config.lessons import LessonSettings
@@ -12,6 +13,7 @@ from zsx.config.mcp_servers import McpServer, server_problems
 from zsx.config.roles import RoleSettings, role_problems
 from zsx.config.tables import Count, Positive, Table
 from zsx.config.toml_files import ConfigError, convert, dotted, parse, read_text, suggestion
+from zsx.core.driven import NATIVE
 from zsx.core.rules import RULE_TOOLS, split_rule
 from zsx.core.values import Effort, Mode
 
@@ -117,6 +119,7 @@ class Watch(Table, frozen=True):
 
 
 class Settings(Table, frozen=True):
+    agent: str = NATIVE
     model: str | None = None
     effort: Effort | None = None
     mode: Mode = "ask"
@@ -127,6 +130,7 @@ class Settings(Table, frozen=True):
     limits: Limits = field(default_factory=Limits)
     context: ContextSettings = field(default_factory=ContextSettings)
     mcp: dict[str, McpServer] = {}
+    agents: dict[str, AgentSettings] = {}
     roles: dict[str, RoleSettings] = {}
     review: Review = field(default_factory=Review)
     hive: HiveSettings = field(default_factory=HiveSettings)
@@ -157,6 +161,7 @@ def checked_settings(data: dict[str, Any], path: Path) -> Settings:
         *rule_problems(settings.permissions),
         *_repository_problems(settings.worktrees),
         *server_problems(settings.mcp),
+        *agent_problems(settings.agent, settings.agents),
         *role_problems(settings.roles),
         *key_problems(settings.keys),
     ):

@@ -7,6 +7,11 @@ from zsx.core.stored import Stored
 NATIVE = "zsx"  # the name of zsx's own agent
 
 
+def kind_for(agent: str) -> str:
+    """Of a session that zsx starts with a prompt."""
+    return "native" if agent == NATIVE else "acp"
+
+
 class Offer(Struct, frozen=True, omit_defaults=True):
     """One of an agent's own modes, models or slash commands."""
 

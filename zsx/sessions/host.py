@@ -11,11 +11,13 @@ from msgspec.structs import replace
 
 from zsx.agent.configuration import layers_at, settings_near
 from zsx.agent.options import WorkerOptions
+from zsx.config.agents import acp_agent
 from zsx.config.endpoints import require_key, resolve
 from zsx.config.folders import Folders
 from zsx.config.settings import Settings
 from zsx.core import commands as cmd
 from zsx.core import events as ev
+from zsx.core.driven import NATIVE, kind_for
 from zsx.core.errors import UsageError, ZsxError
 from zsx.core.fold import fold
 from zsx.core.gaps import kept_spans
@@ -102,21 +104,28 @@ class Sessions:
         """For a turn in `cwd`; or else for the front end as a whole, by the repository that it was started in."""
         return layers_at(self.folders, cwd).settings if cwd else settings_near(self.folders, self.started_in)
 
-    def check_model(self, model: str, cwd: Path | None = None) -> None:
+    def check_model(self, model: str, cwd: Path | None = None, agent: str = NATIVE) -> None:
         """Raise now what would otherwise fail the turn, while the user still holds the prompt."""
-        require_key(resolve(self.settings(cwd), model).provider)
+        if agent == NATIVE:
+            require_key(resolve(self.settings(cwd), model).provider)
+        else:
+            acp_agent(self.settings(cwd).agents, agent).require_program()
 
     def check_ready(self, state: SessionRuntime, model: str = "") -> None:
         """A worker that is there already has keys of its own, and says so if it lacks one."""
         if state.id and is_locked(self.folders, state.id):
-            resolve(self.settings(Path(state.cwd)), model or state.model)
-        else:
-            self.check_model(model or state.model, Path(state.cwd))
+            if not state.is_driven:
+                resolve(self.settings(Path(state.cwd)), model or state.model)
+        elif state.kind != "pane":
+            self.check_model(
+                model or state.model, Path(state.cwd), state.agent if state.is_driven else NATIVE
+            )
 
-    def create(self, cwd: Path, model: str, mode: Mode, title: str = "") -> str:
-        self.check_model(model, cwd := project_folder(cwd))
+    def create(self, cwd: Path, model: str, mode: Mode, title: str = "", agent: str = NATIVE) -> str:
+        """For another agent, `model` is one of its own, or empty for its default."""
+        self.check_model(model, cwd := project_folder(cwd), agent)
         session = new_id()
-        self._append(session, ev.SessionStarted(str(cwd), model, mode, title))
+        self._append(session, ev.SessionStarted(str(cwd), model, mode, title, kind_for(agent), agent))
         return session
 
     def send(self, session: str, command: cmd.Command) -> "Delivery":

@@ -12,6 +12,7 @@ from pathlib import Path
 from zsx.config.folders import Folders
 from zsx.config.settings import Worktrees
 from zsx.core import events as ev
+from zsx.core.driven import NATIVE, kind_for
 from zsx.core.errors import UsageError
 from zsx.core.figures import plural
 from zsx.core.text import one_line, valid_text
@@ -29,10 +30,10 @@ _FILLER = frozenset(("a", "an", "the", "please", "can", "could", "you", "to", "o
 
 
 def create_in_worktree(
-    sessions: Sessions, cwd: Path, model: str, mode: Mode, task: str, title: str = ""
+    sessions: Sessions, cwd: Path, model: str, mode: Mode, task: str, title: str = "", agent: str = NATIVE
 ) -> str:
     """Gives the session's id. The branch is named after `task`. A failure leaves nothing behind."""
-    sessions.check_model(model, cwd := project_folder(cwd))
+    sessions.check_model(model, cwd := project_folder(cwd), agent)
     folders, settings = sessions.folders, sessions.settings(cwd).worktrees
     top, base = find_checkout(cwd)
     session, name = new_id(), short_name(task)
@@ -61,7 +62,9 @@ def create_in_worktree(
         if folder.resolve() != folder:
             raise UsageError(f"{cwd} is a link in the last commit. Commit it, or start from {top}.")
         folder.mkdir(parents=True, exist_ok=True)  # it may hold nothing that is committed
-        opening = ev.SessionStarted(str(folder), model, mode, title, worktree=worktree)
+        opening = ev.SessionStarted(
+            str(folder), model, mode, title, kind_for(agent), agent, worktree=worktree
+        )
         records = sessions.log.append(session, [opening, *left_behind], durable=True)
         undo.pop_all()
     for record in records:
