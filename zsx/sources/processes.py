@@ -56,7 +56,7 @@ def presence_among(
         later = [each for each in free_for(agent) if not own or each.updated_at > own.updated_at]
         if later := [each for each in later if not was_idle(agent, each.started_at)]:
             runs[agent.pid] = max(later, key=lambda each: each.updated_at)
-    return {session.native_id: Presence(pid=pid) for pid, session in runs.items()}
+    return {session.native_id: Presence(pid=pid, is_guess=True) for pid, session in runs.items()}
 
 
 def could_run(agent: Process, session: Sought) -> bool:

@@ -67,6 +67,7 @@ class Presence(NamedTuple):
     reason: str = ""  # what it waits for
     pid: int | None = None
     opened_at: int = 0  # what the transcript left open before this was another process's
+    is_guess: bool = False  # that this process, and no other, has it
 
 
 class Source:

@@ -1,7 +1,7 @@
 """Writing to one session: each event is logged, then folded, then published."""
 
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 
 from zsx.core import events as ev
 from zsx.core.fold import apply
@@ -24,10 +24,14 @@ class Journal:
         self._checkpointed = self.state.seq
 
     def record(
-        self, *events: ev.StoredEvent, durable: bool = False, contents: Mapping[str, bytes] | None = None
+        self,
+        *events: ev.StoredEvent,
+        durable: bool = False,
+        contents: Mapping[str, bytes] | None = None,
+        times: Sequence[int] = (),
     ) -> None:
         state = self.state
-        records = self.log.append(state.id, events, durable=durable, contents=contents)
+        records = self.log.append(state.id, events, durable=durable, contents=contents, times=times)
         if records[0].seq > state.seq + 1:  # someone else renamed the session, or marked it read
             records[:0] = self.log.read(state.id, state.seq, records[0].seq - 1)
         for record in records:

@@ -6,7 +6,7 @@ A watched session's stream holds only what the user did to it, such as renaming 
 import sqlite3
 import time
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from itertools import chain
+from itertools import chain, count, repeat
 from pathlib import Path
 from typing import Literal, NamedTuple, cast, get_args
 
@@ -58,11 +58,13 @@ class Log:
         contents: Mapping[str, bytes] | None = None,
         key: str | None = None,
         if_head: int | None = None,
+        times: Sequence[int] = (),
     ) -> list[ev.Record]:
         """Add all of the events or none. A session's stream must begin with SessionStarted.
 
         `contents` are kept as blobs, by digest. A `key` that was used for the same events adds nothing, and
         gives their records again. With `if_head`, it is refused unless the stream still ends there.
+        `times` date events that happened earlier.
         """
         events, images = blobs.taken_out(events)
         encoded = [codec.encoded(event) for event in events]
@@ -79,7 +81,7 @@ class Log:
             blobs.put(sql, stream, head + 1, packed)
             if any(map(_ends_a_reply, events)):
                 sql.execute("DELETE FROM partial_replies WHERE stream = ?", (stream,))
-            return _insert(sql, stream, head, encoded)
+            return _insert(sql, stream, head, encoded, times)
 
     def fork(self, parent: str, at: int, fork: str, events: Sequence[ev.StoredEvent] = ()) -> None:
         """Start a session that shares the parent's events up to `at`, and goes on with `events`."""
@@ -269,14 +271,16 @@ def _head(sql: sqlite3.Connection, stream: str) -> int:
     return int(row[0]) if row else 0
 
 
-def _insert(sql: sqlite3.Connection, stream: str, head: int, encoded: _Encoded) -> list[ev.Record]:
-    at, numbered = now_ms(), list(enumerate(encoded, head + 1))
+def _insert(
+    sql: sqlite3.Connection, stream: str, head: int, encoded: _Encoded, times: Sequence[int] = ()
+) -> list[ev.Record]:
+    numbered = list(zip(count(head + 1), times or repeat(now_ms()), encoded, strict=False))
     sql.execute("UPDATE streams SET head = ? WHERE id = ?", (head + len(encoded), stream))
     sql.executemany(
         "INSERT INTO events (stream, seq, at, type, body) VALUES (?, ?, ?, ?, ?)",
-        [(stream, seq, at, codec.tag(type(event)), body) for seq, (event, body) in numbered],
+        [(stream, seq, at, codec.tag(type(event)), body) for seq, at, (event, body) in numbered],
     )
-    return [ev.Record(stream, seq, at, event) for seq, (event, _) in numbered]
+    return [ev.Record(stream, seq, at, event) for seq, at, (event, _) in numbered]
 
 
 def _first_use(sql: sqlite3.Connection, stream: str, key: str, encoded: _Encoded, seq: int) -> int | None:

@@ -32,7 +32,7 @@ def presence(sought: Sequence[Sought]) -> dict[str, Presence]:
     for agent in agents:
         if _SERVING.intersection(agent.arguments):  # an editor's, which runs any number of sessions
             served = (each.native_id for each in sought if could_run(agent, each))
-            found = dict.fromkeys(served, Presence(pid=agent.pid)) | found
+            found = dict.fromkeys(served, Presence(pid=agent.pid, is_guess=True)) | found
     return found
 
 

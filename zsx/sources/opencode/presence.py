@@ -17,7 +17,7 @@ def presence(sought: Sequence[Sought]) -> dict[str, Presence]:
     found = presence_by_folder(lambda arguments: _is_opencode(arguments) and not _serves(arguments), sought)
     if unclaimed := [each for each in sought if each.at_work and each.native_id not in found]:
         for server in processes(lambda arguments: _is_opencode(arguments) and _serves(arguments)):
-            found |= dict.fromkeys(_served_by(server, unclaimed), Presence(pid=server.pid))
+            found |= dict.fromkeys(_served_by(server, unclaimed), Presence(pid=server.pid, is_guess=True))
     return found
 
 
