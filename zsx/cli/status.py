@@ -10,6 +10,7 @@ from zsx.core.figures import short_cost, short_count
 from zsx.core.text import one_line
 from zsx.sessions.host import Sessions
 from zsx.sessions.overview import Counts, count_sessions, midnight, spent_today
+from zsx.sessions.twins.finding import as_rows
 from zsx.sessions.watching.marks import apply_marks, ever_raised
 from zsx.sessions.watching.watched import RECENT_MS
 from zsx.store.log import now_ms
@@ -34,9 +35,10 @@ def print_status(template: str | None, as_json: bool) -> None:
         own = [
             state
             for state in sessions.own_runtimes()
-            if state.updated_at >= since or state.needs_worker or state.raised
+            if state.updated_at >= since or state.needs_worker or state.raised or state.is_driven
         ]
-    states = [*own, *(state for state in watched if state.raised or state.id not in older)]
+        watched = [state for state in watched if state.raised or state.id not in older]
+        states = as_rows(sessions, own, watched, since)
     counts = count_sessions(state for state in states if state.id not in hidden)._asdict()
     today = spent_today(states, now)
     fields = {name: (str(count), count > 0) for name, count in (counts | {"reading": reading}).items()}

@@ -138,6 +138,14 @@ class Live(Struct):
     job_output: dict[str, str] = {}
 
 
+class Overlay(Struct, frozen=True):
+    """A driven session's twins have been laid over it. It is never checkpointed."""
+
+    own: "SessionRuntime"  # the fields that they cover, as its log has them
+    twins: tuple[str, ...]
+    superseded_by: str | None
+
+
 class SessionRuntime(Struct):
     id: str
     seq: int = 0  # the last stored event folded in
@@ -213,6 +221,7 @@ class SessionRuntime(Struct):
     hive_mind_converged: bool = False
     last_workflow: WorkflowRun | None = None
     driven: Driven = field(default_factory=Driven)
+    overlay: Overlay | None = None
 
     live: Live = field(default_factory=Live)
 
@@ -227,6 +236,19 @@ class SessionRuntime(Struct):
     @property
     def is_driven(self) -> bool:
         return self.kind in ("acp", "pane")
+
+    @property
+    def twins(self) -> tuple[str, ...]:
+        return self.overlay.twins if self.overlay else ()
+
+    @property
+    def superseded_by(self) -> str | None:
+        return self.overlay.superseded_by if self.overlay else None
+
+    @property
+    def own_work(self) -> "SessionRuntime":
+        """For the jobs and subagents that its worker answers for, without those of its twins."""
+        return self.overlay.own if self.overlay else self
 
     @property
     def open_pane(self) -> Pane | None:
@@ -268,8 +290,9 @@ class SessionRuntime(Struct):
     @property
     def needs_worker(self) -> bool:
         """Whether something is open that only a living worker can finish."""
-        has_jobs = any(job.running and not job.orphaned for job in self.jobs.values())
-        return bool(self.in_turn or self.requests or has_jobs or self.active_subagents)
+        own = self.own_work
+        has_jobs = any(job.running and not job.orphaned for job in own.jobs.values())
+        return bool(self.in_turn or self.requests or has_jobs or own.active_subagents)
 
     @property
     def orphans(self) -> list[Job]:

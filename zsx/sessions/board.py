@@ -9,6 +9,7 @@ from zsx.core.usage import Spend
 from zsx.sessions.event_queue import Moved, Scanning, Seen, Trouble, Undelivered
 from zsx.sessions.host import Sessions
 from zsx.sessions.overview import spent_today
+from zsx.sessions.twins.holding import Holding
 from zsx.sessions.watching.marks import apply_marks
 from zsx.store.checkpoints import load_runtime
 
@@ -26,7 +27,8 @@ class Frame:
     undelivered: list[Undelivered] = field(default_factory=list)
     arrived: list[str] = field(default_factory=list)  # sessions that were not known before
     removed: list[str] = field(default_factory=list)
-    seen: list[str] = field(default_factory=list)  # watched sessions and subagents that are new or changed
+    replaced: dict[str, str] = field(default_factory=dict)  # of those, the ones that go on in another row
+    seen: list[str] = field(default_factory=list)  # those that other agents' files have brought or changed
     scanned: bool = False
     lessons_changed: bool = False  # by any process, in any repository
 
@@ -56,6 +58,9 @@ class Board:
         self._sessions = sessions
         # Watched sessions join them as a monitor puts them on the queue.
         self.sessions = {state.id: state for state in sessions.own_runtimes()}
+        self._holding = Holding(sessions)
+        for state in self.sessions.values():
+            self._holding.keep(state)
         self.scanning = Scanning(0, 0)
         self._asked_for: set[str] = set()  # opened by id, and so shown though they may be hidden
         self._hidden: dict[str, SessionRuntime] = {}  # what they cost still counts
@@ -67,11 +72,19 @@ class Board:
         self._note_open_sessions()
 
     def get(self, session: str) -> SessionRuntime:
-        """A session or a subagent."""
-        if (state := self._known(session)) is None:
+        """A session or a subagent. For a twin, the driven session that it belongs to."""
+        holding = self._holding
+        if (state := self._known(holding.pairing.holders.get(session, session))) is None:
             state = self._keep(self._sessions.runtime(session))
             self._asked_for.add(self.get(state.owner or state.id).id)
+        elif state.is_driven and (state.id not in self.sessions or not holding.has_heard):
+            self._asked_for.add(state.id)
+            self.sessions[state.id] = state
         return state
+
+    def watched_ids(self) -> set[str]:
+        """With the twins, which are no rows."""
+        return {id for id, state in self.sessions.items() if state.is_watched} | self._holding.twins.keys()
 
     def spent_today(self, now: int) -> Spend:
         return spent_today((self._hidden | self.sessions).values(), now)
@@ -92,6 +105,7 @@ class Board:
                 frame.failures.append(item.message)
             elif isinstance(item, ev.Record):
                 self._take_record(item, frame)
+        self._pair(frame)
         if frame.changed_sessions:
             self._note_open_sessions()
         return frame
@@ -111,20 +125,24 @@ class Board:
                 frame.job_output.add(record.session)
 
     def _known(self, session: str) -> SessionRuntime | None:
-        return self.sessions.get(session) or self._subagents.get(session)
+        return (
+            self.sessions.get(session) or self._subagents.get(session) or self._holding.drivers.get(session)
+        )
 
     def _keep(self, state: SessionRuntime) -> SessionRuntime:
         (self._subagents if state.owner else self.sessions)[state.id] = state
+        self._holding.keep(state)
         return state
 
     def _follow(self, moved: Moved, frame: Frame) -> None:
         if moved.head is None:
+            self._holding.drop(moved.session)
             self._drop(moved.session, frame)
         elif moved.kind == "lessons":
             frame.lessons_changed = True
         elif moved.kind == "watched":
             if state := self.sessions.get(moved.session):
-                self._take_watched(Seen([state], []), frame)
+                self._list_watched([state], frame)
         elif moved.kind == "session" or moved.session in self._subagents:
             self._catch_up(moved.session, moved.head, frame)
 
@@ -137,16 +155,47 @@ class Board:
             frame.removed.append(session)
 
     def _take_watched(self, seen: Seen, frame: Frame) -> None:
-        hidden = apply_marks(self._sessions.log, seen.states) - self._asked_for
-        self._hidden |= {state.id: state for state in seen.states if state.id in hidden}
         for session in seen.gone:
             self._hidden.pop(session, None)
-        for session in (*seen.gone, *hidden):
             self._drop(session, frame)
-        changed = {state.id: self._renew(state, frame) for state in seen.states if state.id not in hidden}
-        for held in [held for held in self._subagents.values() if held.owner in changed]:
-            if subagent := self._sessions.watched.subagent(changed[held.owner or ""], held.id):
+        self._list_watched(self._holding.take(seen), frame)
+
+    def _list_watched(self, states: list[SessionRuntime], frame: Frame) -> None:
+        hidden = apply_marks(self._sessions.log, states) - self._asked_for
+        self._hidden |= {state.id: state for state in states if state.id in hidden}
+        for session in hidden:
+            self._drop(session, frame)
+        self._renew_subagents(
+            [self._renew(state, frame) for state in states if state.id not in hidden], frame
+        )
+
+    def _renew_subagents(self, changed: list[SessionRuntime], frame: Frame) -> None:
+        for held in [held for held in self._subagents.values() if held.is_watched]:
+            owner = next((state for state in changed if held.id in state.subagents), None)
+            if owner and (subagent := self._sessions.watched.subagent(owner, held.id)):
                 self._renew(subagent, frame)
+
+    def _pair(self, frame: Frame) -> None:
+        """Leave one row for each conversation that is both driven and watched."""
+        holding = self._holding
+        if (settled := holding.settle(self.sessions, self._hidden)) is None:
+            return
+        if holding.has_heard:
+            self._asked_for -= {id for id, state in holding.drivers.items() if not state.superseded_by}
+        self._list_watched(settled.freed, frame)
+        superseded = (id for id, state in holding.drivers.items() if state.superseded_by)
+        for session in (*holding.pairing.holders, *(id for id in superseded if id not in self._asked_for)):
+            self._hidden.pop(session, None)
+            if self.sessions.pop(session, None):
+                frame.removed.append(session)
+                frame.replaced[session] = holding.pairing.row_of(session)
+        listed = [state for state in settled.changed if not state.superseded_by]
+        frame.arrived += [state.id for state in listed if state.id not in self.sessions]
+        self.sessions |= {state.id: state for state in listed}
+        frame.seen += [state.id for state in settled.changed if state.id in self.sessions]
+        frame.arrived = [id for id in frame.arrived if id not in frame.replaced]
+        frame.seen = [id for id in frame.seen if id not in frame.replaced]
+        self._renew_subagents(listed, frame)
 
     def _renew(self, new: SessionRuntime, frame: Frame) -> SessionRuntime:
         """The object stays while its seqs mean the same, so that what is drawn of it is kept."""
@@ -173,6 +222,7 @@ class Board:
             state = SessionRuntime(record.session)
         if state is None or record.seq != state.seq + 1:
             return
+        self._holding.before_fold(state)
         apply(state, record)
         frame.stored.append(record)
         if record.seq == 1:

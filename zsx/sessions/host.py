@@ -26,6 +26,7 @@ from zsx.core.runtime import SessionRuntime
 from zsx.core.text import one_line, valid_text
 from zsx.core.values import Mode
 from zsx.sessions.event_queue import Moved, TurnEventQueue
+from zsx.sessions.twins import finding as twins
 from zsx.sessions.watching.marks import add_mark, apply_marks
 from zsx.sessions.workers.locks import is_locked, lock_file
 from zsx.sessions.workers.recovery import recover, recover_if_abandoned
@@ -163,11 +164,10 @@ class Sessions:
         """`in_haste` leaves a watched session as far as the index has it, for a monitor to bring up to date."""
         matches = self.log.ids_starting_with(prefix) if prefix else []
         if prefix and prefix not in matches:
-            matches += (
-                self._find_watched(prefix, in_haste)
-                if not matches
-                else self.watched.ids_starting_with(prefix)
+            watched = (
+                self.watched.ids_starting_with(prefix) if matches else self._find_watched(prefix, in_haste)
             )
+            matches = list(dict.fromkeys((*matches, *twins.rows_named(self, prefix, watched))))
         if not matches:
             raise UsageError(
                 f'No session has an id that starts with "{one_line(prefix, 40)}". `zsx ls` lists them.'
@@ -179,6 +179,12 @@ class Sessions:
     def runtime(self, session: str, at: int = END) -> SessionRuntime:
         if not self.is_own(session):
             return self._watched_runtime(session, at)
+        if (state := self.logged_runtime(session, at)).is_driven:
+            twins.complete(self, state, at)
+        return state
+
+    def logged_runtime(self, session: str, at: int = END) -> SessionRuntime:
+        """Of one of zsx's own, as its log alone has it: without what a driven session's twins add."""
         state = load_runtime(self.log, session, at)
         if at == END and self._recovered(state):
             state = load_runtime(self.log, session)
@@ -199,17 +205,16 @@ class Sessions:
         self.refresh()
         watched = self.watched.runtimes(since=since)
         hidden = apply_marks(self.log, watched)
-        states = [*self.own_runtimes(), *(state for state in watched if hidden_too or state.id not in hidden)]
+        rows = twins.as_rows(self, self.own_runtimes(), watched, since)
+        states = [state for state in rows if hidden_too or state.id not in hidden]
         return sorted(states, key=lambda state: state.updated_at, reverse=True)
 
     def spending(self, since: int = 0, until: int = END) -> list["Spending"]:
         """Of hidden sessions too. Both ends are taken to the quarter hour."""
-        from zsx.sessions.watching.spending import spending
+        from zsx.sessions.twins.counting import spending_of
 
         self.refresh(usage_only=True)
-        return self.watched.using_index(
-            lambda index: spending(index, self.log, since, until), usage_only=True
-        )
+        return self.watched.using_index(lambda index: spending_of(self, index, since, until), usage_only=True)
 
     def is_own(self, session: str) -> bool:
         """Whether the session's or subagent's events are in zsx's log."""
@@ -256,7 +261,7 @@ class Sessions:
             journal.record(ev.SessionEnded(reason))
 
     def remove(self, session: str) -> None:
-        """A watched session is only hidden."""
+        """A watched session is only hidden, and so are a driven one's twins."""
         if not self.is_own(session):
             self._append(session, ev.SessionHidden())
             return
@@ -266,6 +271,8 @@ class Sessions:
 
         self.require_session(session)
         with self.workers.stopped(session):
+            for twin in twins.held_by(self, session):
+                self._append(twin, ev.SessionHidden())
             self.log.remove(session)
             self.queue.put(Moved(session, None))
             shutil.rmtree(self.folders.job_output(session), ignore_errors=True)
@@ -282,8 +289,8 @@ class Sessions:
         return LessonBook(self.log, cwd, lambda: self.settings(cwd), self._lesson_index)
 
     def bring_up_to_date(self, state: SessionRuntime) -> None:
-        """With what is counted outside its own log: lessons, and the reviews of a watched session."""
-        if state.is_watched and self.is_own(reviewer := reviewer_id(state.id)):
+        """With what is counted outside its own log: lessons, and the reviews of another agent's session."""
+        if not state.is_native and self.is_own(reviewer := reviewer_id(state.id)):
             state.reviews = self.runtime(reviewer).reviews
         with suppress(ZsxError):  # those that it logged last will do
             if Path(state.cwd).is_absolute() and not state.owner:
@@ -291,7 +298,7 @@ class Sessions:
                 state.lessons = book.counts()
 
     def count_lessons(self, state: SessionRuntime) -> None:
-        if state.is_watched or not Path(state.cwd).is_dir():
+        if not state.is_native or not Path(state.cwd).is_dir():
             return
         (book := self.lessons(Path(state.cwd))).mark_stale()
         if (counts := book.counts()) != state.lessons:
@@ -331,6 +338,7 @@ class Sessions:
         if at < state.seq:
             return fold(session, self.watched.read(session, to=at))
         apply_marks(self.log, [state])
+        state.owner = state.owner and twins.row_of(self, state.owner)
         return state
 
     def _append(self, session: str, event: ev.StoredEvent) -> None:

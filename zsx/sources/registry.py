@@ -11,7 +11,7 @@ from zsx.config.settings import Settings, SourceSettings
 from zsx.sources.source import Source
 
 ENTRY_POINT_GROUP = "zsx.sources"
-_BUILT_IN = {
+BUILT_IN = {
     "claude": "zsx.sources.claude:ClaudeSource",
     "codex": "zsx.sources.codex:CodexSource",
     "gemini": "zsx.sources.gemini:GeminiSource",
@@ -32,7 +32,7 @@ class Registry:
     def __init__(self, settings: Settings) -> None:
         self.agents: dict[str, Agent] = {}
         self.problems: list[str] = []
-        offered = {name: (target, "") for name, target in _BUILT_IN.items()} | dict(_plug_ins())
+        offered = {name: (target, "") for name, target in BUILT_IN.items()} | dict(_plug_ins())
         for name, (target, version) in offered.items():
             if settings.watch.enabled and (own := settings.sources.get(name, SourceSettings())).enabled:
                 try:

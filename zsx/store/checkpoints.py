@@ -11,6 +11,11 @@ from zsx.store.snapshots import Snapshots
 
 CHECKPOINT_EVERY = 200
 RUNTIMES = Snapshots("runtime", SessionRuntime, RUNTIME_VERSION, stride=2000)
+# Its first event says so. A fork of a driven session is a copy, with a first event of its own.
+_IS_DRIVEN = """EXISTS (
+    SELECT 1 FROM events WHERE events.stream = streams.id AND events.seq = 1
+    AND (instr(CAST(events.body AS TEXT), '"kind":"acp"') OR instr(CAST(events.body AS TEXT), '"kind":"pane"'))
+)"""
 
 
 def save_checkpoint(log: Log, state: SessionRuntime, *, waits: bool = True) -> None:
@@ -26,12 +31,12 @@ def load_runtime(log: Log, session: str, at: int = END) -> SessionRuntime:
     return _caught_up(log, state, at)
 
 
-def load_all_runtimes(log: Log) -> list[SessionRuntime]:
+def load_all_runtimes(log: Log, *, only_driven: bool = False) -> list[SessionRuntime]:
     """Every session but the subagents, without messages."""
     rows = log.database.rows(
         "SELECT id, head, seq, checksum, body FROM streams LEFT JOIN snapshots ON snapshots.rowid = ("
         "  SELECT rowid FROM snapshots WHERE stream = id AND kind = ? AND version = ? ORDER BY seq DESC LIMIT 1"
-        ") WHERE streams.kind = 'session'",
+        f") WHERE streams.kind = 'session' AND {_IS_DRIVEN if only_driven else 'TRUE'}",
         (RUNTIMES.kind, RUNTIMES.version),
     )
     states = []

@@ -89,7 +89,7 @@ class Spender(NamedTuple):
 class Claimant(NamedTuple):
     """A file that holds requests. Where two hold the same one, these decide whose it is."""
 
-    standing: int  # 0 for a session, 1 for a subagent, 2 for an import
+    standing: int  # 0 for a session, 1 for a subagent, 2 for an import or a driven session's own log
     begun_at: int
     modified: int
 

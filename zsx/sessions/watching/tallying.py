@@ -18,7 +18,7 @@ from zsx.store.index_writer import IndexWriter, writing
 from zsx.store.log import Log
 
 NATIVE = "zsx"
-_IMPORTED = 2
+_SECOND_HAND = 2
 _MOVED = 1  # kept as seen in a session whose log no longer says rightly which requests are copies
 
 
@@ -135,7 +135,8 @@ def _tally_session(writer: IndexWriter, log: Log, session: str, head: int) -> se
     start = load_runtime(log, session, base + 1)
     writer.add_spend(file, [Spender(session, None, project_of(start))], _rows(sums))
     writer.advance(file, "tally", str(head), b"", [_MOVED] if has_moved else ())
-    claimant = Claimant(_IMPORTED if start.parent and not base else 0, start.started_at, 0)
+    gives_way = start.is_driven or (start.parent and not base)  # to its twin, or to its original
+    claimant = Claimant(_SECOND_HAND if gives_way else 0, start.started_at, 0)
     return _claim(writer, file, claimant, sums.requests)
 
 

@@ -3,7 +3,7 @@
 import hashlib
 import os
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple, TypeVar
@@ -16,7 +16,7 @@ from zsx.core.runtime import RUNTIME_VERSION, SessionRuntime
 from zsx.core.text import one_line, valid_text
 from zsx.providers.price_list import PriceList
 from zsx.sessions.watching import liveness
-from zsx.sessions.watching.families import member, root_of
+from zsx.sessions.watching.families import member, root_of, shown_copy
 from zsx.sessions.watching.folding import RUNTIME
 from zsx.sessions.watching.glimpse import Glimpse
 from zsx.sessions.watching.indexing import Backlog, Indexer, OnProgress, backlog
@@ -193,6 +193,23 @@ class Watched:
             return session if id == root else _subagent(index, session, id)
 
         return self.using_index(load)
+
+    def several(self, ids: Collection[str], *, with_signs: bool = False) -> dict[str, SessionRuntime]:
+        """The sessions that are there. Their agents count as gone, but `with_signs` looks for those with work."""
+
+        def load(index: Index) -> list[SessionRuntime]:
+            stored = self.stored(index, [row for id in ids for row in index.session(id)])
+            states = [each.state for each in stored.values() if each]
+            busy = [it.id for it in states if with_signs and (it.active_subagents or it.running_jobs)]
+            at_rest = self.made_true(index, [state for state in states if state.id not in busy], {})
+            return [*at_rest, *filter(None, map(self.runtime, busy))]
+
+        return {state.id: state for state in self.using_index(load)}
+
+    def heads(self, threads: Collection[str]) -> list[tuple[str, int, int]]:
+        """The id, epoch and last seq of those that are there."""
+        rows = self.using_index(lambda index: [shown_copy(index.threads(id)) for id in threads])
+        return [(row.id, row.epoch, row.head) for row in rows if row]
 
     def subagent(self, session: SessionRuntime, id: str) -> SessionRuntime | None:
         return self.using_index(lambda index: _subagent(index, session, id))
