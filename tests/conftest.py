@@ -2,12 +2,14 @@ import os
 import shutil
 import signal
 import sys
+import tempfile
 from contextlib import suppress
 from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
 
+from tests.support.multiplexers import end_multiplexers, socket_variables
 from zsx.config.folders import Folders
 from zsx.sessions.workers.locks import holder
 
@@ -28,13 +30,14 @@ SHARED = Path(__file__).parents[2] / "shared"
 
 @pytest.fixture(autouse=True)
 def scratch_environment(tmp_path, monkeypatch):
-    """No test sees the keys or the home folder of whoever runs it."""
+    """No test sees the keys, the home folder or the multiplexers of whoever runs it."""
     path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
     for name in list(os.environ):
         if not name.startswith(("PYTEST_", "ZSX_TEST_", "TEXTUAL_SNAPSHOT_")):
             monkeypatch.delenv(name)
     home = tmp_path / "home"
     home.mkdir()
+    sockets = Path(tempfile.mkdtemp(prefix="zsx-", dir="/tmp")).resolve()  # a socket's path must be short
     for name, value in {
         "HOME": home,
         "ZSX_HOME": home / "zsx",
@@ -43,10 +46,13 @@ def scratch_environment(tmp_path, monkeypatch):
         "TERM": "xterm-256color",
         "COLORTERM": "truecolor",
         "SHELL": "/bin/bash",
+        **socket_variables(sockets),
     }.items():
         monkeypatch.setenv(name, str(value))
     yield
     _end_workers(home)
+    end_multiplexers(sockets)
+    shutil.rmtree(sockets, ignore_errors=True)
 
 
 def _end_workers(home):

@@ -69,6 +69,7 @@ _REASONS = {
     "hive.models": "decides where your code is sent",
     "hive": "can raise what is spent",
     "lessons": "changes what the agent remembers",
+    "panes": "decides where agents run, and under which limits",
     "sources": "changes which files zsx reads",
     "watch": "changes which files zsx reads",
     "keys": "changes what your keys do",

@@ -10,6 +10,7 @@ from zsx.config.hive import HiveSettings
 from zsx.config.keymap import key_problems
 from zsx.config.lessons import LessonSettings
 from zsx.config.mcp_servers import McpServer, server_problems
+from zsx.config.panes import PaneSettings
 from zsx.config.roles import RoleSettings, role_problems
 from zsx.config.tables import Count, Positive, Table
 from zsx.config.toml_files import ConfigError, convert, dotted, parse, read_text, suggestion
@@ -135,6 +136,7 @@ class Settings(Table, frozen=True):
     review: Review = field(default_factory=Review)
     hive: HiveSettings = field(default_factory=HiveSettings)
     lessons: LessonSettings = field(default_factory=LessonSettings)
+    panes: PaneSettings = field(default_factory=PaneSettings)
     ui: Ui = field(default_factory=Ui)
     notify: Notify = field(default_factory=Notify)
     worktrees: Worktrees = field(default_factory=Worktrees)

@@ -1,0 +1,51 @@
+"""What the system says of a pane's process."""
+
+import os
+import subprocess
+import sys
+from contextlib import suppress
+from pathlib import Path
+
+import psutil
+
+from zsx.core.driven import Pane
+
+_DRIFT_S = 2.0  # a start is worked out from the time of boot, which moves as the clock is corrected
+
+
+def started_at(pid: int) -> float | None:
+    """None once it has ended, though its parent may not have noticed."""
+    with suppress(psutil.Error, OSError, ValueError, OverflowError):
+        process = psutil.Process(pid)
+        if pid and process.status() not in (psutil.STATUS_ZOMBIE, psutil.STATUS_DEAD):
+            return process.create_time()
+    return None
+
+
+def is_alive(pane: Pane) -> bool:
+    started = started_at(pane.pid)
+    return started is not None and abs(started - pane.process_started) <= _DRIFT_S
+
+
+def runs_under(pane: Pane, first_pid: int) -> bool:
+    """Whether the pane's process is alive, and is this one or descends from it."""
+    with suppress(psutil.Error):
+        return is_alive(pane) and (
+            first_pid == pane.pid
+            or any(parent.pid == first_pid for parent in psutil.Process(pane.pid).parents())
+        )
+    return False
+
+
+def terminal_of(pid: int) -> str | None:
+    """psutil knows only the terminals that were there when it was first asked."""
+    with suppress(OSError, subprocess.SubprocessError):
+        if sys.platform == "linux":
+            device = int(Path(f"/proc/{pid}/stat").read_bytes().rpartition(b")")[2].split()[4])
+            path = f"/dev/pts/{os.minor(device & 0xFFFFFFFF)}"
+            return path if Path(path).stat().st_rdev == device else None
+        name = subprocess.check_output(
+            ["/bin/ps", "-o", "tty=", "-p", str(pid)], text=True, timeout=5
+        ).strip()
+        return f"/dev/{name}" if Path("/dev", name).is_char_device() else None
+    return None
