@@ -11,7 +11,13 @@ from zsx.core.errors import UsageError
 from zsx.sessions.host import Sessions
 
 
-def open_app(session_id: str | None = None, *, detaches: bool = True, in_worktree: bool = False) -> None:
+def open_app(
+    session_id: str | None = None,
+    *,
+    detaches: bool = True,
+    in_worktree: bool = False,
+    agent: str | None = None,
+) -> None:
     gc.disable()  # the app turns it back on once it has painted
     from zsx.ui.desk import Launch
     from zsx.ui.launch import run_app
@@ -23,8 +29,12 @@ def open_app(session_id: str | None = None, *, detaches: bool = True, in_worktre
             from zsx.sessions.worktrees.making import find_checkout
 
             find_checkout(working_folder())
+        if agent is not None:
+            from zsx.ui.agents import require_agent
+
+            require_agent(sessions.settings(), agent)
         _require_terminal()
-        launch = Launch(working_folder(), session, in_worktree=in_worktree)
+        launch = Launch(working_folder(), session, in_worktree=in_worktree, agent=agent)
         next_screen = run_app(sessions, launch)
     if next_screen == "demo":
         play_demo()

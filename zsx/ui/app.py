@@ -187,6 +187,8 @@ class ZsxApp(ThemedApp, inherit_bindings=False):
             self.handlers.count_lessons()
         for undelivered in frame.undelivered:
             self._take_back(undelivered.session, undelivered.command)
+        for old, new in frame.replaced.items():
+            self.handlers.go_on_as(old, new)
         for session in frame.arrived:
             desk.roster.include(session)
         desk.roster.review(frame.seen, desk.session.id, now_ms())

@@ -2,21 +2,25 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
+from zsx.config.agents import acp_agents
 from zsx.config.keymap import Keymap
 from zsx.config.layers import Layers
 from zsx.config.settings import Settings
 from zsx.core.commands import Prompt, starts_work
+from zsx.core.driven import NATIVE, Driven
 from zsx.core.reviews import reviewer_id
 from zsx.core.runtime import SessionRuntime
-from zsx.core.values import Worktree
+from zsx.core.values import Mode, Worktree
 from zsx.sessions.board import Board
 from zsx.sessions.clashes import Clash, find_clashes
 from zsx.sessions.host import Sessions
 from zsx.sessions.overview import Calling, Waiting, open_calls, open_requests
 from zsx.store.log import now_ms
+from zsx.ui.agents import own_interfaces
 from zsx.ui.configs import Configs
 from zsx.ui.palette import Palette
 from zsx.ui.roster import Roster
@@ -29,6 +33,7 @@ if TYPE_CHECKING:
 # The blank session's worktree. The real one is named after the first prompt.
 WORKTREE_TO_BE = Worktree("", "", "", "")
 Zone = Literal["composer", "transcript", "list"]
+PaneView = Literal["both", "screen", "transcript"]
 
 
 @dataclass(frozen=True)
@@ -39,6 +44,7 @@ class Launch:
     session: str | None = None
     is_demo: bool = False
     in_worktree: bool = False
+    agent: str | None = None
 
 
 class Flash(NamedTuple):
@@ -63,6 +69,8 @@ class Desk:
         # Stands in for the session that the next prompt will start.
         self.blank = SessionRuntime("", cwd=str(launch.cwd), model=settings.model or "", mode=settings.mode)
         self.blank.worktree = WORKTREE_TO_BE if launch.in_worktree else None
+        self.start_with(launch.agent or settings.agent)
+        self.pane_views: dict[str, PaneView] = {}  # as the user chose them
         self.shown = self.blank  # a session, one of its subagents, or the blank
         self._trail: list[SessionRuntime] = []  # what was shown on the way to this subagent
         self.past: PastDesk | None = None  # while time travel shows it as it stood
@@ -102,7 +110,7 @@ class Desk:
         if self.monitor:
             self.stop_watching()
             self.sessions.reopen_watched()
-            gone = [id for id, state in self.board.sessions.items() if state.is_watched]
+            gone = list(self.board.watched_ids())
             self.watch().want_history(known=gone)
 
     @property
@@ -134,10 +142,67 @@ class Desk:
         if isinstance(layers := self.configs.at(self.blank.cwd), Layers):
             old, new = self.defaults, layers.settings
             self.defaults = new
-            if new.model != old.model:
+            if new.agent != old.agent and new.agent != self.blank.agent:
+                self.start_with(new.agent)
+            if new.model != old.model and self.blank.is_native:
                 self.blank.model = new.model or ""
             if new.mode != old.mode:
                 self.blank.mode = new.mode
+
+    def start_with(self, agent: str) -> None:
+        """Give the blank session an agent, and what that one offered in its latest session."""
+        blank = self.blank
+        blank.agent, blank.kind = agent, "native" if agent == NATIVE else "acp"
+        blank.model, blank.effort, blank.driven = (
+            (self.defaults.model or "") * blank.is_native,
+            None,
+            Driven(),
+        )
+        blank.mode = self.defaults.mode  # a wider one was meant for the other agent
+        alike = (it for it in self.board.sessions.values() if (it.kind, it.agent) == ("acp", agent))
+        if last := max(alike, key=lambda it: (bool(it.native_id), it.updated_at), default=None):
+            offered = last.driven
+            blank.driven = Driven(modes=offered.modes, models=offered.models, commands=offered.commands)
+
+    @property
+    def lacks_model(self) -> bool:
+        """The next session would be zsx's own, and could not start."""
+        return self.blank.is_native and not self.blank.model
+
+    @cached_property
+    def other_agents(self) -> list[str]:
+        """Those that could run here without a model of zsx's."""
+        over_acp = (name for name, agent in acp_agents(self.settings.agents).items() if agent.program)
+        return list(dict.fromkeys([*over_acp, *own_interfaces()]))
+
+    @property
+    def agent_modes(self) -> dict[Mode, str]:
+        """The open session's agent's own mode for each of zsx's."""
+        agent = acp_agents(self.settings.agents).get(self.session.agent)
+        return agent.modes if agent else {}
+
+    @property
+    def agent_mode(self) -> str:
+        """The one that it has, or will start in."""
+        state = self.session
+        return state.driven.mode or self.agent_modes.get(state.mode, "") * (not state.native_id)
+
+    @property
+    def pane_view(self) -> PaneView:
+        """Without a transcript to show, the screen has the room."""
+        state = self.shown
+        if self.past or not state.driven.pane:
+            return "transcript"
+        usual: PaneView = "both" if state.native_id else "screen"
+        return self.pane_views.get(state.id, usual if state.open_pane else "transcript")
+
+    def why_not_continue(self) -> str | None:
+        if not self.session.is_watched:
+            return "this is no watched session"
+        from zsx.sessions.agents import why_not_continue
+
+        reason = why_not_continue(self.settings, state := self.session)
+        return reason and reason.replace(f"`zsx fork {state.id[:8]}`", "/fork").removesuffix(".")
 
     @property
     def viewed(self) -> "Desk":
@@ -148,7 +213,7 @@ class Desk:
     def reviewed(self) -> SessionRuntime:
         """The session that keeps the open session's reviews and findings."""
         state = self.session
-        is_elsewhere = state.is_watched and not self.past
+        is_elsewhere = not state.is_native and not self.past
         return self.board.sessions.get(reviewer_id(state.id), state) if is_elsewhere else state
 
     @property
@@ -172,7 +237,7 @@ class Desk:
             self.roster.include(session)
 
     def running(self) -> list[SessionRuntime]:
-        """zsx's own sessions that are at work, have jobs, or are about to."""
+        """The sessions that zsx runs and that are at work, have jobs, or are about to."""
         on_their_way = self.sessions.workers.on_their_way
         own = (state for state in self.board.sessions.values() if not state.is_watched)
         return [
@@ -194,7 +259,8 @@ class Desk:
         ]
 
     def agent_label(self, name: str) -> str:
-        return self.sessions.agent_label(name)
+        agent = acp_agents(self.settings.agents).get(name)
+        return agent.label if agent else self.sessions.agent_label(name)
 
     def answered_where(self, state: SessionRuntime) -> str | None:
         """Where the session's requests are answered, if not here."""

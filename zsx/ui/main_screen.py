@@ -1,5 +1,7 @@
 """The widgets of the main screen, and their arrangement at each width."""
 
+from typing import TYPE_CHECKING
+
 from rich.segment import Segment
 from textual.app import ComposeResult
 from textual.content import Content
@@ -9,13 +11,13 @@ from textual.strip import Strip
 from textual.widget import Widget
 
 from zsx.core.text import one_line
-from zsx.ui import marks
 from zsx.ui.canvas import Canvas
 from zsx.ui.composer.composer import Composer
 from zsx.ui.desk import Desk
 from zsx.ui.dialogs.frame import DialogFrame
 from zsx.ui.rows import Row, span
 from zsx.ui.transcript.view import TranscriptView
+from zsx.ui.views.composer_labels import placeholder, subtitle
 from zsx.ui.views.header import header, tabs
 from zsx.ui.views.heading import heading
 from zsx.ui.views.notices import error_rows, notices
@@ -25,16 +27,20 @@ from zsx.ui.views.side_panels import side_panels
 from zsx.ui.views.status_bar import status_bar
 from zsx.ui.views.welcome import welcome
 
+if TYPE_CHECKING:
+    from zsx.ui.panes.live import Screens
+    from zsx.ui.panes.view import Place
+
 _LIST_FROM = 92  # columns
+_WIDEST_LIST = 34
 _PANELS_FROM = 116
 _PANELS_WIDTH = 29
 _COMPOSER_LINES = 8
-_MODE_COLOURS = {"ask": "$text-muted", "edit": "$success", "plan": "$secondary", "auto": "$warning"}
 
 CSS = """
 Screen { layers: base veil dialog; overflow: hidden hidden; background: $background; }
 #middle { layout: horizontal; height: 1fr; }
-#centre, #transcript, #welcome { width: 1fr; height: 1fr; }
+#centre, #transcript, #inset { width: 1fr; height: 1fr; }
 #list, #panels { height: 1fr; }
 #status { height: 1; }
 #veil { layer: veil; display: none; offset: 0 1; height: 100%; }
@@ -70,13 +76,15 @@ class MainScreen(Screen[None], inherit_bindings=False):
         self._composer = composer
         self._transcript = transcript
         self._frame = frame
-        names = ("top", "title", "welcome", "panels", "notices", "prompt", "status", "veil")
+        names = ("top", "title", "inset", "panels", "notices", "prompt", "status", "veil")
         self._canvases = {name: Canvas(name) for name in names} | {"list": Canvas("list", self._scroll_list)}
-        self._centre = _Covered(self._canvases["title"], transcript, self._canvases["welcome"], id="centre")
+        self._centre = _Covered(self._canvases["title"], transcript, self._canvases["inset"], id="centre")
         self._middle = _Covered(self._canvases["list"], self._centre, self._canvases["panels"], id="middle")
         self._box = Widget(self._canvases["prompt"], composer.editor, id="composer", classes="active")
         self._labels: tuple[object, ...] = ()
         self._suggested = 0  # rows
+        self._screens: Screens | None = None
+        self._screen_place: Place | None = None  # of the open pane's screen, while it is on show
 
     def compose(self) -> ComposeResult:
         canvases = self._canvases
@@ -116,8 +124,15 @@ class MainScreen(Screen[None], inherit_bindings=False):
         desk, palette = self._desk, self._desk.palette
         width, height = self.app.size
         has_list, has_panels = width >= _LIST_FROM, width >= _PANELS_FROM and height >= 22
+        view, pane = desk.pane_view, desk.shown.driven.pane
+        if view != "transcript":
+            has_panels = False
+            # Asked for alone, the screen is shown cell for cell if the list's room allows that.
+            is_alone = desk.pane_views.get(desk.shown.id) == "screen" and desk.zone != "list"
+            has_list &= not (is_alone and pane is not None and width < pane.columns + _WIDEST_LIST)
         top = [header(desk, width)]
         if self._canvases["veil"].display:  # only the header shows
+            self._follow_screen(None)
             self._canvases["top"].show(top, palette.on_background)
             return
         top.append(Row() if has_list or self.list_covers_transcript else tabs(desk, width))
@@ -132,24 +147,60 @@ class MainScreen(Screen[None], inherit_bindings=False):
         self._suggested = min(len(suggestions), len(above_composer))
         lines = max(1, min(self._composer.editor.wrapped_document.height, _COMPOSER_LINES, height // 3))
         middle = max(0, height - len(top) - len(above_composer) - (1 if desk.past else lines + 3))
-        list_width = width if self.list_covers_transcript else min(34, max(26, width // 5 + 2)) * has_list
+        list_width = (
+            width if self.list_covers_transcript else min(_WIDEST_LIST, max(26, width // 5 + 2)) * has_list
+        )
         centre_width = width - list_width - _PANELS_WIDTH * has_panels
-        title = heading(desk, centre_width) if has_list or desk.shown.owner else []
+        has_title, place = has_list or desk.shown.owner, None
+        if pane and view != "transcript" and not self.list_covers_transcript:
+            from zsx.ui.panes.view import place_of
+
+            place = place_of(pane, view, centre_width, middle, heading_rows=2 * bool(has_title))
+            centre_width -= place.width * (place.where == "beside")
+        title = heading(desk, centre_width) if has_title else []
         for name, rows in (("top", top), ("title", title), ("notices", above_composer)):
             self._canvases[name].styles.height = len(rows)
             self._canvases[name].show(rows, palette.on_background)
         self._column("list", list_width, middle, divided=has_list)
-        self._column("panels", _PANELS_WIDTH * has_panels, middle, divided=True)
+        if not (place and place.where == "beside"):
+            self._column("panels", _PANELS_WIDTH * has_panels, middle, divided=True)
         self._centre.display = not self.list_covers_transcript
-        self._transcript.display = not desk.is_blank
-        self._canvases["welcome"].display = desk.is_blank
+        self._transcript.display = not (desk.is_blank or (place and place.where == "instead"))
+        inset = self._canvases["inset"]  # the welcome, or a screen that is not beside the transcript
+        inset.display = desk.is_blank or bool(place and place.where != "beside")
+        inset.styles.height = place.height if place else "1fr"
         if desk.is_blank:
-            self._canvases["welcome"].show(
-                welcome(desk, centre_width, middle - len(title)), palette.on_background
-            )
+            inset.show(welcome(desk, centre_width, middle - len(title)), palette.on_background)
+        self._follow_screen(place)
         self._canvases["status"].show([status_bar(desk.viewed, width)], palette.on_background)
         self._box.display = not desk.past
         self._dress_composer(lines)
+
+    def on_unmount(self) -> None:
+        self._follow_screen(None)
+
+    def _follow_screen(self, place: "Place | None") -> None:
+        self._screen_place = place
+        if place and not self._screens:
+            from zsx.ui.panes.live import Screens
+
+            self._screens = Screens(lambda: self.call_later(self._draw_screen))
+        if self._screens:
+            self._screens.follow(self._desk.shown.open_pane if place else None)
+            self._draw_screen()
+
+    def _draw_screen(self) -> None:
+        from zsx.ui.panes.view import screen_rows
+
+        desk, place = self._desk, self._screen_place
+        if not (place and self._screens and (pane := desk.shown.driven.pane)):
+            return
+        rows, canvas = screen_rows(desk, pane, self._screens.of(pane), place), self._canvases["inset"]
+        if place.where == "beside":
+            canvas = self._canvases["panels"]
+            canvas.display, canvas.styles.width = True, place.width
+            rows = [self._divided(line, place.width - 1, on_left=True) for line in rows]
+        canvas.show(rows, desk.palette.on_background)
 
     def _column(self, name: str, width: int, height: int, *, divided: bool) -> None:
         canvas, desk = self._canvases[name], self._desk
@@ -176,44 +227,15 @@ class MainScreen(Screen[None], inherit_bindings=False):
         self._canvases["prompt"].show([Row([glyph])], palette.on_background)
         news = desk.flash.text if desk.flash and not desk.flash.is_error else ""
         news = f"{desk.doing_slowly}…" if desk.doing_slowly else news
-        how = (
-            ("watching", "$text-muted")
-            if state.is_watched
-            else (f"{state.mode} mode", _MODE_COLOURS[state.mode])
-        )
         branch = (state.worktree.branch or "new worktree") if state.worktree else ""
         if state.id and self.app.size.width >= _LIST_FROM:
             branch = ""  # the title has it
-        if (labels := (news, state.model, state.effort, how, branch, self._placeholder())) != self._labels:
+        parts = [*[(one_line(branch, 36), "$secondary")] * bool(branch), *subtitle(desk)]
+        if (labels := (news, parts, placeholder(desk))) != self._labels:
             self._labels = labels
             box.border_title = Content(one_line(news))
-            model = one_line(state.model or (state.agent if state.is_watched else "no model"), 60)
-            model += f" · {state.effort} effort" if state.effort else ""
-            place = (f"{one_line(branch, 36)} · " if branch else "", "$secondary")
-            box.border_subtitle = Content.assemble(place, f"{model} · ", how)
+            box.border_subtitle = Content(" · ").join(Content.styled(*part) for part in parts)
             editor.set_placeholder(labels[-1])
-
-    def _placeholder(self) -> str:
-        desk, state = self._desk, self._desk.session
-        if state.is_watched:
-            return f"Reply in {desk.agent_label(state.agent)}, or /fork to go on here · /command"
-        if desk.zone != "composer":
-            return f"{desk.keymap.label('back')} to write"
-        if desk.is_blank:
-            return (
-                "What should the agent do?"
-                if state.model
-                else f"{desk.keymap.label('send')} to set up a model"
-            )
-        if desk.shown.owner:
-            return f"Write to {marks.title_of(state)}"
-        if state.in_turn:
-            return f"Queue a message · {desk.keymap.label('interrupt')} interrupts"
-        return (
-            "Send a message to go on"
-            if state.status in ("failed", "ended")
-            else "Reply, or @file /command !shell"
-        )
 
     def _scroll_list(self, step: int) -> None:
         self._desk.roster.first_row += 2 * step

@@ -74,7 +74,9 @@ def status_word(state: SessionRuntime) -> str:
         )
     if stage_of(state) == "compacting":
         return "compacting"
-    return "archived" if state.status == "ended" else state.status
+    if state.status == "ended":
+        return "closed" if state.kind == "pane" else "archived"
+    return state.status
 
 
 def status_age(state: SessionRuntime, now: int) -> str:
@@ -98,7 +100,7 @@ def last_active(state: SessionRuntime, now: int) -> str:
 
 def within(state: SessionRuntime, subject: str) -> str:
     """Other agents name a file by its whole path."""
-    return subject.removeprefix(f"{state.cwd}/") if state.is_watched and state.cwd else subject
+    return subject.removeprefix(f"{state.cwd}/") if state.cwd and not state.is_native else subject
 
 
 def activity(state: SessionRuntime, now: int) -> str:

@@ -36,6 +36,10 @@ class Roster:
             elif _is_recent(state, now) or len(self._listed) < _ALWAYS_LISTED:
                 self.include(state.id)
 
+    def replace(self, old: str, new: str) -> None:
+        """In the same row."""
+        self._listed = dict.fromkeys(new if each == old else each for each in self._listed)
+
     def exclude(self, session: str) -> None:
         self._listed.pop(session, None)
 

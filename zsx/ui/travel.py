@@ -97,7 +97,7 @@ class Travel:
 
     def do_rewind(self) -> None:
         def rewind(line: Timeline) -> None:
-            if self.desk.shown.owner or self.desk.shown.is_watched:
+            if self.desk.shown.owner or not self.desk.shown.is_native:
                 raise UsageError(
                     "Only zsx's own sessions can be rewound. A fork leaves the original as it is."
                 )

@@ -76,6 +76,9 @@ def root(
     context: typer.Context,
     no_detach: NoDetach = False,
     worktree: InWorktree = False,
+    agent: Annotated[
+        str | None, typer.Option("--agent", metavar="NAME", help="Start new sessions with this agent.")
+    ] = None,
     version: Annotated[
         bool, typer.Option("--version", callback=_version, is_eager=True, help="Print the version.")
     ] = False,
@@ -83,7 +86,9 @@ def root(
     if context.invoked_subcommand is None and not context.resilient_parsing:
         from zsx.cli.screen import open_app
 
-        open_app(detaches=not no_detach, in_worktree=worktree)
+        open_app(detaches=not no_detach, in_worktree=worktree, agent=agent)
     elif worktree and not context.resilient_parsing:
         raise UsageError("Write `zsx --worktree` for the app, or `zsx run --worktree PROMPT`.")
+    elif agent is not None and not context.resilient_parsing:
+        raise UsageError("Write `zsx --agent NAME` for the app, or `zsx run --agent NAME PROMPT`.")
     context.obj = no_detach

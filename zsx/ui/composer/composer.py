@@ -7,7 +7,6 @@ from pathlib import Path
 
 from textual import events
 
-from zsx.config.actions import ACTIONS
 from zsx.config.keymap import key_label
 from zsx.core.runtime import SessionRuntime
 from zsx.ui.composer.completion import Completion, Suggestion, complete
@@ -55,11 +54,15 @@ class Composer:
             self.set_text(self._drafts.get(key, ""))
 
     def move_draft(self, key: str, session: str) -> None:
-        """What was typed while a new session was being made belongs to that session."""
+        """To the session that has taken its place, such as a new one that was being made meanwhile."""
         self._put_away()
-        self._drafts[session], self._drafts[key] = self._drafts.get(key, ""), ""
-        if self._key == key:
+        text, self._drafts[key] = self._drafts.get(key, ""), ""
+        if self._key == key and not self._drafts.get(session):
             self._key = session
+        elif text:
+            self.take_back(session, text)
+        if text and self._key == key:
+            self.set_text("")
 
     def take_back(self, key: str, text: str) -> None:
         """For what could not be sent."""
@@ -110,7 +113,7 @@ class Composer:
         if "@" not in before:
             self._files = None  # the next mention sees files made meanwhile
         is_whole_draft = editor.document.line_count == 1 and before == editor.document[0]
-        completion = complete(before, is_whole_draft, self._project_files)
+        completion = complete(before, is_whole_draft, self._project_files, self._desk.session)
         if completion != self.completion:
             self.completion, self._chosen, self._first_shown = completion, 0, 0
 
@@ -140,10 +143,11 @@ class Composer:
             chosen = index == self._chosen
             ink = palette.accent + BOLD if chosen else palette.text
             left, key = [span("▸ " if chosen else "  ", palette.accent), span(suggestion.text, ink)], ""
-            if suggestion.action:
-                argument = f" {ACTIONS[suggestion.action].argument}".ljust(28 - len(suggestion.text))
+            if suggestion.note:
+                argument = f" {suggestion.argument} ".ljust(28 - len(suggestion.text))
                 left += [span(argument, palette.muted), span(suggestion.note, palette.text)]
-                key = "".join(map(key_label, desk.keymap.keys(suggestion.action, "anywhere")[:1]))
+                keys = desk.keymap.keys(suggestion.action or "", "anywhere")
+                key = "".join(map(key_label, keys[:1])) if suggestion.action else f" {desk.session.agent}"
             on = palette.on_highlight if chosen else palette.on_surface
             rows.append(
                 row(width, left, [span(key, palette.muted)], on=on, click=partial(self.accept, index))

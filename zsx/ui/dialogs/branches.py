@@ -84,7 +84,7 @@ class Branches(ScrollingDialog):
         else:
             ink = palette.text + BOLD if state.id == desk.session.id else palette.text
             first += [marks.session_mark(state, palette), span(f" {marks.title_of(state)}", ink)]
-            facts = (desk.agent_label(state.agent) * state.is_watched, branch.point or state.model)
+            facts = (desk.agent_label(state.agent) * (not state.is_native), branch.point or state.model)
             second.append(span(" · ".join(filter(None, facts)), palette.muted))
             if branch.first_prompt:
                 second += [span(" › ", palette.accent), span(one_line(branch.first_prompt), palette.text)]

@@ -120,10 +120,10 @@ class Browser(ScrollingDialog):
         if not work.is_running:
             return {}
         verb = "kill" if work.kind == "job" else "stop"
-        return {"stop_item": ("" if work.session.is_watched else verb, partial(self._stop, work, verb))}
+        return {"stop_item": (verb if work.session.is_native else "", partial(self._stop, work, verb))}
 
     def _stop(self, work: Work, verb: str) -> None:
-        if work.session.is_watched:
+        if not work.session.is_native:
             raise UsageError(work.why_unstoppable(self.desk.agent_label(work.session.agent)))
 
         def stop() -> None:

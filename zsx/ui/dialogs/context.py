@@ -108,7 +108,7 @@ class ContextView(Browser):
         compactions = [span(f"{plural(context.compactions, 'compaction')} so far", palette.muted)]
         headline = [span(f"{total:,}", palette.text + BOLD), span(words, palette.muted)]
         legend = ""
-        if not self._state.is_watched:
+        if self._state.is_native:
             legend = (
                 self._thresholds(size)
                 if window

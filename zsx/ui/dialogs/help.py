@@ -8,6 +8,7 @@ _KEY_COLUMN = 20
 _MARKS = (
     "! approval   ? question   ⚑ calls you   ● working   ◔ limited",
     "+ unread     ■ stopped    ✗ failed      ○ idle      – archived",
+    "▣ runs in a pane",
 )
 _PREFIXES = (("@file", "Attach a file"), ("/command", "Give a command"), ("!line", "Run it in the shell"))
 

@@ -3,6 +3,7 @@
 import time
 from functools import partial
 
+from zsx.config.actions import Context
 from zsx.config.saving import save_allow_rules
 from zsx.core.commands import Answer
 from zsx.core.errors import UsageError
@@ -15,7 +16,7 @@ from zsx.sessions.overview import Calling, Waiting
 from zsx.tools.diffs import DIFF_CUT
 from zsx.ui import marks
 from zsx.ui.desk import Desk
-from zsx.ui.dialogs.base import Scroll, ScrollingDialog
+from zsx.ui.dialogs.base import Scroll, ScrollingDialog, left_out
 from zsx.ui.dialogs.questions import Confirm
 from zsx.ui.layout.blocks import code_lines, diff_lines, plain_lines
 from zsx.ui.rows import BOLD, Row, cell, row, span, window
@@ -35,6 +36,13 @@ class Inbox(ScrollingDialog):
         waiting = self.desk.inbox()
         own = [each for each in waiting if each.session is self.desk.session]
         self._select(next(iter(own or waiting), None))
+
+    @property
+    def contexts(self) -> tuple[Context, ...]:
+        """Space ticks, until an answer of the user's own is begun."""
+        chosen = self._chosen
+        ticks = chosen and chosen.item.request.multiple and self.placeholder is not None and not self.text
+        return ("choices", *super().contexts) if ticks else super().contexts
 
     @property
     def _entry(self) -> Waiting | Calling | None:
@@ -57,6 +65,7 @@ class Inbox(ScrollingDialog):
         request = waiting.item.request if isinstance(waiting, Waiting) else None
         self._id = waiting.id if waiting else None
         self._option = 0
+        self._ticked: set[int] = set()
         self._slid_in_at: float | None = None
         self._laid_out: tuple[object, list[Row]] = (None, [])
         self.scroll, self.text, self.placeholder = Scroll(), "", None
@@ -127,6 +136,8 @@ class Inbox(ScrollingDialog):
             return self._laid_out[1]
         subagent = session.subagents.get(request.subagent or "")
         who = f"Subagent “{subagent.name}”" if subagent else "The agent"
+        if session.is_driven and not subagent:
+            who = self.desk.agent_label(session.agent)
         subject = revealed(request.subject)
         if request.kind == "question":
             rows = [
@@ -168,17 +179,22 @@ class Inbox(ScrollingDialog):
         first = window(len(request.options), self._option, _OPTIONS_SHOWN, 0)
         for index, option in enumerate(request.options[first : first + _OPTIONS_SHOWN], first):
             is_chosen = index == self._option and not self.text
-            number = f"{'▸' if is_chosen else ' '} {index + 1} "
+            number = f"{'▸' if is_chosen else ' '} {index + 1:>{len(str(len(request.options)))}} "
+            if request.multiple:
+                number += "[✓] " if index in self._ticked else "[ ] "
             lines = [[span(option, palette.text)]]
             if is_chosen:
                 wrapped = plain_lines(option, max(1, width - 2 - len(number)), palette.text)
                 lines = [line.segments for line in wrapped[:_PINNED_LINES]]
             on, click = palette.on_highlight if is_chosen else None, partial(self._answer, "reply", option)
+            if request.multiple:
+                click = partial(self._tick, index)
             for y, words in enumerate(lines):
                 lead = span(" " * len(number) if y else number, palette.accent)
                 rows.append(row(width, [lead, *words], on=on, click=click))
-        if (below := len(request.options) - first - _OPTIONS_SHOWN) > 0:
-            rows.append(row(width, [span(f"  ↓ {below} more", palette.muted)]))
+        if len(request.options) > _OPTIONS_SHOWN:
+            more = left_out(first, len(request.options) - first - _OPTIONS_SHOWN)
+            rows.append(row(width, [span(f"  {more}", palette.muted)]))
         return rows
 
     def _pinned(self, waiting: Waiting, width: int) -> list[Row]:
@@ -207,10 +223,13 @@ class Inbox(ScrollingDialog):
         if waiting.session.is_watched:
             return [("visit", "show the session"), *more, ("back", "later")]
         if request.kind == "question":
-            return [("accept", "answer"), *more, ("back", "later")]
+            answer = f"answer with {len(self._ticked)} ticked" if self._ticked else "answer"
+            ticking = [("tick", "tick")] * ("choices" in self.contexts)
+            return [*ticking, ("accept", answer), *more, ("back", "later")]
         if self.placeholder is not None:
             return [("accept", "deny with this"), ("back", "back")]
-        always = [("allow_always", "always"), ("allow_saved", "always, and save")] if request.always else []
+        always = [("allow_always", "always")] if request.always else []
+        always += [("allow_saved", "always, and save")] if always and waiting.session.is_native else []
         denials = [("deny", "deny"), ("deny_with_text", "deny and tell")]
         return [("allow", "allow"), *always, *denials, ("visit", "go there"), *more, ("back", "later")]
 
@@ -262,6 +281,11 @@ class Inbox(ScrollingDialog):
         if (chosen := self._answerable) is None:
             return
         desk, rules = self.desk, _require_rules(chosen)
+        if chosen.session.is_driven:
+            raise UsageError(
+                f"{desk.agent_label(chosen.session.agent)} keeps its own rules, so zsx has none to save."
+                f" Press {desk.keymap.label('allow_always')} for its own “always”."
+            )
 
         def save() -> None:
             desk.settings = save_allow_rules(desk.sessions.folders.config_file, rules)
@@ -292,10 +316,21 @@ class Inbox(ScrollingDialog):
         request, text = chosen.item.request, self.text.strip()
         if request.kind == "approval":
             self._answer("deny", text)
+        elif self._ticked:
+            ticked = [request.options[index] for index in sorted(self._ticked)]
+            typed = request.meant_by(text).splitlines()
+            self._answer("reply", "\n".join(dict.fromkeys([*ticked, *typed])))
         elif request.options:
             self._answer("reply", request.meant_by(text) or request.options[self._option])
         elif text:
             self._answer("reply", text)
+
+    def do_tick(self) -> None:
+        self._tick(self._option)
+
+    def _tick(self, option: int) -> None:
+        self._option = option
+        self._ticked ^= {option}
 
     def do_back(self) -> None:
         chosen = self._chosen
@@ -328,7 +363,7 @@ class Inbox(ScrollingDialog):
 def _aim(waiting: Waiting) -> str:
     """zsx's own tools are named by verbs."""
     tool = waiting.item.request.tool
-    if not (waiting.session.is_watched or tool.startswith("mcp__")):
+    if waiting.session.is_native and not tool.startswith("mcp__"):
         return f"to {tool}"
     return f"to use {tool}" if tool else "you"
 

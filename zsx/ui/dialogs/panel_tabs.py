@@ -57,7 +57,7 @@ def jobs(panels: "Panels", width: int) -> Page:
         left = [marks.job_mark(job, palette), span(f" {one_line(job.command)}", palette.text)]
         output = partial(panels.output_of, work, width)
         entries.append(Entry(job.id, left, " · ".join(filter(None, facts)), output, panels.stopping(work)))
-    how = "" if desk.session.is_watched else ", and so does !command in the composer"
+    how = ", and so does !command in the composer" if desk.session.is_native else ""
     return Page([], entries, f"No jobs yet. The agent starts them{how}.")
 
 

@@ -45,6 +45,9 @@ class Picker(Dialog):
     def footnote(self, width: int) -> list[Row]:
         return []
 
+    def key_hints(self) -> list[tuple[str, str]]:
+        return [("accept", "choose")]
+
     def moved(self) -> None:
         pass
 
@@ -66,7 +69,7 @@ class Picker(Dialog):
             rows.append(row(width, [span(f"  {self.empty}", palette.muted)]))
         below = len(matches) - self._first - room
         rows.append(row(width, [], [span(f"↓ {below} more" if below > 0 else "", palette.muted)]))
-        return [], [*rows, *foot, *self.hints(width, ("accept", "choose"), ("back", "close"))]
+        return [], [*rows, *foot, *self.hints(width, *self.key_hints(), ("back", "close"))]
 
     def text_changed(self) -> None:
         self.index = 0

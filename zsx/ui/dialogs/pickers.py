@@ -32,7 +32,7 @@ class CommandPalette(Picker):
                 desk.doing("show", state.id),
                 f"{marks.project_name(state.cwd)} · {state.agent} · {marks.status_word(state)}",
                 marks.session_mark(state, desk.palette),
-                keywords=f"{marks.project_name(state.cwd)} {state.agent if state.is_watched else ''}",
+                keywords=f"{marks.project_name(state.cwd)} {'' if state.is_native else state.agent}",
             )
             for state in sorted(
                 desk.board.sessions.values(), key=lambda state: state.updated_at, reverse=True

@@ -31,18 +31,19 @@ class AskText(_Question):
         text: str = "",
         about: str = "",
         over: Dialog | None = None,
+        verb: str = "save",
     ) -> None:
         super().__init__(app)
         self.title, self.text, self.placeholder = title, text, ""
         self._then = then
-        self._about, self.over = about, over
+        self._about, self.over, self._verb = about, over, verb
 
     def opened(self) -> None:
         self.app.frame.field.select_all()
 
     def rows(self, width: int, height: int) -> tuple[list[Row], list[Row]]:
         about = [*self.paragraph(self._about, width, self.desk.palette.muted), Row()] if self._about else []
-        return about, [Row(), *self.hints(width, ("accept", "save"), ("back", "cancel"))]
+        return about, [Row(), *self.hints(width, ("accept", self._verb), ("back", "cancel"))]
 
     def do_accept(self) -> None:
         self._then(self.text.strip())

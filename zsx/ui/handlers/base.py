@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING
 
 from zsx.core.commands import Command
 from zsx.sessions.overview import by_urgency
+from zsx.ui.agents import has_dead_pane, why_not_with
 
 if TYPE_CHECKING:
     from zsx.ui.app import ZsxApp
@@ -39,12 +40,15 @@ class HandlerBase:
             return (
                 f"zsx only watches this {desk.agent_label(state.agent)} session; /fork goes on with it here"
             )
+        if state.is_driven and (reason := why_not_with(state, action)):
+            return f"{desk.agent_label(state.agent)} {reason}"
         if action == "stop" and not (state.in_turn or state.active_subagents):
             return "nothing is running"
         if action == "remove_worktree" and (desk.is_blank or not state.worktree):
             return "it has none"
         if action == "archive" and state.status == "ended":
-            return "it is archived already"
+            is_listed = has_dead_pane(state) and any(each is state for each in desk.roster.current)
+            return None if is_listed else "it is archived already"
         if action == "next_needing" and not by_urgency(desk.roster.current):
             return "none needs you"
         if action == "demo" and desk.launch.is_demo:

@@ -9,7 +9,8 @@ from zsx.ui.handlers.base import HandlerBase
 
 class EffortHandlers(HandlerBase):
     def why_not(self, action: str) -> str | None:
-        return super().why_not("model" if action == "effort" else action)
+        is_like_model = action == "effort" and not self.desk.session.is_driven
+        return super().why_not("model" if is_like_model else action)
 
     def do_effort(self, name: str = "") -> None:
         if not name:

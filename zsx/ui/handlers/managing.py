@@ -7,6 +7,7 @@ from pathlib import Path
 
 from zsx.config.toml_files import suggestion
 from zsx.core import commands as cmd
+from zsx.core.driven import Pane
 from zsx.core.errors import UsageError, ZsxError
 from zsx.core.values import MODES
 from zsx.store.log import now_ms
@@ -27,7 +28,8 @@ class ManagingHandlers(HandlerBase):
 
     def do_stop(self) -> None:
         shown = self.desk.shown
-        self.tell_worker(cmd.StopSubagent(shown.id) if shown.owner and shown.in_turn else cmd.Interrupt())
+        stops_one = shown.owner and shown.in_turn and self.desk.session.is_native
+        self.tell_worker(cmd.StopSubagent(shown.id) if stops_one else cmd.Interrupt())
 
     def do_interrupt(self) -> None:
         if now_ms() - self._interrupted_at < _SECOND_PRESS_MS:
@@ -76,7 +78,8 @@ class ManagingHandlers(HandlerBase):
         desk.sessions.check_ready(desk.session, name)
         if not desk.is_blank:
             self.tell_worker(cmd.SetModel(name))
-        desk.blank.model = name
+        if desk.blank.is_native:
+            desk.blank.model = name
         self._save("model", name)
         desk.say(f"{name} from the next turn on" if desk.session.in_turn else f"Using {name}")
 
@@ -137,7 +140,10 @@ class ManagingHandlers(HandlerBase):
             work = partial(self.desk.sessions.archive, state.id, reason or "archived")
             self._take_away(state.id, work, "Archiving", news)
 
-        if (state.needs_worker or state.orphans) and not state.is_watched:
+        if pane := state.open_pane:
+            question = f"Archive “{marks.title_of(state)}”? {_fate_of(pane)}"
+            self._confirm("Archive", question, "archive", archive)
+        elif (state.needs_worker or state.orphans) and not state.is_watched:
             question = f"“{marks.title_of(state)}” is at work. Archiving stops its turn and its jobs."
             self._confirm("Archive", question, "stop and archive", archive)
         else:
@@ -167,6 +173,10 @@ class ManagingHandlers(HandlerBase):
             self._confirm("Hide", question, "hide", remove)
         else:
             question = f"Delete “{marks.title_of(state)}” and its log? This cannot be undone."
+            if pane := state.open_pane:
+                question += f" {_fate_of(pane)}"
+            if state.is_driven:
+                question += f" The files of {self.desk.agent_label(state.agent)} stay."
             if sharing := len(forks_sharing(self.desk.sessions, state.id)):
                 question += f" {what_forks_keep(sharing)}"
             if state.worktree:
@@ -205,3 +215,9 @@ class ManagingHandlers(HandlerBase):
         from zsx.ui.dialogs.questions import Confirm
 
         self.app.open_dialog(Confirm(self.app, title, question, verb, then))
+
+
+def _fate_of(pane: Pane) -> str:
+    if pane.is_adopted:
+        return "zsx lets go of its pane, which goes on running."
+    return "Its pane is closed, which ends all that runs in it."

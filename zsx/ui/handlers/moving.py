@@ -30,6 +30,8 @@ class MovingHandlers(HandlerBase):
         desk.blank.cwd, desk.roster.filter = str(cwd), ""
         if not (desk.is_blank and folder):  # one that is only moved keeps the worktree that was asked for
             desk.blank.worktree = None
+        if desk.blank.is_driven and not desk.is_blank:
+            desk.start_with(desk.blank.agent)  # it may have offered its modes and models since
         self.app.show("")
         self.app.enter("composer")
 
@@ -75,7 +77,8 @@ class MovingHandlers(HandlerBase):
             self.app.composer.accept()
             return
         zone = _NEXT_ZONE[self.desk.zone]
-        self.app.enter("list" if zone == "transcript" and self.desk.is_blank else zone)
+        has_none = self.desk.is_blank or self.desk.pane_view == "screen"
+        self.app.enter("list" if zone == "transcript" and has_none else zone)
 
     def do_back(self) -> None:
         app, desk = self.app, self.desk

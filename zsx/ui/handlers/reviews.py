@@ -71,7 +71,11 @@ class ReviewHandlers(HandlerBase):
             desk.say(f"Copied {count} for {desk.agent_label(state.agent)}; /findings can fork instead")
         else:
             desk.sessions.check_ready(state)
-            self.tell_worker(cmd.SendFindings(tuple(each.id for each in findings)))
+            if state.is_driven:
+                self.tell_worker(cmd.Prompt(prompt_of(findings)))
+                self.mark_findings(findings, "sent")
+            else:
+                self.tell_worker(cmd.SendFindings(tuple(each.id for each in findings)))
             desk.say(f"{'Queued' if state.in_turn else 'Sent'} {count}")
 
     def mark_findings(self, findings: Sequence[Finding], state: FindingState) -> None:

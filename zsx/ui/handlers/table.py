@@ -1,12 +1,13 @@
 """All the handlers as one object."""
 
+from zsx.ui.handlers.agents import AgentHandlers
 from zsx.ui.handlers.context import ContextHandlers
 from zsx.ui.handlers.effort import EffortHandlers
 from zsx.ui.handlers.exporting import ExportingHandlers
 from zsx.ui.handlers.hive import HiveHandlers
-from zsx.ui.handlers.managing import ManagingHandlers
 from zsx.ui.handlers.mcp import McpHandlers
 from zsx.ui.handlers.opening import OpeningHandlers
+from zsx.ui.handlers.panes import PaneHandlers
 from zsx.ui.handlers.reviews import ReviewHandlers
 from zsx.ui.handlers.rewind import RewindHandlers
 from zsx.ui.handlers.statistics import StatisticsHandlers
@@ -23,7 +24,8 @@ class Handlers(
     WritingHandlers,
     WorktreeHandlers,
     OpeningHandlers,
-    ManagingHandlers,
+    AgentHandlers,
+    PaneHandlers,
     ExportingHandlers,
     EffortHandlers,
     StatisticsHandlers,

@@ -11,11 +11,13 @@ from zsx.core.errands import as_typed
 from zsx.core.errors import UsageError, ZsxError
 from zsx.core.text import one_line
 from zsx.sessions.host import check_prompt
+from zsx.ui.agents import has_dead_pane, takes_command
 from zsx.ui.composer.composer import draft_key
 from zsx.ui.handlers.base import HandlerBase
 
 # "/usr/bin/env fails" is a prompt, not a command.
 _COMMAND = re.compile(r"/([\w-]+)(?:\s+(.*))?", re.DOTALL)
+_ESCAPED = re.compile(r"//[\w-]")  # the agent's command, where zsx has one of that name
 
 
 class WritingHandlers(HandlerBase):
@@ -28,24 +30,35 @@ class WritingHandlers(HandlerBase):
             if not chosen.action and chosen.text != completion.word:
                 return
         text = composer.text.strip()
-        if composer.text.startswith("/") and (command := _COMMAND.fullmatch(text)):
+        state, command = desk.session, composer.text.startswith("/") and _COMMAND.fullmatch(text)
+        if command and not takes_command(state, command[1]):
             self._run_command(command[1].lower(), command[2] or "")
-        elif desk.session.is_watched:
+        elif state.is_watched:
             if text:
-                raise UsageError(
-                    f"zsx only watches this session. Write to it in {desk.agent_label(desk.session.agent)},"
-                    " or go on with it here: /fork makes a copy of zsx's own."
-                )
-        elif not desk.session.model:
-            desk.perform("model")
-        elif composer.text.startswith("!") and text[1:].strip():
+                self._continue_with_draft()
+        elif state.is_native and not state.model:
+            desk.perform("agent" if desk.is_blank and desk.other_agents else "model")
+        elif composer.text.startswith("!") and text[1:].strip() and state.kind != "pane":
+            if state.is_driven:
+                name = desk.agent_label(state.agent)
+                raise UsageError(f"{name} takes no !command from zsx. To send it as text, put a space first.")
             self._submit(cmd.RunShell(text[1:].strip()), title=one_line(text, 60))
         elif text:
             check_prompt(text)
-            desk.sessions.check_ready(desk.session)
-            self._submit(cmd.Prompt(composer.text.strip("\n").rstrip()))
-        elif desk.session.queue:
+            desk.sessions.check_ready(state)
+            is_escaped = state.is_driven and _ESCAPED.match(composer.text)
+            self._submit(cmd.Prompt(text[1:] if is_escaped else composer.text.strip("\n").rstrip()))
+        elif state.queue:
             self.tell_worker(cmd.Steer())
+        elif has_dead_pane(state):
+            desk.perform("revive")
+
+    def _continue_with_draft(self) -> None:
+        desk = self.desk
+        if reason := desk.why_not_continue():
+            agent = desk.agent_label(desk.session.agent)
+            raise UsageError(f"zsx only watches this session. Write to it in {agent}, or /fork it. {reason}.")
+        self.app.handlers.do_continue(sends=True)
 
     def _submit(self, command: cmd.Command, title: str = "") -> None:
         """What cannot be delivered comes back into the draft."""
@@ -61,20 +74,24 @@ class WritingHandlers(HandlerBase):
         app, desk, blank = self.app, self.desk, copy(self.desk.blank)
         if self.unstarted:
             raise UsageError("The session is still being made. Send this in a moment.")
-        key, text = draft_key(blank), app.composer.text
+        key, text, agent_mode = draft_key(blank), app.composer.text, blank.driven.mode
 
         def create(cwd: Path) -> str:
             if not blank.worktree:
-                return desk.sessions.create(cwd, blank.model, blank.mode, title)
+                return desk.sessions.create(cwd, blank.model, blank.mode, title, blank.agent)
             from zsx.sessions.worktrees.making import create_in_worktree
 
-            return create_in_worktree(desk.sessions, cwd, blank.model, blank.mode, text, title)
+            return create_in_worktree(
+                desk.sessions, cwd, blank.model, blank.mode, text, title, agent=blank.agent
+            )
 
         def start() -> str | ZsxError:
             try:
                 session = create(Path(blank.cwd))
                 if blank.effort:
                     desk.sessions.send(session, cmd.SetEffort(blank.effort))
+                if agent_mode:
+                    desk.sessions.send(session, cmd.SetAgentMode(agent_mode))
                 desk.sessions.send(session, command)
             except ZsxError as error:
                 return error
@@ -87,6 +104,7 @@ class WritingHandlers(HandlerBase):
                 app.composer.take_back(key, text)
                 raise session
             desk.blank.mode = desk.defaults.mode  # a wider mode was meant for this session alone
+            desk.blank.driven.mode = ""
             if blank.worktree:
                 desk.blank.worktree = None
             app.take_events()
@@ -100,7 +118,7 @@ class WritingHandlers(HandlerBase):
 
     def _run_command(self, name: str, argument: str) -> None:
         if name not in COMMANDS:
-            advice = suggestion(name, COMMANDS)
+            advice = suggestion(name, [*COMMANDS, *(each.id for each in self.desk.session.driven.commands)])
             raise UsageError(f"There is no command /{name}. {advice} To send it as text, put a space first.")
         composer, draft = self.app.composer, self.app.composer.text
         composer.set_text("")

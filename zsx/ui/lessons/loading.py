@@ -36,5 +36,5 @@ class Shelf(KeepingUp):
 
     def _read(self, state: SessionRuntime) -> tuple[dict[str, Lesson], list[Given], LessonCounts]:
         self._book.mark_stale()
-        turns = given_by_turn(self.app.desk.sessions.log, state) if not state.is_watched else []
+        turns = given_by_turn(self.app.desk.sessions.log, state) if state.is_native else []
         return {lesson.id: lesson for lesson in self._book.lessons()}, turns, self._book.counts()

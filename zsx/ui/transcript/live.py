@@ -83,11 +83,12 @@ def activity_lines(runtime: SessionRuntime, now: int, is_replying: bool, look: L
         lines.append(look.bar(Segment("○ ", palette.accent), look.tool_name(reply.calling), "", state))
     elif runtime.retry:
         lines += _retry(runtime.retry, now, look)
-    elif (runtime.step_open or (runtime.is_watched and runtime.in_turn)) and not is_replying and not lines:
+    elif (runtime.step_open or (runtime.in_turn and not runtime.is_native)) and not is_replying and not lines:
         waited = now - runtime.updated_at
-        words = Segment(
-            "summarising earlier messages" if runtime.compacting else "waiting for the model", palette.muted
-        )
+        doing = "waiting for the model"
+        if runtime.is_driven:
+            doing = f"{one_line(runtime.agent)} {'waits for you' if runtime.requests else 'is working'}"
+        words = Segment("summarising earlier messages" if runtime.compacting else doing, palette.muted)
         elapsed = [Segment(short_duration(waited), palette.muted)] if waited >= 1000 else []
         lines.append(look.bar(Segment("○ ", palette.accent), words, "", elapsed))
     if runtime.hive and runtime.hive.status == "running":
@@ -139,7 +140,7 @@ def _limit(limit: Limit, runtime: SessionRuntime, now: int, look: Look) -> list[
     name = Segment(f"Limited until {clock_time(limit.resets_at, now)}", palette.warning)
     about = one_line(f"subagent {subagent.name}") if subagent else ""
     header = look.bar(Segment("◔ ", palette.warning), name, about, [])
-    if runtime.is_watched:
+    if not runtime.is_native:
         advice = "Its agent goes on by itself then." if limit.continues else "It will not go on by itself."
     elif limit.continues:
         advice = "It goes on by itself then. Interrupt to cancel, or pick another /model to go on now."

@@ -63,7 +63,7 @@ class Columns:
     def _summary(self, side: Side, letter: str) -> list[Row]:
         palette, state = self.palette, side.state
         name = [span(f"{letter} ", palette.accent + BOLD), span(marks.title_of(state), palette.text + BOLD)]
-        model = f"{state.agent} · {state.model}" if state.is_watched else state.model
+        model = state.model if state.is_native else " · ".join(filter(None, (state.agent, state.model)))
         work = (
             plural(side.prompts, "prompt"),
             plural(side.tool_calls, "tool"),

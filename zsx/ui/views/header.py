@@ -10,6 +10,7 @@ from zsx.ui.desk import Desk
 from zsx.ui.rows import BOLD, Item, Row, bar, fitted, row, span, width_of
 
 _NARROWEST_TAB = 14
+_NAMES_AGENT_FROM = 22
 _WIDEST_TAB = 30
 
 
@@ -60,6 +61,8 @@ def tabs(desk: Desk, width: int) -> Row:
         ink = palette.accent + BOLD if is_open else palette.muted
         lead = [span(f"{number} ", palette.muted), marks.session_mark(state, palette)] if state.id else []
         title = span(f"{' ' if lead else ''}{marks.title_of(state)}", ink)
+        if lead and state.is_driven and tab_width >= _NAMES_AGENT_FROM:
+            lead.append(span(f" {state.agent}", palette.info))
         segments = fitted([*lead, title], tab_width - 2)
         tab = row(width_of(segments) + 2, segments, on=palette.on_highlight if is_open else None)
         items.append(Item(tab.segments, desk.doing("show", state.id)))
@@ -82,7 +85,7 @@ def title(desk: Desk, width: int) -> list[Row]:
         if shown.worktree:
             branch = span(f" {shown.worktree.branch or 'new worktree'}", palette.info)
             right = [*fitted([branch], width // 2), *right * (not shown.id or width >= 80)]
-        if shown.is_watched:
+        if not shown.is_native:
             right.insert(0, span(f" {desk.agent_label(shown.agent)}", palette.info))
         click = desk.doing("rename")
     rule = palette.accent if desk.zone == "transcript" else palette.border

@@ -11,6 +11,7 @@ from zsx.core.text import one_line
 from zsx.sessions.notices.due import KIND_WORDS
 from zsx.sessions.overview import Calling
 from zsx.ui import marks
+from zsx.ui.agents import has_dead_pane
 from zsx.ui.desk import Desk
 from zsx.ui.layout.blocks import plain_lines
 from zsx.ui.rows import BOLD, Row, fitted, row, span
@@ -22,7 +23,7 @@ _ERROR_LINES = 4
 
 
 def notices(desk: Desk, width: int) -> list[Row]:
-    parts = (_trust, _clash, findings_notice, workflow_notice, _request, _queue, _sending)
+    parts = (_trust, _dead_pane, _clash, findings_notice, workflow_notice, _request, _queue, _sending)
     return [each for part in parts for each in part(desk, width)]
 
 
@@ -38,7 +39,7 @@ def _error(desk: Desk, text: str, width: int) -> list[Row]:
 
 
 def _trust(desk: Desk, width: int) -> list[Row]:
-    if desk.session.is_watched:
+    if desk.session.is_watched or desk.session.kind == "pane":
         return []
     palette, layers = desk.palette, desk.configs.at(desk.folder)
     if isinstance(layers, ZsxError):
@@ -49,6 +50,18 @@ def _trust(desk: Desk, width: int) -> list[Row]:
     left = [span(f"◇ {REPOSITORY_FILE} waits for your trust: {layers.summary}", palette.muted)]
     right = [span(" /trust", palette.accent), span(" to review", palette.muted)]
     return [row(width, left, right, click=desk.doing("trust"))]
+
+
+def _dead_pane(desk: Desk, width: int) -> list[Row]:
+    state, palette = desk.session, desk.palette
+    if not has_dead_pane(state) or state.in_turn:
+        return []
+    left = [
+        span("– Its pane is closed. ", palette.warning),
+        span(one_line(state.ended_reason or ""), palette.muted),
+    ]
+    right = [span(f" {desk.keymap.label('send')}", palette.accent), span(" revives it", palette.muted)]
+    return [row(width, left, right, on=palette.on_surface, click=desk.doing("revive"))]
 
 
 def _clash(desk: Desk, width: int) -> list[Row]:
@@ -116,7 +129,7 @@ def _queue(desk: Desk, width: int) -> list[Row]:
         right = ""
         if prompt is state.queue[-1]:
             send = f"{label('send')} {'steers' if state.in_turn else 'sends'}"
-            send = "runs next" if prompt.terms.errand and state.in_turn else send
+            send = "runs next" if (prompt.terms.errand or state.is_driven) and state.in_turn else send
             right = f" {'joins the next step' if prompt.steering else send} · {label('recall_older')} edits"
         left = [
             span("» steering: " if prompt.steering else "› queued: ", palette.info),

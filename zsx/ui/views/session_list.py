@@ -88,7 +88,8 @@ def _session_line(desk: Desk, width: int, number: int, state: SessionRuntime, se
         ink = {"waiting": palette.warning, "failed": palette.error}.get(state.status, palette.muted)
         is_guarded = state.status == "idle" and state.outcome in BY_A_GUARD
         ink = palette.warning if state.raised or is_guarded else ink
-        agent = [span(f"{state.agent} ", palette.info)] if state.is_watched else []
+        agent = [] if state.is_native else [span(f"{state.agent} ", palette.info)]
+        agent += [span("▣ ", palette.info)] * (state.kind == "pane")
         left = [span("  ≠ " if state.id in desk.clashes else "    ", palette.warning), *agent]
         spend, has_news = (
             state.usage.total,

@@ -6,6 +6,7 @@ from zsx.config.actions import Context
 from zsx.core.figures import short_cost, short_count
 from zsx.core.periods import clock_time
 from zsx.ui import marks
+from zsx.ui.agents import why_not_with
 from zsx.ui.desk import Desk
 from zsx.ui.rows import BOLD, Item, Row, bar, span, width_of
 
@@ -58,7 +59,8 @@ def status_bar(desk: Desk, width: int) -> Row:
 def _counters(desk: Desk) -> list[tuple[int, Item]]:
     palette, state = desk.palette, desk.session
     if desk.is_blank:
-        hints = (("palette", "palette"), ("model", "model"), ("mode", "mode"), ("back", "sessions"))
+        own = [name for name in ("model", "mode") if not (state.is_driven and why_not_with(state, name))]
+        hints = [*((name, name) for name in ("palette", *own)), ("back", "sessions")]
         return [(4, hint(desk, action, words)) for action, words in hints]
     mark, usage = marks.session_mark(state, palette), state.usage
     words = f" {marks.status_word(state)} {marks.status_age(state, desk.now)}".rstrip()
@@ -68,7 +70,11 @@ def _counters(desk: Desk) -> list[tuple[int, Item]]:
         [mark, span(words, mark.style or palette.text)], desk.doing("inbox" if state.attention else "tools")
     )
     counters = [(4, status)]
-    if limit and limit.continues and not state.is_watched:
+    if state.is_driven:
+        counters.append((1, Item([span(desk.agent_label(state.agent), palette.info)], desk.doing("agent"))))
+    if state.driven.pane and desk.pane_view == "transcript" and not desk.past:
+        counters += [(3, hint(desk, "attach", "attach")), (3, hint(desk, "screen", "screen"))]
+    if limit and limit.continues and state.is_native:
         counters.append((3, hint(desk, "interrupt", "cancel")))
 
     def count(rank: int, label: str, value: int, action: str) -> None:

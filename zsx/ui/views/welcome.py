@@ -25,20 +25,34 @@ def welcome(desk: Desk, width: int, height: int) -> list[Row]:
         click = desk.doing(action) if action else None
         return line(span(f"{key:<11}", palette.accent), span(words, palette.muted), click=click)
 
-    if desk.blank.model:
+    if not desk.lacks_model:
         folder = marks.project_name(desk.blank.cwd)
         is_apart = desk.blank.worktree is not None
         other_way = "work in the folder itself" if is_apart else "work in a git worktree of its own"
         body = [
             line(span("Type a task to start a session in ", palette.text), span(folder, palette.text + BOLD)),
+            *([line(*_agent_line(desk))] if desk.blank.is_driven else []),
             *([line(span("It gets a git worktree and a branch of its own.", palette.info))] * is_apart),
             Row(),
-            offer("@  /  !", "name a file, give a command, run a shell line"),
+            offer("@  /", "name a file, give a command")
+            if desk.blank.is_driven
+            else offer("@  /  !", "name a file, give a command, run a shell line"),
+            offer(label("agent"), "use another agent, or one in a pane", "agent"),
             offer(label("new"), "start another session while one works", "new"),
             offer(label("worktree"), other_way, "worktree"),
             offer(label("next_session"), "switch between sessions", "next_session"),
             offer(label("inbox"), "approve commands, answer questions", "inbox"),
             offer(label("help"), "every key", "help"),
+        ]
+    elif installed := desk.other_agents:
+        names = ", ".join(map(desk.agent_label, installed))
+        body = [
+            line(span("Use an agent that you have, on its own login.", palette.text + BOLD)),
+            line(span("Found ", palette.text), span(names, palette.info)),
+            Row(),
+            offer(label("send"), "choose one", "agent"),
+            offer(label("model"), "set up a model for zsx's own agent", "model"),
+            offer(label("demo"), "play the demo, which needs no key", "demo"),
         ]
     else:
         found = [
@@ -56,6 +70,7 @@ def welcome(desk: Desk, width: int, height: int) -> list[Row]:
             ),
             Row(),
             offer(label("send"), "set up a model", "model"),
+            offer(label("agent"), "get Claude Code, Codex or another agent", "agent"),
             offer(label("demo"), "play the demo, which needs no key", "demo"),
         ]
     if agents := Counter(state.agent for state in desk.board.sessions.values() if state.is_watched):
@@ -69,7 +84,12 @@ def welcome(desk: Desk, width: int, height: int) -> list[Row]:
             offer(label("search_all"), "search them all", "search_all"),
             offer(label("charts"), "see what they cost", "charts"),
         ]
-        body = [*body, Row(), watching[0]] if desk.blank.model else [*watching, Row(), *body]
+        body = [*watching, Row(), *body] if desk.lacks_model else [*body, Row(), watching[0]]
     if height >= len(body) + len(_LOGO) + 2:
         body = [*(line(span(text, palette.accent)) for text in _LOGO), Row(), *body]
     return [Row()] * max(0, (height - len(body)) * 2 // 5) + body
+
+
+def _agent_line(desk: Desk) -> list[Segment]:
+    palette, name = desk.palette, desk.agent_label(desk.blank.agent)
+    return [span(name, palette.info + BOLD), span(" does the work, on its own login.", palette.text)]

@@ -1,0 +1,120 @@
+"""Choosing another agent, its modes and its models, and going on with a watched session in it."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from zsx.config.toml_files import suggestion
+from zsx.core import commands as cmd
+from zsx.core.driven import NATIVE, Offer
+from zsx.core.errors import UsageError
+from zsx.core.text import one_line
+from zsx.ui.agents import asks_nothing, name_of, require_agent
+from zsx.ui.handlers.managing import ManagingHandlers
+
+
+class AgentHandlers(ManagingHandlers):
+    _continuing = ""  # the watched session, until the one that goes on with it is there
+
+    def why_not(self, action: str) -> str | None:
+        if (reason := super().why_not(action)) or action != "continue":
+            return reason
+        return self.desk.why_not_continue()
+
+    def do_agent(self, name: str = "") -> None:
+        if name:
+            self.choose_agent(name, keeps=self.desk.lacks_model)  # a newcomer has no other default
+        else:
+            from zsx.ui.dialogs.agents import AgentPicker
+
+            self.app.open_dialog(AgentPicker(self.app))
+
+    def choose_agent(self, name: str, *, keeps: bool) -> None:
+        desk = self.desk
+        require_agent(desk.settings, name)
+        if keeps and name != desk.settings.agent:
+            self._save("agent", name)
+        if not desk.is_blank:
+            self.app.handlers.do_new(desk.folder if Path(desk.folder).is_dir() else "")
+        desk.start_with(name)
+        self.app.enter("composer")
+        if name == NATIVE and desk.lacks_model:
+            self.do_model()
+        else:
+            desk.say(
+                f"{desk.agent_label(name)} is the default now" if keeps else f"Using {desk.agent_label(name)}"
+            )
+
+    def do_mode(self, name: str = "") -> None:
+        state = self.desk.session
+        if not state.is_driven:
+            super().do_mode(name)
+            return
+        modes, now = state.driven.modes, self.desk.agent_mode
+        if name:
+            mode = _offer_named(modes, name, "mode")
+        else:  # one that asks for nothing must be named
+            at = next((at for at, mode in enumerate(modes) if mode.id == now), 0) + 1
+            mode = next((it for it in (*modes[at:], *modes[:at]) if not asks_nothing(it.id)), modes[at - 1])
+        if state.id:
+            self.tell_worker(cmd.SetAgentMode(mode.id))
+        state.driven.mode = mode.id  # ahead of its event, so that two quick presses go two modes on
+        self.desk.say(": ".join(filter(None, (name_of(modes, mode.id), one_line(mode.description)))))
+
+    def do_model(self, name: str = "") -> None:
+        state = self.desk.session
+        if not state.is_driven:
+            super().do_model(name)
+        elif not name:
+            from zsx.ui.dialogs.agents import AgentModelPicker
+
+            self.app.open_dialog(AgentModelPicker(self.app))
+        else:
+            model = _offer_named(state.driven.models, name, "model")
+            if state.id:
+                self.tell_worker(cmd.SetModel(model.id))
+            else:
+                state.model = model.id
+            name = name_of(state.driven.models, model.id)
+            self.desk.say(f"{name} from the next turn on" if state.in_turn else f"Using {name}")
+
+    def do_continue(self, *, sends: bool = False) -> None:
+        from zsx.sessions.agents import continue_session
+
+        app, desk, state = self.app, self.desk, self.desk.session
+        if self._continuing == state.id:
+            return
+
+        def make() -> str:
+            try:
+                return continue_session(desk.sessions, state)
+            finally:
+                self._continuing = ""
+
+        def made(session: str) -> None:
+            app.take_events()
+            self.go_on_as(state.id, session)
+            desk.roster.include(session)
+            desk.say(f"Going on in {desk.agent_label(state.agent)}")
+            if desk.session.id == session:
+                app.enter("composer")
+                if sends:
+                    app.handlers.do_send()
+
+        self._continuing = state.id
+        app.clerk.do(make, made, "Taking the session up")
+
+    def go_on_as(self, old: str, new: str) -> None:
+        """A driven session has taken another's row. Its draft follows, and so does the user."""
+        app, desk = self.app, self.desk
+        desk.roster.replace(old, new)
+        app.composer.move_draft(old, new)
+        if old in (desk.shown.id, desk.shown.owner):
+            app.show(new)
+
+
+def _offer_named(offers: Sequence[Offer], name: str, kind: str) -> Offer:
+    for offer in sorted(offers, key=lambda offer: offer.id != name):
+        if name.casefold() in (offer.id.casefold(), offer.name.casefold()):
+            return offer
+    ids = [offer.id for offer in offers]
+    raise UsageError(f'The agent has no {kind} "{one_line(name, 40)}". {suggestion(name, ids)}')

@@ -1,0 +1,1 @@
+"""A pane's live screen, beside its transcript."""
