@@ -34,6 +34,9 @@ class HostedSession:
         self._is_stopped_by_user = False
         self.is_closing = False
 
+    async def start(self) -> None:
+        """Before the first command."""
+
     def states(self) -> list[SessionRuntime]:
         return [self._state]
 

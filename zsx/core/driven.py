@@ -37,8 +37,6 @@ class Pane(Struct, frozen=True):
     workspace: str = ""  # what zsx made to hold it, and closes with it
     is_adopted: bool = False
     slice: str = ""  # systemd's
-    agent_pid: int = 0  # of an adopted agent that a shell in the pane has started
-    agent_started: float = 0.0
 
 
 class ConversationLinked(Stored, frozen=True, tag="conversation_linked"):

@@ -162,8 +162,9 @@ def _is_anothers(pid: int, *, needs_terminal: bool) -> bool:
     """An agent's shared service has no terminal, and may hold the conversation for zsx's own child."""
     import psutil
 
+    from zsx.drivers.panes.processes import terminal_of
+
     with suppress(psutil.Error):
-        process = psutil.Process(pid)
-        is_ours = any(parent.pid == os.getpid() for parent in process.parents())
-        return not is_ours and (not needs_terminal or process.terminal() is not None)
+        is_ours = any(parent.pid == os.getpid() for parent in psutil.Process(pid).parents())
+        return not is_ours and (not needs_terminal or terminal_of(pid) is not None)
     return False

@@ -238,6 +238,6 @@ class Board:
         self.with_orphans = frozenset(
             id for id, state in self.sessions.items() if state.jobs and state.orphans
         )
-        for state in at_work:
+        for state in (*at_work, *(each for each in self._holding.drivers.values() if each.open_pane)):
             if not state.is_watched:
                 self._sessions.workers.follow(state.id)

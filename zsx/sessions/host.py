@@ -350,6 +350,11 @@ class Sessions:
 
     def _recovered(self, state: SessionRuntime) -> bool:
         session = state.owner or state.id
+        if state.open_pane:  # it outlives a worker, and gets another
+            if is_unfollowed := not is_locked(self.folders, session):
+                with suppress(ZsxError):
+                    self.workers.send(session, cmd.FollowPane()).wait()
+            return is_unfollowed
         if not (state.needs_worker or state.orphans):
             return False
         return recover_if_abandoned(self.log, self.folders, session, self.queue.put)

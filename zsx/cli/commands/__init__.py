@@ -16,6 +16,7 @@ from zsx.cli.commands import (
     jobs,
     lessons,
     mcp,
+    panes,
     reviews,
     rewind,
     search,
@@ -41,6 +42,7 @@ app = typer.Typer(
 for _family in (
     sessions,
     driving,
+    panes,
     attention,
     jobs,
     workflows,

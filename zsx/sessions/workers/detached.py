@@ -1,4 +1,4 @@
-"""The process that hosts one worker, and outlives whatever started it."""
+"""The process that hosts one worker, or those of all panes, and outlives whatever started it."""
 
 import gc
 import os
@@ -11,9 +11,9 @@ def main() -> None:
     gc.disable()
     import signal
     import socket
+    from importlib import import_module
     from pathlib import Path
 
-    import zsx.agent.session  # noqa: F401 - while the collector is off
     from zsx.agent.options import WorkerOptions
     from zsx.config.folders import Folders
     from zsx.core.commands import Steer
@@ -25,25 +25,48 @@ def main() -> None:
     from zsx.sessions.workers.worker import Worker
     from zsx.store.log import now_ms
 
+    session, kind, lock, listener, takes_queue, *folders = sys.argv[1:]
+    if kind == "native":
+        import_module("zsx.agent.session")  # while the collector is off
     gc.freeze()
     gc.enable()
-    session, lock, listener, takes_queue, *folders = sys.argv[1:]
-    seat = Seat(
+    first = Seat(
         Folders(*map(Path, folders)), session, SessionLock(int(lock)), socket.socket(fileno=int(listener))
     )
-    seat.lock.sign()
     os.chdir("/")  # or it would keep a disk from being unmounted
-    announcer, since = Announcer(seat.folders), now_ms()
+    workers: list[Worker] = []
+    signals: list[int] = []
 
-    def announce(state: SessionRuntime, is_at_rest: bool) -> None:
-        announcer.cwd = Path(state.cwd)
-        notices = notices_of(state, is_at_rest=is_at_rest)
-        announcer.offer(session, (notice for notice in notices if notice.at >= since))
+    def start(seat: Seat, environment: dict[str, str] | None = None) -> None:
+        announcer, since = Announcer(seat.folders), now_ms()
 
-    worker = Worker(seat, WorkerOptions(), *[Steer()] * int(takes_queue), observe=announce)
+        def announce(state: SessionRuntime, is_at_rest: bool) -> None:
+            announcer.cwd = Path(state.cwd)
+            notices = notices_of(state, is_at_rest=is_at_rest)
+            announcer.offer(seat.session, (notice for notice in notices if notice.at >= since))
+
+        seat.lock.sign()
+        commands = [Steer()] if seat is first and int(takes_queue) else []
+        worker = Worker(seat, WorkerOptions(environment=environment), *commands, observe=announce)
+        workers[:] = [*(each for each in workers if each.alive), worker]
+        if signals:
+            worker.shut_down()
+
+    def shut_down(number: int, frame: object) -> None:
+        signals.append(number)
+        for worker in workers:
+            worker.shut_down()
+
     for number in (signal.SIGTERM, signal.SIGHUP, signal.SIGINT):
-        signal.signal(number, lambda *_: worker.shut_down())
-    worker.join()
+        signal.signal(number, shut_down)
+    if kind == "pane":
+        from zsx.sessions.workers.keeper import keep
+
+        keep(first, start, lambda: not signals and any(worker.alive for worker in workers))
+    else:
+        start(first)
+    for worker in workers:
+        worker.join()
 
 
 if __name__ == "__main__":

@@ -18,7 +18,12 @@ def hosted(
         from zsx.agent.session import NativeSession
 
         return NativeSession(journal, folders, options, wake)
-    from zsx.drivers.acp.session import AcpSession
     from zsx.sessions.watching.transcripts import IndexedTranscripts
+
+    if journal.state.kind == "pane":
+        from zsx.drivers.panes.session import PaneSession
+
+        return PaneSession(journal, options, wake, IndexedTranscripts(folders))
+    from zsx.drivers.acp.session import AcpSession
 
     return AcpSession(journal, folders, options, wake, IndexedTranscripts(folders))

@@ -20,6 +20,7 @@ from zsx.config.folders import Folders
 from zsx.core import commands as cmd
 from zsx.core import events as ev
 from zsx.core.errors import Refusal, UsageError, ZsxError, explained
+from zsx.core.runtime import SessionRuntime
 from zsx.sessions.children import last_words
 from zsx.sessions.event_queue import Moved, QueueItem, Resting, Trouble, Undelivered
 from zsx.sessions.workers import wire
@@ -28,6 +29,7 @@ from zsx.sessions.workers.locks import SessionLock, holder, lock_file, try_lock
 from zsx.sessions.workers.recovery import handle_without_worker, recover
 from zsx.sessions.workers.seat import Seat
 from zsx.sessions.workers.sockets import connect, socket_file
+from zsx.store.checkpoints import load_runtime
 from zsx.store.journal import Journal
 from zsx.store.log import Log
 
@@ -36,6 +38,7 @@ if TYPE_CHECKING:
 
 _UNREACHABLE_S = 5
 _MOST_TRIES = 3
+_FOLLOW_AGAIN_S = 5
 _READ_BYTES = 1 << 18
 
 
@@ -55,6 +58,7 @@ class Link:
         self._written = 0  # the last id that this connection was given
         self._greeting: wire.Hello | None = None
         self._has_left = False
+        self._may_follow_at = 0.0
         self._stderr: IO[bytes] | None = None  # of the process that it last started
         self._is_on_screen = self._said_on_screen = False
         self._thread = threading.Thread(target=self._run, name=f"zsx-link-{session}", daemon=True)
@@ -140,6 +144,8 @@ class Link:
             while not (is_wanted := any(cmd.starts_work(each.command) for each in self.waiting)):
                 if journal is None:
                     recover(journal := Journal(self._log, self._session, self._put))
+                if is_wanted := self._is_pane_unfollowed(journal.state):
+                    break
                 with self._mutex:
                     self._is_over = not self._waiting
                     id, delivery = next(iter(self._waiting.items()), (0, None))
@@ -157,6 +163,13 @@ class Link:
                 lock.release()
         return is_wanted
 
+    def _is_pane_unfollowed(self, state: SessionRuntime) -> bool:
+        """A pane outlives its worker, and gets another, unless the last has only just died."""
+        if state.open_pane and not self.waiting and time.monotonic() >= self._may_follow_at:
+            self._may_follow_at = time.monotonic() + _FOLLOW_AGAIN_S
+            self.offer(Delivery(self._folders, self._session, cmd.FollowPane()))
+        return bool(state.open_pane and self.waiting)
+
     def _report_no_worker(self, head: int) -> None:
         self._put(Moved(self._session, head or None))
         self._put(Resting(self._session, head, is_gone=True))
@@ -172,7 +185,7 @@ class Link:
             raise ZsxError(f"Cannot reach a socket in {self._folders.locks}. Set ZSX_HOME to a local folder.")
         try:
             self._write(connection)
-            self._keep_stderr(self._starter.start(seat))
+            self._keep_stderr(self._starter.start(seat, load_runtime(self._log, self._session, 1).kind))
         except BaseException:
             connection.close()
             raise

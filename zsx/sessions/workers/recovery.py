@@ -15,6 +15,8 @@ from zsx.store.log import Log
 def recover(journal: Journal) -> None:
     """Close what a dead worker left open, and note which of its jobs run on."""
     log, state = journal.log, journal.state
+    if state.open_pane:  # its agent goes on, and the next worker takes it up
+        return
     for subagent in state.active_subagents:
         child = Journal(log, subagent.id, journal.publish)
         if child.state.step_open:

@@ -36,12 +36,12 @@ class Seat(NamedTuple):
         self.listener.close()
         self.lock.release()
 
-    def give_to_process(self, *, takes_queue: bool = False, stderr: IO[bytes] | None = None) -> None:
-        """Start a detached worker in it."""
+    def give_to_process(self, kind: str, *, takes_queue: bool = False, stderr: IO[bytes] | None = None) -> None:
+        """Start a detached worker in it, for a session of that kind."""
         import subprocess
 
         descriptors = self.lock.descriptor, self.listener.fileno()
-        arguments = (self.session, *descriptors, int(takes_queue), *self.folders)
+        arguments = (self.session, kind, *descriptors, int(takes_queue), *self.folders)
         try:
             subprocess.run(
                 [sys.executable, "-P", "-m", "zsx.sessions.workers.detached", *map(str, arguments)],

@@ -17,9 +17,15 @@ class Starter:
         self._options = options
         self._hosted: dict[str, Worker] = {}
 
-    def start(self, seat: Seat) -> IO[bytes] | None:
+    def start(self, seat: Seat, kind: str) -> IO[bytes] | None:
         """Gives a process's stderr, for the caller to close."""
-        if not self._options.is_detached:
+        options = self._options
+        if kind == "pane" and (options.is_detached or not options.outlast_turn):
+            from zsx.sessions.workers.keeper import hand_over
+
+            if hand_over(seat):
+                return None
+        elif not options.is_detached:
             from zsx.sessions.workers.worker import Worker
 
             self._hosted[seat.session] = Worker(seat, self._options)
@@ -29,7 +35,7 @@ class Starter:
         stderr = None
         with suppress(OSError):
             stderr = tempfile.TemporaryFile()  # noqa: SIM115
-        seat.give_to_process(stderr=stderr)
+        seat.give_to_process(kind, stderr=stderr)
         return stderr
 
     def hosts(self, session: str) -> bool:

@@ -40,6 +40,7 @@ class Worker:
         self._own_commands = list(first)
         self._failure: BaseException | None = None
         self._hands_over = False
+        self._kind = ""  # of the session
         self._loop = asyncio.new_event_loop()
         self._loop.set_exception_handler(self._on_loop_error)
         self._woken = asyncio.Event()
@@ -65,7 +66,7 @@ class Worker:
         finally:
             if self._hands_over and self._failure is None:
                 with suppress(ZsxError):  # the prompts then stay in the queue
-                    self._seat.give_to_process(takes_queue=True)
+                    self._seat.give_to_process(self._kind, takes_queue=True)
             else:
                 self._seat.leave()
 
@@ -92,6 +93,7 @@ class Worker:
         server.states = session.states
         idle_since = None
         try:
+            await session.start()
             while self._failure is None:
                 self._woken.clear()
                 if not session.busy and not session.is_closing:
@@ -108,7 +110,7 @@ class Worker:
                     server.is_receiving and await self._woken_within(_REST_OF_COMMAND_S)
                 ):
                     break
-            self._hands_over = session.leaves_queue
+            self._hands_over, self._kind = session.leaves_queue, journal.state.kind
         finally:
             await session.close()
 

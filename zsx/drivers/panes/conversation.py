@@ -1,0 +1,62 @@
+"""The conversation that runs in a pane, which can change under zsx, as with /clear."""
+
+from zsx.core import events as ev
+from zsx.core.driven import ConversationLinked, Pane
+from zsx.drivers.mirror import Mirror
+from zsx.drivers.panes.matching import SLACK_MS, Clues, conversation_in, conversation_named
+from zsx.drivers.transcripts import Sighting, Transcripts
+from zsx.store.journal import Journal
+from zsx.store.log import now_ms
+
+_MATCH_EVERY_MS = 400
+_MATCH_FOR_MS = 5000  # after that, an unmatched pane is tried less often
+_MATCH_SELDOM_MS = 5000
+
+
+class Conversation:
+    """Keeps the session linked to the conversation in its pane, and its log level with that transcript."""
+
+    def __init__(self, journal: Journal, transcripts: Transcripts) -> None:
+        self._journal, self._state, self._transcripts = journal, journal.state, transcripts
+        self.mirror = Mirror(journal, transcripts)
+        self.mirror.recall_sent()
+        self._was_held = False  # by the agent's own word
+        self._matched_at = 0
+        self._turn_began = 0
+
+    def follow(self, pane: Pane, screen: str, *, runs_turn: bool) -> Sighting | None:
+        state, opened = self._state, round(pane.process_started * 1000)
+        self._turn_began = state.turn_started_at or self._turn_began
+        twin = self._transcripts.look(state.agent, state.native_id, opened) if state.native_id else None
+        if twin:
+            self.mirror.follow(twin.state, runs_turn=runs_turn)
+        if self._may_be_another(twin) and (other := self._match(pane, screen)):
+            if (native_id := other.state.native_id) and native_id != state.native_id:
+                self._link(native_id)
+                if twin := self._transcripts.look(state.agent, native_id, opened):
+                    self.mirror.follow(twin.state, runs_turn=runs_turn)
+        self._was_held |= bool(twin and twin.pid)
+        return twin
+
+    def _may_be_another(self, twin: Sighting | None) -> bool:
+        if twin is None or (self._was_held and not twin.pid):
+            return True
+        return not twin.is_said and twin.state.prompted_at < self._turn_began - SLACK_MS
+
+    def _match(self, pane: Pane, screen: str) -> Sighting | None:
+        state, now, is_first = self._state, now_ms(), not self._matched_at
+        is_early = now - self._turn_began < _MATCH_FOR_MS or self._was_held
+        if now - self._matched_at < (_MATCH_EVERY_MS if is_early else _MATCH_SELDOM_MS):
+            return None
+        self._matched_at = now
+        clues = Clues(screen, self.mirror.sent, self._turn_began, now)
+        found = conversation_in(pane, state.agent, self._transcripts, clues)
+        if found is None and is_first and not state.native_id:
+            return conversation_named(pane, state.agent, self._transcripts)
+        return found
+
+    def _link(self, native_id: str) -> None:
+        note = ev.SystemNote("agent", "The agent has turned to another conversation.")
+        self._journal.record(ConversationLinked(native_id), *[note] * bool(self._state.native_id))
+        self.mirror.forget_place()
+        self._was_held = False

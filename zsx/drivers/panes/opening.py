@@ -1,0 +1,43 @@
+"""Starting a session's pane, for the first time or again."""
+
+import os
+from collections.abc import Mapping, Sequence
+
+from msgspec.structs import replace
+
+from zsx.core.driven import Pane
+from zsx.core.errors import UsageError
+from zsx.core.runtime import SessionRuntime
+from zsx.drivers.mirror import open_elsewhere
+from zsx.drivers.panes.activity import is_alive
+from zsx.drivers.panes.backends import backend
+from zsx.drivers.panes.backends.backend import Launch
+from zsx.drivers.panes.processes import terminal_of
+from zsx.drivers.panes.screens.commands import resuming
+from zsx.drivers.panes.slices import in_slice
+from zsx.drivers.transcripts import Transcripts
+
+
+def open_pane(
+    session: str, kind: str, command: Sequence[str], cwd: str, slice: str, environment: Mapping[str, str]
+) -> Pane:
+    """`kind` names the backend."""
+    whole = in_slice(command, slice, environment) if slice else command
+    launch = Launch(f"zsx-{session[:8]}", whole, cwd, {**environment, "ZSX_SESSION": session})
+    return replace(backend(kind, environment).start(launch), command=tuple(command), slice=slice)
+
+
+def revived(state: SessionRuntime, transcripts: Transcripts, environment: Mapping[str, str]) -> Pane:
+    """On the session's own conversation, and with the backend that it was made with."""
+    old = state.driven.pane
+    assert old
+    if old.is_adopted and is_alive(old):  # zsx had only let go of it
+        return old
+    if not os.path.isdir(old.cwd):  # noqa: PTH112
+        raise UsageError(f"The folder {old.cwd} is gone. Restore it, or go on with `zsx fork {state.id[:8]}`.")
+    command: Sequence[str] = old.command
+    if native_id := state.native_id:
+        if (twin := transcripts.look(state.agent, native_id)) and twin.pid and terminal_of(twin.pid):
+            raise open_elsewhere(state.agent, twin.pid)
+        command = resuming(state.agent, old.command, native_id) or command
+    return replace(open_pane(state.id, old.backend, command, old.cwd, old.slice, environment), command=old.command)

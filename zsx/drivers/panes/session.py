@@ -1,0 +1,194 @@
+"""A pane's session at work. It follows the agent, whoever types at it, for as long as the pane lives."""
+
+import asyncio
+import os
+from collections.abc import Callable, Coroutine
+from contextlib import suppress
+from typing import Any
+
+from zsx.agent.hosted import HostedSession
+from zsx.agent.options import WorkerOptions
+from zsx.core import commands as cmd
+from zsx.core import events as ev
+from zsx.core.driven import Pane, PaneClosed, PaneOpened
+from zsx.core.errors import Refusal, ZsxError
+from zsx.core.values import Terms
+from zsx.drivers.panes.follower import Follower
+from zsx.drivers.panes.opening import revived
+from zsx.drivers.transcripts import Transcripts
+from zsx.store.journal import Journal
+
+_READY_S = 60
+_TO_STOP_S = 5
+
+
+class PaneSession(HostedSession):
+    def __init__(
+        self, journal: Journal, options: WorkerOptions, wake: Callable[[], None], transcripts: Transcripts
+    ) -> None:
+        super().__init__(journal, options, wake)
+        self._transcripts = transcripts
+        self._environment = options.environment or dict(os.environ)
+        self._follower: Follower | None = None
+        self._following: asyncio.Task[None] | None = None
+        self._keys = asyncio.Lock()
+        self._can_ask = True
+        self._is_delivering = False
+
+    async def start(self) -> None:
+        """The first look comes before any command, so that whoever started this worker reads a true state."""
+        if pane := self._state.open_pane:
+            follower = self._follow(pane)
+            await follower.until(lambda: follower.is_sure)
+            if follower.is_over and self._following:
+                await asyncio.wait([self._following])
+
+    @property
+    def busy(self) -> bool:
+        return super().busy or bool(self._following and self._outlasts_turn and not self.is_closing)
+
+    def handle(self, command: cmd.Command) -> None:
+        match command:
+            case cmd.FollowPane(revives):
+                if revives:
+                    self._revive()
+            case cmd.Steer():
+                if self._state.queue:
+                    self._revive()
+                super().handle(command)
+                if self._turn and self._follower and not self._is_delivering:
+                    self._steer(self._follower)
+            case cmd.Answer():
+                self._answer(command)
+            case _:
+                super().handle(command)
+
+    def advance(self) -> None:
+        if self._follower:
+            super().advance()
+
+    async def close(self) -> None:
+        if self._following:
+            self._following.cancel()
+            await asyncio.wait([self._following])
+        await super().close()
+        if (follower := self._follower) and self._is_stopped_by_user:
+            reason = "let go of" if follower.pane.is_adopted else "closed"
+            await follower.finish()
+            self._journal.record(PaneClosed(f"its pane was {reason}"))
+        self._transcripts.close()
+
+    def _follow(self, pane: Pane) -> Follower:
+        self._follower = follower = Follower(
+            self._journal, pane, self._transcripts, self._environment, lambda: self._turn is not None
+        )
+        self._following = asyncio.create_task(self._stay_with(follower))
+        self._following.add_done_callback(self._stopped_following)
+        return follower
+
+    async def _stay_with(self, follower: Follower) -> None:
+        await follower.run(lambda: self._after_look(follower))
+        if self._turn:
+            await asyncio.wait([self._turn])
+        await follower.finish()
+        self._follower = None
+        self._journal.record(*follower.obituary(), PaneClosed("its agent has exited"))
+
+    def _stopped_following(self, task: "asyncio.Task[None]") -> None:
+        self._following = None
+        self._wake()
+        if not task.cancelled():
+            task.result()  # a fault ends the worker, and is told to its clients
+
+    def _after_look(self, follower: Follower) -> None:
+        if self.is_closing:
+            return
+        if self._turn is None and (self._state.in_turn or follower.status.is_working):
+            self._can_ask = True
+            if self._state.in_turn:
+                self._start(self._run_turn([], None))
+            else:
+                self._begin_turn([])
+        if not self._can_ask and self._turn and self._state.requests:
+            with suppress(ZsxError):
+                self._answer(cmd.Answer(self._state.requests[0].request.id, "deny"))
+        if self._state.seq != follower.told:
+            follower.told = self._state.seq
+            self._wake()
+
+    def _revive(self) -> None:
+        if self._follower is None:
+            try:
+                pane = revived(self._state, self._transcripts, self._environment)
+            except ZsxError as error:
+                raise Refusal(str(error)) from error
+            self._journal.record(PaneOpened(pane), durable=True)
+            self._follow(pane)
+
+    def _take_prompt(self, prompt: cmd.Prompt) -> None:
+        if prompt.terms.errand or prompt.terms.max_steps or prompt.terms.max_cost:
+            raise Refusal(f"zsx cannot set limits or run subagents in {self._state.agent}'s own interface.")
+        self._revive()
+        super()._take_prompt(prompt)
+
+    async def _run_turn(self, message: list[ev.StoredEvent], terms: Terms | None) -> ev.TurnEnded:
+        assert (follower := self._follower)
+        self._can_ask = terms.can_ask if terms else True
+        follower.begin_turn()
+        is_begun = not message
+        try:
+            for prompt in (event.text for event in message if isinstance(event, ev.UserMessage)):
+                self._is_delivering = True
+                await follower.until_ready(_READY_S)
+                is_begun = True
+                await self._pressing(follower.submit(prompt))
+            self._is_delivering = False
+            await follower.until(lambda: follower.status.is_at_rest and not self._keys.locked())
+        except asyncio.CancelledError:
+            is_ours = self._is_stopped_by_user and not follower.pane.is_adopted
+            if is_begun and not self.is_closing and not is_ours:
+                await self._pressing(follower.interrupt(_TO_STOP_S))
+            raise
+        finally:
+            self._is_delivering = False
+        return follower.ending()
+
+    def _end_turn(self, turn: "asyncio.Task[ev.TurnEnded]") -> None:
+        if self.is_closing and not self._is_stopped_by_user:
+            self._turn = None  # the agent goes on, and the next worker takes the turn up
+            self._wake()
+        else:
+            super()._end_turn(turn)
+
+    def _steer(self, follower: Follower) -> None:
+        """The agents take what is typed during a turn into it."""
+
+        async def hand_over() -> None:
+            await follower.until_ready(_READY_S, in_turn=True)
+            while self._turn and (prompt := next(iter(self._state.queue), None)):
+                self._journal.record(*self._message(prompt.text, prompt.id), durable=True)
+                await follower.submit(prompt.text)
+
+        self._journal.record(ev.QueueSteered())
+        self._chore(hand_over())
+
+    def _answer(self, answer: cmd.Answer) -> None:
+        if (follower := self._follower) is None:
+            raise Refusal(cmd.NO_LONGER_OPEN)
+        self._chore(follower.answer(answer))
+
+    def _chore(self, work: Coroutine[Any, Any, None]) -> None:
+        async def chore() -> None:
+            try:
+                await self._pressing(work)
+            except ZsxError as error:
+                self._journal.record(ev.SystemNote("error", str(error)))
+
+        self._do(chore())
+
+    async def _pressing(self, work: Coroutine[Any, Any, None]) -> None:
+        try:
+            async with self._keys:
+                await work
+        finally:
+            work.close()

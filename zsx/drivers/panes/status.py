@@ -1,0 +1,43 @@
+"""Whether a pane's agent is at work: by its own files first, and by its screen last."""
+
+from zsx.drivers.panes.screens.reading import Sight
+from zsx.drivers.transcripts import Sighting
+
+SAMPLES = 3  # that must agree before the screen is believed to be idle
+_TO_BEGIN_S = 2.0  # an agent that has just been given a prompt may look idle for so long
+_AGAINST_FILES_S = 5.0  # some agents record no end for a turn that was interrupted
+
+
+class Status:
+    def __init__(self) -> None:
+        self._text: str | None = None
+        self._calm = 0  # samples in a row
+        self._calm_since = 0.0
+        self._prompted_at = -_TO_BEGIN_S
+        self._has_begun = False
+        self.is_working = False  # beyond doubt
+        self.is_at_rest = False  # likewise; neither holds while it is not yet clear
+        self.is_ready = False  # for a prompt
+
+    def prompted(self, now: float) -> None:
+        self._prompted_at, self._has_begun, self._calm = now, False, 0
+        self.is_at_rest = self.is_ready = False
+
+    def take(self, sight: Sight, twin: Sighting | None, has_ended: bool, now: float) -> None:
+        """`has_ended`: the transcript has recorded the end of the turn."""
+        is_still, self._text = sight.text == self._text, sight.text
+        is_calm = not sight.menu and (sight.doing == "idle" or (sight.doing is None and is_still))
+        self._calm = self._calm + 1 if is_calm else 0
+        if self._calm <= 1:
+            self._calm_since = now
+        on_screen = sight.doing == "working"
+        if twin and twin.state.in_turn:
+            is_denied = sight.doing == "idle" and now - self._calm_since >= _AGAINST_FILES_S
+            self.is_working = twin.is_said or not is_denied
+        else:
+            self.is_working = on_screen and not (twin and twin.is_said)
+        self._has_begun |= self.is_working or has_ended
+        has_had_time = self._has_begun or now - self._prompted_at >= _TO_BEGIN_S
+        is_sure = self._calm >= SAMPLES or (has_ended and not on_screen)
+        self.is_at_rest = is_sure and has_had_time and not (self.is_working or sight.menu)
+        self.is_ready = not sight.menu and (sight.doing == "idle" or (self._calm >= SAMPLES and bool(sight.text.strip())))
