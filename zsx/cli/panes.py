@@ -1,6 +1,5 @@
 """`pane` and `attach`."""
 
-import os
 import shlex
 import subprocess
 import sys
@@ -82,10 +81,14 @@ def attach_to(prefix: str) -> int:
     with opened() as sessions:
         state = sessions.runtime(sessions.find(prefix))
         if state.kind == "pane" and not (sys.stdin.isatty() and sys.stdout.isatty()):
-            raise UsageError(f"Attaching needs a terminal. `zsx pane screen {state.id[:8]}` prints its screen.")
+            raise UsageError(
+                f"Attaching needs a terminal. `zsx pane screen {state.id[:8]}` prints its screen."
+            )
         attachment = panes.attachment(sessions, state)
     note(f"{attachment.way_back} comes back.")
     try:
         return subprocess.run(attachment.command, env=attachment.environment).returncode
     except OSError as error:
-        raise ZsxError(f"Cannot run {attachment.command[0]}: {error.strerror}. Check that it is installed.") from error
+        raise ZsxError(
+            f"Cannot run {attachment.command[0]}: {error.strerror}. Check that it is installed."
+        ) from error

@@ -19,8 +19,8 @@ from zsx.core.text import one_line
 from zsx.drivers.panes.activity import Activity, is_alive
 from zsx.drivers.panes.backends import BACKENDS, backend
 from zsx.drivers.panes.backends.backend import Attachment
-from zsx.drivers.panes.opening import open_pane
 from zsx.drivers.panes.occupants import depth_in, is_at_shell, with_occupant
+from zsx.drivers.panes.opening import open_pane
 from zsx.drivers.panes.screens.commands import agent_of
 from zsx.sessions.children import own_environment
 from zsx.sessions.host import Sessions, project_folder
@@ -79,7 +79,9 @@ def adopt(sessions: Sessions, pane: Pane, title: str = "") -> str:
     pane, agent = with_occupant(pane)
     name = one_line(pane.label or pane.id, 60)
     if session := _taken(sessions).get(pane.pid):
-        raise UsageError(f"The pane {name} is session {session[:8]} already. `zsx open {session[:8]}` shows it.")
+        raise UsageError(
+            f"The pane {name} is session {session[:8]} already. `zsx open {session[:8]}` shows it."
+        )
     if depth_in(pane, os.getpid()):
         raise UsageError(f"The pane {name} is the one that this zsx runs in. Name the agent's.")
     if is_at_shell(pane) or not is_alive(pane):

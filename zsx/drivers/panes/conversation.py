@@ -30,11 +30,11 @@ class Conversation:
         twin = self._transcripts.look(state.agent, state.native_id, opened) if state.native_id else None
         if twin:
             self.mirror.follow(twin.state, runs_turn=runs_turn)
-        if self._may_be_another(twin) and (other := self._match(pane, screen)):
-            if (native_id := other.state.native_id) and native_id != state.native_id:
-                self._link(native_id)
-                if twin := self._transcripts.look(state.agent, native_id, opened):
-                    self.mirror.follow(twin.state, runs_turn=runs_turn)
+        other = self._match(pane, screen) if self._may_be_another(twin) else None
+        if other and (native_id := other.state.native_id) and native_id != state.native_id:
+            self._link(native_id)
+            if twin := self._transcripts.look(state.agent, native_id, opened):
+                self.mirror.follow(twin.state, runs_turn=runs_turn)
         self._was_held |= bool(twin and twin.pid)
         return twin
 

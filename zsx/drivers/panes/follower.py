@@ -101,7 +101,9 @@ class Follower:
                 deadline = time.monotonic() + patience_s
             elif self._problem or time.monotonic() > deadline:
                 why = self._problem or f"{self._state.agent} has shown no place to type for {patience_s:g} s."
-                raise ZsxError(f"The prompt was not sent. {why} See it with `zsx attach {self._state.id[:8]}`.")
+                raise ZsxError(
+                    f"The prompt was not sent. {why} See it with `zsx attach {self._state.id[:8]}`."
+                )
             is_fresh = self._looks > looks and not self._state.requests
             return is_fresh and (self.status.is_ready or (in_turn and self.status.is_working))
 
@@ -158,14 +160,18 @@ class Follower:
             return ev.TurnEnded("failed", limit.reason)
         if self.is_over and not recorded:
             self._died_in_turn = True
-            return ev.TurnEnded("interrupted", "The agent ended during this turn. Send a message to revive it.")
+            return ev.TurnEnded(
+                "interrupted", "The agent ended during this turn. Send a message to revive it."
+            )
         if recorded and recorded.outcome != "success":
             return ev.TurnEnded(recorded.outcome, recorded.detail or "Stopped in its own interface.")
         return ev.TurnEnded("success")
 
     def obituary(self) -> list[ev.StoredEvent]:
         """The last of the screen, where it may say what went wrong."""
-        lines = [line.rstrip() for line in self._sight.text.splitlines() if line.strip()] if self._sight else []
+        lines = (
+            [line.rstrip() for line in self._sight.text.splitlines() if line.strip()] if self._sight else []
+        )
         is_wanted = self._died_in_turn or not self._state.native_id
         detail = Masker().text("\n".join(lines[-_LAST_LINES:])) if is_wanted else ""
         return [ev.SystemNote("agent", f"{self._state.agent} has exited.", detail)]

@@ -51,7 +51,9 @@ def conversation_named(pane: Pane, agent: str, transcripts: Transcripts) -> Sigh
     if any("fork" in word for word in pane.command):
         return None
     words = (word.rpartition("=")[2] for word in pane.command[1:])
-    ids = (word for word in words if len(word) >= _SHORTEST_ID and word[0] != "-" and any(map(str.isdigit, word)))
+    ids = (
+        word for word in words if len(word) >= _SHORTEST_ID and word[0] != "-" and any(map(str.isdigit, word))
+    )
     return next(filter(None, (transcripts.look(agent, id) for id in ids)), None)
 
 

@@ -34,10 +34,14 @@ def revived(state: SessionRuntime, transcripts: Transcripts, environment: Mappin
     if old.is_adopted and is_alive(old):  # zsx had only let go of it
         return old
     if not os.path.isdir(old.cwd):  # noqa: PTH112
-        raise UsageError(f"The folder {old.cwd} is gone. Restore it, or go on with `zsx fork {state.id[:8]}`.")
+        raise UsageError(
+            f"The folder {old.cwd} is gone. Restore it, or go on with `zsx fork {state.id[:8]}`."
+        )
     command: Sequence[str] = old.command
     if native_id := state.native_id:
         if (twin := transcripts.look(state.agent, native_id)) and twin.pid and terminal_of(twin.pid):
             raise open_elsewhere(state.agent, twin.pid)
         command = resuming(state.agent, old.command, native_id) or command
-    return replace(open_pane(state.id, old.backend, command, old.cwd, old.slice, environment), command=old.command)
+    return replace(
+        open_pane(state.id, old.backend, command, old.cwd, old.slice, environment), command=old.command
+    )

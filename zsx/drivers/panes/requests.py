@@ -1,14 +1,14 @@
 """The menu on a pane's screen, as the session's one open request."""
 
+from msgspec.structs import replace
+
 from zsx.core import events as ev
 from zsx.core.commands import NO_LONGER_OPEN, Answer
 from zsx.core.errors import Refusal, UsageError
-from zsx.core.values import Request
 from zsx.drivers.panes.screens.menus import Menu, check_answer, request_for
 from zsx.drivers.panes.status import SAMPLES
 from zsx.drivers.transcripts import Sighting
 from zsx.store.journal import Journal, new_id
-from msgspec.structs import replace
 
 _UNREAD = "zsx cannot read this on the screen. Attach to answer it."
 
@@ -49,7 +49,9 @@ class MenuRequests:
         if all(item.request.id != answer.request for item in self._state.requests):
             raise Refusal(NO_LONGER_OPEN)
         if self._menu is None:
-            raise UsageError(f"zsx cannot read this menu. Answer it in its pane: `zsx attach {self._state.id[:8]}`.")
+            raise UsageError(
+                f"zsx cannot read this menu. Answer it in its pane: `zsx attach {self._state.id[:8]}`."
+            )
         if on_screen is None or not _is_same(on_screen, self._menu):
             self.withdraw()
             raise Refusal("That menu is no longer on the screen, so no key was pressed.")

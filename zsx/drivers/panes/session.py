@@ -132,7 +132,8 @@ class PaneSession(HostedSession):
         super()._take_prompt(prompt)
 
     async def _run_turn(self, message: list[ev.StoredEvent], terms: Terms | None) -> ev.TurnEnded:
-        assert (follower := self._follower)
+        follower = self._follower
+        assert follower
         self._can_ask = terms.can_ask if terms else True
         follower.begin_turn()
         is_begun = not message

@@ -40,4 +40,6 @@ class Status:
         has_had_time = self._has_begun or now - self._prompted_at >= _TO_BEGIN_S
         is_sure = self._calm >= SAMPLES or (has_ended and not on_screen)
         self.is_at_rest = is_sure and has_had_time and not (self.is_working or sight.menu)
-        self.is_ready = not sight.menu and (sight.doing == "idle" or (self._calm >= SAMPLES and bool(sight.text.strip())))
+        self.is_ready = not sight.menu and (
+            sight.doing == "idle" or (self._calm >= SAMPLES and bool(sight.text.strip()))
+        )

@@ -36,7 +36,9 @@ class Seat(NamedTuple):
         self.listener.close()
         self.lock.release()
 
-    def give_to_process(self, kind: str, *, takes_queue: bool = False, stderr: IO[bytes] | None = None) -> None:
+    def give_to_process(
+        self, kind: str, *, takes_queue: bool = False, stderr: IO[bytes] | None = None
+    ) -> None:
         """Start a detached worker in it, for a session of that kind."""
         import subprocess
 
