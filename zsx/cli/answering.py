@@ -17,6 +17,7 @@ from zsx.sessions import views
 from zsx.sessions.host import Sessions, check_prompt
 from zsx.sessions.notices.due import KIND_WORDS
 from zsx.sessions.overview import Calling, Waiting, open_calls, open_requests
+from zsx.sessions.refusals import refuse_driven
 from zsx.store.log import now_ms
 
 _DENIALS = ("deny", "no", "n")
@@ -42,6 +43,8 @@ def answer_request(prefix: str, words: list[str], save: bool, as_json: bool) -> 
         answer = _answer(request, words)
         if save and answer.choice != "always":
             raise UsageError("--save keeps the rule of an `always`. Answer `always`, or leave it out.")
+        if save:
+            refuse_driven(waiting.session, "save an “always” of it")
         sessions.send(waiting.session.id, answer).wait()
         if save:
             from zsx.config.saving import save_allow_rules

@@ -55,7 +55,7 @@ class Attendant:
         try:
             seq = self._follow(prompt, after)
             if self._stage != "before":
-                for notice in notices_of(self._sessions.runtime(self._session, seq)):
+                for notice in notices_of(self._sessions.logged_runtime(self._session, seq)):
                     self._claims.take(notice.key)
             return seq
         finally:

@@ -20,6 +20,7 @@ from zsx.sessions.notices.channels import Write, reach, send
 from zsx.sessions.notices.claims import Claims
 from zsx.sessions.notices.courier import dispatch
 from zsx.sessions.notices.due import KIND_WORDS, Notice
+from zsx.sessions.twins.finding import row_of
 from zsx.store.log import now_ms
 
 # What each agent sets for the commands that it runs.
@@ -70,7 +71,7 @@ def _calling_session(sessions: Sessions) -> str:
         sessions.refresh()
     # An agent that another one has started inherits that one's variable too.
     if states := [state for id in ids if (state := sessions.watched.runtime(id))]:
-        return max(states, key=lambda state: state.started_at).id
+        return row_of(sessions, max(states, key=lambda state: state.started_at).id)
     raise UsageError("This command was not run by a session that zsx knows. Name one with --session ID.")
 
 

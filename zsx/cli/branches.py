@@ -56,7 +56,10 @@ def _row(branch: Branch, is_asked: bool) -> tuple[str, ...]:
     name = f"{branch.guide}{one_line(branch.id)[:8]}{' *' * is_asked}"
     if (state := branch.state) is None:
         return name, "removed", "", "", ""
-    cost, agent = short_cost(state.usage.total, state.usage.incomplete), f"{state.agent}: " * state.is_watched
+    cost, agent = (
+        short_cost(state.usage.total, state.usage.incomplete),
+        f"{state.agent}: " * (not state.is_native),
+    )
     return name, status_words(state), branch.point, cost, agent + one_line(state.title, 60)
 
 

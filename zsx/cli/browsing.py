@@ -63,7 +63,7 @@ def list_sessions(hidden_too: bool, as_json: bool) -> None:
         rows = [
             (
                 state.id[:8],
-                state.agent,
+                one_line(f"{state.agent}/{state.kind}" if state.is_driven else state.agent, 40),
                 status_words(state),
                 f"{short_duration(now - state.updated_at)} ago",
                 short_count(state.usage.total.total),
@@ -106,21 +106,38 @@ def show_session(prefix: str, at: int | None, as_json: bool) -> None:
         if as_json:
             say_detail(sessions, state, clashes, is_past=bool(at))
             return
-        how = f"{state.agent} {state.native_id or ''}".strip() if state.is_watched else f"{state.mode} mode"
         branch = state.worktree.branch if state.worktree else ""
-        facts = (state.id, status_words(state), state.model, how, state.cwd, branch)
+        facts = (state.id, status_words(state), state.model, *_how_it_runs(state), state.cwd, branch)
         say(f"{state.title}\n{one_line(' · '.join(filter(None, facts)))}")
         for record in sessions.records(state):
             if text := _message_text(record.event):
                 say(f"\n{text}")
         warnings = "".join(f"warning: {one_line(str(clash))}\n" for clash in clashes)
         say(f"\n{_open_items(state)}{warnings}{_by_role(state)}{totals(state)}")
+        if later := state.superseded_by:
+            note(
+                f"This conversation went on in session {later[:8]}, which is listed and counted in its place."
+            )
+
+
+def _how_it_runs(state: SessionRuntime) -> list[str]:
+    if state.is_native:
+        return [f"{state.mode} mode"]
+    facts, pane = [f"{state.agent} {state.native_id or ''}".strip()], state.driven.pane
+    if state.is_driven:
+        place = f"in {pane.backend} {pane.label or pane.id}" if pane else "in a pane"
+        facts += [
+            "over ACP" if state.kind == "acp" else place,
+            state.driven.mode and f"{state.driven.mode} mode",
+        ]
+    return facts
 
 
 def say_detail(
     sessions: Sessions, state: SessionRuntime, clashes: Sequence[Clash] = (), is_past: bool = False
 ) -> None:
-    worker = holder(sessions.folders, state.owner or state.id) if state.needs_worker and not is_past else None
+    is_run = (state.needs_worker or state.open_pane) and not is_past
+    worker = holder(sessions.folders, state.owner or state.id) if is_run else None
     say_json(views.detail(state, sessions.records(state), clashes) | {"worker_pid": worker})
 
 

@@ -13,6 +13,7 @@ from zsx.core.figures import plural, short_count
 from zsx.core.text import one_line
 from zsx.sessions.following import wait_for_rest
 from zsx.sessions.history import context_shares, find_faults, mend
+from zsx.sessions.refusals import refuse_driven
 
 _FAULTS = {
     "unanswered": ("has no result", "it gets an error"),
@@ -59,6 +60,7 @@ def print_context(prefix: str, as_json: bool) -> None:
 def compact_session(prefix: str, focus: str, without_model: bool, as_json: bool) -> int:
     with opened() as sessions:
         before = sessions.runtime(sessions.find(prefix))
+        refuse_driven(before, "compact it")
         prepare(sessions, before, None, None)
         sessions.send(before.id, cmd.Compact(focus, without_model)).wait()
         sessions.queue.drain()  # a worker that had stayed has said that it rests

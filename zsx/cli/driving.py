@@ -55,7 +55,8 @@ def prepare(
     sessions: Sessions, state: SessionRuntime, model: str | None, mode: Mode | None, *, prompts: bool = True
 ) -> None:
     """Check that the session can take a prompt, and then give it the model and the mode."""
-    refuse_watched(state)
+    if not sessions.is_own(state.owner or state.id):
+        refuse_watched(state)
     if state.owner:
         raise UsageError(f"{state.id} is a subagent. Continue its session, {state.owner}.")
     if prompts or model:
@@ -102,7 +103,8 @@ def send_message(prefix: str, message: Message, as_json: bool) -> None:
 def stop_session(prefix: str, jobs_too: bool, queue_too: bool, as_json: bool) -> None:
     with opened() as sessions:
         state = sessions.runtime(sessions.find(prefix))
-        refuse_watched(state)
+        if not sessions.is_own(state.owner or state.id):
+            refuse_watched(state)
         for prompt in state.queue if queue_too else ():
             sessions.send(state.id, cmd.Unqueue(prompt.id)).wait()
         if state.owner:
@@ -114,7 +116,8 @@ def stop_session(prefix: str, jobs_too: bool, queue_too: bool, as_json: bool) ->
         if not wait_for_rest(sessions, state.id, STOPPING_PATIENCE_S, until_turn_ends=True):
             raise ZsxError(f"It has not stopped yet. `zsx stop {state.id[:8]} --jobs` ends its worker.")
         after = sessions.runtime(state.id)
-        was_running = state.in_turn or state.active_subagents or (jobs_too and state.running_jobs)
+        had_more = jobs_too and (state.running_jobs or state.open_pane)
+        was_running = state.in_turn or state.own_work.active_subagents or had_more
         report("Stopped" if was_running else "No turn was running in", after, as_json)
         if after.queue:
             _note_queue(after)
@@ -132,7 +135,7 @@ def _note_queue(state: SessionRuntime) -> None:
 def stop_everything(as_json: bool) -> None:
     with opened() as sessions:
         own = sessions.own_runtimes()
-        running = [state.id for state in own if state.needs_worker or state.orphans]
+        running = [state.id for state in own if state.needs_worker or state.orphans or state.open_pane]
         staying = [state.id for state in own if is_locked(sessions.folders, state.id)]  # for MCP servers
         sessions.shut_down({*running, *staying})
         states = list(map(sessions.runtime, running))

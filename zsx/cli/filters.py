@@ -14,14 +14,19 @@ from zsx.core.text import one_line
 from zsx.sessions.host import Sessions
 from zsx.sessions.watching.tallying import NATIVE
 from zsx.sessions.worktrees.records import all_made
+from zsx.store.checkpoints import load_all_runtimes
 
 
 def agents_named(names: Collection[str], sessions: Sessions) -> set[str]:
-    known = [NATIVE, *sessions.watched.registry.agents]
+    if not names:
+        return set()
+    driven = (state.agent for state in load_all_runtimes(sessions.log, only_driven=True))
+    every = (NATIVE, *sessions.watched.registry.agents, *sessions.settings().agents, *driven)
+    known = {name.lower(): name for name in every}
     for name in names:
         if name.lower() not in known:
-            raise UsageError(f'zsx reads no agent "{one_line(name, 40)}". {suggestion(name, known)}')
-    return {name.lower() for name in names}
+            raise UsageError(f'zsx reads no agent "{one_line(name, 40)}". {suggestion(name, list(known))}')
+    return {known[name.lower()] for name in names}
 
 
 def projects_named(name: str, folders: Collection[str]) -> list[str]:

@@ -8,7 +8,7 @@ from zsx.core.figures import plural
 from zsx.core.reviews import Finding, Reviews, prompt_of
 from zsx.core.text import one_line
 from zsx.sessions import views
-from zsx.sessions.reviewing import holder_of
+from zsx.sessions.reviewing import handing_over, holder_of
 
 
 def use_findings(
@@ -22,13 +22,15 @@ def use_findings(
         chosen = _chosen(holder.reviews, names, all_too)
         ids = tuple(each.id for each in chosen)
         if ids and (send or dismiss):
-            command: cmd.Command = cmd.MarkFindings(ids, "sent" if send else "dismissed")
+            commands: list[tuple[str, cmd.Command]]
+            commands = [(holder.id, cmd.MarkFindings(ids, "sent" if send else "dismissed"))]
             if send and not state.is_watched:
                 if all(each.state == "sent" for each in chosen):
                     raise UsageError(f"The agent has been sent {', '.join(ids)} already.")
                 sessions.check_ready(state)
-                command = cmd.SendFindings(ids)
-            sessions.send(holder.id, command).wait()
+                commands = handing_over(state, chosen)
+            for session, command in commands:
+                sessions.send(session, command).wait()
             chosen = sessions.runtime(holder.id).reviews.named(ids)
         agent = sessions.agent_label(state.agent) if state.is_watched else ""
     if as_json:

@@ -12,6 +12,7 @@ from zsx.core.errors import UsageError
 from zsx.core.hive import tally
 from zsx.core.runtime import SessionRuntime
 from zsx.sessions.host import Sessions, refuse_watched
+from zsx.sessions.refusals import refuse_driven
 
 
 def ask_hive(run: Run, errand: HiveErrand) -> int:
@@ -33,6 +34,7 @@ def _ready_session(sessions: Sessions, run: Run, errand: HiveErrand) -> str:
         state = SessionRuntime("", cwd=str(working_folder(run.cwd)))
     else:
         refuse_watched(state := sessions.runtime(sessions.find(run.session)))
+        refuse_driven(state, "run a hive or a workflow in it")
     settings = sessions.settings(Path(state.cwd))
     model = state.model or next(filter(None, (*errand.models, settings.model, *settings.hive.models)), "")
     models = lineup(settings.hive, errand, model).models

@@ -37,6 +37,8 @@ def remove_session(prefix: str, yes: bool, as_json: bool) -> None:
         if not yes:
             if sharing:
                 note(what_forks_keep(sharing))
+            if (pane := state.open_pane) and not pane.is_adopted:
+                note("Its pane is closed too.")
             if state.worktree:
                 note("Its worktree goes too, unless there is uncommitted or unmerged work in it.")
             confirm(
@@ -45,6 +47,10 @@ def remove_session(prefix: str, yes: bool, as_json: bool) -> None:
             )
         sessions.remove(state.id)
         report("Deleted", state, as_json)
+        if state.twins:
+            note(
+                f"{state.agent}'s own transcript stays, hidden. `zsx ls --all` lists it, and its cost still counts."
+            )
         if sharing and yes:
             note(what_forks_keep(sharing))
         if state.worktree:

@@ -136,7 +136,7 @@ def _pieces(sessions: Sessions, work: Work, path: Path, follow: bool) -> Iterato
         if not (follow and work.is_running):
             return
         time.sleep(_POLL_S)
-        if time.monotonic() - looked_at >= (_LOOK_WATCHED_S if work.session.is_watched else _LOOK_OWN_S):
+        if time.monotonic() - looked_at >= (_LOOK_OWN_S if work.session.is_native else _LOOK_WATCHED_S):
             work, looked_at = _afresh(sessions, work), time.monotonic()
 
 

@@ -54,7 +54,7 @@ def review_session(prefix: str, model: str, as_json: bool) -> int:
     if ended.detail:
         note(ended.detail)
     if not ended.failed:
-        where = f", counted in session {holder.id}" * state.is_watched
+        where = f", counted in session {holder.id}" * (holder.id != state.id)
         note(
             f"{plural(len(findings), 'finding') if findings else 'No findings'} · {short_cost(review.usage)}{where}"
         )

@@ -15,6 +15,7 @@ from zsx.core.figures import plural
 from zsx.core.text import one_line, valid_text
 from zsx.sessions import workflows
 from zsx.sessions.host import Sessions
+from zsx.sessions.refusals import refuse_driven
 
 
 class Wanted(NamedTuple):
@@ -49,6 +50,8 @@ def _resuming(sessions: Sessions, wanted: Wanted, run: Run) -> Run:
 
 def _starting(sessions: Sessions, wanted: Wanted, name: str, run: Run) -> Run:
     state = None if run.session is None else sessions.runtime(sessions.find(run.session))
+    if state:
+        refuse_driven(state, "run a hive or a workflow in it")
     cwd = Path(state.cwd) if state else working_folder(run.cwd)
     errand = workflows.errand_of(sessions.folders, cwd, name, working_folder())
     workflow = checked(errand, settings := sessions.settings(cwd))

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from zsx.core.runtime import SessionRuntime
 from zsx.sessions.host import Sessions
+from zsx.sessions.twins.finding import complete, pairing_of
 from zsx.sessions.watching.families import root_of, shown_copy
 from zsx.sessions.watching.marks import apply_marks
 from zsx.store.checkpoints import load_runtime
@@ -34,13 +35,20 @@ def catalogue(sessions: Sessions) -> list[Entry]:
         for id, _, head, owner, *_ in streams
         if shared.get(id, 0) < head
     ]
-    return own + sessions.watched.using_index(_watched)
+    pairing = pairing_of(sessions)
+    return [
+        entry._replace(session=pairing.row_of(entry.session))
+        for entry in own + sessions.watched.using_index(_watched)
+        if pairing.row_of(entry.id) == entry.id  # a driven session's log has all that its twins say
+    ]
 
 
 def visible(sessions: Sessions, id: str) -> SessionRuntime | None:
     """As stored, without a look at whether its agent is alive."""
     if sessions.is_own(id):
-        return load_runtime(sessions.log, id)
+        if (state := load_runtime(sessions.log, id)).is_driven:
+            complete(sessions, state)
+        return None if state.superseded_by else state
     watched = sessions.watched
     stored = watched.using_index(lambda index: watched.stored(index, index.session(id))).get(id)
     return None if stored is None or apply_marks(sessions.log, [stored.state]) else stored.state
@@ -59,10 +67,11 @@ def _shared_by_forks(log: Log, streams: list[Stream]) -> dict[str, int]:
 
 
 def _shared_by_copies(sessions: Sessions, streams: list[Stream]) -> dict[str, int]:
-    """The forks of watched sessions that are still listed, and the subagents that were copied with them."""
+    """The forks of other agents' sessions that are still listed, and the subagents that were copied with them."""
     shared = {}
     for id, original in origins(sessions.log).items():
-        if sessions.is_own(original) or not visible(sessions, original):
+        is_native = sessions.is_own(original) and load_runtime(sessions.log, original, 1).is_native
+        if is_native or not visible(sessions, original):
             continue
         if (copy := visible(sessions, id)) and copy.forked_at:
             shared[id] = copy.forked_at

@@ -40,7 +40,7 @@ def find_clashes(states: Iterable[SessionRuntime], now: int) -> dict[str, list[C
 
 def _is_live(state: SessionRuntime, other: SessionRuntime, now: int) -> bool:
     """One that had stopped before the other began merely handed its work on."""
-    if state.needs_worker or state.agent_open:
+    if state.needs_worker or state.agent_open or state.open_pane or state.helpers:
         return True
     has_left = state.is_watched and now - state.updated_at > _FAREWELL_MS
     return state.updated_at >= other.started_at and not has_left

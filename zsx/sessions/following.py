@@ -55,9 +55,9 @@ def wait_for_rest(
 ) -> bool:
     """Until it is no longer working: queued prompts and short retries are waited out. False at the timeout."""
     deadline = inf if timeout_s is None else time.monotonic() + timeout_s
-    state = sessions.runtime(session)
-    if state.is_watched:
+    if not sessions.is_own(session):
         return _wait_for_watched(sessions, session, deadline)
+    state = sessions.logged_runtime(session)
     tail, turn = Tail(sessions, session, state.seq), state.turn_started_at
 
     def is_done() -> bool:
@@ -101,7 +101,7 @@ def _own(sessions: Sessions, session: str) -> Iterator[ev.Record]:
     with closing(FileChanges([(str(sessions.folders.data), False)])) as changes:
         while sessions.is_own(session):
             if not is_locked(sessions.folders, session):
-                sessions.runtime(session)  # closes the turn if its worker has died
+                sessions.logged_runtime(session)  # closes the turn if its worker has died
             for record in sessions.log.read(session, seq):
                 seq = record.seq
                 yield record

@@ -9,13 +9,14 @@ from zsx.core.history import History
 from zsx.core.repair import Fault
 from zsx.core.runtime import SessionRuntime
 from zsx.sessions.host import Sessions
+from zsx.sessions.refusals import refuse_driven
 from zsx.sessions.workers.locks import is_locked
 from zsx.store.checkpoints import load_runtime
 from zsx.store.histories import load_history
 
 
 def context_shares(sessions: Sessions, state: SessionRuntime) -> list[Share]:
-    if not state.is_watched:
+    if state.is_native:
         return breakdown(load_history(sessions.log, state), state.context.tokens)
     history = History()
     for record in sessions.read(state.id, to=state.seq):
@@ -25,7 +26,7 @@ def context_shares(sessions: Sessions, state: SessionRuntime) -> list[Share]:
 
 def find_faults(sessions: Sessions, session: str) -> list[Fault]:
     """It writes nothing, not even what a dead worker left open. A call that still runs is no fault."""
-    sessions.require_session(session)
+    refuse_driven(sessions.require_session(session), "repair it")
     state = load_runtime(sessions.log, session)
     is_live = state.in_turn and is_locked(sessions.folders, session)
     running = {Fault("unanswered", tool.call.id, tool.call.name) for tool in state.pending_tools if is_live}
@@ -34,6 +35,7 @@ def find_faults(sessions: Sessions, session: str) -> list[Fault]:
 
 def mend(sessions: Sessions, session: str) -> None:
     state = sessions.runtime(session)  # this answers a dead worker's calls
+    refuse_driven(state, "repair it")
     if state.in_turn:
         raise Refusal(
             f"It is working, and each request is repaired anyway. `zsx wait {session[:8]}` waits for it."

@@ -26,6 +26,7 @@ from zsx.core.runtime import SessionRuntime
 from zsx.core.text import one_line, valid_text
 from zsx.core.values import Mode
 from zsx.sessions.event_queue import Moved, TurnEventQueue
+from zsx.sessions.refusals import check_command
 from zsx.sessions.twins import finding as twins
 from zsx.sessions.watching.marks import add_mark, apply_marks
 from zsx.sessions.workers.locks import is_locked, lock_file
@@ -141,7 +142,7 @@ class Sessions:
             raise UsageError(cmd.NOT_THE_USER)
         if cmd.starts_work(command) and not is_locked(self.folders, session):
             self.settings()
-        self.require_session(session)
+        check_command(self.require_session(session), command)
         return self.workers.send(session, command)
 
     def shut_down(self, sessions: Collection[str]) -> None:
@@ -359,10 +360,11 @@ class Sessions:
             return False
         return recover_if_abandoned(self.log, self.folders, session, self.queue.put)
 
-    def require_session(self, session: str) -> None:
+    def require_session(self, session: str) -> SessionRuntime:
+        """As it began."""
         if not self.is_own(session):
             refuse_watched(self._watched_runtime(session))
-        _session_itself(load_runtime(self.log, session, 1))
+        return _session_itself(load_runtime(self.log, session, 1))
 
 
 def _session_itself(state: SessionRuntime) -> SessionRuntime:

@@ -30,7 +30,7 @@ class JobProcess(NamedTuple):
             return None
         if began := job.process_started:
             return cls(job.pid, began - _CLOCK_SLACK_S, began + _CLOCK_SLACK_S)
-        if session.is_watched:  # another agent gives only the pid, just after it has started the process
+        if not session.is_native:  # another agent gives only the pid, just after it has started it
             reported = job.started_at / 1000
             return cls(job.pid, reported - _REPORTED_WITHIN_S, reported + _CLOCK_SLACK_S)
         return None

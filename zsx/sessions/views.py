@@ -5,6 +5,7 @@ from datetime import UTC, datetime
 from typing import Any
 
 import msgspec
+from msgspec.structs import asdict
 
 from zsx.core import events as ev
 from zsx.core.fold_subagents import OF_SUBAGENTS, every_subagent
@@ -35,6 +36,8 @@ def summary(state: SessionRuntime, clashes: Sequence[Clash] = ()) -> Json:
         "cwd": state.cwd,
         "model": state.model,
         "mode": state.mode,
+        "agent_mode": state.driven.mode or None,
+        "pane": pane(state),
         "status": state.status,
         "outcome": state.outcome,
         "attention": attention(state),
@@ -88,6 +91,10 @@ def detail(state: SessionRuntime, records: Iterable[ev.Record], clashes: Sequenc
         "seq": state.seq,
         "owner": state.owner,
         "forked_at": state.forked_at or None,
+        "superseded_by": state.superseded_by,
+        "agent_modes": list(map(asdict, state.driven.modes)),
+        "agent_models": list(map(asdict, state.driven.models)),
+        "agent_commands": list(map(asdict, state.driven.commands)),
         "effort": state.effort,
         "data": dict(state.data),
         "messages": messages,
@@ -127,6 +134,26 @@ def detail(state: SessionRuntime, records: Iterable[ev.Record], clashes: Sequenc
 def attention(state: SessionRuntime) -> Json | None:
     wanted = state.attention
     return {"kind": wanted.kind, "reason": wanted.reason, "at": timestamp(wanted.at)} if wanted else None
+
+
+def pane(state: SessionRuntime) -> Json | None:
+    """The latest, open or not."""
+    if (it := state.driven.pane) is None:
+        return None
+    return {
+        "backend": it.backend,
+        "server": it.server,
+        "id": it.id,
+        "label": it.label,
+        "pid": it.pid,
+        "cwd": it.cwd,
+        "columns": it.columns,
+        "rows": it.rows,
+        "command": list(it.command),
+        "adopted": it.is_adopted,
+        "open": state.open_pane is not None,
+        "slice": it.slice or None,
+    }
 
 
 def limit(state: SessionRuntime) -> Json | None:

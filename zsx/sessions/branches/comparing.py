@@ -13,6 +13,7 @@ from zsx.core.runtime import SessionRuntime
 from zsx.core.usage import Spend
 from zsx.sessions.changes.values import counts
 from zsx.sessions.host import Sessions
+from zsx.sessions.twins.past import with_usage
 from zsx.store.log import Log
 
 Files = dict[str, tuple[int, int]]  # the lines that each gained and lost
@@ -116,7 +117,8 @@ def _side(sessions: Sessions, state: SessionRuntime, after: int, prompts: int) -
     side, turn, only_compacts = Side(state, after), None, False
     apart = Turn(0, 0, None, 0)  # a compaction that the user asked for is in no turn
     spans = kept_spans(state.gaps, after, state.seq)
-    for record in chain.from_iterable(sessions.read(state.id, *span) for span in spans):
+    records = chain.from_iterable(sessions.read(state.id, *span) for span in spans)
+    for record in with_usage(sessions, state, records, after):
         if isinstance(event := record.event, ev.UserMessage):
             side.prompts += 1
             side.turns.append(turn := Turn(prompts + side.prompts, record.seq, event.text, record.at))

@@ -1,4 +1,4 @@
-"""The fork of a watched session. Its files are another agent's, and may change or go, so it is a copy."""
+"""The fork of another agent's session: a copy, as those files may change or go, and zsx's own agent goes on."""
 
 from collections.abc import Iterator
 from functools import partial

@@ -8,6 +8,7 @@ from zsx.core import events as ev
 from zsx.core.gaps import gap_with
 from zsx.core.runtime import SessionRuntime
 from zsx.sessions.host import Sessions
+from zsx.sessions.twins.finding import pairing_of
 from zsx.store.relatives import origins, relatives
 
 _LOOKED_AT = 20  # messages of a fork's own, for its first prompt
@@ -38,8 +39,9 @@ def family(sessions: Sessions, session: str) -> list[Branch]:
     """Each branch comes before its forks, and those in the order of their fork points."""
     own = sessions.runtime(session)
     states = {state.id: state for state in sessions.runtimes(hidden_too=True)}
-    parents = _parents(sessions, states)
-    line = [own.owner or own.id]
+    row_of = pairing_of(sessions).row_of
+    parents = {child: row_of(parent) for child, parent in _parents(sessions, states).items()}
+    line = [row_of(own.owner or own.id)]
     while (parent := parents.get(line[-1])) and parent not in line:
         line.append(parent)
     children = defaultdict(list)

@@ -51,7 +51,7 @@ def fork(
     check_position(parent, at)
     if model is not None:
         resolve(sessions.settings(settings_folder(parent)), model)
-    if parent.is_watched:
+    if not parent.is_native:
         from zsx.sessions.branches.copying import copy
 
         child = copy(sessions, parent, at, model, here)

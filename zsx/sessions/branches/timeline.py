@@ -15,6 +15,7 @@ from zsx.core.fold import apply
 from zsx.core.gaps import gap_with, kept_spans
 from zsx.core.runtime import Limit, SessionRuntime
 from zsx.sessions.host import Sessions
+from zsx.sessions.twins.past import TwinsPast
 from zsx.store.checkpoints import load_runtime
 
 _BLOCK = 500
@@ -75,6 +76,7 @@ class Timeline:
         # A watched session has no snapshots, so the state before each block is kept as it goes by.
         self._folded = SessionRuntime(state.id) if state.is_watched else None
         self._saved: list[bytes] = []
+        self._twins, self._now, self._first = TwinsPast(), state, replace(state)
         self._block = lru_cache(_BLOCKS_KEPT)(self._read_block)
         self._before = lru_cache(_BLOCKS_KEPT)(self._state_before)
 
@@ -82,7 +84,9 @@ class Timeline:
         """Take in the events up to `head`. The first time is slow, and may use another thread's `sessions`."""
         if head <= self.head:
             return
-        sessions = sessions or self._sessions
+        # Another thread must not look at a state that events are being folded into.
+        now, sessions = (self._first, sessions) if sessions else (self._now, self._sessions)
+        self._twins.extend(sessions, now)
         self._block.cache_clear()
         if self._folded:
             records = self._folding(self._folded, sessions.read(self.id, self.head, head))
@@ -130,6 +134,7 @@ class Timeline:
         state = pickle.loads(self._before(block))
         for record in self._block(block)[: within + 1]:
             apply(state, record)
+        self._twins.lay(state)
         return Past.of(state)
 
     def _folding(self, state: SessionRuntime, records: Iterator[ev.Record]) -> Iterator[ev.Record]:

@@ -67,7 +67,9 @@ def _edits(sessions: Sessions, state: SessionRuntime, seen: set[str]) -> list[tu
     edits = [(edit.at, edit.path, edit.diff) for edit in history.standing_edits()]
     for subagent in state.subagents:
         if subagent not in seen:
-            edits += _edits(sessions, SessionRuntime(subagent, kind=state.kind), seen)
+            edits += _edits(
+                sessions, SessionRuntime(subagent, kind="watched" if state.twins else state.kind), seen
+            )
     return edits
 
 

@@ -57,6 +57,7 @@ def _main() -> None:
     from zsx.sessions.notices import tmux
     from zsx.sessions.notices.announcer import Announcer
     from zsx.sessions.notices.due import notices_of
+    from zsx.sessions.twins.finding import row_of
 
     name, since, *places = sys.argv[1:]
     is_hook = ":" in name
@@ -65,6 +66,8 @@ def _main() -> None:
         announcer, deadline = Announcer(folders), time.monotonic() + _PATIENCE_S
         while True:
             state = _look(sessions, name)
+            if is_hook and state and row_of(sessions, state.id) != state.id:
+                return  # zsx drives it, and its worker gives the notices
             due = [each for each in notices_of(state) if each.at >= int(since)] if state else []
             # The agent has just been heard from, so if it looks dead, zsx has failed to find its process.
             due = [each for each in due if each.event != "interrupted"]

@@ -72,7 +72,9 @@ def notices_of(state: SessionRuntime, *, is_at_rest: bool | None = None) -> list
         when = clock_time(limit.resets_at, state.updated_at)
         add("limit", which, state.updated_at, f"Resets at {when}. {limit.reason}")
     if (_seems_at_rest(state) if is_at_rest is None else is_at_rest) and (event := _ending(state)):
-        helpers = (each.ended_at or 0 for each in state.subagents.values() if not each.is_auto_review)
+        helpers = (
+            each.ended_at or 0 for each in state.own_work.subagents.values() if not each.is_auto_review
+        )
         at = max((state.turn_ended_at, *helpers))
         # Another agent's turn ends at one time by its process's word, and at another by its transcript's.
         turn = f"{state.prompted_at}-{state.tool_calls}" if state.is_watched else state.turn_ended_at
@@ -93,7 +95,7 @@ def _ending(state: SessionRuntime) -> Event | None:
         return "interrupted" if state.outcome == "interrupted" else "failed"
     later = {
         each.status
-        for each in state.subagents.values()
+        for each in state.own_work.subagents.values()
         if not each.is_auto_review and (each.ended_at or 0) > state.turn_ended_at
     }
     if "interrupted" in later:

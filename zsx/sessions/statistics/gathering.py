@@ -11,6 +11,7 @@ from zsx.core.ledgers import Account, Ledgers, Turn
 from zsx.core.runtime import SessionRuntime, Subagent
 from zsx.core.usage import Spend
 from zsx.sessions.host import Sessions
+from zsx.sessions.twins.past import TwinsPast
 
 
 class TurnTimes(NamedTuple):
@@ -48,19 +49,21 @@ class Gatherer:
 
     def __init__(self, repeat_window: int) -> None:
         self._window = repeat_window
-        self._start_afresh("", 0)
+        self._start_afresh(("", 0, False))
 
-    def _start_afresh(self, session: str, epoch: int) -> None:
-        self._of, self._seq = (session, epoch), 0
+    def _start_afresh(self, of: tuple[str, int, bool]) -> None:
+        """`of` is a session, its epoch, and whether its twins' usage stands for its own."""
+        self._of, self._seq, self._twins = of, 0, TwinsPast()
         self._ledgers, self._deeds = Ledgers(), Deeds(self._window)
         self._children: dict[str, _Child] = {}
 
     def gather(self, sessions: Sessions, state: SessionRuntime) -> Statistics:
         """Up to `state.seq`."""
-        if self._of != (state.id, state.epoch) or state.seq < self._seq:
-            self._start_afresh(state.id, state.epoch)
+        if self._of != (of := (state.id, state.epoch, bool(state.overlay))) or state.seq < self._seq:
+            self._start_afresh(of)
         for record in sessions.read(state.id, self._seq, state.seq):
-            self._take(record)
+            if not (state.overlay and isinstance(record.event, ev.UsageRecorded)):
+                self._take(record)
         if state.epoch < 0 and self._seq < state.seq:  # a watched agent has died, which is in no file
             ending = ev.Record(
                 state.id, state.seq, state.updated_at, ev.TurnEnded("interrupted", state.outcome_detail)
@@ -70,7 +73,8 @@ class Gatherer:
         ledgers, deeds = copy(self._ledgers), self._deeds
         ledgers.turns = list(map(copy, ledgers.turns))
         files = dict(deeds.files)
-        if state.is_watched:
+        if state.is_watched or state.twins:
+            self._charge_twins(sessions, state, ledgers)
             self._add_what_no_record_says(sessions, state, ledgers)
             files |= {path: ModifiedFile(path) for path in state.modified_files if path not in files}
         return Statistics(
@@ -91,6 +95,16 @@ class Gatherer:
         self._seq = record.seq
         self._ledgers.apply(record)
         self._deeds.apply(record)
+
+    def _charge_twins(self, sessions: Sessions, state: SessionRuntime, ledgers: Ledgers) -> None:
+        """A twin's request goes to the turn that had last begun. In the past, only those made by then count."""
+        unannounced = {turn.number for turn in ledgers.turns if not turn.steps}
+        for record in self._twins.extend(sessions, state, subagents=False).requests:
+            if record.at <= state.updated_at and isinstance(usage := record.event, ev.UsageRecorded):
+                starter = ledgers.starter_of("", record.at)
+                ledgers.charge(turn := starter and ledgers.turns[starter.number - 1], Account.of(usage))
+                if turn and turn.number in unannounced and not (usage.is_more or usage.subagent):
+                    turn.steps += 1
 
     def _add_what_no_record_says(self, sessions: Sessions, state: SessionRuntime, ledgers: Ledgers) -> None:
         for turn in ledgers.turns[-1:]:

@@ -1,4 +1,4 @@
-"""A native or watched session as text, a piece at a time."""
+"""Any session as text, a piece at a time."""
 
 import os
 from collections.abc import Callable, Iterable, Iterator
@@ -19,6 +19,7 @@ from zsx.core.runtime import SessionRuntime
 from zsx.core.text import one_line, valid_text
 from zsx.sessions.host import Sessions
 from zsx.sessions.transfer.story import Moment, Story, Strand, portable
+from zsx.sessions.twins.past import with_usage
 from zsx.sessions.watching.families import shown_copy
 from zsx.sessions.watching.tallying import request_of
 from zsx.sources.reading import Reading
@@ -105,7 +106,7 @@ def _records(sessions: Sessions, state: SessionRuntime) -> Iterator[ev.Record]:
 
 def _moments(sessions: Sessions, state: SessionRuntime) -> Iterator[Moment]:
     seq, in_turn = 0, False
-    for record in _records(sessions, state):
+    for record in with_usage(sessions, state, _records(sessions, state)):
         seq = record.seq
         ends_kept_turn = in_turn and isinstance(record.event, ev.TurnEnded)  # rewound to a steered prompt
         if gap_with(state.gaps, seq) and not (ends_kept_turn or isinstance(record.event, _NEVER_REWOUND)):
@@ -117,7 +118,8 @@ def _moments(sessions: Sessions, state: SessionRuntime) -> Iterator[Moment]:
     closing = [record for record in state.messages if record.seq > seq]
     if (closing[0].seq - 1 if closing else state.seq) > seq:
         raise ZsxError(f"The transcript of {state.id} changed or went while it was read. Try again.")
-    for record in (*closing, *(_spent_aside(sessions, state) if state.is_watched else ())):
+    threads = [state] if state.is_watched else [replace(state, id=twin) for twin in state.twins]
+    for record in (*closing, *(each for thread in threads for each in _spent_aside(sessions, thread))):
         yield from _moment(record)
     if in_turn and not state.in_turn and state.outcome:
         yield state.updated_at, ev.TurnEnded(state.outcome, state.outcome_detail)

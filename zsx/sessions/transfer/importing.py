@@ -119,7 +119,7 @@ def _opening(
     if original and not cwd and Path(original.cwd).is_absolute():
         with suppress(UsageError):
             cwd = project_folder(Path(original.cwd))
-    if original and not model and not original.is_watched:
+    if original and not model and original.is_native:
         model = original.model
     folder, parent = str(cwd or project_folder(here)), one_line(story.main.id, 64) or "unknown"
     return ev.SessionStarted(folder, model or settings.model or "", settings.mode, parent=parent)

@@ -1,6 +1,7 @@
 """When a driven session's twins spent what they did, which its own log does not say."""
 
-from collections import defaultdict
+from collections import defaultdict, deque
+from collections.abc import Iterable, Iterator
 from operator import attrgetter
 from typing import TYPE_CHECKING
 
@@ -32,11 +33,7 @@ class TwinsPast:
         for thread, epoch, head in sessions.watched.heads(threads) if threads else ():
             key, subagent = (thread, epoch), None if thread in now.twins else thread
             if (after := self._heads.get(key, 0)) < head:
-                self._requests[key] += [
-                    replace(record, event=replace(record.event, subagent=subagent or record.event.subagent))
-                    for record in sessions.watched.read(thread, after, head)
-                    if isinstance(record.event, ev.UsageRecorded)
-                ]
+                _gather(self._requests[key], sessions.watched.read(thread, after, head), subagent)
                 self._heads[key] = head
             self.requests += self._requests[key]
         self.requests.sort(key=attrgetter("at"))
@@ -61,3 +58,30 @@ class TwinsPast:
                 RULES[ev.UsageRecorded](twin, usage, record.at)
                 twin.model = twin.model if usage.subagent else usage.model
         cover(then, Share(overlay.twins, overlay.superseded_by), [twin])
+
+
+def with_usage(
+    sessions: "Sessions", state: SessionRuntime, records: Iterable[ev.Record], after: int = 0
+) -> Iterator[ev.Record]:
+    """A session's records from `after` on, with its twins' main requests in place of its own."""
+    if state.overlay is None:
+        yield from records
+        return
+    since = next(sessions.log.read(state.id, after - 1, after)).at if after else -1
+    requests = TwinsPast().extend(sessions, state, subagents=False).requests
+    due = deque(each for each in requests if each.at > since)
+    for record in records:
+        if isinstance(record.event, ev.Message | ev.TurnStarted | ev.TurnEnded):
+            while due and due[0].at < record.at + isinstance(record.event, ev.TurnEnded):
+                yield replace(due.popleft(), seq=record.seq - 1)
+        if not isinstance(record.event, ev.UsageRecorded):
+            yield record
+    yield from (replace(each, seq=state.seq) for each in due)
+
+
+def _gather(requests: list[ev.Record], records: Iterable[ev.Record], subagent: str | None) -> None:
+    for record in records:
+        if isinstance(usage := record.event, ev.UsageRecorded):
+            requests.append(replace(record, event=replace(usage, subagent=subagent or usage.subagent)))
+        elif isinstance(record.event, ev.HistoryInherited):
+            requests.clear()

@@ -56,7 +56,9 @@ def plan_removal(sessions: Sessions, session: str) -> Plan:
         raise UsageError("A session cannot remove its own worktree. Ask the user to.")
     _refuse_if_shared(sessions, made)
     state = sessions.runtime(session) if sessions.is_own(session) else None
-    return Plan(made, find_risks(made), bool(state and (state.needs_worker or state.orphans)))
+    return Plan(
+        made, find_risks(made), bool(state and (state.needs_worker or state.orphans or state.open_pane))
+    )
 
 
 def remove_worktree(sessions: Sessions, plan: Plan) -> Removal:

@@ -1,0 +1,44 @@
+"""What only zsx's own agent can do, and what to do instead in a session where zsx drives another."""
+
+from zsx.core import commands as cmd
+from zsx.core.errors import UsageError
+from zsx.core.runtime import SessionRuntime
+
+_FORK = "Go on in zsx with a fork: `zsx fork {id}`."
+_INSTEAD = {
+    "rewind it": "Go on from an earlier point in a fork: `zsx fork {id} --at SEQ`.",
+    "compact it": "Send it the agent's own command, such as /compact.",
+    "repair it": "Send a prompt, which resumes it, or go on in zsx with a fork: `zsx fork {id}`.",
+    "run a hive or a workflow in it": _FORK,
+    "set its effort": "Set that in {agent}'s own settings.",
+    "run a shell command in it": "Ask the agent to run it, or use your own terminal.",
+    "stop a job or a subagent of it": "Ask the agent to, or end all of its work: `zsx stop {id} --jobs`.",
+    "save an “always” of it": "Leave out --save: {agent} keeps its own rules.",
+    "set its model": "Do that in its own interface: `zsx attach {id}`.",
+    "set its mode": "Do that in its own interface: `zsx attach {id}`.",
+}
+
+
+def refuse_driven(state: SessionRuntime, deed: str) -> None:
+    if state.is_driven:
+        instead = _INSTEAD[deed].format(id=state.id[:8], agent=state.agent)
+        raise UsageError(f"{state.agent} runs this session, so zsx cannot {deed}. {instead}")
+
+
+def check_command(state: SessionRuntime, command: cmd.Command) -> None:
+    """Before it is sent: without a worker, some would be logged and never honoured."""
+    match command:
+        case cmd.Compact():
+            refuse_driven(state, "compact it")
+        case cmd.Prompt(terms=terms) if terms.errand:
+            refuse_driven(state, "run a hive or a workflow in it")
+        case cmd.SetEffort():
+            refuse_driven(state, "set its effort")
+        case cmd.RunShell():
+            refuse_driven(state, "run a shell command in it")
+        case cmd.KillJob() | cmd.StopSubagent():
+            refuse_driven(state, "stop a job or a subagent of it")
+        case cmd.SetModel() if state.kind == "pane":
+            refuse_driven(state, "set its model")
+        case cmd.SetMode() | cmd.SetAgentMode() if state.kind == "pane":
+            refuse_driven(state, "set its mode")
