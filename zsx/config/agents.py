@@ -42,11 +42,16 @@ class AcpAgent(Struct, frozen=True):
     env: dict[str, str] = {}
     start_timeout: float = 90.0
     idle_timeout: float = 600.0
+    mode_env: dict[Mode, dict[str, str]] = {}  # for an agent whose modes do not decide whether it asks
+    implied_env: dict[str, str] = {}
+
+    def in_mode(self, mode: Mode) -> "AcpAgent":
+        return replace(self, implied_env=self.mode_env.get(mode, {}))
 
     @property
     def program(self) -> str | None:
         command = os.path.expanduser(self.command)  # noqa: PTH111 - pathlib raises for an unknown ~user
-        return shutil.which(command, path=None if "PATH" not in self.env else self._path())
+        return shutil.which(command, path=os.path.expandvars(self.env.get("PATH", "$PATH")))
 
     def require_program(self) -> str:
         if program := self.program:
@@ -55,9 +60,6 @@ class AcpAgent(Struct, frozen=True):
         key = dotted(["agents", self.name, "command"])
         fix = "Put its arguments in args" if " " in self.command else f"{fix}, or set {key}"
         raise UsageError(f'{self.label} cannot start, as there is no program "{self.command}". {fix}.')
-
-    def _path(self) -> str:
-        return os.path.expandvars(self.env["PATH"])
 
 
 _NPM = "npm install -g "
@@ -80,7 +82,7 @@ BUILT_IN = {
             (),
             f"{_NPM}@agentclientprotocol/codex-acp",
             "codex login",
-            {"ask": "read-only", "edit": "agent", "plan": "read-only", "auto": "agent-full-access"},
+            {"ask": "read-only", "edit": "workspace-write", "plan": "read-only", "auto": "agent-full-access"},
         ),
         AcpAgent(
             "gemini",
@@ -99,6 +101,11 @@ BUILT_IN = {
             f"{_NPM}opencode-ai",
             "opencode auth login",
             {"ask": "build", "edit": "build", "plan": "plan", "auto": "build"},
+            mode_env={
+                "ask": {"OPENCODE_PERMISSION": '{"edit":"ask","bash":"ask"}'},
+                "edit": {"OPENCODE_PERMISSION": '{"bash":"ask"}'},
+                "plan": {"OPENCODE_PERMISSION": '{"bash":"ask"}'},
+            },
         ),
     )
 }
@@ -107,7 +114,7 @@ BUILT_IN = {
 def acp_agents(tables: Mapping[str, AgentSettings]) -> dict[str, AcpAgent]:
     agents = dict(BUILT_IN)
     for name, table in tables.items():
-        base = agents.get(name) or AcpAgent(name, name, "")
+        base = agents.get(name) or AcpAgent(name, name, "", modes={"plan": "plan"})
         given = {key: value for key, value in asdict(table).items() if value is not None}
         fresh = {"args": ()} if table.command and table.command != base.command else {}
         agents[name] = replace(base, **fresh | given | {"modes": base.modes | table.modes})

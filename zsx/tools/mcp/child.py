@@ -24,9 +24,14 @@ class Child(Process):
     """`on_end` hears, in words, when it exits or proves to be no server."""
 
     def __init__(
-        self, place: Surroundings, argv: list[str], log: ServerLog, on_end: Callable[[str], None]
+        self,
+        place: Surroundings,
+        argv: list[str],
+        log: ServerLog,
+        on_end: Callable[[str], None],
+        protocol: str,
     ) -> None:
-        self._log, self._on_end = log, on_end
+        self._log, self._on_end, self._protocol = log, on_end, protocol
         self._pieces: list[str] = []
         self._lines: deque[str] = deque()
         self._has_lines = asyncio.Event()
@@ -58,7 +63,7 @@ class Child(Process):
         self._log.add(f"{line[:2000]}\n")
         self._noise += len(line) + 1
         if self._noise > _MOST_NOISE:
-            self._give_up("keeps printing what is not MCP. Check its command")
+            self._give_up(f"keeps printing what is not {self._protocol}. Check its command")
 
     def understood(self) -> None:
         self._noise = 0
@@ -110,7 +115,11 @@ class Child(Process):
 
 @asynccontextmanager
 async def running(
-    place: Surroundings, server: McpServer, log: ServerLog, on_end: Callable[[str], None]
+    place: Surroundings,
+    server: McpServer,
+    log: ServerLog,
+    on_end: Callable[[str], None],
+    protocol: str = "MCP",
 ) -> AsyncIterator[Child]:
     program, loop = place.program(server.command or ""), asyncio.get_running_loop()
     with ExitStack() as stack:
@@ -125,7 +134,9 @@ async def running(
 
         loop.add_reader(stderr, read)
         stack.callback(loop.remove_reader, stderr)
-        child = Child(place, ["/bin/sh", "-c", _GATE, str(pipe), program, *server.args], log, on_end)
+        child = Child(
+            place, ["/bin/sh", "-c", _GATE, str(pipe), program, *server.args], log, on_end, protocol
+        )
         try:
             await child.open_input()
             yield child

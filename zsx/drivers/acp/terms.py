@@ -1,0 +1,36 @@
+"""What a prompt to another agent may ask for, and what is sent with it."""
+
+from zsx.core import events as ev
+from zsx.core.errors import UsageError
+from zsx.core.values import Terms
+from zsx.store.journal import Journal
+
+_BEARING = (ev.TurnStarted, ev.UserMessage, ev.SystemNote, ev.StepStarted, ev.TurnEnded)
+
+
+def check_terms(agent: str, terms: Terms) -> None:
+    if terms.errand:
+        raise UsageError(
+            f"Workflows and the hive need zsx's own agent, not {agent}. Run it in a new session."
+        )
+    for flag, value in (("--max-steps", terms.max_steps), ("--max-cost", terms.max_cost)):
+        if value is not None:
+            raise UsageError(f"{flag} cannot hold for {agent}, which makes its own requests. Leave it out.")
+
+
+def untold(journal: Journal, after: int) -> list[str]:
+    """The newest prompt, after any that a failure kept from the agent, and the notes that are meant for it."""
+    texts: list[str] = []
+    is_ours = after > 0  # or else the turn was copied from the agent's transcript
+    for record in journal.log.read(journal.state.id, after, only=_BEARING):
+        match record.event:
+            case ev.TurnStarted(prompt):
+                is_ours = prompt is not None
+            case ev.UserMessage(text) if is_ours:
+                texts = [*(earlier for earlier in texts if earlier != text), text]
+                newest = text
+            case ev.SystemNote(for_model=True) as note:
+                texts.append(f"[Note from zsx: {note.message}\n{note.detail}".rstrip() + "]")
+            case ev.StepStarted() | ev.TurnEnded("cancelled"):
+                texts = []
+    return [newest] if newest.startswith("/") else texts  # a slash command must stand alone
