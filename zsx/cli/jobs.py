@@ -90,7 +90,7 @@ def kill_job(prefix: str, as_json: bool) -> None:
         work = _find(sessions, prefix)
         was_running = work.is_running
         if was_running:
-            if work.session.is_watched:
+            if work.is_foreign:
                 raise UsageError(work.why_unstoppable(sessions.agent_label(work.session.agent)))
             sessions.send(work.session.id, work.stop_command).wait()
             work = _once_ended(sessions, work)

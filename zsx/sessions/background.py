@@ -37,8 +37,15 @@ class Work(NamedTuple):
     def stop_command(self) -> KillJob | StopSubagent:
         return (KillJob if isinstance(self.item, Job) else StopSubagent)(self.item.id)
 
+    @property
+    def is_foreign(self) -> bool:
+        """Another agent has started it."""
+        return self.session.is_watched or work_in(self.session.own_work, self.item.id) is None
+
     def why_unstoppable(self, agent: str) -> str:
-        """For the work of a watched session. `agent` is what people call its agent."""
+        """For foreign work. `agent` is what people call its agent."""
+        if self.session.is_driven:
+            return f"This {self.kind} belongs to {agent}. Ask it to stop it."
         return f"This {self.kind} belongs to {agent}, which zsx only watches. Stop it there."
 
 

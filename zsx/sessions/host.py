@@ -142,7 +142,7 @@ class Sessions:
             raise UsageError(cmd.NOT_THE_USER)
         if cmd.starts_work(command) and not is_locked(self.folders, session):
             self.settings()
-        check_command(self.require_session(session), command)
+        check_command(self.log, self.require_session(session), command)
         return self.workers.send(session, command)
 
     def shut_down(self, sessions: Collection[str]) -> None:

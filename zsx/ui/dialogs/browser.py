@@ -123,7 +123,7 @@ class Browser(ScrollingDialog):
         return {"stop_item": (verb if work.session.is_native else "", partial(self._stop, work, verb))}
 
     def _stop(self, work: Work, verb: str) -> None:
-        if not work.session.is_native:
+        if work.is_foreign:
             raise UsageError(work.why_unstoppable(self.desk.agent_label(work.session.agent)))
 
         def stop() -> None:
