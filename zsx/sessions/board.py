@@ -62,7 +62,7 @@ class Board:
         for state in self.sessions.values():
             self._holding.keep(state)
         self.scanning = Scanning(0, 0)
-        self._asked_for: set[str] = set()  # opened by id, and so shown though they may be hidden
+        self._asked_for: set[str] = set()  # opened by id, and so shown though hidden or superseded
         self._hidden: dict[str, SessionRuntime] = {}  # what they cost still counts
         self._subagents: dict[str, SessionRuntime] = {}
         self.open_sessions: frozenset[str] = frozenset()
@@ -76,8 +76,9 @@ class Board:
         holding = self._holding
         if (state := self._known(holding.pairing.holders.get(session, session))) is None:
             state = self._keep(self._sessions.runtime(session))
-            self._asked_for.add(self.get(state.owner or state.id).id)
-        elif state.is_driven and (state.id not in self.sessions or not holding.has_heard):
+            if (row := self.get(state.owner or state.id)).is_watched:
+                self._asked_for.add(row.id)
+        elif state.superseded_by or (state.is_driven and not holding.has_heard):  # it may prove to be
             self._asked_for.add(state.id)
             self.sessions[state.id] = state
         return state
