@@ -61,7 +61,7 @@ def prepare(
         raise UsageError(f"{state.id} is a subagent. Continue its session, {state.owner}.")
     if prompts or model:
         sessions.check_ready(state, model or "")
-    if mode and mode != state.mode:
+    if mode and (mode != state.mode or state.kind == "acp"):  # it may be in a mode of its agent's own
         sessions.send(state.id, cmd.SetMode(mode)).wait()
     if model and model != state.model:
         sessions.send(state.id, cmd.SetModel(model)).wait()

@@ -12,9 +12,11 @@ from zsx.cli.attending import Attendant
 from zsx.cli.browsing import say_detail, totals
 from zsx.cli.driving import EffortChoice, exit_status, prepare, read_prompt, set_effort
 from zsx.cli.output import note, say, working_folder
+from zsx.config.agents import acp_agents
 from zsx.config.folders import Folders
 from zsx.config.settings import Settings
 from zsx.core import commands as cmd
+from zsx.core.driven import NATIVE, check_terms
 from zsx.core.errands import Errand
 from zsx.core.errors import UsageError
 from zsx.core.runtime import SessionRuntime
@@ -36,6 +38,7 @@ class Run(NamedTuple):
     events: bool
     effort: EffortChoice | None = None
     errand: Errand | None = None
+    agent: str | None = None
 
 
 def run_turn(run: Run) -> int:
@@ -54,7 +57,7 @@ def run_turn(run: Run) -> int:
     options = WorkerOptions(is_detached=run.detach, outlast_turn=run.detach)
     with closing(Sessions(Folders.from_environment(), options)) as sessions:
         before = (
-            _continued(sessions, run) if run.session is not None else _started(sessions, run, prompt.text)
+            _continued(sessions, run, prompt) if run.session is not None else _started(sessions, run, prompt)
         )
         set_effort(sessions, before, run.effort)
         if run.detach:
@@ -88,17 +91,21 @@ def _attended(sessions: Sessions, before: SessionRuntime, prompt: cmd.Prompt, ru
     return 130 if attendant.stopping else exit_status(state)
 
 
-def _started(sessions: Sessions, run: Run, task: str) -> SessionRuntime:
+def _started(sessions: Sessions, run: Run, prompt: cmd.Prompt) -> SessionRuntime:
     """Like `_continued`, it gives the session as it stood before this run."""
     settings = _settings(sessions, run, cwd := working_folder(run.cwd))
-    if not (model := run.model or settings.model):
+    agent = NATIVE if run.errand else settings.agent if run.agent is None else run.agent
+    model = run.model or (settings.model if agent == NATIVE else None) or ""
+    if agent != NATIVE:
+        check_terms(agent, prompt.terms)
+    elif not model:
         raise UsageError("No model is set. Pass --model PROVIDER/MODEL, or run `zsx` to pick one.")
     mode = run.mode or settings.mode
     if not run.worktree:
-        return SessionRuntime(sessions.create(cwd, model, mode))
+        return SessionRuntime(sessions.create(cwd, model, mode, agent=agent))
     from zsx.sessions.worktrees.making import create_in_worktree
 
-    state = sessions.runtime(create_in_worktree(sessions, cwd, model, mode, task))
+    state = sessions.runtime(create_in_worktree(sessions, cwd, model, mode, prompt.text, agent=agent))
     assert state.worktree
     note(f"Working on the branch {state.worktree.branch}, in {state.cwd}")
     for warning in state.warnings:
@@ -106,10 +113,14 @@ def _started(sessions: Sessions, run: Run, task: str) -> SessionRuntime:
     return SessionRuntime(state.id)
 
 
-def _continued(sessions: Sessions, run: Run) -> SessionRuntime:
+def _continued(sessions: Sessions, run: Run, prompt: cmd.Prompt) -> SessionRuntime:
     state = sessions.runtime(sessions.find(run.session or ""))
     if run.cwd and not state.is_watched and str(working_folder(run.cwd)) != state.cwd:
         raise UsageError(f"That session works in {state.cwd}. Leave out --cwd, or start a new session.")
+    if run.agent not in (None, state.agent):
+        raise UsageError(f"That session's agent is {state.agent}. Leave out --agent, or start a new session.")
+    if state.is_driven:
+        check_terms(state.agent, prompt.terms)
     if not state.is_watched:
         _settings(sessions, run, Path(state.cwd), state.warnings)
     prepare(sessions, state, run.model, run.mode)
@@ -120,7 +131,8 @@ def _settings(sessions: Sessions, run: Run, cwd: Path, said: Collection[str] = (
     """Says what waits for trust, unless the turn's own warning is about to be printed."""
     layers = layers_at(sessions.folders, cwd)
     is_narrated = not (run.detach or run.as_json or run.events or layers.warning in said)
-    has_no_model = not (run.model or layers.settings.model or run.session)
-    if layers.waiting and (has_no_model or not is_narrated):
+    cannot_start = not (run.model or layers.settings.model or run.session)
+    cannot_start |= run.agent not in (None, NATIVE, *acp_agents(layers.settings.agents))
+    if layers.waiting and (cannot_start or not is_narrated):
         note(layers.warning)
     return layers.settings

@@ -2,7 +2,9 @@
 
 from msgspec import Struct
 
+from zsx.core.errors import UsageError
 from zsx.core.stored import Stored
+from zsx.core.values import Terms
 
 NATIVE = "zsx"  # the name of zsx's own agent
 
@@ -10,6 +12,16 @@ NATIVE = "zsx"  # the name of zsx's own agent
 def kind_for(agent: str) -> str:
     """Of a session that zsx starts with a prompt."""
     return "native" if agent == NATIVE else "acp"
+
+
+def check_terms(agent: str, terms: Terms) -> None:
+    if terms.errand:
+        raise UsageError(
+            f"Workflows and the hive need zsx's own agent, not {agent}. Run it in a new session."
+        )
+    for flag, value in (("--max-steps", terms.max_steps), ("--max-cost", terms.max_cost)):
+        if value is not None:
+            raise UsageError(f"{flag} cannot hold for {agent}, which makes its own requests. Leave it out.")
 
 
 class Offer(Struct, frozen=True, omit_defaults=True):

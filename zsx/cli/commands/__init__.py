@@ -6,6 +6,7 @@ import typer
 
 from zsx import __version__
 from zsx.cli.commands import (
+    agents,
     attention,
     branches,
     changes,
@@ -42,6 +43,7 @@ app = typer.Typer(
 for _family in (
     sessions,
     driving,
+    agents,
     panes,
     attention,
     jobs,

@@ -24,6 +24,7 @@ Yes = Annotated[bool, typer.Option("--yes", "-y", help="Do not ask.")]
 NoDetach = Annotated[
     bool, typer.Option("--no-detach", help="Run turns in the app's process, so that they end with it.")
 ]
+Detach = Annotated[bool, typer.Option("--detach", help="Print the session's id, and leave the turn running.")]
 InWorktree = Annotated[
     bool, typer.Option("--worktree", help="Give the new session a git worktree and a branch of its own.")
 ]

@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from zsx.cli.commands.options import (
+    Detach,
     EffortOption,
     Id,
     InWorktree,
@@ -42,6 +43,10 @@ def run(
     session: Annotated[
         str | None, typer.Option(metavar="ID", help="Continue this session.", autocompletion=complete_id)
     ] = None,
+    agent: Annotated[
+        str | None,
+        typer.Option("--agent", metavar="NAME", help="The agent of a new session: see `zsx agents`."),
+    ] = None,
     model: ModelOption = None,
     effort: EffortOption = None,
     cwd: Annotated[
@@ -55,9 +60,7 @@ def run(
         float | None, typer.Option(metavar="DOLLARS", help="Stop once the turn has cost this.")
     ] = None,
     worktree: InWorktree = False,
-    detach: Annotated[
-        bool, typer.Option("--detach", help="Print the session's id, and leave the turn running.")
-    ] = False,
+    detach: Detach = False,
     as_json: Annotated[
         bool, typer.Option("--json", help="Print the session at the end, as `show` does.")
     ] = False,
@@ -69,7 +72,7 @@ def run(
     wanted = Run(
         prompt, session, model, cwd, mode, max_steps, max_cost, worktree, detach, as_json, events, effort
     )
-    raise typer.Exit(run_turn(wanted))
+    raise typer.Exit(run_turn(wanted._replace(agent=agent)))
 
 
 @app.command()

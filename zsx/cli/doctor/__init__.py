@@ -11,13 +11,16 @@ from zsx.cli.doctor.agents import agent_checks
 from zsx.cli.doctor.checks import Check, Health, checked
 from zsx.cli.doctor.repository import repository_checks
 from zsx.cli.output import say, say_json
+from zsx.config.agents import acp_agent
 from zsx.config.endpoints import providers, require_key, resolve
 from zsx.config.folders import Folders
 from zsx.config.settings import Settings
 from zsx.config.themes import configured_theme
+from zsx.core.driven import NATIVE
 from zsx.core.errors import ZsxError
 from zsx.core.figures import plural
 from zsx.providers.prices import look_up
+from zsx.sessions.agents import known_agents
 from zsx.sessions.notices.claims import Claims
 from zsx.store.log import Log
 
@@ -43,6 +46,7 @@ def examine(as_json: bool) -> int:
             checked("theme", lambda: ("ok", configured_theme(settings, folders).name)),
             checked("keys", lambda: _keys(settings)),
             checked("model", lambda: _model(settings)),
+            checked("agents", lambda: _agents(settings)),
             checked("notify", lambda: _notify(folders, settings)),
             *agent_checks(folders, settings, in_full=as_json),
         ]
@@ -83,6 +87,16 @@ def _model(settings: Settings) -> tuple[Health, str]:
             f'{where}. Unknown: {", ".join(unknown)}. Set them under [models."{endpoint.name}"].',
         )
     return "ok", f"{where}, {facts.context_window:,} tokens of context, prices known"
+
+
+def _agents(settings: Settings) -> tuple[Health, str]:
+    if settings.agent != NATIVE:
+        acp_agent(settings.agents, settings.agent).require_program()
+    agents = known_agents(settings)
+    installed = ", ".join(agent.name for agent in agents if agent.is_installed)
+    missing = [agent.name for agent in agents if not agent.is_installed]
+    rest = f". Not installed: {', '.join(missing)}. `zsx agents` says how to get them." if missing else ""
+    return "warning" if settings.agents.keys() & missing else "ok", f"{installed}{rest}"
 
 
 def _notify(folders: Folders, settings: Settings) -> tuple[Health, str]:

@@ -12,6 +12,7 @@ from zsx.config.agents import acp_agent
 from zsx.config.folders import Folders
 from zsx.core import commands as cmd
 from zsx.core import events as ev
+from zsx.core.driven import check_terms
 from zsx.core.errors import UsageError, ZsxError
 from zsx.core.limit_text import reset_time
 from zsx.core.runtime import QueuedPrompt
@@ -21,8 +22,8 @@ from zsx.drivers.acp.conversation import Conversation
 from zsx.drivers.acp.dials import listed
 from zsx.drivers.acp.link import AgentError
 from zsx.drivers.acp.permissions import Permissions
+from zsx.drivers.acp.prompts import untold
 from zsx.drivers.acp.replies import Replies
-from zsx.drivers.acp.terms import check_terms, untold
 from zsx.drivers.mirror import catch_up
 from zsx.drivers.transcripts import Transcripts
 from zsx.store.journal import Journal, new_id

@@ -1,21 +1,9 @@
-"""What a prompt to another agent may ask for, and what is sent with it."""
+"""What is sent to another agent with a prompt."""
 
 from zsx.core import events as ev
-from zsx.core.errors import UsageError
-from zsx.core.values import Terms
 from zsx.store.journal import Journal
 
 _BEARING = (ev.TurnStarted, ev.UserMessage, ev.SystemNote, ev.StepStarted, ev.TurnEnded)
-
-
-def check_terms(agent: str, terms: Terms) -> None:
-    if terms.errand:
-        raise UsageError(
-            f"Workflows and the hive need zsx's own agent, not {agent}. Run it in a new session."
-        )
-    for flag, value in (("--max-steps", terms.max_steps), ("--max-cost", terms.max_cost)):
-        if value is not None:
-            raise UsageError(f"{flag} cannot hold for {agent}, which makes its own requests. Leave it out.")
 
 
 def untold(journal: Journal, after: int) -> list[str]:
