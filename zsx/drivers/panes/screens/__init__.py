@@ -1,0 +1,1 @@
+"""Reading an agent's terminal screen, and typing at it."""

@@ -1,0 +1,135 @@
+"""Pressing the keys that answer a menu. Each is pressed just after a look that showed the same menu."""
+
+from zsx.core.errors import Refusal
+from zsx.drivers.panes.backends.backend import Key
+from zsx.drivers.panes.screens.menus import Menu, Option, Picks
+from zsx.drivers.panes.screens.reading import Sight
+from zsx.drivers.panes.screens.screen import squeezed
+from zsx.drivers.panes.screens.terminal import Terminal
+
+_ECHO_S = 0.6  # after this a key counts as dropped
+_STILL_S = 0.06
+_LEAVE_S = 2.0
+_MOST_DROPPED = 8
+_MOST_KEYS = 300
+
+
+class Choosing:
+    def __init__(self, terminal: Terminal, menu: Menu) -> None:
+        self._terminal, self._menu = terminal, menu
+        self._name = terminal.rules.label
+        self._pressed = self._dropped = 0
+
+    async def choose(self, picks: Picks) -> None:
+        await self._see(await self._terminal.watch(lambda sight: sight.menu, _ECHO_S))
+        if self._menu.cursor < 0:
+            raise Refusal(
+                f"The screen does not show which option {self._name} has chosen. Attach, and answer there."
+            )
+        if not picks.options:
+            return await self._leave("escape")
+        await self._wake()
+        last = picks.options[-1]
+        if self._menu.is_multiple:
+            await self._tick(picks.options)
+        if picks.written:
+            await self._write(last, picks.written)
+            last = self._menu.options[self._menu.cursor]
+        if self._menu.is_multiple:
+            last = self._menu.having("finish") or self._menu.options[self._menu.cursor]
+        await self._go_to(last)
+        if self._menu.is_multiple and self._wrongly_ticked(picks.options):
+            raise self._stuck()
+        await self._leave("enter")
+
+    async def _see(self, sight: Sight) -> None:
+        if sight.menu is None:  # it may be half drawn
+            sight = await self._terminal.watch(lambda sight: sight.menu, _STILL_S)
+        if sight.menu is None or sight.menu.key != self._menu.key:
+            raise Refusal(f"{self._name} no longer asks this, so nothing was chosen. See what it shows now.")
+        self._menu = sight.menu
+
+    async def _changes(self, within_s: float) -> bool:
+        before = self._menu
+        await self._see(await self._terminal.watch(lambda sight: sight.menu != before, within_s))
+        return self._menu != before
+
+    async def _press(self, key: Key) -> bool:
+        if self._dropped >= _MOST_DROPPED or self._pressed >= _MOST_KEYS:
+            raise self._stuck()
+        await self._terminal.press(key)
+        has_shown = await self._changes(_ECHO_S)
+        self._pressed += 1
+        self._dropped += not has_shown
+        return has_shown
+
+    async def _step(self, is_onward: bool) -> bool:
+        if self._menu.is_sideways:
+            return await self._press("right" if is_onward else "left")
+        return await self._press("down" if is_onward else "up")
+
+    async def _wake(self) -> None:
+        """A new menu may drop keys. An arrow finds that out, as it can be repeated and Enter cannot."""
+        while len(self._menu.options) > 1 and not await self._step(self._menu.cursor == 0):
+            pass
+
+    async def _is_still(self) -> bool:
+        """A key that seemed dropped may only be late."""
+        return not await self._changes(_ECHO_S if self._dropped else _STILL_S)
+
+    async def _go_to(self, option: Option) -> None:
+        while (distance := self._distance(option)) or not await self._is_still():
+            if distance:
+                await self._step(distance > 0)
+
+    def _distance(self, option: Option) -> int:
+        options, cursor = self._menu.options, self._menu.cursor
+        if (at := next((at for at, each in enumerate(options) if _is_same(each, option)), None)) is not None:
+            return at - cursor
+        numbers = [each.number for each in options if each.number]
+        if option.number and numbers and option.number not in numbers:  # scrolled out of view
+            return option.number - numbers[0]
+        raise Refusal(f"{self._name} no longer offers “{option.label}”, so nothing was chosen. Answer again.")
+
+    def _wrongly_ticked(self, wanted: tuple[Option, ...]) -> list[Option]:
+        boxes = (each for each in self._menu.options if each.is_ticked is not None)
+        return [each for each in boxes if each.is_ticked != any(_is_same(each, pick) for pick in wanted)]
+
+    async def _tick(self, wanted: tuple[Option, ...]) -> None:
+        while wrong := [each for each in self._wrongly_ticked(wanted) if each.role != "writes"]:
+            await self._go_to(wrong[0])
+            if self._menu.options[self._menu.cursor].is_ticked == wrong[0].is_ticked:
+                await self._press("space")
+
+    async def _write(self, option: Option, text: str) -> None:
+        await self._go_to(option)
+        await self._terminal.paste(text)
+        await self._see(await self._terminal.watch(lambda sight: _shows(sight.menu, text), _LEAVE_S))
+        if not _shows(self._menu, text):
+            raise self._stuck()
+
+    async def _leave(self, key: Key) -> None:
+        """The key is pressed once: the next menu may look just like this one."""
+        asked = self._menu
+        await self._terminal.press(key)
+        sight = await self._terminal.watch(lambda sight: sight.menu != asked, _LEAVE_S)
+        if sight.menu == asked:
+            raise Refusal(
+                f"{self._name} still asks this, or asks the same again. Answer once more, or attach."
+            )
+
+    def _stuck(self) -> Refusal:
+        return Refusal(
+            f"{self._name}'s menu does not follow the keys, so nothing was chosen. Attach, and answer there."
+        )
+
+
+def _is_same(shown: Option, meant: Option) -> bool:
+    if meant.role == "writes" and meant.number:  # its label becomes what is written
+        return shown.number == meant.number
+    return shown.number == meant.number and squeezed(shown.label) == squeezed(meant.label)
+
+
+def _shows(menu: Menu | None, text: str) -> bool:
+    option = menu.options[menu.cursor] if menu else Option("")
+    return squeezed(text)[-20:] in squeezed(option.label + option.description)
