@@ -2,7 +2,7 @@
 
 import re
 import shutil
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from zsx.config.actions import COMMANDS
 from zsx.config.agents import acp_agent
@@ -10,13 +10,13 @@ from zsx.config.settings import Settings
 from zsx.core.driven import NATIVE, Offer
 from zsx.core.runtime import SessionRuntime
 from zsx.core.text import one_line
+from zsx.core.values import MODES, Mode
 
 _INTERFACES = ("claude", "codex", "gemini", "opencode", "pi")
 _ASKS_NOTHING = re.compile(r"bypass|yolo|full.?access|danger|skip", re.IGNORECASE)
 _OF_ZSX_ALONE = ("mode", "hive", "workflow", "steps")
 _ITS_OWN = {
     "rewind": "keeps the conversation itself; /fork goes on from an earlier point",
-    "effort": "decides that itself",
     "compact": "manages its own context",
     "context": "manages its own context",
     "mcp": "has MCP servers of its own",
@@ -28,11 +28,10 @@ _ITS_OWN = {
 
 def why_not_with(state: SessionRuntime, action: str) -> str | None:
     """For a driven session. It follows the agent's name."""
-    if action in ("mode", "model"):
-        if state.kind == "pane":
-            return "sets that in its own interface; /attach goes there"
-        if not (state.driven.modes if action == "mode" else state.driven.models):
-            return "offers none" if state.native_id else "offers its own once it has started"
+    if action in ("mode", "model", "effort") and state.kind == "pane":
+        return "sets that in its own interface; /attach goes there"
+    if action == "model" and not state.driven.models:
+        return "offers none" if state.native_id else "offers its own once it has started"
     return _ITS_OWN.get(action)
 
 
@@ -66,8 +65,10 @@ def name_of(offers: Sequence[Offer], id: str) -> str:
     return one_line(next((offer.name for offer in offers if offer.id == id and offer.name), id), 40)
 
 
-def asks_nothing(mode: str) -> bool:
-    return bool(_ASKS_NOTHING.search(mode))
+def like_mode(own: str, modes: Mapping[Mode, str]) -> Mode:
+    """The one of zsx's modes that is nearest to the agent's own."""
+    unlisted: Mode = "auto" if _ASKS_NOTHING.search(own) else "ask"
+    return next((mode for mode in MODES if modes.get(mode) == own), unlisted)
 
 
 def has_dead_pane(state: SessionRuntime) -> bool:

@@ -217,8 +217,9 @@ class ZsxApp(ThemedApp, inherit_bindings=False):
                 self.composer.take_back(session, f"!{line}")
             case cmd.Answer(request):
                 self.desk.answered.discard(request)
-            case cmd.SetMode() if state := self.desk.board.sessions.get(session):
-                state.mode = self.desk.sessions.runtime(session).mode  # it was shown ahead of its event
+            case cmd.SetMode() | cmd.SetAgentMode() if state := self.desk.board.sessions.get(session):
+                logged = self.desk.sessions.runtime(session)  # the mode was shown ahead of its event
+                state.mode, state.driven.mode = logged.mode, logged.driven.mode
 
     def redraw(self) -> None:
         desk = self.desk

@@ -50,7 +50,7 @@ def _commands(typed: str, state: SessionRuntime, *, only_the_agents: bool) -> li
         Suggestion(
             "/" * (1 + (only_the_agents or is_zsx_command(state, offer.id))) + one_line(offer.id),
             one_line(offer.description) or state.agent,
-            argument=one_line(offer.hint, 20),
+            argument=one_line(offer.hint, max(1, 24 - len(offer.id))),
         )
         for offer in state.driven.commands
     ]

@@ -68,6 +68,7 @@ class AgentPicker(_Explained):
     def opened(self) -> None:
         super().opened()
         desk, agents = self.desk, known_agents(self.desk.settings)
+        self._missing: set[str] = set()
         self._ready = {agent.label: agent.name for agent in agents if agent.is_installed}
         for agent in agents:
             if agent.is_installed:
@@ -77,7 +78,9 @@ class AgentPicker(_Explained):
             if not agent.is_installed:
                 copy = partial(self.app.handlers.copy, agent.how_to_get, "Its command is in config.toml.")
                 about = f"To get it: {agent.how_to_get}" if agent.how_to_get else "Its command was not found."
-                self._offer(Choice(agent.label, copy, "not installed"), about, is_there=False)
+                note = "needs its adapter" if agent.name in own_interfaces() else "not installed"
+                self._offer(Choice(agent.label, copy, note), about, is_there=False)
+                self._missing.add(agent.label)
         self._offer_other_panes()
         names = list(self._ready.values())
         self.index = names.index(desk.blank.agent) if desk.blank.agent in names else 0
@@ -99,7 +102,7 @@ class AgentPicker(_Explained):
         for choice in self.matches()[self.index :][:1]:
             if choice.label in self._ready:
                 return [("accept", "choose"), ("next_tab", "choose, and keep as the default")]
-            if choice.note == "not installed":
+            if choice.label in self._missing:
                 return [("accept", "copy that line")]
         return super().key_hints()
 
@@ -151,7 +154,7 @@ class AdoptPicker(Picker):
 
     def _take(self, found: "Future[list[Adoptable]]") -> None:
         try:
-            self._found = sorted(found.result(), key=lambda each: each.agent is None)
+            self._found = found.result()
         except ZsxError as error:
             self._found, self._why_none = [], str(error)
 

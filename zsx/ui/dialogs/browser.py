@@ -120,7 +120,7 @@ class Browser(ScrollingDialog):
         if not work.is_running:
             return {}
         verb = "kill" if work.kind == "job" else "stop"
-        return {"stop_item": (verb if work.session.is_native else "", partial(self._stop, work, verb))}
+        return {"stop_item": ("" if work.is_foreign else verb, partial(self._stop, work, verb))}
 
     def _stop(self, work: Work, verb: str) -> None:
         if work.is_foreign:

@@ -9,6 +9,7 @@ from zsx.core.commands import Answer
 from zsx.core.errors import UsageError
 from zsx.core.events import AttentionCleared
 from zsx.core.figures import short_duration
+from zsx.core.rules import RULE_TOOLS
 from zsx.core.text import one_line, revealed
 from zsx.core.values import Choice, Request
 from zsx.sessions.notices.due import KIND_WORDS
@@ -363,7 +364,8 @@ class Inbox(ScrollingDialog):
 def _aim(waiting: Waiting) -> str:
     """zsx's own tools are named by verbs."""
     tool = waiting.item.request.tool
-    if waiting.session.is_native and not tool.startswith("mcp__"):
+    is_verb = waiting.session.is_native or (waiting.session.kind == "acp" and tool in RULE_TOOLS)
+    if is_verb and not tool.startswith("mcp__"):
         return f"to {tool}"
     return f"to use {tool}" if tool else "you"
 

@@ -1,6 +1,6 @@
 """Choosing another agent, its modes and its models, and going on with a watched session in it."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from zsx.config.toml_files import suggestion
@@ -8,7 +8,8 @@ from zsx.core import commands as cmd
 from zsx.core.driven import NATIVE, Offer
 from zsx.core.errors import UsageError
 from zsx.core.text import one_line
-from zsx.ui.agents import asks_nothing, name_of, require_agent
+from zsx.core.values import MODES
+from zsx.ui.agents import like_mode, name_of, require_agent
 from zsx.ui.handlers.managing import ManagingHandlers
 
 
@@ -45,20 +46,25 @@ class AgentHandlers(ManagingHandlers):
             )
 
     def do_mode(self, name: str = "") -> None:
-        state = self.desk.session
-        if not state.is_driven:
-            super().do_mode(name)
+        """Another agent's mode that asks for nothing is never come upon: it must be named."""
+        desk, state, modes = self.desk, self.desk.session, self.desk.session.driven.modes
+        if not modes:
+            is_next = state.is_driven and not name and state.mode in MODES[-2:]
+            super().do_mode(MODES[0] if is_next else name)
             return
-        modes, now = state.driven.modes, self.desk.agent_mode
+        ids = [mode.id for mode in modes]
         if name:
-            mode = _offer_named(modes, name, "mode")
-        else:  # one that asks for nothing must be named
-            at = next((at for at, mode in enumerate(modes) if mode.id == now), 0) + 1
-            mode = next((it for it in (*modes[at:], *modes[:at]) if not asks_nothing(it.id)), modes[at - 1])
+            mode = _offer_named(modes, name, "mode", desk.agent_modes.items())
+        else:
+            at = ids.index(desk.agent_mode) + 1 if desk.agent_mode in ids else 0
+            careful = (
+                it for it in (*modes[at:], *modes[:at]) if like_mode(it.id, desk.agent_modes) != "auto"
+            )
+            mode = next(careful, modes[at - 1])
         if state.id:
             self.tell_worker(cmd.SetAgentMode(mode.id))
         state.driven.mode = mode.id  # ahead of its event, so that two quick presses go two modes on
-        self.desk.say(": ".join(filter(None, (name_of(modes, mode.id), one_line(mode.description)))))
+        desk.say(": ".join(filter(None, (name_of(modes, mode.id), one_line(mode.description)))))
 
     def do_model(self, name: str = "") -> None:
         state = self.desk.session
@@ -112,9 +118,12 @@ class AgentHandlers(ManagingHandlers):
             app.show(new)
 
 
-def _offer_named(offers: Sequence[Offer], name: str, kind: str) -> Offer:
-    for offer in sorted(offers, key=lambda offer: offer.id != name):
-        if name.casefold() in (offer.id.casefold(), offer.name.casefold()):
-            return offer
-    ids = [offer.id for offer in offers]
-    raise UsageError(f'The agent has no {kind} "{one_line(name, 40)}". {suggestion(name, ids)}')
+def _offer_named(
+    offers: Sequence[Offer], name: str, kind: str, aliases: Iterable[tuple[str, str]] = ()
+) -> Offer:
+    by_id = {offer.id: offer for offer in offers}
+    known = {alias: by_id[id] for alias, id in aliases if id in by_id}
+    known |= {word.casefold(): offer for offer in offers for word in (offer.name, offer.id)}
+    if offer := by_id.get(name) or known.get(name.casefold()):
+        return offer
+    raise UsageError(f'The agent has no {kind} "{one_line(name, 40)}". {suggestion(name, by_id)}')

@@ -64,6 +64,8 @@ class ReviewHandlers(HandlerBase):
         self.desk.say(f"Dismissed {plural(len(found), 'finding')}; /findings keeps them")
 
     def send_findings(self, findings: Sequence[Finding]) -> None:
+        from zsx.sessions.reviewing import handing_over
+
         desk, state, count = self.desk, self.desk.session, plural(len(findings), "finding")
         if state.is_watched:
             self.app.handlers.copy(prompt_of(findings))
@@ -71,11 +73,8 @@ class ReviewHandlers(HandlerBase):
             desk.say(f"Copied {count} for {desk.agent_label(state.agent)}; /findings can fork instead")
         else:
             desk.sessions.check_ready(state)
-            if state.is_driven:
-                self.tell_worker(cmd.Prompt(prompt_of(findings)))
-                self.mark_findings(findings, "sent")
-            else:
-                self.tell_worker(cmd.SendFindings(tuple(each.id for each in findings)))
+            for session, command in handing_over(state, findings):
+                desk.sessions.send(session, command)
             desk.say(f"{'Queued' if state.in_turn else 'Sent'} {count}")
 
     def mark_findings(self, findings: Sequence[Finding], state: FindingState) -> None:

@@ -2,7 +2,7 @@
 
 import re
 from functools import lru_cache
-from itertools import groupby
+from itertools import groupby, islice
 
 from rich.ansi import AnsiDecoder
 from rich.cells import cell_len
@@ -16,6 +16,8 @@ from zsx.core.text import terminal_safe
 _SGR = re.compile(r"(\x1b\[[0-9;:]{0,80}m)")
 _FILLER = re.compile(r"([─━═╌┄┈▀▄▔▁_=-])\1{7,}| {3,}")
 _LEAD = re.compile(r" *(?:(?:[^\w\s]|\d+[.)]) +){0,2}")  # an indent, and a bullet or a number
+_BARS = " │┃"
+_EDGE = 3  # cells that an agent may leave free
 _LEAST_FILLER = 2
 _FEW_ROWS = 14  # too few to spend any on a gap
 _CONSOLE = Console(color_system=None)
@@ -25,8 +27,9 @@ _CONSOLE = Console(color_system=None)
 def fit(ansi: str, columns: int, width: int, height: int, *, no_color: bool = False) -> list[list[Segment]]:
     """The bottom of a screen that is `columns` wide. One that fits stays as it is."""
     lines = _decoded(ansi)
-    if width < columns:
-        lines = _unwrapped(lines, columns)
+    widest = max(line.cell_len for line in lines)  # an attach may have resized it
+    if widest > width:
+        lines = _unwrapped(lines, max(widest, columns))
     lines = [piece for line in lines for piece in _folded(line, width)]
     return [_segments(line, no_color) for line in _shortened(lines, height)]
 
@@ -36,11 +39,14 @@ def _decoded(ansi: str) -> list[Text]:
     for raw in ansi.split("\n"):
         pieces = _SGR.split(raw)
         pieces[::2] = (terminal_safe(text).replace("\n", " ") for text in pieces[::2])
-        line = decoder.decode_line("".join(pieces))
+        lines.append(line := decoder.decode_line("".join(pieces)))
         line.expand_tabs(8)
-        line.rstrip()
-        lines.append(line)
     return lines
+
+
+def _words(line: Text) -> Text:
+    """Without the spaces at its end, which may be painted."""
+    return line[: len(line.plain.rstrip())]
 
 
 def _indent(line: Text) -> int:
@@ -51,49 +57,61 @@ def _indent(line: Text) -> int:
 def _unwrapped(lines: list[Text], columns: int) -> list[Text]:
     """Join prose that the agent broke at its own edge, or folding it again would leave it ragged."""
     joined: list[Text] = []
-    before = Text()
+    before = ""
     for line in lines:
-        words, indent = line.plain.split(), _indent(line)
+        text, indent = line.plain.rstrip(), _indent(line)
         goes_on = (
-            words
-            and before.cell_len + cell_len(words[0]) + 2 >= columns
-            and not _FILLER.search(before.plain.strip())
-            and not line.plain[:indent].strip()
-            and indent == _indent(joined[-1] if joined else before)
+            before
+            and text[indent:]
+            and cell_len(before) + cell_len(text[indent:].split()[0]) + _EDGE >= columns
+            and not (_FILLER.search(before.lstrip()) or _FILLER.search(text.lstrip()))
+            and not text[:indent].strip(_BARS)
+            and indent == _indent(joined[-1])
         )
-        if goes_on and before:
-            joined[-1] = joined[-1] + " " + line[indent:]
-        else:
-            joined.append(line)
-        before = line
+        if goes_on:
+            line = _words(joined.pop()) + (line[indent - 1 :] if indent else Text(" ") + line)
+        joined.append(line)
+        before = text
     return joined
 
 
 def _folded(line: Text, width: int) -> list[Text]:
-    """Rules and gaps give way first, the longest of them before the others. Words are wrapped."""
-    while (excess := line.cell_len - width) > 0 and (runs := list(_FILLER.finditer(line.plain))):
-        start, end = max(runs, key=lambda run: len(run[0])).span()
-        is_indent = start == 0 and line.plain[0] == " " and end < width // 3
-        if is_indent:
-            if len(runs) == 1:
-                break
-            start, end = max(runs[1:], key=lambda run: len(run[0])).span()
-        line = line[: max(start + _LEAST_FILLER, end - excess)] + line[end:]
     if line.cell_len <= width:
         return [line]
-    indent = min(_indent(line), width // 3)
-    first, *rest = line[indent:].wrap(_CONSOLE, max(2, width - indent), overflow="fold", no_wrap=False)
-    return [line[:indent] + first, *(Text(" " * indent) + each for each in rest)]
+    words = _words(line)
+    pieces, rest = [words := _squeezed(words, width)], line[len(line.plain.rstrip()) :]
+    if words.cell_len > width:
+        indent = min(_indent(words), width // 3)
+        lead, hanging = words[:indent], words[:indent]
+        hanging.plain = re.sub(f"[^{_BARS}]", " ", lead.plain)
+        wrapped = words[indent:].wrap(_CONSOLE, max(2, width - lead.cell_len), overflow="fold", no_wrap=False)
+        pieces = [(hanging if y else lead) + piece for y, piece in enumerate(wrapped)]
+    paint = rest.get_style_at_offset(_CONSOLE, 0) if rest else Style()
+    return [piece + Text(" " * (width - piece.cell_len) * bool(paint), paint) for piece in pieces]
+
+
+def _squeezed(line: Text, width: int) -> Text:
+    """Rules and gaps give way before words do, the longest first. A small indent stays."""
+    while (excess := line.cell_len - width) > 0:
+        runs = [run.span() for run in _FILLER.finditer(line.plain) if run.end() > width // 3]
+        if not runs:
+            break
+        start, end = max(runs, key=lambda run: run[1] - run[0])
+        line = line[: max(start + _LEAST_FILLER, end - excess)] + line[end:]
+    return line
+
+
+def _has_text(line: Text) -> bool:
+    return bool(line.plain.strip())
 
 
 def _shortened(lines: list[Text], height: int) -> list[Text]:
     """Gaps close before anything is cut off, and then the top goes."""
-    while lines and not lines[-1]:
+    while lines and not _has_text(lines[-1]):
         lines.pop()
     if len(lines) > height:
-        gap = [Text()] * (height >= _FEW_ROWS)
-        runs = groupby(lines, key=bool)
-        lines = [line for has_text, run in runs for line in (run if has_text else gap)]
+        gap, runs = int(height >= _FEW_ROWS), groupby(lines, key=_has_text)
+        lines = [line for has_text, run in runs for line in islice(run, None if has_text else gap)]
     return lines[max(0, len(lines) - height) :]
 
 

@@ -2,7 +2,7 @@
 
 from zsx.core.text import one_line
 from zsx.ui import marks
-from zsx.ui.agents import asks_nothing, has_dead_pane, name_of
+from zsx.ui.agents import has_dead_pane, like_mode, name_of
 from zsx.ui.desk import Desk
 
 _MODE_COLOURS = {"ask": "$text-muted", "edit": "$success", "plan": "$secondary", "auto": "$warning"}
@@ -11,24 +11,21 @@ _MODE_COLOURS = {"ask": "$text-muted", "edit": "$success", "plan": "$secondary",
 def subtitle(desk: Desk) -> list[tuple[str, str]]:
     """Who answers and in what mode, each with its colour."""
     state = desk.session
+    model = one_line(state.model or (state.agent if state.is_watched else "no model"), 60)
+    who = [(model, "")]
     if state.is_driven:
         model = name_of(state.driven.models, state.model)
-        who = [(one_line(desk.agent_label(state.agent), 24), "$secondary"), (model, "")]
-        return [part for part in (*who, _agent_mode(desk)) if part[0]]
-    model = one_line(state.model or (state.agent if state.is_watched else "no model"), 60)
-    effort = [(f"{state.effort} effort", "")] if state.effort else []
-    how = (
-        ("watching", "$text-muted") if state.is_watched else (f"{state.mode} mode", _MODE_COLOURS[state.mode])
-    )
-    return [(model, ""), *effort, how]
+        who = [(one_line(desk.agent_label(state.agent), 24), "$secondary"), *[(model, "")] * bool(model)]
+    return [*who, *[(f"{state.effort} effort", "")] * bool(state.effort), _mode(desk)]
 
 
-def _agent_mode(desk: Desk) -> tuple[str, str]:
-    state, mode = desk.session, desk.agent_mode
-    if state.kind == "pane":
-        return "in a pane", "$text-muted"
-    like = next((own for own, its in desk.agent_modes.items() if its == mode), "ask")
-    return name_of(state.driven.modes, mode), _MODE_COLOURS["auto" if asks_nothing(mode) else like]
+def _mode(desk: Desk) -> tuple[str, str]:
+    state = desk.session
+    if state.is_watched or state.kind == "pane":
+        return "watching" if state.is_watched else "in a pane", "$text-muted"
+    if state.driven.modes and (own := desk.agent_mode):
+        return name_of(state.driven.modes, own), _MODE_COLOURS[like_mode(own, desk.agent_modes)]
+    return f"{state.mode} mode", _MODE_COLOURS[state.mode]
 
 
 def placeholder(desk: Desk) -> str:

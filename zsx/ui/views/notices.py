@@ -56,10 +56,7 @@ def _dead_pane(desk: Desk, width: int) -> list[Row]:
     state, palette = desk.session, desk.palette
     if not has_dead_pane(state) or state.in_turn:
         return []
-    left = [
-        span("– Its pane is closed. ", palette.warning),
-        span(one_line(state.ended_reason or ""), palette.muted),
-    ]
+    left = [span("– Closed", palette.warning), span(f": {one_line(state.ended_reason or '')}", palette.text)]
     right = [span(f" {desk.keymap.label('send')}", palette.accent), span(" revives it", palette.muted)]
     return [row(width, left, right, on=palette.on_surface, click=desk.doing("revive"))]
 
@@ -129,7 +126,7 @@ def _queue(desk: Desk, width: int) -> list[Row]:
         right = ""
         if prompt is state.queue[-1]:
             send = f"{label('send')} {'steers' if state.in_turn else 'sends'}"
-            send = "runs next" if (prompt.terms.errand or state.is_driven) and state.in_turn else send
+            send = "runs next" if prompt.terms.errand and state.in_turn else send
             right = f" {'joins the next step' if prompt.steering else send} · {label('recall_older')} edits"
         left = [
             span("» steering: " if prompt.steering else "› queued: ", palette.info),
