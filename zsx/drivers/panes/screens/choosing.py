@@ -9,8 +9,10 @@ from zsx.drivers.panes.screens.terminal import Terminal
 
 _ECHO_S = 0.6  # after this a key counts as dropped
 _STILL_S = 0.06
+_NEW_S = 0.4  # for so long a menu may take arrows but no Enter
 _LEAVE_S = 2.0
 _MOST_DROPPED = 8
+_MOST_REPEATS = 3
 _MOST_KEYS = 300
 
 
@@ -27,8 +29,11 @@ class Choosing:
                 f"The screen does not show which option {self._name} has chosen. Attach, and answer there."
             )
         if not picks.options:
-            return await self._leave("escape")
+            await self._leave("escape")
+            return
+        old_at = self._terminal.now() + _NEW_S
         await self._wake()
+        await self._changes(old_at - self._terminal.now())
         last = picks.options[-1]
         if self._menu.is_multiple:
             await self._tick(picks.options)
@@ -109,18 +114,18 @@ class Choosing:
             raise self._stuck()
 
     async def _leave(self, key: Key) -> None:
-        """The key is pressed once: the next menu may look just like this one."""
+        """A yes is given once: the next approval may look just like this one."""
         asked = self._menu
-        await self._terminal.press(key)
-        sight = await self._terminal.watch(lambda sight: sight.menu != asked, _LEAVE_S)
-        if sight.menu == asked:
-            raise Refusal(
-                f"{self._name} still asks this, or asks the same again. Answer once more, or attach."
-            )
+        is_yes = key == "enter" and asked.options[asked.cursor].role in ("allow", "always")
+        for _ in range(1 if is_yes else _MOST_REPEATS):
+            await self._terminal.press(key)
+            if (await self._terminal.watch(lambda sight: sight.menu != asked, _LEAVE_S)).menu != asked:
+                return
+        raise Refusal(f"{self._name} still asks this, or asks the same again. Answer once more, or attach.")
 
     def _stuck(self) -> Refusal:
         return Refusal(
-            f"{self._name}'s menu does not follow the keys, so nothing was chosen. Attach, and answer there."
+            f"{self._name} does not follow the keys, so nothing was chosen. Attach, and answer there."
         )
 
 

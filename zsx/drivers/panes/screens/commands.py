@@ -1,8 +1,8 @@
 """Which agent a command line runs, and the command line that resumes one of its conversations."""
 
-import os
 import re
 from collections.abc import Iterator, Sequence
+from pathlib import PurePath
 
 from zsx.drivers.panes.screens.rules import CommandRules, agents, rules_for
 from zsx.sources.process_table import command_of
@@ -38,7 +38,7 @@ def resuming(agent: str | None, command: Sequence[str], native_id: str) -> list[
         return None
     rules = rules_for(agent).command
     own = list(command[at + 1 :])
-    if own[:1] == ["--"] and os.path.basename(command[0]) == "npm":
+    if own[:1] == ["--"] and PurePath(command[0]).name == "npm":
         at, own = at + 1, own[1:]
     return [*command[: at + 1], *rules.resume, native_id, *_kept(own, rules)]
 
@@ -46,7 +46,7 @@ def resuming(agent: str | None, command: Sequence[str], native_id: str) -> list[
 def _program_at(arguments: Sequence[str]) -> int | None:
     at = 0
     while at < len(arguments):
-        if (with_value := _WRAPPERS.get(os.path.basename(arguments[at]))) is None:
+        if (with_value := _WRAPPERS.get(PurePath(arguments[at]).name)) is None:
             rest = command_of(list(arguments[at:]))
             return len(arguments) - len(rest) if rest else None
         at += 1

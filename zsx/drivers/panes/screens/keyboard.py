@@ -2,6 +2,7 @@
 
 import asyncio
 import re
+from collections.abc import Callable
 
 from zsx.core import commands as cmd
 from zsx.core.driven import Pane
@@ -19,6 +20,7 @@ _AFTER_PASTE_S = 0.2  # a sooner Enter is taken for part of the paste
 _TAKE_S = 1.0
 _STOP_S = 3.0
 _ENTERS = 4
+_MOST_UNFOLDED = 10_000  # characters
 _CLEAR_ROW: tuple[Key, ...] = ("ctrl+u", "backspace")
 _CONTROLS = re.compile(r"[\0-\x08\x0b-\x1f\x7f-\x9f]")
 # Enter would complete such a word, or begin a new line.
@@ -62,9 +64,14 @@ class Keyboard:
                 before = await self._terminal.watch(lambda sight: sight.doing != "idle", _TAKE_S)
             if before.doing == "idle":
                 return  # where a second Esc would open the agent's rewind
-            for at, key in enumerate(("escape",) if before.menu else self._rules.turn.interrupt):
-                await asyncio.sleep(_AFTER_PASTE_S if at else 0)
-                await self._terminal.press(key)
+            if before.doing == "working" and (is_inserting := self._rules.turn.inserting.search)(before.text):
+                await self._terminal.press("escape")
+                await self._terminal.watch(lambda sight: not is_inserting(sight.text), _TAKE_S)
+                await asyncio.sleep(_AFTER_PASTE_S)
+            if (await self._terminal.look()).doing != "idle":
+                for at, key in enumerate(("escape",) if before.menu else self._rules.turn.interrupt):
+                    await asyncio.sleep(_AFTER_PASTE_S if at else 0)
+                    await self._terminal.press(key)
             after = await self._terminal.watch(
                 lambda sight: sight.doing != "working" and not (sight.menu and sight.menu == before.menu),
                 _STOP_S,
@@ -82,7 +89,7 @@ class Keyboard:
         text = _CONTROLS.sub("", re.sub(r"\r\n?", "\n", text)).rstrip()
         if not text:
             raise UsageError("The prompt is empty. Write something to send.")
-        if self._rules.input.shell.search(text):
+        if self._rules.input.shell.search(text) and self._rules.input.shell.search(text := f" {text}"):
             raise UsageError(
                 f"{self._name} runs text that begins with “!” as a shell command, without asking. "
                 "Put a word before it, or attach to run it."
@@ -91,17 +98,31 @@ class Keyboard:
 
     async def _submit(self, text: str) -> None:
         if not self._rules.input.boxes:
-            return await self._submit_unseen(text)
+            await self._submit_unseen(text)
+            return
         await self._make_room()
         self._pasted, self._shown = text, None
         await self._terminal.paste(text)
-        sight = await self._terminal.watch(lambda sight: sight.menu or self._holds(sight.draft), _SHOW_S)
-        await asyncio.sleep(_AFTER_PASTE_S)
-        sight = await self._terminal.look()
+        sight = await self._settled(lambda sight: self._holds(sight.draft))
+        # Claude Code tells its model that a folded paste is not the user's own words.
+        if (
+            len(text) <= _MOST_UNFOLDED
+            and self._holds(sight.draft)
+            and self._rules.input.unfolds.search(sight.text)
+        ):
+            folded = sight.draft
+            await self._terminal.paste(text)
+            sight = await self._settled(lambda sight: sight.draft != folded)
+            if self._rules.input.folded.search(sight.draft or "") and not self._rules.input.folded.search(
+                text
+            ):
+                raise ZsxError(
+                    f"{self._name} did not unfold the prompt, so it was not sent. Attach to see why."
+                )
         self._refuse_under_menu(sight)
         if not self._holds(sight.draft):
             raise ZsxError(
-                f"{self._name}'s input does not show the prompt as it is, so it was not sent. Attach to see why."
+                f"{self._name} does not show the whole prompt, so it was not sent. Attach to see why."
             )
         self._shown = sight.draft
         for _ in range(_ENTERS):
@@ -113,6 +134,11 @@ class Keyboard:
             raise ZsxError(
                 f"{self._name} did not take the prompt, which is still in its input. Attach to send it."
             )
+
+    async def _settled(self, shows_paste: Callable[[Sight], bool]) -> Sight:
+        await self._terminal.watch(lambda sight: sight.menu or shows_paste(sight), _SHOW_S)
+        await asyncio.sleep(_AFTER_PASTE_S)
+        return await self._terminal.look()
 
     async def _make_room(self) -> None:
         sight = await self._terminal.watch(lambda sight: sight.menu or sight.draft is not None, _READY_S)
@@ -134,9 +160,8 @@ class Keyboard:
         before = await self._terminal.watch(lambda sight: sight.text, _TAKE_S)
         self._refuse_under_menu(before)
         await self._terminal.paste(text)
-        sight = await self._terminal.watch(lambda sight: sight.text != before.text, _STOP_S)
-        await asyncio.sleep(_AFTER_PASTE_S)
-        self._refuse_under_menu(sight := await self._terminal.look())
+        sight = await self._settled(lambda sight: sight.text != before.text)
+        self._refuse_under_menu(sight)
         if sight.text == before.text:
             raise ZsxError(
                 f"{self._name} does not show the prompt, so Enter was not pressed. Attach to see why."

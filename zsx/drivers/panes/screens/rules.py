@@ -4,10 +4,10 @@ A pattern is a regular expression in which ^ and $ fit at every row. An agent in
 patterns that begin in the first column are not fooled by the conversation.
 """
 
-import os
 import re
 import tomllib
 from functools import cache
+from pathlib import Path
 from typing import Any
 
 import msgspec
@@ -15,7 +15,7 @@ from msgspec import Struct
 
 from zsx.drivers.panes.backends.backend import Key
 
-_FOLDER = os.path.join(os.path.dirname(__file__), "agents")
+_FOLDER = Path(__file__).with_name("agents")
 _Pattern = re.Pattern[str]
 
 
@@ -28,6 +28,7 @@ class InputRules(_Table, frozen=True):
     margin: _Pattern  # of an input's row
     placeholder: _Pattern  # for screens without colours
     folded: _Pattern  # stands for a paste
+    unfolds: _Pattern  # offers to unfold a paste that is made again
     question: _Pattern  # one that is no menu, and that Enter would answer
     shell: _Pattern  # text that the agent would run rather than read
 
@@ -36,6 +37,7 @@ class TurnRules(_Table, frozen=True):
     working: _Pattern  # above the input
     working_footer: _Pattern
     banner: _Pattern  # the last thing above the input or the menu, with the group `banner`
+    inserting: _Pattern  # vim's mode, which the first Esc only leaves
     interrupt: tuple[Key, ...]
 
 
@@ -80,8 +82,7 @@ class Rules(_Table, frozen=True):
 
 @cache
 def agents() -> tuple[str, ...]:
-    names = (name.removesuffix(".toml") for name in os.listdir(_FOLDER) if name.endswith(".toml"))
-    return tuple(sorted(name for name in names if name != "generic"))
+    return tuple(sorted(path.stem for path in _FOLDER.glob("*.toml") if path.stem != "generic"))
 
 
 @cache
@@ -93,8 +94,7 @@ def rules_for(agent: str | None) -> Rules:
 
 
 def _read(name: str) -> dict[str, Any]:
-    with open(os.path.join(_FOLDER, f"{name}.toml"), "rb") as file:
-        return tomllib.load(file)
+    return tomllib.loads((_FOLDER / f"{name}.toml").read_text("utf-8"))
 
 
 def _compiled(_: type, pattern: str) -> _Pattern:
