@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 
 from tests.support.agent_model import AgentModel
-from tests.support.real_agents import Claude, Codex, Window, comes_true, tmux_server
+from tests.support.real_agents import HELD, Claude, Codex, Window, comes_true, tmux_server
 from tests.support.rig import ZSX
 from zsx.sources.signals import read_signals
 
@@ -24,8 +24,6 @@ SET_UPS = {  # the agent, and whether it has the hooks
     "codex-daemon": (Codex(), True),
 }
 GLYPHS = {"working": "●", "waiting": "!", "idle": "○", "failed": "✗"}
-# It runs until the test makes the file that it is given.
-HELD = 'touch "$1.started"; until [ -e "$1" ]; do sleep 0.05; done; echo "$1 is over"\n'
 
 pytestmark = [
     pytest.mark.skipif(not FOLDER, reason="set ZSX_TEST_AGENTS to a folder that holds `claude` and `codex`"),

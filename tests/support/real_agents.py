@@ -13,6 +13,8 @@ import psutil
 from tests.support.model_steps import Call, RawCall
 
 KEY = "made-up-key"
+# It runs until the test makes the file that it is given.
+HELD = 'touch "$1.started"; until [ -e "$1" ]; do sleep 0.05; done; echo "$1 is over"\n'
 _CODEX_CONFIG = """
 model_provider = "mock"
 check_for_update_on_startup = false
