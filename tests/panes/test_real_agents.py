@@ -32,7 +32,9 @@ class Trial:
     def expect(self, condition):
         is_true = comes_true(lambda: condition(self.shown()), 60)
         shown = self.shown()
-        assert is_true, f"{shown}\n{self.rig.zsx('pane', 'screen', self.id)[0] if shown['pane']['open'] else ''}"
+        assert is_true, (
+            f"{shown}\n{self.rig.zsx('pane', 'screen', self.id)[0] if shown['pane']['open'] else ''}"
+        )
         return shown
 
     def send(self, prompt, *replies):

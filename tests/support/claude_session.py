@@ -1,7 +1,6 @@
 """Writes a session as Claude Code does, for tests of all that is done with watched sessions."""
 
 import json
-import os
 import subprocess
 import time
 import uuid
@@ -75,12 +74,12 @@ class ClaudeSession:
             finally:
                 process.kill()
 
-    def set_status(self, status):
-        now = time.time_ns() // 1_000_000
+    def set_status(self, status, pid=None):
+        now, self._pid = time.time_ns() // 1_000_000, pid or self._pid
         entry = {"pid": self._pid, "sessionId": self.id, "startedAt": now, "status": status}
         (folder := self.root / "sessions").mkdir(exist_ok=True)
-        (folder / "new").write_text(json.dumps(entry | {"statusUpdatedAt": now}))
-        os.replace(folder / "new", folder / f"{self._pid}.json")  # noqa: PTH105
+        (draft := folder / f"{self._pid}.new").write_text(json.dumps(entry | {"statusUpdatedAt": now}))
+        draft.replace(folder / f"{self._pid}.json")
 
     def _respond(self, block, stop_reason, output):
         message = {

@@ -12,6 +12,7 @@ from zsx.core import events as ev
 from zsx.core.driven import Mirrored
 from zsx.core.errors import UsageError
 from zsx.core.runtime import SessionRuntime
+from zsx.drivers.panes.screens.screen import squeezed
 from zsx.drivers.transcripts import Transcripts
 from zsx.store.journal import Journal
 
@@ -101,11 +102,6 @@ class Mirror:
                 del self.sent[: at + 1]
                 return True
         return False
-
-
-def squeezed(text: str) -> str:
-    """What is left of it however a terminal wraps it, or an agent trims it."""
-    return "".join(text.split())
 
 
 def _settled(records: Iterable[ev.Record]) -> Iterator[ev.Record]:

@@ -3,11 +3,13 @@
 from zsx.core import events as ev
 from zsx.core.driven import ConversationLinked, Pane
 from zsx.drivers.mirror import Mirror
-from zsx.drivers.panes.matching import SLACK_MS, Clues, conversation_in, conversation_named
+from zsx.drivers.panes.matching import Clues, conversation_in, conversation_named
 from zsx.drivers.transcripts import Sighting, Transcripts
 from zsx.store.journal import Journal
 from zsx.store.log import now_ms
 
+_SLACK_MS = 3000  # between the start of a turn in a transcript and on the screen
+_AWAITED_MS = 1500  # so long, a turn is kept open for its transcript to be found
 _MATCH_EVERY_MS = 400
 _MATCH_FOR_MS = 5000  # after that, an unmatched pane is tried less often
 _MATCH_SELDOM_MS = 5000
@@ -22,11 +24,21 @@ class Conversation:
         self.mirror.recall_sent()
         self._was_held = False  # by the agent's own word
         self._matched_at = 0
-        self._turn_began = 0
+        self._sent, self._since = "", 0
+
+    @property
+    def is_awaited(self) -> bool:
+        return bool(self._sent and not self._state.native_id and now_ms() - self._since < _AWAITED_MS)
+
+    def turn_began(self) -> None:
+        self.mirror.ending, self._sent, self._since = None, "", now_ms() - _SLACK_MS
+
+    def sending(self, prompt: str) -> None:
+        self.mirror.sent.append(prompt)
+        self._sent, self._since = prompt, now_ms()
 
     def follow(self, pane: Pane, screen: str, *, runs_turn: bool) -> Sighting | None:
         state, opened = self._state, round(pane.process_started * 1000)
-        self._turn_began = state.turn_started_at or self._turn_began
         twin = self._transcripts.look(state.agent, state.native_id, opened) if state.native_id else None
         if twin:
             self.mirror.follow(twin.state, runs_turn=runs_turn)
@@ -41,15 +53,15 @@ class Conversation:
     def _may_be_another(self, twin: Sighting | None) -> bool:
         if twin is None or (self._was_held and not twin.pid):
             return True
-        return not twin.is_said and twin.state.prompted_at < self._turn_began - SLACK_MS
+        return not twin.is_said and twin.state.prompted_at < self._since
 
     def _match(self, pane: Pane, screen: str) -> Sighting | None:
         state, now, is_first = self._state, now_ms(), not self._matched_at
-        is_early = now - self._turn_began < _MATCH_FOR_MS or self._was_held
+        is_early = now - self._since < _MATCH_FOR_MS or self._was_held
         if now - self._matched_at < (_MATCH_EVERY_MS if is_early else _MATCH_SELDOM_MS):
             return None
         self._matched_at = now
-        clues = Clues(screen, self.mirror.sent, self._turn_began, now)
+        clues = Clues(screen, self._sent, self._since, now)
         found = conversation_in(pane, state.agent, self._transcripts, clues)
         if found is None and is_first and not state.native_id:
             return conversation_named(pane, state.agent, self._transcripts)

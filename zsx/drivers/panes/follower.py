@@ -60,6 +60,10 @@ class Follower:
     def is_sure(self) -> bool:
         return self._looks > 0 and (self._looks >= SAMPLES or not self._requests.is_unsure)
 
+    @property
+    def is_at_rest(self) -> bool:
+        return self.status.is_at_rest and not self._conversation.is_awaited
+
     async def run(self, after_look: Callable[[], None]) -> None:
         """Until the agent has ended."""
         pauses = iter(_AFTERWARDS_S)
@@ -110,7 +114,8 @@ class Follower:
         await self.until(is_ready)
 
     def begin_turn(self) -> None:
-        self._conversation.mirror.ending, self._banner = None, ""
+        self._conversation.turn_began()
+        self._banner = ""
         self.status.prompted(time.monotonic())
         self._hurry.set()
 
@@ -122,7 +127,7 @@ class Follower:
                 "The prompt was not sent, as a shell has the pane and would run it."
                 f" Bring the agent back with `zsx attach {self._state.id[:8]}`."
             )
-        self._conversation.mirror.sent.append(prompt)
+        self._conversation.sending(prompt)
         await self._keyboard.submit(prompt)
         self.status.prompted(time.monotonic())
 
@@ -136,8 +141,6 @@ class Follower:
         self._requests.is_answering = True
 
         async def press() -> None:
-            if answer.choice == "deny" and answer.text:
-                self._conversation.mirror.sent.append(answer.text)
             try:
                 await self._keyboard.answer(menu, answer)
             finally:

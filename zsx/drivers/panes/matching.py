@@ -1,19 +1,17 @@
 """Which of an agent's conversations runs in a pane. Where that is in doubt, none is named."""
 
 import os
-from collections.abc import Collection
 from typing import NamedTuple
 
 from zsx.core import events as ev
 from zsx.core.driven import Pane
 from zsx.core.runtime import SessionRuntime
-from zsx.drivers.mirror import squeezed
 from zsx.drivers.panes.occupants import depth_in
 from zsx.drivers.panes.processes import terminal_of
+from zsx.drivers.panes.screens.screen import squeezed
 from zsx.drivers.transcripts import Sighting, Transcripts
 
-SLACK_MS = 3000  # between the start of a turn on screen and in its transcript
-SETTLE_MS = 700  # by then a rival that was prompted at the same moment has a transcript too
+_SETTLE_MS = 700  # by then a rival that was prompted at the same moment has a transcript too
 _SHORTEST_ID = 8
 _RECORDS_READ = 200
 _COMPARED = 40  # characters
@@ -21,8 +19,8 @@ _COMPARED = 40  # characters
 
 class Clues(NamedTuple):
     screen: str
-    sent: Collection[str]  # by zsx, and not yet found in a transcript
-    turn_began: int  # 0 when none was seen to
+    sent: str  # the prompt that zsx typed in this turn, if any
+    since: int  # no earlier prompt can be the pane's latest
     now: int
 
 
@@ -33,7 +31,7 @@ def conversation_in(pane: Pane, agent: str, transcripts: Transcripts, clues: Clu
     if depths:  # the agent's tools may have started others, and it may keep open one that it has left
         return min(depths, key=lambda pair: (pair[0], -pair[1].state.updated_at))[1]
     folder, started = os.path.realpath(pane.cwd), pane.process_started * 1000
-    since = max(started, clues.turn_began - SLACK_MS)
+    since = max(started, clues.since)
     fitting = [
         each
         for each in recent
@@ -42,7 +40,7 @@ def conversation_in(pane: Pane, agent: str, transcripts: Transcripts, clues: Clu
         and not (each.pid and (each.is_said or terminal_of(each.pid)))
         and _shares_prompt(each.state, transcripts, clues)
     ]
-    is_sure = len(fitting) == 1 and clues.now - fitting[0].state.prompted_at >= SETTLE_MS
+    is_sure = len(fitting) == 1 and clues.now - fitting[0].state.prompted_at >= _SETTLE_MS
     return fitting[0] if is_sure else None
 
 
@@ -61,7 +59,7 @@ def _shares_prompt(state: SessionRuntime, transcripts: Transcripts, clues: Clues
     events = [record.event for record in transcripts.read(state, max(0, state.seq - _RECORDS_READ))]
     prompts = [squeezed(event.text) for event in events if isinstance(event, ev.UserMessage)]
     if clues.sent:
-        return any(squeezed(sent) in prompt for sent in clues.sent for prompt in prompts[-1:])
+        return any(squeezed(clues.sent) in prompt for prompt in prompts[-1:])
     replies = [squeezed(event.text) for event in events if isinstance(event, ev.AssistantMessage)]
     # A short prompt is on many a screen by chance.
     telling = [text for text in (*prompts[-1:], *replies[-1:]) if len(text) >= _SHORTEST_ID]

@@ -144,7 +144,7 @@ class PaneSession(HostedSession):
                 is_begun = True
                 await self._pressing(follower.submit(prompt))
             self._is_delivering = False
-            await follower.until(lambda: follower.status.is_at_rest and not self._keys.locked())
+            await follower.until(lambda: follower.is_at_rest and not self._keys.locked())
         except asyncio.CancelledError:
             is_ours = self._is_stopped_by_user and not follower.pane.is_adopted
             if is_begun and not self.is_closing and not is_ours:

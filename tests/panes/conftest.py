@@ -1,0 +1,1 @@
+from tests.support.rig import protocol, rig  # noqa: F401
