@@ -58,7 +58,8 @@ class Call:
     @property
     def is_described(self) -> bool:
         """A call is announced while the model still writes it."""
-        return self.status != "pending" or bool(self._command or self._changes or self._now.locations)
+        has_place = self._now.kind != "execute" and self._now.locations
+        return self.status != "pending" or bool(self._command or self._changes or has_place)
 
     @property
     def name(self) -> str:
@@ -78,11 +79,18 @@ class Call:
     def in_full(self) -> str:
         """All that the user would be approving, but for the diff."""
         now = self._now
-        if self._command or self._changes:
+        if (now.kind == "execute" and (self._command or not now.raw_input)) or self._changes:
             return self.subject
         given = json.dumps(now.raw_input, ensure_ascii=False, indent=1) if now.raw_input else ""
         details = (self._words or given) if now.kind == "switch_mode" else (given or self._words)
         return f"{self.subject}\n{details}".strip()
+
+    @property
+    def remarks(self) -> str:
+        """What the agent says about a command, such as where it runs and why."""
+        title = self._now.title or ""
+        said = (title if title not in self.subject and self.subject not in title else "", self._words)
+        return one_line(" ".join(said)) if self._now.kind == "execute" else ""
 
     @property
     def output(self) -> str:

@@ -1,6 +1,7 @@
 """A session's conversation in one run of its agent's program: opening it, hearing it and prompting it."""
 
 import asyncio
+import re
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, Literal
@@ -24,6 +25,7 @@ from zsx.store.journal import Journal
 from zsx.tools.workspace import Workspace
 
 _VERSION = 1
+_MODE_UPDATE = re.compile(r"\[MODE_UPDATE\] \w+")  # how Gemini tells of one
 _TO_BEGIN_REPLAY_S = 2.0
 _PAUSE_IN_REPLAY_S = 0.3
 _REPLAYED = (
@@ -150,6 +152,8 @@ class Conversation:
     def _take(self, update: wire.Update) -> None:
         state, events = self._state, list[ev.StoredEvent]()
         match update.session_update:
+            case "agent_message_chunk" if update.content and _MODE_UPDATE.fullmatch(update.content.words):
+                self.dials.doubt_mode()
             case "agent_message_chunk" | "agent_thought_chunk" as kind if update.content:
                 self._replies.say(update.content.words, update.message_id, reasoning="thought" in kind)
             case "plan":

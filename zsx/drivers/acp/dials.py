@@ -1,11 +1,12 @@
 """A conversation's mode, model and effort: what the agent offers, and keeping it at what the user chose."""
 
+import asyncio
 from collections.abc import Iterator
 from dataclasses import dataclass
 
 from zsx.config.agents import AcpAgent
 from zsx.core import events as ev
-from zsx.core.driven import AgentModeChanged, AgentOffered, Offer
+from zsx.core.driven import AgentModeChanged, AgentOffered, Mirrored, Offer
 from zsx.core.errors import UsageError
 from zsx.core.text import one_line
 from zsx.core.values import Mode
@@ -14,6 +15,7 @@ from zsx.drivers.acp.link import AgentError, Link
 from zsx.store.journal import Journal
 
 _MOST_OFFERS = 500  # they are saved with the session's state
+_NO_MODEL = ("default", "auto")
 _NO_EFFORT = ("off", "none", "minimal")
 
 
@@ -41,14 +43,6 @@ def _each_offer(entries: list[wire.Entry]) -> Iterator[Offer]:
             yield Offer(id, *(one_line(text or "", 160) for text in (entry.name, entry.description, hint)))
 
 
-def chosen_own_mode(journal: Journal) -> str | None:
-    """None where one of zsx's four modes was chosen last."""
-    changes = [
-        each.event for each in journal.log.read(journal.state.id, only=[ev.ModeChanged, AgentModeChanged])
-    ]
-    return changes[-1].mode if changes and isinstance(changes[-1], AgentModeChanged) else None
-
-
 def listed(offered: tuple[Offer, ...]) -> str:
     return f"It offers {one_line(', '.join(offer.id for offer in offered), 600) or 'none'}."
 
@@ -61,7 +55,8 @@ class Dials:
         self._agent: AcpAgent = link.agent
         self._dials: dict[str, _Dial] = {}
         self._usual_effort: str | None = None
-        self._is_following = False  # until it has been set, the agent's mode and model are no news
+        self._is_set = False  # until then, the agent's mode and model are no news
+        self._turning = asyncio.Lock()
 
     @property
     def allows_all(self) -> bool:
@@ -92,31 +87,36 @@ class Dials:
             dial.current = own
             self._follow("mode", own)
 
-    async def apply(self, conversation: str) -> None:
-        self._is_following = False
-        try:
-            await self._apply_model(conversation)  # first, as a model may take modes and efforts away
-            await self._apply_effort(conversation)
-        finally:
-            self._is_following = True
-        await self.apply_mode(conversation)
+    def doubt_mode(self) -> None:
+        """For a change that is told in words, which a model could write too: the user's choice is set again."""
+        if dial := self._dials.get("mode"):
+            dial.current = ""
 
-    async def apply_mode(self, conversation: str) -> None:
-        dial, chosen = self._dials.get("mode"), chosen_own_mode(self._journal)
-        is_chosen = dial and chosen in dial.ids
-        own = chosen if is_chosen else self._own_for(self._state.mode, warns=True)
-        if dial is None:
-            return
-        head, self._is_following = self._state.seq, False
-        try:
-            await self._set(conversation, "mode", own or dial.current)
-        finally:
-            self._is_following = True
-        later = self._journal.log.read(self._state.id, head, only=[ev.ModeChanged, AgentModeChanged])
-        if any(True for _ in later):  # the user chose again meanwhile
-            await self.apply_mode(conversation)
-        else:
-            self._follow("mode", self._dials["mode"].current)
+    async def apply(self, conversation: str, *, only_mode: bool = False) -> None:
+        async with self._turning:
+            if not only_mode:
+                await self._apply_model(conversation)  # first, as a model may take modes and efforts away
+                await self._apply_effort(conversation)
+            await self._apply_mode(conversation)
+
+    async def _apply_mode(self, conversation: str) -> None:
+        applied = None
+        while (
+            choice := self._latest(ev.ModeChanged, AgentModeChanged)
+        ) != applied:  # the user may choose again
+            dial, applied = self._dials.get("mode"), choice
+            own = choice.event.mode if isinstance(choice.event, AgentModeChanged) else None
+            if not (dial and own in dial.ids):
+                own = self._own_for(self._state.mode, warns=True)
+            if dial and own:
+                await self._set(conversation, "mode", own)
+        self._is_set = True
+        if (dial := self._dials.get("mode")) and dial.current:
+            self._follow_mode(dial.current)
+
+    def _latest(self, *kinds: type[ev.StoredEvent]) -> ev.Record:
+        *_, last = self._journal.log.read(self._state.id, only=[ev.SessionStarted, *kinds])
+        return last
 
     def _own_modes(self) -> dict[Mode, str]:
         ids = self._dials["mode"].ids if "mode" in self._dials else []
@@ -136,30 +136,41 @@ class Dials:
         return modes.get("ask")
 
     def _follow(self, name: str, now: str) -> None:
-        state = self._state
-        if self._is_following and name == "model" and now != state.model:
+        """A change that the agent made by itself."""
+        if not self._is_set or self._turning.locked():
+            return
+        if name == "mode":
+            self._follow_mode(now)
+        elif name == "model" and now != self._state.model:
             self._journal.record(ev.ModelChanged(now))
-        elif self._is_following and name == "mode":
-            mode, usual = state.mode, self._own_for(state.mode)
-            if now != usual:
-                unnamed: Mode = "ask" if usual and mode in ("plan", "auto") else mode
-                mode = next((each for each, own in self._own_modes().items() if own == now), unnamed)
-            changes = [ev.ModeChanged(mode)] if mode != state.mode else []
-            if changes or now != state.driven.mode:
-                self._journal.record(*changes, AgentModeChanged(now))
+
+    def _follow_mode(self, now: str) -> None:
+        state = self._state
+        mode, usual = state.mode, self._own_for(state.mode)
+        if now != usual:
+            unnamed: Mode = "ask" if usual and mode in ("plan", "auto") else mode
+            mode = next((each for each, own in self._own_modes().items() if own == now), unnamed)
+        changes = [ev.ModeChanged(mode)] if mode != state.mode else []
+        if changes or now != state.driven.mode:
+            self._journal.record(*changes, AgentModeChanged(now))
 
     async def _apply_model(self, conversation: str) -> None:
         dial, wanted = self._dials.get("model"), self._state.model
         try:
-            if wanted and not dial:
+            if wanted and dial:
+                await self._set(conversation, "model", wanted)
+            elif wanted:
                 raise UsageError(
                     f"{self._agent.label} lets no model be chosen. Choose it in its own settings."
                 )
-            if wanted:
-                await self._set(conversation, "model", wanted)
+        except UsageError as error:
+            # A transcript may name its model otherwise, or one that has since been retired.
+            if not isinstance(self._latest(ev.ModelChanged, Mirrored).event, Mirrored):
+                raise
+            self._journal.record(ev.SystemNote("warning", str(error)))
         finally:
             now = self._dials["model"].current if dial else ""
-            if self._state.model == wanted != now:
+            if self._state.model == wanted != now and (wanted or now not in _NO_MODEL):
                 self._journal.record(ev.ModelChanged(now))
 
     async def _apply_effort(self, conversation: str) -> None:

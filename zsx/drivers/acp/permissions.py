@@ -79,6 +79,10 @@ class Permissions:
 def _request(call: Call, options: dict[str, wire.Option]) -> Request:
     always = options.get("allow_always")
     words = (one_line(always.name, 300) or f"every {call.name} like it",) if always else ()
-    reason = f"It offers no single yes, only: {words[0]}" if words and "allow_once" not in options else ""
+    reason = (
+        f"It offers no single yes, only: {words[0]}"
+        if words and "allow_once" not in options
+        else call.remarks
+    )
     diff = "".join(call.diffs().values()) or None
     return Request(new_id("r"), "approval", call.id, call.name, call.in_full, reason, diff, words)

@@ -7,18 +7,22 @@ _BEARING = (ev.TurnStarted, ev.UserMessage, ev.SystemNote, ev.StepStarted, ev.Tu
 
 
 def untold(journal: Journal, after: int) -> list[str]:
-    """The newest prompt, after any that a failure kept from the agent, and the notes that are meant for it."""
-    texts: list[str] = []
-    is_ours = after > 0  # or else the turn was copied from the agent's transcript
+    """The newest prompt, after any that a failure kept from the agent; then the notes that are meant for it."""
+    prompts: list[str] = []
+    notes: list[str] = []
+    newest, is_ours = "", True
     for record in journal.log.read(journal.state.id, after, only=_BEARING):
         match record.event:
             case ev.TurnStarted(prompt):
-                is_ours = prompt is not None
-            case ev.UserMessage(text) if is_ours:
-                texts = [*(earlier for earlier in texts if earlier != text), text]
-                newest = text
+                is_ours = prompt is not None  # or else it was copied from the agent's transcript
+            case ev.UserMessage(newest) if is_ours:
+                prompts.append(newest)
             case ev.SystemNote(for_model=True) as note:
-                texts.append(f"[Note from zsx: {note.message}\n{note.detail}".rstrip() + "]")
-            case ev.StepStarted() | ev.TurnEnded("cancelled"):
-                texts = []
-    return [newest] if newest.startswith("/") else texts  # a slash command must stand alone
+                notes.append(f"[Note from zsx: {note.message}\n{note.detail}".rstrip() + "]")
+            case ev.StepStarted():
+                prompts, notes = [], []
+            case ev.TurnEnded("cancelled"):
+                prompts = []
+    if newest.startswith("/"):  # a slash command must stand alone
+        return [newest]
+    return [*dict.fromkeys(earlier for earlier in prompts if earlier != newest), newest, *notes]

@@ -243,7 +243,7 @@ class AcpSession(HostedSession):
         if conversation is None or (self._turn and not self._answer):
             return
         try:
-            await conversation.dials.apply_mode(conversation.id)
+            await conversation.dials.apply(conversation.id, only_mode=True)
         except ZsxError as error:
             self._journal.record(ev.SystemNote("error", str(error)))
         agent = conversation.link.agent
