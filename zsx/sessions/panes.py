@@ -3,6 +3,7 @@
 import asyncio
 import os
 import threading
+import time
 from collections.abc import Callable, Sequence
 from contextlib import closing, suppress
 from pathlib import Path
@@ -27,6 +28,7 @@ from zsx.sessions.host import Sessions, project_folder
 from zsx.store.journal import new_id
 
 _FRAME_S = 0.1
+_FOR_A_SCRIPT_S = 0.6
 
 
 class Adoptable(NamedTuple):
@@ -54,7 +56,7 @@ def start_pane(
     kind, slice = kind or settings.backend, settings.slice if slice is None else slice
     pane = open_pane(session, kind, command, str(cwd), slice, own_environment())
     try:
-        _begin(sessions, session, pane, agent_of(list(command)), title)
+        _begin(sessions, session, pane, agent_of(command) or _started_by(pane), title)
     except ZsxError:
         if not sessions.is_own(session):
             backend(kind, os.environ).close(pane)
@@ -140,6 +142,14 @@ class LiveScreen:
                         self._on_screen(shown := screen)
                 await asyncio.sleep(_FRAME_S)
                 await activity.wait(60)
+
+
+def _started_by(pane: Pane) -> str | None:
+    """The agent that a script of the user's starts."""
+    deadline = time.monotonic() + _FOR_A_SCRIPT_S
+    while not (agent := with_occupant(pane)[1]) and is_alive(pane) and time.monotonic() < deadline:
+        time.sleep(_FRAME_S / 2)
+    return agent
 
 
 def _require_pane(state: SessionRuntime) -> None:

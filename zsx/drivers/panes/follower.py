@@ -54,7 +54,7 @@ class Follower:
         self._looks = 0
         self._looked = asyncio.Condition()
         self._hurry = asyncio.Event()
-        self.is_over = self._died_in_turn = False
+        self.is_over = self._died_in_turn = self._is_prompted = False
 
     @property
     def is_sure(self) -> bool:
@@ -74,11 +74,12 @@ class Follower:
                     after_look()
                     async with self._looked:
                         self._looked.notify_all()
-                    is_unsure = self._requests.is_unsure or (self._runs_turn() and not self.status.is_working)
-                    await asyncio.sleep(_UNSURE_S if is_unsure and not self._state.requests else _DRAWING_S)
-                    if is_unsure and not self._state.requests:
-                        continue
                     is_due = self._runs_turn() and not self._state.requests
+                    await asyncio.sleep(_UNSURE_S)
+                    if self._requests.is_unsure or (is_due and self.status.is_calming):
+                        continue
+                    with suppress(TimeoutError):
+                        await asyncio.wait_for(self._hurry.wait(), _DRAWING_S - _UNSURE_S)
                     if await self._drawn(activity, _IN_TURN_S if is_due else next(pauses, _ANYWAY_S)):
                         pauses = iter(_AFTERWARDS_S)
             with suppress(ZsxError):
@@ -113,10 +114,10 @@ class Follower:
 
         await self.until(is_ready)
 
-    def begin_turn(self) -> None:
+    def begin_turn(self, *, is_prompted: bool) -> None:
         self._conversation.turn_began()
-        self._banner = ""
-        self.status.prompted(time.monotonic())
+        self._banner, self._is_prompted = "", is_prompted
+        self.status.prompted(time.monotonic(), has_begun=self.status.is_working and not is_prompted)
         self._hurry.set()
 
     async def submit(self, prompt: str) -> None:
@@ -145,7 +146,7 @@ class Follower:
                 await self._keyboard.answer(menu, answer)
             finally:
                 self._requests.is_answering = False
-                self.status.prompted(time.monotonic())
+                self.status.prompted(time.monotonic(), has_begun=self._runs_turn())
                 self._hurry.set()
 
         return press()
@@ -168,6 +169,8 @@ class Follower:
             )
         if recorded and recorded.outcome != "success":
             return ev.TurnEnded(recorded.outcome, recorded.detail or "Stopped in its own interface.")
+        if not (self._is_prompted or self.status.has_begun):
+            return ev.TurnEnded("interrupted", "zsx did not see how this turn ended. Its pane may show that.")
         return ev.TurnEnded("success")
 
     def obituary(self) -> list[ev.StoredEvent]:

@@ -31,7 +31,6 @@ class PaneSession(HostedSession):
         self._environment = options.environment or dict(os.environ)
         self._follower: Follower | None = None
         self._following: asyncio.Task[None] | None = None
-        self._keys = asyncio.Lock()
         self._can_ask = True
         self._is_delivering = False
 
@@ -104,7 +103,6 @@ class PaneSession(HostedSession):
         if self.is_closing:
             return
         if self._turn is None and (self._state.in_turn or follower.status.is_working):
-            self._can_ask = True
             if self._state.in_turn:
                 self._start(self._run_turn([], None))
             else:
@@ -135,20 +133,19 @@ class PaneSession(HostedSession):
         follower = self._follower
         assert follower
         self._can_ask = terms.can_ask if terms else True
-        follower.begin_turn()
+        follower.begin_turn(is_prompted=bool(message))
         is_begun = not message
         try:
             for prompt in (event.text for event in message if isinstance(event, ev.UserMessage)):
                 self._is_delivering = True
                 await follower.until_ready(_READY_S)
                 is_begun = True
-                await self._pressing(follower.submit(prompt))
+                await follower.submit(prompt)
             self._is_delivering = False
-            await follower.until(lambda: follower.is_at_rest and not self._keys.locked())
+            await follower.until(lambda: follower.is_at_rest and not self._chores)
         except asyncio.CancelledError:
-            is_ours = self._is_stopped_by_user and not follower.pane.is_adopted
-            if is_begun and not self.is_closing and not is_ours:
-                await self._pressing(follower.interrupt(_TO_STOP_S))
+            if is_begun and not self.is_closing:
+                await follower.interrupt(_TO_STOP_S)
             raise
         finally:
             self._is_delivering = False
@@ -166,7 +163,9 @@ class PaneSession(HostedSession):
 
         async def hand_over() -> None:
             await follower.until_ready(_READY_S, in_turn=True)
-            while self._turn and (prompt := next(iter(self._state.queue), None)):
+            while self._turn and (
+                prompt := next((each for each in self._state.queue if each.steering), None)
+            ):
                 self._journal.record(*self._message(prompt.text, prompt.id), durable=True)
                 await follower.submit(prompt.text)
 
@@ -181,15 +180,8 @@ class PaneSession(HostedSession):
     def _chore(self, work: Coroutine[Any, Any, None]) -> None:
         async def chore() -> None:
             try:
-                await self._pressing(work)
+                await work
             except ZsxError as error:
                 self._journal.record(ev.SystemNote("error", str(error)))
 
         self._do(chore())
-
-    async def _pressing(self, work: Coroutine[Any, Any, None]) -> None:
-        try:
-            async with self._keys:
-                await work
-        finally:
-            work.close()

@@ -14,13 +14,17 @@ class Status:
         self._calm = 0  # samples in a row
         self._calm_since = 0.0
         self._prompted_at = -_TO_BEGIN_S
-        self._has_begun = False
+        self.has_begun = False
         self.is_working = False  # beyond doubt
         self.is_at_rest = False  # likewise; neither holds while it is not yet clear
         self.is_ready = False  # for a prompt
 
-    def prompted(self, now: float) -> None:
-        self._prompted_at, self._has_begun, self._calm = now, False, 0
+    @property
+    def is_calming(self) -> bool:
+        return self._calm > 0 and not self.is_working
+
+    def prompted(self, now: float, *, has_begun: bool = False) -> None:
+        self._prompted_at, self.has_begun, self._calm = now, has_begun, 0
         self.is_at_rest = self.is_ready = False
 
     def take(self, sight: Sight, twin: Sighting | None, has_ended: bool, now: float) -> None:
@@ -36,8 +40,8 @@ class Status:
             self.is_working = twin.is_said or not is_denied
         else:
             self.is_working = on_screen and not (twin and twin.is_said)
-        self._has_begun |= self.is_working or has_ended
-        has_had_time = self._has_begun or now - self._prompted_at >= _TO_BEGIN_S
+        self.has_begun |= self.is_working or has_ended
+        has_had_time = self.has_begun or now - self._prompted_at >= _TO_BEGIN_S
         is_sure = self._calm >= SAMPLES or (has_ended and not on_screen)
         self.is_at_rest = is_sure and has_had_time and not (self.is_working or sight.menu)
         self.is_ready = not sight.menu and (

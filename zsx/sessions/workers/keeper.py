@@ -1,6 +1,6 @@
 """The one detached process whose threads are the workers of all panes, and how a seat is handed to it.
 
-Nothing depends on there being only one: where two start at once, each keeps the panes that it was given.
+Nothing depends on there being only one: a process that finds none to take its seat keeps that pane itself.
 """
 
 import hashlib
@@ -8,6 +8,7 @@ import os
 import select
 import socket
 import sys
+import time
 from collections.abc import Callable
 from contextlib import suppress
 
@@ -25,6 +26,7 @@ from zsx.sources.registry import Registry
 
 Start = Callable[[Seat, dict[str, str] | None], None]
 _LOOK_EVERY_S = 2
+_TO_LISTEN_S = 0.05
 _PATIENCE_S = 10
 _READ_BYTES = 1 << 16
 _handed = msgspec.msgpack.Decoder(tuple[str, dict[bytes, bytes]])
@@ -58,6 +60,10 @@ def keep(first: Seat, start: Start, is_wanted: Callable[[], bool]) -> None:
     with suppress(ZsxError):
         if lock := try_lock(folders, name := _name(folders)):
             own = Seat.take(folders, name, lock)
+    if own is None:  # another has only just started
+        time.sleep(_TO_LISTEN_S)
+        if hand_over(first):
+            return
     start(first, None)
     if own:
         while is_wanted():
