@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from zsx.config.agents import acp_agents
+from zsx.config.endpoints import BUILT_IN
 from zsx.config.keymap import Keymap
 from zsx.config.layers import Layers
 from zsx.config.settings import Settings
@@ -170,8 +171,10 @@ class Desk:
         return self.blank.is_native and not self.blank.model
 
     @cached_property
-    def other_agents(self) -> list[str]:
-        """Those that could run here without a model of zsx's."""
+    def agents_to_suggest(self) -> list[str]:
+        """To someone with no model. One who has a provider's key is nearer to zsx's own agent."""
+        if any(provider.api_key and provider.api_key_env for provider in BUILT_IN.values()):
+            return []
         over_acp = (name for name, agent in acp_agents(self.settings.agents).items() if agent.program)
         return list(dict.fromkeys([*over_acp, *own_interfaces()]))
 
@@ -195,14 +198,6 @@ class Desk:
             return "transcript"
         usual: PaneView = "both" if state.native_id else "screen"
         return self.pane_views.get(state.id, usual if state.open_pane else "transcript")
-
-    def why_not_continue(self) -> str | None:
-        if not self.session.is_watched:
-            return "this is no watched session"
-        from zsx.sessions.agents import why_not_continue
-
-        reason = why_not_continue(self.settings, state := self.session)
-        return reason and reason.replace(f"`zsx fork {state.id[:8]}`", "/fork").removesuffix(".")
 
     @property
     def viewed(self) -> "Desk":

@@ -215,7 +215,9 @@ class MainScreen(Screen[None], inherit_bindings=False):
 
     def _divided(self, line: Row, width: int, *, on_left: bool) -> Row:
         divider, body = span("│", self._desk.palette.border), line.segments or [Segment(" " * width)]
-        return line._replace(segments=[divider, *body] if on_left else [*body, divider])
+        if on_left:
+            return Row([divider, *body], [(start + 1, end + 1, click) for start, end, click in line.clicks])
+        return line._replace(segments=[*body, divider])
 
     def _dress_composer(self, lines: int) -> None:
         desk, box, editor = self._desk, self._box, self._composer.editor

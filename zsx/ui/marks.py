@@ -191,6 +191,8 @@ def gauge(fraction: float, cells: int, palette: Palette) -> list[Segment]:
 
 
 def title_of(state: SessionRuntime) -> str:
+    if (pane := state.driven.pane) and not state.title:
+        return one_line(pane.label if pane.is_adopted else " ".join(pane.command), 80) or "untitled"
     return state.title or ("untitled" if state.id else "new session")
 
 

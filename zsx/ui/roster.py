@@ -31,7 +31,7 @@ class Roster:
         """List those of these watched sessions that are recent. They come newest first."""
         for state in filter(None, map(self._sessions.get, watched)):
             if state.status == "ended":
-                if state.id != kept:
+                if state.id != kept and state.kind != "pane":  # one that has died should be seen
                     self.exclude(state.id)
             elif _is_recent(state, now) or len(self._listed) < _ALWAYS_LISTED:
                 self.include(state.id)

@@ -10,7 +10,12 @@ _MARKS = (
     "+ unread     ■ stopped    ✗ failed      ○ idle      – archived",
     "▣ runs in a pane",
 )
-_PREFIXES = (("@file", "Attach a file"), ("/command", "Give a command"), ("!line", "Run it in the shell"))
+_PREFIXES = (
+    ("@file", "Attach a file"),
+    ("/command", "Give a command"),
+    ("//command", "Give the agent's own, where zsx has one too"),
+    ("!line", "Run it in the shell"),
+)
 
 
 class Help(ScrollingDialog):

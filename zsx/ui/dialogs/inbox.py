@@ -364,7 +364,7 @@ class Inbox(ScrollingDialog):
 def _aim(waiting: Waiting) -> str:
     """zsx's own tools are named by verbs."""
     tool = waiting.item.request.tool
-    is_verb = waiting.session.is_native or (waiting.session.kind == "acp" and tool in RULE_TOOLS)
+    is_verb = waiting.session.is_native or (waiting.session.is_driven and tool in RULE_TOOLS)
     if is_verb and not tool.startswith("mcp__"):
         return f"to {tool}"
     return f"to use {tool}" if tool else "you"

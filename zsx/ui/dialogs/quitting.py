@@ -36,6 +36,8 @@ class Quitting(Dialog):
                 rows += [self._line(state, width) for state in states[:most]]
                 if len(states) > most:
                     rows.append(row(width, [span(f"  and {len(states) - most} more", palette.muted)]))
+        if any(state.open_pane and not state.open_pane.is_adopted for state in others):
+            rows += [Row(), *self.paragraph("Stopping closes their panes too.", width, palette.muted)]
         return rows or self.paragraph("Nothing is running any more.", width, palette.muted), foot
 
     def _line(self, state: SessionRuntime, width: int) -> Row:

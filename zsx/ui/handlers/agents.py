@@ -19,7 +19,7 @@ class AgentHandlers(ManagingHandlers):
     def why_not(self, action: str) -> str | None:
         if (reason := super().why_not(action)) or action != "continue":
             return reason
-        return self.desk.why_not_continue()
+        return None if self.desk.session.is_watched else "this is no watched session"
 
     def do_agent(self, name: str = "") -> None:
         if name:
@@ -84,7 +84,7 @@ class AgentHandlers(ManagingHandlers):
             self.desk.say(f"{name} from the next turn on" if state.in_turn else f"Using {name}")
 
     def do_continue(self, *, sends: bool = False) -> None:
-        from zsx.sessions.agents import continue_session
+        from zsx.sessions.agents import continue_session, why_not_continue
 
         app, desk, state = self.app, self.desk, self.desk.session
         if self._continuing == state.id:
@@ -92,7 +92,11 @@ class AgentHandlers(ManagingHandlers):
 
         def make() -> str:
             try:
-                return continue_session(desk.sessions, state)
+                fresh = desk.sessions.runtime(state.id)  # an idle agent that is killed changes no file
+                if reason := why_not_continue(desk.settings, fresh):
+                    reason = reason.replace(f"`zsx fork {state.id[:8]}`", "/fork")
+                    raise UsageError(f"zsx only watches this session. {reason}")
+                return continue_session(desk.sessions, fresh)
             finally:
                 self._continuing = ""
 

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from zsx.core.commands import FollowPane
 from zsx.core.driven import Pane
 from zsx.core.errors import UsageError
+from zsx.ui.composer.composer import draft_key
 from zsx.ui.desk import PaneView
 from zsx.ui.handlers.base import HandlerBase
 
@@ -40,6 +41,9 @@ class PaneHandlers(HandlerBase):
         except ValueError as error:
             raise UsageError(f"Cannot read that command: {error}. Quote it as in a shell.") from None
         desk = self.desk
+        if desk.is_blank and desk.blank.worktree:
+            key = desk.keymap.label("worktree")
+            raise UsageError(f"A pane starts in the folder itself. Press {key} to do without the worktree.")
         cwd = Path(desk.folder if Path(desk.folder).is_dir() else desk.blank.cwd)
 
         def start() -> str:
@@ -64,7 +68,7 @@ class PaneHandlers(HandlerBase):
         app, desk = self.app, self.desk
         if desk.session.id == asked_from:
             if desk.is_blank:
-                app.composer.move_draft(f"new:{desk.blank.cwd}", session)
+                app.composer.move_draft(draft_key(desk.blank), session)
             app.show(session)
             app.enter("composer")
         app.take_events()

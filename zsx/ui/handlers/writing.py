@@ -35,9 +35,9 @@ class WritingHandlers(HandlerBase):
             self._run_command(command[1].lower(), command[2] or "")
         elif state.is_watched:
             if text:
-                self._continue_with_draft()
+                self.app.handlers.do_continue(sends=True)
         elif state.is_native and not state.model:
-            desk.perform("agent" if desk.is_blank and desk.other_agents else "model")
+            desk.perform("agent" if desk.is_blank and desk.agents_to_suggest else "model")
         elif composer.text.startswith("!") and text[1:].strip() and state.kind != "pane":
             if state.is_driven:
                 name = desk.agent_label(state.agent)
@@ -52,13 +52,6 @@ class WritingHandlers(HandlerBase):
             self.tell_worker(cmd.Steer())
         elif has_dead_pane(state):
             desk.perform("revive")
-
-    def _continue_with_draft(self) -> None:
-        desk = self.desk
-        if reason := desk.why_not_continue():
-            agent = desk.agent_label(desk.session.agent)
-            raise UsageError(f"zsx only watches this session. Write to it in {agent}, or /fork it. {reason}.")
-        self.app.handlers.do_continue(sends=True)
 
     def _submit(self, command: cmd.Command, title: str = "") -> None:
         """What cannot be delivered comes back into the draft."""

@@ -64,7 +64,8 @@ def _heading(desk: Desk, pane: Pane, place: Place, is_alive: bool) -> Row:
     state = [span("◉ ", palette.success), span("LIVE", palette.muted + BOLD)]
     if not is_alive:
         state = [span("– ", palette.muted), span("CLOSED", palette.muted + BOLD)]
-    name = Item([span(f"{pane.backend} {pane.label}".strip(), palette.muted)])
+    name = Item([span(pane.backend, palette.info)])
+    target = Item([span(pane.label, palette.muted)])
     hints = [hint(desk, "attach", "attach"), hint(desk, "screen", "layout")]
     on = None if place.where == "beside" else palette.on_surface
-    return bar(place.width, [Item(state), name], hints, Segment("  "), on)
+    return bar(place.width, [Item(state), name, target], hints, Segment("  "), on)

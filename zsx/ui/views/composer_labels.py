@@ -1,5 +1,6 @@
 """The words on the composer's border and in its empty field."""
 
+from zsx.config.agents import acp_agents
 from zsx.core.text import one_line
 from zsx.ui import marks
 from zsx.ui.agents import has_dead_pane, like_mode, name_of
@@ -32,14 +33,14 @@ def placeholder(desk: Desk) -> str:
     state, label = desk.session, desk.keymap.label
     if state.is_watched:
         agent = desk.agent_label(state.agent)
-        if desk.why_not_continue():
+        if state.agent_open or state.in_turn or state.agent not in acp_agents(desk.settings.agents):
             return f"Reply in {agent}, or /fork to go on here · /command"
         return f"Write, or {label('continue')}, to go on in {agent} · /fork · /command"
     if desk.zone != "composer":
         return f"{label('back')} to write"
     if desk.is_blank:
         if desk.lacks_model:
-            return f"{label('send')} to {'choose an agent' if desk.other_agents else 'set up a model'}"
+            return f"{label('send')} to {'choose an agent' if desk.agents_to_suggest else 'set up a model'}"
         return f"What should {desk.agent_label(state.agent) if state.is_driven else 'the agent'} do?"
     if desk.shown.owner:
         return f"Write to {marks.title_of(state)}"

@@ -23,7 +23,7 @@ _ERROR_LINES = 4
 
 
 def notices(desk: Desk, width: int) -> list[Row]:
-    parts = (_trust, _dead_pane, _clash, findings_notice, workflow_notice, _request, _queue, _sending)
+    parts = (_trust, _pane, _clash, findings_notice, workflow_notice, _request, _queue, _sending)
     return [each for part in parts for each in part(desk, width)]
 
 
@@ -52,8 +52,10 @@ def _trust(desk: Desk, width: int) -> list[Row]:
     return [row(width, left, right, click=desk.doing("trust"))]
 
 
-def _dead_pane(desk: Desk, width: int) -> list[Row]:
+def _pane(desk: Desk, width: int) -> list[Row]:
     state, palette = desk.session, desk.palette
+    if state.status == "failed" and desk.pane_view == "screen":  # the transcript, which says why, is hidden
+        return _error(desk, state.outcome_detail, width) if state.outcome_detail else []
     if not has_dead_pane(state) or state.in_turn:
         return []
     left = [span("– Closed", palette.warning), span(f": {one_line(state.ended_reason or '')}", palette.text)]

@@ -44,7 +44,7 @@ def welcome(desk: Desk, width: int, height: int) -> list[Row]:
             offer(label("inbox"), "approve commands, answer questions", "inbox"),
             offer(label("help"), "every key", "help"),
         ]
-    elif installed := desk.other_agents:
+    elif installed := desk.agents_to_suggest:
         names = ", ".join(map(desk.agent_label, installed))
         body = [
             line(span("Use an agent that you have, on its own login.", palette.text + BOLD)),
@@ -70,7 +70,7 @@ def welcome(desk: Desk, width: int, height: int) -> list[Row]:
             ),
             Row(),
             offer(label("send"), "set up a model", "model"),
-            offer(label("agent"), "get Claude Code, Codex or another agent", "agent"),
+            offer(label("agent"), "use Claude Code, Codex or another agent", "agent"),
             offer(label("demo"), "play the demo, which needs no key", "demo"),
         ]
     if agents := Counter(state.agent for state in desk.board.sessions.values() if state.is_watched):
