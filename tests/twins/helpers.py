@@ -7,6 +7,7 @@ from zsx.core import events as ev
 from zsx.core.driven import ConversationLinked, Mirrored, Pane, PaneClosed, PaneOpened
 from zsx.core.usage import Tokens
 from zsx.core.values import Text
+from zsx.sessions.workers.locks import try_lock
 from zsx.sources.scribe import session_id
 from zsx.store.journal import new_id
 from zsx.store.log import now_ms
@@ -29,7 +30,7 @@ class Driver:
     """Each turn uses 110 tokens by the transcript, and 7 by the agent's own word."""
 
     def __init__(self, sessions, cwd, claude=None, *, kind="acp", agent="claude"):
-        self.sessions, self.cwd, self.id = sessions, cwd, new_id()
+        self.sessions, self.id, self.lock = sessions, new_id(), None
         self.log(ev.SessionStarted(str(cwd), "", kind=kind, agent=agent))
         self.link(claude or ClaudeSession(cwd))
 
@@ -53,10 +54,14 @@ class Driver:
         return self.log(ev.AssistantMessage((Text(reply),), "", "end"), usage, ev.TurnEnded("success"))
 
     def open_pane(self):
+        """The lock stands for its worker. Without one, a reader would start it and find no such pane."""
+        self.lock = try_lock(self.sessions.folders, self.id)
         return self.log(PaneOpened(PANE))
 
     def close_pane(self):
-        return self.log(PaneClosed("its process ended"))
+        self.log(PaneClosed("its process ended"))
+        self.lock = self.lock.release()
+        return self
 
 
 def delegate(claude):

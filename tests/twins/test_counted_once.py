@@ -47,10 +47,12 @@ class World:
 
     def pane(self):
         driver = self.random.choice(self.drivers)
-        driver.close_pane() if self.sessions.logged_runtime(driver.id).open_pane else driver.open_pane()
+        driver.close_pane() if driver.lock else driver.open_pane()
 
     def remove(self):
         self.drivers.remove(driver := self.random.choice(self.drivers))
+        if driver.lock:
+            driver.close_pane()
         self.removed.update(self.sessions.runtime(driver.id).twins)
         self.sessions.remove(driver.id)
         tick()

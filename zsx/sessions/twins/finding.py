@@ -61,14 +61,11 @@ def pairing_of(sessions: "Sessions", twins: Collection[str] | None = None) -> Pa
 
 
 def rows_named(sessions: "Sessions", prefix: str, watched: list[str]) -> list[str]:
-    """The rows of these watched sessions, and of the driven ones that only the log knows by a native id."""
+    """The rows of these watched sessions; or else those that only the log knows by such a native id."""
     driving = drivers_of(sessions.log)
-    unwatched = [state.id for (_, native_id), state in driving.items() if native_id.startswith(prefix)]
-    return (
-        list(map(pairing_of(sessions, watched).row_of, watched))
-        if watched and driving
-        else watched or unwatched
-    )
+    if not watched:
+        return [state.id for (_, native_id), state in driving.items() if native_id.startswith(prefix)]
+    return list(map(pairing_of(sessions, watched).row_of, watched)) if driving else watched
 
 
 def held_by(sessions: "Sessions", session: str) -> tuple[str, ...]:

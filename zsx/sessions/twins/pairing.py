@@ -83,7 +83,7 @@ def pair(drivers: Collection[SessionRuntime], prompted_at: Mapping[str, int]) ->
 
 
 def _is_driving(state: SessionRuntime) -> bool:
-    return state.in_turn or state.open_pane is not None
+    return bool(state.in_turn or state.requests or state.open_pane)
 
 
 @lru_cache(maxsize=8192)
