@@ -103,10 +103,11 @@ def test_a_prompt_an_approval_a_denial_an_interrupt_and_a_resume(agent, model, r
 
 
 def test_a_watched_session_goes_on_in_its_own_agent(agent, model, rig, monkeypatch, tmp_path):
-    model.script("Remember the walrus", "I will.")
+    model.script("Remember the walrus", agent.shell("touch walrus"), "I will.")
     with monkeypatch.context() as elsewhere:  # so that this zsx knows it by its transcript alone
         elsewhere.setenv("ZSX_HOME", str(tmp_path / "home" / "other"))
-        rig.zsx("run", *options(agent), "Remember the walrus")
+        rig.zsx("run", *options(agent), "--mode", "auto", "Remember the walrus")
+    assert (rig.project / "walrus").exists()  # with nobody there to ask
     (watched,) = rig.json("ls")
     assert watched["kind"] == "watched"
 

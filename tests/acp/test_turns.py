@@ -202,7 +202,7 @@ def test_an_idle_agent_is_ended_after_its_time(rig):
 
 @pytest.mark.parametrize(
     "command",
-    [cmd.RunShell("ls"), cmd.Prompt("hi", Terms(max_steps=3)), cmd.Prompt("hi", Terms(max_cost=1.0))],
+    [cmd.Prompt("hi", Terms(max_steps=3)), cmd.Prompt("hi", Terms(max_cost=1.0))],
 )
 def test_what_cannot_be_honoured_is_refused(rig, agent, command):
     start(rig)

@@ -14,7 +14,7 @@ from zsx.config.toml_files import dotted, suggestion
 from zsx.core.driven import NATIVE
 from zsx.core.errors import UsageError
 from zsx.core.text import one_line
-from zsx.core.values import Mode
+from zsx.core.values import MODES, Mode
 
 _NAME = re.compile(r"[a-z0-9][a-z0-9_-]{0,31}")
 
@@ -42,11 +42,12 @@ class AcpAgent(Struct, frozen=True):
     env: dict[str, str] = {}
     start_timeout: float = 90.0
     idle_timeout: float = 600.0
-    mode_env: dict[Mode, dict[str, str]] = {}  # for an agent whose modes do not decide whether it asks
-    implied_env: dict[str, str] = {}
+    mode_env: dict[Mode, dict[str, str]] = {}  # variables that hold unless the user sets them
+    implied_env: dict[str, str] = {}  # those of the mode that it is started in
 
     def in_mode(self, mode: Mode) -> "AcpAgent":
-        return replace(self, implied_env=self.mode_env.get(mode, {}))
+        implied = {name: text for name, text in self.mode_env.get(mode, {}).items() if name not in os.environ}
+        return replace(self, implied_env=implied)
 
     @property
     def program(self) -> str | None:
@@ -74,6 +75,8 @@ BUILT_IN = {
             f"{_NPM}@agentclientprotocol/claude-agent-acp",
             "claude auth login",
             {"ask": "default", "edit": "acceptEdits", "plan": "plan", "auto": "bypassPermissions"},
+            # It would pay for a suggestion after each turn, which nobody sees.
+            mode_env={mode: {"CLAUDE_CODE_ENABLE_PROMPT_SUGGESTION": "false"} for mode in MODES},
         ),
         AcpAgent(
             "codex",
@@ -101,7 +104,7 @@ BUILT_IN = {
             f"{_NPM}opencode-ai",
             "opencode auth login",
             {"ask": "build", "edit": "build", "plan": "plan", "auto": "build"},
-            mode_env={
+            mode_env={  # none of its modes asks
                 "ask": {"OPENCODE_PERMISSION": '{"edit":"ask","bash":"ask"}'},
                 "edit": {"OPENCODE_PERMISSION": '{"bash":"ask"}'},
                 "plan": {"OPENCODE_PERMISSION": '{"bash":"ask"}'},

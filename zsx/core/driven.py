@@ -15,10 +15,6 @@ def kind_for(agent: str) -> str:
 
 
 def check_terms(agent: str, terms: Terms) -> None:
-    if terms.errand:
-        raise UsageError(
-            f"Workflows and the hive need zsx's own agent, not {agent}. Run it in a new session."
-        )
     for flag, value in (("--max-steps", terms.max_steps), ("--max-cost", terms.max_cost)):
         if value is not None:
             raise UsageError(f"{flag} cannot hold for {agent}, which makes its own requests. Leave it out.")

@@ -88,8 +88,6 @@ class AcpSession(HostedSession):
                     self._do(self._change_mode())
             case cmd.KillJob(job):
                 self._do(self._scope.jobs.kill(job))
-            case cmd.RunShell():
-                raise UsageError(f"{self._state.agent} would not see its output. Ask it to run the command.")
             case _:
                 super().handle(command)
 
