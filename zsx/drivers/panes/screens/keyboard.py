@@ -20,7 +20,7 @@ _AFTER_PASTE_S = 0.2  # a sooner Enter is taken for part of the paste
 _TAKE_S = 1.0
 _STOP_S = 3.0
 _ENTERS = 4
-_MOST_UNFOLDED = 10_000  # characters
+_MOST_UNFOLDED = 800  # characters; a longer one is a quotation in any case
 _CLEAR_ROW: tuple[Key, ...] = ("ctrl+u", "backspace")
 _CONTROLS = re.compile(r"[\0-\x08\x0b-\x1f\x7f-\x9f]")
 # Enter would complete such a word, or begin a new line.
@@ -104,7 +104,7 @@ class Keyboard:
         self._pasted, self._shown = text, None
         await self._terminal.paste(text)
         sight = await self._settled(lambda sight: self._holds(sight.draft))
-        # Claude Code tells its model that a folded paste is not the user's own words.
+        # Claude Code gives its model a folded paste as a quotation.
         if (
             len(text) <= _MOST_UNFOLDED
             and self._holds(sight.draft)
@@ -180,6 +180,8 @@ class Keyboard:
         pieces = [squeezed(piece) for piece in self._rules.input.folded.split(draft)]
         if len(pieces) > 1:
             return all(piece in pasted for piece in pieces)
+        if pasted.startswith("/") and pieces[0].startswith((f"{pasted}[", f"{pasted}<")):
+            return True  # with the command's hint, on a screen without colours
         return pieces[0] == pasted or (draft.count("\n") > 1 and pasted.endswith(pieces[0]))
 
     def _is_own(self, draft: str | None) -> bool:
@@ -190,9 +192,16 @@ class Keyboard:
 
     async def _clear(self, sight: Sight) -> Sight:
         """Row by row, as Ctrl+C could end the agent."""
+        has_appended = False
         while draft := sight.draft:
             await self._terminal.press(*_CLEAR_ROW * (draft.count("\n") + 1))
-            sight = await self._terminal.watch(lambda sight: sight.draft != draft, _TAKE_S)
+            sight = await self._changed(draft)
             if sight.draft == draft:
-                break
+                if has_appended:
+                    break
+                await self._terminal.type("A")  # vim's normal mode keeps the last character
+                sight, has_appended = await self._changed(draft), True
         return sight
+
+    async def _changed(self, draft: str) -> Sight:
+        return await self._terminal.watch(lambda sight: sight.draft != draft, _TAKE_S)

@@ -19,7 +19,8 @@ class Sight(NamedTuple):
 
 
 def read_screen(agent: str | None, ansi: str, now_ms: int) -> Sight:
-    rules, screen = rules_for(agent), Screen(ansi)
+    rules = rules_for(agent)
+    screen = Screen(rules.ornament.sub(" ", ansi))
     text = screen.text
     box = next(filter(None, (pattern.search(text) for pattern in rules.input.boxes)), None)
     if found := read_menu(screen, rules.menu, box.start("footer") if box else 0):
@@ -36,7 +37,9 @@ def _draft(screen: Screen, box: re.Match[str], rules: InputRules) -> str:
     draft = rules.margin.sub("", box["input"]).strip()
     if not draft or rules.folded.search(draft):  # which may be drawn faint
         return draft
-    return "" if rules.placeholder.search(draft) or screen.is_faint(*box.span("input")) else draft
+    if rules.placeholder.search(draft):
+        return ""
+    return rules.margin.sub("", screen.without_ghost(*box.span("input"))).strip()
 
 
 def _limit(above: str, rules: TurnRules, now_ms: int) -> tuple[str, int] | None:

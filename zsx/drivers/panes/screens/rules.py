@@ -74,6 +74,7 @@ class CommandRules(_Table, frozen=True):
 
 class Rules(_Table, frozen=True):
     label: str
+    ornament: _Pattern  # read as a blank
     input: InputRules
     turn: TurnRules
     menu: MenuRules

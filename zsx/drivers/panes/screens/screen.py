@@ -42,12 +42,15 @@ class Screen:
             styles += [*in_row, *[style] * (len(row) + 1)][: len(row) + 1]
         return styles
 
-    def is_faint(self, start: int, end: int) -> bool:
-        """Whether all that is written there is dim or grey, but for a cursor on its first character."""
-        marks = [self.styles[at] for at in range(start, end) if self.text[at] not in " \n┃│"]
-        if len(marks) > 1 and marks[0].is_inverse:
-            del marks[0]
-        return all(style.is_faint for style in marks)
+    def without_ghost(self, start: int, end: int) -> str:
+        """That text, less the dim or grey suggestion that ends it, on whose first character the cursor may be."""
+        marks = [at for at in range(start, end) if self.text[at] not in " \n┃│"]
+        whole = len(marks)
+        while marks and self.styles[marks[-1]].is_faint:
+            end = marks.pop()
+        if 0 < len(marks) < whole and self.styles[marks[-1]].is_inverse:
+            end = marks[-1]
+        return self.text[start:end]
 
 
 def squeezed(text: str) -> str:

@@ -36,6 +36,9 @@ class Terminal:
     async def paste(self, text: str) -> None:
         await _finished(lambda: self._backend.paste(self._pane, text))
 
+    async def type(self, text: str) -> None:
+        await _finished(lambda: self._backend.type(self._pane, text))
+
     def now(self) -> float:
         return asyncio.get_running_loop().time()
 
