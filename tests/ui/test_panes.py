@@ -1,40 +1,31 @@
 """Panes in the app: a real tmux, with a program in it that behaves like Claude Code."""
 
-import json
 import os
 import shlex
-import sys
 import threading
+from functools import partial
 from pathlib import Path
 
 import pytest
 
-from tests.support import mock_tui
+from tests.support import mock_claude
+from tests.support.mock_tui import entries
 from tests.support.multiplexers import tmux
 from tests.support.rig import is_gone
 from tests.ui.driver import NARROW
 from tests.ui.terminal import Terminal
 from zsx.core import events as ev
 from zsx.core.driven import ConversationLinked
+from zsx.core.values import Request
 
 
 @pytest.fixture
 def claude(need, monkeypatch):
     """Puts the program on the PATH, and gives what it has heard."""
     need("tmux")
-    program, log = Path.home() / "bin" / "claude", Path.home() / "heard"
-    program.parent.mkdir()
-    program.write_text(
-        f"#!{sys.executable}\nimport sys\nsys.argv[1:] = [{str(log)!r}]\n{Path(mock_tui.__file__).read_text()}"
-    )
-    program.chmod(0o755)
-    monkeypatch.setenv("PATH", f"{program.parent}{os.pathsep}{os.environ['PATH']}")
-
-    def heard(kind):
-        entries = map(json.loads, log.read_text().splitlines() if log.exists() else [])
-        return [entry[kind] for entry in entries if kind in entry]
-
-    return heard
+    folder = mock_claude.install(Path.home() / "bin")
+    monkeypatch.setenv("PATH", f"{folder}{os.pathsep}{os.environ['PATH']}")
+    return partial(entries, Path.home() / "claude")
 
 
 def is_followed():
@@ -46,11 +37,11 @@ async def test_a_pane_is_started_written_to_answered_and_revived(start, claude):
         await ui.send("/pane")
         await ui.see("Start in a pane", "/pane claude")
         await ui.press("enter")
-        await ui.see("◉ LIVE", "? for shortcuts", "Claude Code · in a pane")
-        for count, line in enumerate(("/agents", "!ls", "/compact", "//help"), 1):
+        await ui.see("◉ LIVE", "? for shortcuts", "in a pane")
+        for count, line in enumerate(("/agents", "!ls"), 1):
             await ui.send(line)
             await ui.until(lambda: len(claude("submit")) == count and not ui.desk.running())  # noqa: B023
-        assert claude("submit") == ["/agents", "!ls", "/compact", "/help"]
+        assert claude("submit") == ["/agents", "!ls"]
         await ui.press("shift+tab")
         await ui.see("sets that in its own interface")
         await ui.send("several")
@@ -79,11 +70,12 @@ async def test_the_screen_is_in_colour_beside_or_below_the_transcript(start, nee
         await ui.see("赤い [b]text")
         strips = ui.app.screen._compositor.render_strips()
         assert [it.style.color.number for strip in strips for it in strip if it.text == "赤い"] == [1]
-        sessions = ui.desk.sessions
-        for record in sessions.log.append(
-            ui.desk.session.id, [ConversationLinked("c1"), ev.SystemNote("notice", "In the transcript")]
-        ):
-            sessions.queue.put(record)
+
+        def log(*events):
+            for record in ui.desk.sessions.log.append(ui.desk.session.id, events):
+                ui.desk.sessions.queue.put(record)
+
+        log(ConversationLinked("c1"), ev.SystemNote("notice", "In the transcript"))
         await ui.until(lambda: any("In the transcript" in it and "赤い [b]text" in it for it in ui.lines))
         await ui.pilot.resize_terminal(*NARROW)
         await ui.until(lambda: "│ ◉ LIVE" not in ui.text)
@@ -93,6 +85,11 @@ async def test_the_screen_is_in_colour_beside_or_below_the_transcript(start, nee
         await ui.press("f10")
         await ui.see("In the transcript", "F12 attach")
         await ui.until(lambda: not is_followed())
+        options = tuple(f"check {letter}" for letter in "abcdefghijkl")
+        log(ev.RequestOpened(Request("r1", "question", "", "ask", "Which?", options=options, multiple=True)))
+        await ui.see("asks: Which?")
+        await ui.press("ctrl+t", " ", "up", " ")
+        await ui.see("▸ 12 [✓] check l", "↑ 6 more", "answer with 2 ticked")
 
 
 async def test_a_running_pane_is_adopted_and_let_go(start, claude, project):

@@ -18,7 +18,10 @@ def test_every_action_has_a_handler():
     assert [name for name in ACTIONS if not any(hasattr(each, f"do_{name}") for each in classes)] == []
 
 
-async def test_the_first_screen_leads_to_a_listed_model_and_keeps_the_prompt(start, server, folders):
+async def test_the_first_screen_leads_to_a_listed_model_and_keeps_the_prompt(
+    start, server, folders, monkeypatch
+):
+    monkeypatch.setenv("PATH", "")  # an agent that is installed would be offered first
     write_config(folders, server, model="")
     server.models[:] = ["small", "large"]
     server.script("Hello.")

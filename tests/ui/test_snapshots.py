@@ -122,7 +122,8 @@ def test_screen(snap_compare, app, screen, size):
     assert snap_compare(app(), press=SCREENS[screen], terminal_size=size)
 
 
-def test_first_screen(snap_compare, app):
+def test_first_screen(snap_compare, app, monkeypatch):
+    monkeypatch.setenv("PATH", "")  # it names the agents that are installed
     assert snap_compare(app(config="", logs={}), terminal_size=WIDE)
 
 

@@ -194,10 +194,9 @@ class Desk:
     def pane_view(self) -> PaneView:
         """Without a transcript to show, the screen has the room."""
         state = self.shown
-        if self.past or not state.driven.pane:
+        if self.past or not state.open_pane:
             return "transcript"
-        usual: PaneView = "both" if state.native_id else "screen"
-        return self.pane_views.get(state.id, usual if state.open_pane else "transcript")
+        return self.pane_views.get(state.id, "both" if state.native_id else "screen")
 
     @property
     def viewed(self) -> "Desk":

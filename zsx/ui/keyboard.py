@@ -16,6 +16,8 @@ from zsx.sessions.host import MAX_PROMPT_CHARACTERS
 if TYPE_CHECKING:
     from zsx.ui.app import ZsxApp
 
+_SPELT_OUT = {"slash": "/", "backslash": "\\", "minus": "-"}  # Textual cannot turn these back
+
 
 async def press(app: "ZsxApp", event: events.Key) -> None:
     desk, dialog, key = app.desk, app.dialog, _name(event)
@@ -74,5 +76,5 @@ def _name(event: events.Key) -> str:
     if event.is_printable and event.character and event.character != " ":
         return event.character
     *modifiers, base = event.key.split("+")
-    character = key_to_character(base) if "_" in base or base in ("slash", "backslash", "minus") else None
+    character = key_to_character(base) if "_" in base else _SPELT_OUT.get(base)
     return normal_key("+".join([*modifiers, character or base]))

@@ -124,7 +124,7 @@ class MainScreen(Screen[None], inherit_bindings=False):
         desk, palette = self._desk, self._desk.palette
         width, height = self.app.size
         has_list, has_panels = width >= _LIST_FROM, width >= _PANELS_FROM and height >= 22
-        view, pane = desk.pane_view, desk.shown.driven.pane
+        view, pane = desk.pane_view, desk.shown.open_pane
         if view != "transcript":
             has_panels = False
             # Asked for alone, the screen is shown cell for cell if the list's room allows that.
@@ -193,7 +193,7 @@ class MainScreen(Screen[None], inherit_bindings=False):
         from zsx.ui.panes.view import screen_rows
 
         desk, place = self._desk, self._screen_place
-        if not (place and self._screens and (pane := desk.shown.driven.pane)):
+        if not (place and self._screens and (pane := desk.shown.open_pane)):
             return
         rows, canvas = screen_rows(desk, pane, self._screens.of(pane), place), self._canvases["inset"]
         if place.where == "beside":

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from rich.segment import Segment
 
+from zsx.core.driven import Pane
 from zsx.core.figures import short_duration
 from zsx.core.periods import clock_time
 from zsx.core.runtime import Context, Job, PendingTool, SessionRuntime, Subagent
@@ -192,8 +193,12 @@ def gauge(fraction: float, cells: int, palette: Palette) -> list[Segment]:
 
 def title_of(state: SessionRuntime) -> str:
     if (pane := state.driven.pane) and not state.title:
-        return one_line(pane.label if pane.is_adopted else " ".join(pane.command), 80) or "untitled"
+        return one_line(pane.label if pane.is_adopted else command_words(pane), 80) or "untitled"
     return state.title or ("untitled" if state.id else "new session")
+
+
+def command_words(pane: Pane) -> str:
+    return " ".join([*map(project_name, pane.command[:1]), *pane.command[1:]])
 
 
 def project_name(cwd: str) -> str:

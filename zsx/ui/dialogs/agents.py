@@ -18,6 +18,7 @@ from zsx.ui.rows import Row, span
 if TYPE_CHECKING:
     from zsx.sessions.panes import Adoptable
 
+_FOLDER_WIDTH = 32
 _ABOUT_PANES = "Its own interface runs in a pane, beside the transcript. You can attach to it at any time."
 _NO_PANES = (
     "No pane is there to adopt. Start an agent in tmux, zellij or herdr and look again,"
@@ -163,11 +164,11 @@ class AdoptPicker(Picker):
 
     def _choice(self, found: "Adoptable") -> Choice:
         desk, pane = self.desk, found.pane
-        name = (
-            desk.agent_label(found.agent) if found.agent else one_line(" ".join(pane.command), 18) or "pane"
-        )
+        name = desk.agent_label(found.agent) if found.agent else marks.command_words(pane) or "pane"
+        folder = marks.short_path(pane.cwd)
+        folder = folder if len(folder) <= _FOLDER_WIDTH else f"…{folder[1 - _FOLDER_WIDTH :]}"
         return Choice(
-            f"{name:<18}  {marks.short_path(pane.cwd)}",
+            f"{one_line(name, 18):<18}  {folder}",
             partial(self.app.handlers.adopt, pane),
             f" {found.target}",
             span("●", desk.palette.success) if found.agent else span("○", desk.palette.muted),

@@ -95,7 +95,8 @@ class AgentHandlers(ManagingHandlers):
                 fresh = desk.sessions.runtime(state.id)  # an idle agent that is killed changes no file
                 if reason := why_not_continue(desk.settings, fresh):
                     reason = reason.replace(f"`zsx fork {state.id[:8]}`", "/fork")
-                    raise UsageError(f"zsx only watches this session. {reason}")
+                    lead = f"Write to it in {desk.agent_label(state.agent)}. " * (sends and fresh.agent_open)
+                    raise UsageError(f"zsx only watches this session. {lead}{reason}")
                 return continue_session(desk.sessions, fresh)
             finally:
                 self._continuing = ""

@@ -28,6 +28,8 @@ class PaneHandlers(HandlerBase):
             return reason
         if not state.driven.pane:
             return "this session has no pane"
+        if action == "screen" and not state.open_pane:
+            return "its pane is closed"
         return "it is alive" if action == "revive" and state.open_pane else None
 
     def do_pane(self, line: str = "") -> None:
@@ -76,6 +78,8 @@ class PaneHandlers(HandlerBase):
 
     def do_screen(self) -> None:
         desk = self.desk
+        if desk.shown.owner:
+            self.app.show(desk.session.id)
         desk.pane_views[desk.session.id] = view = _NEXT_VIEW[desk.pane_view]
         if view == "screen" and desk.zone == "transcript":
             self.app.enter("composer")

@@ -20,7 +20,7 @@ class Screens:
         self._on_change = on_change
         self._followed: Pane | None = None
         self._live: LiveScreen | None = None
-        self._latest: dict[Pane, str] = {}  # so that none is blank on the way back, or once it has died
+        self._latest: dict[Pane, str] = {}  # so that none is blank on the way back
         self._switcher = ThreadPoolExecutor(1, "zsx-screens")
 
     def of(self, pane: Pane) -> str | None:

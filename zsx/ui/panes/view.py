@@ -3,7 +3,6 @@
 from typing import Literal, NamedTuple
 
 from rich.segment import Segment
-from rich.style import Style
 
 from zsx.core.driven import Pane
 from zsx.ui.desk import Desk, PaneView
@@ -15,7 +14,6 @@ _BESIDE_FROM = 90  # columns, for both
 _SHARE = 0.58
 _LEAST_STACKED = 12  # rows, for both
 _USUAL_COLUMNS = 120
-_FADED = Style(dim=True)
 
 
 class Place(NamedTuple):
@@ -40,9 +38,8 @@ def columns_of(pane: Pane) -> int:
 
 def screen_rows(desk: Desk, pane: Pane, ansi: str | None, place: Place) -> list[Row]:
     palette, (where, width, height) = desk.palette, place
-    is_alive = desk.session.open_pane is not None
     width -= where == "beside"  # the divider
-    head = [_heading(desk, pane, place._replace(width=width), is_alive)]
+    head = [_heading(desk, pane, width, is_shaded=where != "beside")]
     if where == "beside":
         head.append(row(width, [span("─" * (width - 2), palette.border)]))
     columns = columns_of(pane)
@@ -50,22 +47,18 @@ def screen_rows(desk: Desk, pane: Pane, ansi: str | None, place: Place) -> list[
     lines = fit(
         ansi or "", columns, width - 2 * margin, max(1, height - len(head)), no_color=palette.no_color
     )
-    ink = palette.text if is_alive else palette.muted + _FADED
-    body = [Row([Segment(" " * margin), *Segment.apply_style(line, ink)]) for line in lines]
-    if not is_alive:
-        body = [Row([Segment(each.text, ink) for each in line.segments]) for line in body]
-    elif not lines:
-        body = [row(width, [span("Its screen is empty." if ansi is not None else "", palette.muted)])]
+    body = [Row([Segment(" " * margin), *Segment.apply_style(line, palette.text)]) for line in lines]
+    if ansi is not None and not lines:
+        body = [row(width, [span("Its screen is empty.", palette.muted)])]
     return [*head, *body, *[Row()] * (height - len(head) - len(body))][:height]
 
 
-def _heading(desk: Desk, pane: Pane, place: Place, is_alive: bool) -> Row:
+def _heading(desk: Desk, pane: Pane, width: int, *, is_shaded: bool) -> Row:
     palette = desk.palette
-    state = [span("◉ ", palette.success), span("LIVE", palette.muted + BOLD)]
-    if not is_alive:
-        state = [span("– ", palette.muted), span("CLOSED", palette.muted + BOLD)]
-    name = Item([span(pane.backend, palette.info)])
-    target = Item([span(pane.label, palette.muted)])
+    facts = (
+        Item([span("◉ ", palette.success), span("LIVE", palette.muted + BOLD)]),
+        Item([span(pane.backend, palette.info)]),
+        Item([span(pane.label, palette.muted)]),
+    )
     hints = [hint(desk, "attach", "attach"), hint(desk, "screen", "layout")]
-    on = None if place.where == "beside" else palette.on_surface
-    return bar(place.width, [Item(state), name, target], hints, Segment("  "), on)
+    return bar(width, facts, hints, Segment("  "), palette.on_surface if is_shaded else None)

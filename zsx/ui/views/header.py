@@ -86,7 +86,7 @@ def title(desk: Desk, width: int) -> list[Row]:
         if shown.worktree:
             branch = span(f" {shown.worktree.branch or 'new worktree'}", palette.info)
             right = [*fitted([branch], width // 2), *right * (not shown.id or width >= 80)]
-        if not (shown.is_native or (shown.driven.pane and width < _NAMES_PANES_AGENT_FROM)):
+        if not (shown.is_native or (shown.open_pane and width < _NAMES_PANES_AGENT_FROM)):
             right.insert(0, span(f" {desk.agent_label(shown.agent)}", palette.info))
         click = desk.doing("rename")
     rule = palette.accent if desk.zone == "transcript" else palette.border

@@ -72,7 +72,7 @@ def _counters(desk: Desk) -> list[tuple[int, Item]]:
     counters = [(4, status)]
     if state.is_driven:
         counters.append((1, Item([span(desk.agent_label(state.agent), palette.info)], desk.doing("agent"))))
-    if state.driven.pane and desk.pane_view == "transcript" and not desk.past:
+    if state.open_pane and desk.pane_view == "transcript" and not desk.past:
         counters += [(3, hint(desk, "attach", "attach")), (3, hint(desk, "screen", "screen"))]
     if limit and limit.continues and state.is_native:
         counters.append((3, hint(desk, "interrupt", "cancel")))
