@@ -2,10 +2,20 @@
 
 import os
 import subprocess
+import time
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import psutil
+
+
+def comes_true(condition, timeout_s):
+    deadline = time.monotonic() + timeout_s
+    while not condition():
+        if time.monotonic() > deadline:
+            return False
+        time.sleep(0.05)
+    return True
 
 
 def tmux(*arguments):
@@ -32,9 +42,11 @@ def end_multiplexers(folder):
     if not any(folder.iterdir()):
         return
     marks = ("TMUX", "ZELLIJ_PANE_ID", "HERDR_PANE_ID")
-    ours = []
+    ours, since = [], psutil.Process().create_time()
     for process in psutil.process_iter():
         with suppress(psutil.Error, OSError):
+            if process.create_time() < since:
+                continue
             environment = process.environ()
             if environment.get("TMUX_TMPDIR") == str(folder) and (
                 process.name().startswith(("tmux", "zellij")) or any(mark in environment for mark in marks)

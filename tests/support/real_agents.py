@@ -2,15 +2,13 @@
 
 import json
 import os
-import subprocess
-import tempfile
-import time
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import psutil
 
 from tests.support.model_steps import Call, RawCall
+from tests.support.multiplexers import comes_true, private_tmux
 
 KEY = "made-up-key"
 # It runs until the test makes the file that it is given.
@@ -27,39 +25,12 @@ projects."{project}".trust_level = "trusted"
 """
 
 
-def comes_true(condition, timeout_s):
-    deadline = time.monotonic() + timeout_s
-    while not condition():
-        if time.monotonic() > deadline:
-            return False
-        time.sleep(0.05)
-    return True
-
-
 @contextmanager
 def tmux_server():
     """Gives a function that runs a command on it. A program's last screen stays, to say why it ended."""
-    with tempfile.TemporaryDirectory() as folder:  # a socket's path must be short
-
-        def tmux(*arguments):
-            command = ["tmux", "-S", f"{folder}/socket", "-f", os.devnull, *arguments]
-            # Not the inherited environment, where readline has left LINES and COLUMNS.
-            return subprocess.check_output(command, env=os.environ, text=True)
-
-        tmux("new-session", "-d", "-x", "120", "-y", "36", ";", "set", "-g", "remain-on-exit", "on")
-        try:
-            yield tmux
-        finally:
-            tmux("kill-server")
-            _kill_all_under(f"{folder}/socket")
-
-
-def _kill_all_under(socket):
-    """Also the daemons and commands that have left their window."""
-    for process in psutil.process_iter():
-        with suppress(psutil.Error):
-            if process.environ().get("TMUX", "").startswith(f"{socket},"):
-                process.kill()
+    with private_tmux() as tmux:
+        tmux("-f", os.devnull, "new", "-d", "-x", "120", "-y", "36", ";", "set", "-g", "remain-on-exit", "on")
+        yield tmux
 
 
 class Window:

@@ -3,7 +3,8 @@
 import os
 import subprocess
 import sys
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import psutil
@@ -49,3 +50,25 @@ def terminal_of(pid: int) -> str | None:
         ).strip()
         return f"/dev/{name}" if Path("/dev", name).is_char_device() else None
     return None
+
+
+@contextmanager
+def opened_terminal(pid: int) -> Iterator[int | None]:
+    descriptor = None
+    with suppress(OSError):
+        if path := terminal_of(pid):
+            descriptor = os.open(path, os.O_RDONLY | os.O_NOCTTY | os.O_NONBLOCK)
+    try:
+        yield descriptor
+    finally:
+        if descriptor is not None:
+            os.close(descriptor)
+
+
+def size_of(pid: int) -> tuple[int, int]:
+    """The columns and rows of its terminal, or zeros."""
+    with suppress(OSError), opened_terminal(pid) as terminal:
+        if terminal is not None:
+            columns, rows = os.get_terminal_size(terminal)
+            return columns, rows
+    return 0, 0

@@ -6,7 +6,7 @@ import re
 import shutil
 import socket
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from itertools import count
 from pathlib import Path
@@ -18,9 +18,10 @@ from zsx.core.driven import Pane
 from zsx.core.errors import UsageError, ZsxError
 from zsx.drivers.panes.backends.backend import Launch
 from zsx.drivers.panes.backends.programs import PANE_IDS, TIMEOUT_S
-from zsx.drivers.panes.processes import started_at
+from zsx.drivers.panes.processes import size_of, started_at
 
-_OF_THE_TERMINAL = {*PANE_IDS, "TERM", "TERM_PROGRAM", "TERM_PROGRAM_VERSION", "COLUMNS", "LINES"}
+_OF_THE_TERMINAL = {*PANE_IDS, "HERDR_SOCKET_PATH", "HERDR_BIN_PATH"}
+_OF_THE_TERMINAL |= {"TERM", "TERM_PROGRAM", "TERM_PROGRAM_VERSION", "COLUMNS", "LINES"}
 _LONGEST_FOLDER = 70  # a socket's whole path has about 100 bytes
 
 
@@ -31,8 +32,8 @@ class Handover:
         self.command = [sys.executable, "-I", "-S", str(script), listener.getsockname()]
         self.pane_environment: dict[str, str] = {}  # what the multiplexer gave, once it is complete
 
-    def complete(self, pane: Pane) -> Pane:
-        """Waits until the command runs, and fills in what the launch says of its pane."""
+    def complete(self, pane: Pane, prepare: Callable[[int], None] = lambda pid: None) -> Pane:
+        """Waits until the command runs, and fills in its pane. `prepare` is called just before it does."""
         launch = self._launch
         try:
             connection, _ = self._listener.accept()
@@ -40,6 +41,8 @@ class Handover:
             with connection, connection.makefile("rb") as lines:
                 pid, self.pane_environment = json.loads(lines.readline())
                 started = started_at(pid) or 0.0
+                prepare(pid)
+                size = size_of(pid)
                 order = [list(launch.command), launch.cwd, self._environment()]
                 connection.sendall(json.dumps(order).encode() + b"\n")
                 failure = lines.read().decode()
@@ -50,6 +53,7 @@ class Handover:
             ) from None
         if failure:
             raise UsageError(f"Cannot run {launch.command[0]}: {failure}. Check the command.")
+        pane = replace(pane, columns=size[0], rows=size[1])
         return replace(pane, pid=pid, process_started=started, cwd=launch.cwd, command=tuple(launch.command))
 
     def _environment(self) -> dict[str, str]:

@@ -11,6 +11,7 @@ from zsx.core.errors import UsageError, ZsxError
 from zsx.drivers.panes.backends.backend import PaneGoneError
 
 TIMEOUT_S = 10.0
+PASTE_BEGINS, PASTE_ENDS = "\x1b[200~", "\x1b[201~"
 PANE_IDS = (
     *("TMUX", "TMUX_PANE", "ZELLIJ", "ZELLIJ_PANE_ID", "ZELLIJ_SESSION_NAME"),
     *("HERDR_ENV", "HERDR_PANE_ID", "HERDR_TAB_ID", "HERDR_WORKSPACE_ID"),
@@ -21,7 +22,7 @@ _FOR_A_SERVER = re.compile(
     r"|XDG_[A-Z_]+|(WAYLAND_)?DISPLAY|XAUTHORITY|DBUS_SESSION_BUS_ADDRESS|SSH_AUTH_SOCK|LOCALE_ARCHIVE|ZDOTDIR"
     r"|(DY)?LD_LIBRARY_PATH|TMUX_TMPDIR|ZELLIJ_(SOCKET_DIR|CONFIG_DIR|CONFIG_FILE)|HERDR_CONFIG_PATH"
 )
-_CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
+_CONTROLS = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\ud800-\udfff]")
 _NOT_COLOURS = re.compile(r"\x1b\][^\x07\x1b]*(?:\x07|\x1b\\)|[\r\x0e\x0f]")
 
 
@@ -89,11 +90,16 @@ def without_pane_ids(environment: Mapping[str, str]) -> dict[str, str]:
 
 def pasteable(text: str) -> str:
     """Without an escape, nothing in it can end the paste or stand for a key."""
-    return _CONTROLS.sub("", re.sub(r"\r\n?", "\n", text))
+    return re.sub(r"\r?\n", "\r", _CONTROLS.sub("", text))  # a terminal pastes a line's end as CR
 
 
 def one_line(text: str) -> str:
-    return re.sub(r"[\n\t]", " ", pasteable(text))
+    return re.sub(r"[\r\t]", " ", pasteable(text))
+
+
+def as_arguments(text: str) -> list[str]:
+    """In pieces that the system takes as arguments, and that no parser takes for options."""
+    return re.findall(r"-|.{1,30000}", text, re.DOTALL)
 
 
 def screen_lines(dump: str) -> str:
