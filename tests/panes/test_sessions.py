@@ -137,7 +137,7 @@ def test_the_status_holds_through_narrowing_and_a_split_and_a_kill_ends_that_ses
     assert rig.caught_up().status == "working"
     os.kill(pane.pid, signal.SIGKILL)
     state = rig.wait(lambda state: state.status == "ended" and state)
-    assert rig.outcomes() == ["interrupted"] and "Mock Code" in rig.notes("agent")[0]
+    assert rig.outcomes() == ["interrupted"] and "esc to interrupt" in rig.notes("agent")[0]
     rig.session = other
     assert (turn(rig, "still there?").status, logged("submit", "other")) == ("idle", ["still there?"])
     assert state.open_pane is None
