@@ -15,7 +15,8 @@ def main(path: str) -> None:
         zsx.connect(path)
         zsx.sendall(json.dumps([os.getpid(), dict(os.environ)]).encode() + b"\n")
         command, cwd, environment = json.loads(zsx.makefile("rb").readline())
-        os.write(1, b"\x1b[H\x1b[2J")  # a shell may have echoed the line that started this
+        if "HERDR_ENV" in os.environ:  # a shell has echoed the line that started this
+            os.write(1, b"\x1b[H\x1b[2J")
         for number in (signal.SIGPIPE, signal.SIGXFSZ):  # which Python ignores
             signal.signal(number, signal.SIG_DFL)
         try:

@@ -42,7 +42,7 @@ class Handover:
                 pid, self.pane_environment = json.loads(lines.readline())
                 started = started_at(pid) or 0.0
                 prepare(pid)
-                size = size_of(pid)
+                columns, rows = size_of(pid)
                 order = [list(launch.command), launch.cwd, self._environment()]
                 connection.sendall(json.dumps(order).encode() + b"\n")
                 failure = lines.read().decode()
@@ -53,8 +53,8 @@ class Handover:
             ) from None
         if failure:
             raise UsageError(f"Cannot run {launch.command[0]}: {failure}. Check the command.")
-        pane = replace(pane, columns=size[0], rows=size[1])
-        return replace(pane, pid=pid, process_started=started, cwd=launch.cwd, command=tuple(launch.command))
+        pane = replace(pane, pid=pid, process_started=started, columns=columns, rows=rows)
+        return replace(pane, cwd=launch.cwd, command=tuple(launch.command))
 
     def _environment(self) -> dict[str, str]:
         given = {

@@ -5,6 +5,7 @@ import shutil
 import subprocess
 from collections.abc import Mapping
 from os import defpath
+from pathlib import Path
 
 from zsx.core.driven import Pane
 from zsx.core.errors import UsageError, ZsxError
@@ -52,7 +53,7 @@ class Program:
     def path(self) -> str:
         if self._path is None:
             raise UsageError(f"{self.name} is not installed. {self._how_to_get}")
-        return self._path
+        return str(Path(self._path).absolute())
 
     def run(self, *arguments: str, stdin: str = "", environment: Mapping[str, str] | None = None) -> str:
         try:

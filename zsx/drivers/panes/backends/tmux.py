@@ -26,10 +26,16 @@ Command = list[str]
 _KEYS = {"backspace": "BSpace", "ctrl+c": "C-c", "ctrl+u": "C-u"}  # the others have tmux's names
 _FIELD, _END = "<zsx-field>", "<zsx-end>"  # some versions rewrite control characters
 _FIELDS = "socket_path pane_id pane_pid pane_width pane_height session_name window_index pane_index pane_current_path"
-_DESCRIPTION = _FIELD.join(f"#{{{name}}}" for name in _FIELDS.split()) + _END
 _IS_GONE = re.compile(
     r"can't find|no server running|no current|No such file|Connection refused|server exited"
 )
+
+
+def _template(fields: str) -> str:
+    return _FIELD.join(f"#{{{name}}}" for name in fields.split())
+
+
+_DESCRIPTION = _template(_FIELDS) + _END
 
 
 class Tmux:
@@ -131,11 +137,10 @@ class Tmux:
                 f"Input to this pane is turned off. Turn it on with `tmux select-pane -e -t {pane.id}`."
             )
         if mode:
-            cancel = ["send-keys", "-X", "-t", pane.id, "cancel"]  # before 3.2, copy-mode has no -q
             try:
                 self._at(pane, ["copy-mode", "-q", "-t", pane.id])
-            except ProgramError:
-                self._at(pane, cancel)
+            except ProgramError:  # an older tmux has no -q
+                self._at(pane, ["send-keys", "-X", "-t", pane.id, "cancel"])
         return is_synchronized == "1"
 
     def close(self, pane: Pane) -> None:
@@ -190,8 +195,7 @@ class Tmux:
         return f"tmux's command {command}"
 
     def _ask(self, pane: Pane, fields: str) -> list[str]:
-        template = _FIELD.join(f"#{{{name}}}" for name in fields.split())
-        return self._at(pane, _show(pane.id, template)).removesuffix("\n").split(_FIELD)
+        return self._at(pane, _show(pane.id, _template(fields))).removesuffix("\n").split(_FIELD)
 
     def _at(self, pane: Pane, *commands: Command, stdin: str = "") -> str:
         try:
