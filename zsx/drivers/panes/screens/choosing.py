@@ -7,11 +7,11 @@ from zsx.drivers.panes.screens.reading import Sight
 from zsx.drivers.panes.screens.screen import squeezed
 from zsx.drivers.panes.screens.terminal import Terminal
 
-_ECHO_S = 0.6  # after this a key counts as dropped
+_ECHO_S = 0.6  # after this a key counts as dropped, and the next is given longer
 _STILL_S = 0.06
 _NEW_S = 0.4  # for so long a menu may take arrows but no Enter
 _LEAVE_S = 2.0
-_MOST_DROPPED = 8
+_MOST_DROPPED = 6
 _MOST_REPEATS = 3
 _MOST_KEYS = 300
 
@@ -21,6 +21,7 @@ class Choosing:
         self._terminal, self._menu = terminal, menu
         self._name = terminal.rules.label
         self._pressed = self._dropped = 0
+        self._may_lag = False
 
     async def choose(self, picks: Picks) -> None:
         await self._see(await self._terminal.watch(lambda sight: sight.menu, _ECHO_S))
@@ -63,10 +64,15 @@ class Choosing:
         if self._dropped >= _MOST_DROPPED or self._pressed >= _MOST_KEYS:
             raise self._stuck()
         await self._terminal.press(key)
-        has_shown = await self._changes(_ECHO_S)
+        has_shown = await self._changes(self._patience_s)
         self._pressed += 1
         self._dropped += not has_shown
+        self._may_lag |= not has_shown
         return has_shown
+
+    @property
+    def _patience_s(self) -> float:
+        return _ECHO_S * min(1 + self._dropped, 3)
 
     async def _step(self, is_onward: bool) -> bool:
         if self._menu.is_sideways:
@@ -80,7 +86,10 @@ class Choosing:
 
     async def _is_still(self) -> bool:
         """A key that seemed dropped may only be late."""
-        return not await self._changes(_ECHO_S if self._dropped else _STILL_S)
+        if await self._changes(self._patience_s if self._may_lag else _STILL_S):
+            return False
+        self._may_lag = False
+        return True
 
     async def _go_to(self, option: Option) -> None:
         while (distance := self._distance(option)) or not await self._is_still():
