@@ -11,6 +11,7 @@ from tests.support.acp_agent import ScriptedAgent, edit, say, shell, wait_for
 from tests.support.claude_session import ClaudeSession
 from tests.support.rig import protocol, rig  # noqa: F401
 from tests.ui.driver import NARROW, running
+from tests.ui.terminal import Terminal
 
 
 @pytest.fixture
@@ -117,3 +118,10 @@ async def test_one_key_continues_a_watched_session_that_has_ended(start, rig, ke
         await ui.see("Migrated.", "Noted.")
         assert agent.heard("session/load")[0]["sessionId"] == claude.id and agent.prompts() == ["and then"]
         assert len(ui.desk.roster.current) == 1 and not ui.draft
+
+
+def test_the_command_line_names_the_agent(agent, project):
+    with Terminal(project, "--agent", "fake") as terminal:
+        terminal.see("What should Fake do?")
+    with Terminal(project, "--agent", "fakr") as terminal:
+        assert terminal.exit_status() == 2 and 'no agent called "fakr"' in terminal.text

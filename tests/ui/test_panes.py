@@ -106,7 +106,7 @@ async def test_a_running_pane_is_adopted_and_let_go(start, claude, project):
         await ui.see("◉ LIVE", "? for shortcuts")
         pid = ui.desk.session.open_pane.pid
         await ui.send("/delete")
-        await ui.see("zsx lets go of its")
+        await ui.see("goes on running")
         await ui.press("y")
         await ui.see("Deleted")
         assert not is_gone(pid)

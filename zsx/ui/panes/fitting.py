@@ -30,7 +30,11 @@ def fit(ansi: str, columns: int, width: int, height: int, *, no_color: bool = Fa
     widest = max(line.cell_len for line in lines)  # an attach may have resized it
     if widest > width:
         lines = _unwrapped(lines, max(widest, columns))
-    lines = [piece for line in lines for piece in _folded(line, width)]
+    texts = [y for y, line in enumerate(lines) if _has_text(line)]
+    first = (
+        texts[-height - 1] if len(texts) > height else 0
+    )  # all above it is cut anyway, and folding is slow
+    lines = [piece for line in lines[first:] for piece in _folded(line, width)]
     return [_segments(line, no_color) for line in _shortened(lines, height)]
 
 
