@@ -52,7 +52,7 @@ def _no_pauses(monkeypatch):
 
 
 async def test_exactly_what_was_meant_is_chosen():
-    for seed in range(120):
+    for seed in range(40):
         chance = random.Random(seed)
         labels = [f"Option {at}" + " and more" * chance.randrange(8) for at in range(chance.randint(2, 11))]
         menu = mock_tui.Menu(

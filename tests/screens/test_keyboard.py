@@ -82,6 +82,8 @@ async def test_each_prompt_arrives_whole_and_once(desk):
     assert desk.recorded("submit") == [*prompts, "a\nb[201~"]
     with pytest.raises(UsageError, match="empty"):
         await desk.keyboard.submit(" \n")
+    await desk.keyboard.submit("exit")
+    assert desk.recorded("submit")[-1] == "exit"
 
 
 async def test_menus_are_answered(desk):

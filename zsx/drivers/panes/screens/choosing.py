@@ -61,18 +61,18 @@ class Choosing:
         return self._menu != before
 
     async def _press(self, key: Key) -> bool:
+        """Says whether the key showed."""
         if self._dropped >= _MOST_DROPPED or self._pressed >= _MOST_KEYS:
             raise self._stuck()
         await self._terminal.press(key)
-        has_shown = await self._changes(self._patience_s)
         self._pressed += 1
-        self._dropped += not has_shown
-        self._may_lag |= not has_shown
-        return has_shown
-
-    @property
-    def _patience_s(self) -> float:
-        return _ECHO_S * min(1 + self._dropped, 3)
+        patience_s = _ECHO_S * min(1 + self._dropped, 3)
+        if not await self._changes(patience_s):
+            self._dropped, self._may_lag = self._dropped + 1, True
+            return False
+        while self._may_lag:  # a key that seemed dropped may only be late
+            self._may_lag = await self._changes(patience_s)
+        return True
 
     async def _step(self, is_onward: bool) -> bool:
         if self._menu.is_sideways:
@@ -84,15 +84,8 @@ class Choosing:
         while len(self._menu.options) > 1 and not await self._step(self._menu.cursor == 0):
             pass
 
-    async def _is_still(self) -> bool:
-        """A key that seemed dropped may only be late."""
-        if await self._changes(self._patience_s if self._may_lag else _STILL_S):
-            return False
-        self._may_lag = False
-        return True
-
     async def _go_to(self, option: Option) -> None:
-        while (distance := self._distance(option)) or not await self._is_still():
+        while (distance := self._distance(option)) or await self._changes(_STILL_S):
             if distance:
                 await self._step(distance > 0)
 
@@ -127,8 +120,7 @@ class Choosing:
         asked = self._menu
         is_yes = key == "enter" and asked.options[asked.cursor].role in ("allow", "always")
         for _ in range(1 if is_yes else _MOST_REPEATS):
-            await self._terminal.press(key)
-            if (await self._terminal.watch(lambda sight: sight.menu != asked, _LEAVE_S)).menu != asked:
+            if (await self._terminal.confirm(key, lambda sight: sight.menu != asked, _LEAVE_S)).menu != asked:
                 return
         raise Refusal(f"{self._name} still asks this, or asks the same again. Answer once more, or attach.")
 

@@ -126,8 +126,9 @@ class Keyboard:
             )
         self._shown = sight.draft
         for _ in range(_ENTERS):
-            await self._terminal.press("enter")
-            sight = await self._terminal.watch(lambda sight: not self._is_own(sight.draft), _TAKE_S)
+            sight = await self._terminal.confirm(
+                "enter", lambda sight: not self._is_own(sight.draft), _TAKE_S
+            )
             if not self._is_own(sight.draft):
                 break
         if self._is_own(sight.draft) or squeezed(sight.draft or "").startswith(squeezed(text)[:-1] or "\n"):
@@ -141,6 +142,8 @@ class Keyboard:
         return await self._terminal.look()
 
     async def _make_room(self) -> None:
+        if self._shown is None:  # the last paste was given up, and may yet show
+            await self._terminal.watch(lambda sight: sight.menu or sight.draft, _TAKE_S)
         sight = await self._terminal.watch(lambda sight: sight.menu or sight.draft is not None, _READY_S)
         if self._is_own(sight.draft):
             sight = await self._clear(sight)

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from typing import TypeVar
 
 from zsx.core.driven import Pane
-from zsx.drivers.panes.backends.backend import Backend, Key
+from zsx.drivers.panes.backends.backend import Backend, Key, PaneGoneError
 from zsx.drivers.panes.screens.reading import Sight, read_screen
 from zsx.drivers.panes.screens.rules import rules_for
 
@@ -32,6 +32,14 @@ class Terminal:
 
     async def press(self, *keys: Key) -> None:
         await _finished(lambda: self._backend.press(self._pane, *keys))
+
+    async def confirm(self, key: Key, has_left: Callable[[Sight], bool], timeout_s: float) -> Sight:
+        """Press a key that may also end the agent, which then shows nothing."""
+        await self.press(key)
+        try:
+            return await self.watch(has_left, timeout_s)
+        except PaneGoneError:
+            return Sight(None, None, None, "")
 
     async def paste(self, text: str) -> None:
         await _finished(lambda: self._backend.paste(self._pane, text))
