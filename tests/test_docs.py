@@ -24,7 +24,17 @@ def test_links_lead_somewhere(page):
 
 @pytest.mark.parametrize(
     "name",
-    ["agents.md", "config.md", "cost.md", "keys.md", "providers.md", "permissions.md", "mcp.md", "trust.md"],
+    [
+        "acp.md",
+        "agents.md",
+        "config.md",
+        "cost.md",
+        "keys.md",
+        "providers.md",
+        "permissions.md",
+        "mcp.md",
+        "trust.md",
+    ],
 )
 def test_example_configs_load(name):
     page = ROOT / "docs" / name
@@ -39,6 +49,7 @@ def test_every_setting_is_documented():
         (ROOT / "docs" / name).read_text(encoding="utf-8")
         for name in (
             "config.md",
+            "acp.md",
             "providers.md",
             "context.md",
             "mcp.md",

@@ -3,9 +3,11 @@
 import json
 import os
 import signal
+import sys
 from pathlib import Path
 
 import pytest
+from msgspec.structs import replace
 
 from tests.support import mock_claude
 from tests.support.claude_session import ClaudeSession
@@ -15,6 +17,7 @@ from tests.support.rig import is_gone, until
 from zsx.core import commands as cmd
 from zsx.core import events as ev
 from zsx.core.errors import Refusal, UsageError
+from zsx.drivers.panes.processes import is_alive
 from zsx.sessions import panes
 from zsx.sessions.workers.locks import holder
 
@@ -210,6 +213,12 @@ def test_one_process_keeps_all_panes_and_the_next_takes_up_an_open_request(rig):
     rig.zsx("stop", "--all")
     assert {each["status"] for each in rig.json("ls")} == {"ended"}
     until(lambda: is_gone(keeper))
+
+
+def test_a_pane_lives_through_a_change_of_the_clock(rig):
+    pane = rig.sessions.runtime(start(rig)).open_pane
+    moved = replace(pane, process_started=pane.process_started - 3600)
+    assert is_alive(moved) == (sys.platform == "linux") and not is_alive(replace(moved, process_ticks=1))
 
 
 def test_wrong_calls_name_the_cause(rig):

@@ -13,6 +13,6 @@ async def test_a_task_that_waits_for_a_place_says_so_and_a_queued_hive_keeps_its
     async with start() as ui:
         await ui.send("go")
         await ui.until(lambda: any("task second job" in line and "queued │" in line for line in ui.lines))
-        assert any("task first job" in line and "running" in line for line in ui.lines)
+        await ui.until(lambda: any("task first job" in line and "running" in line for line in ui.lines))
         await ui.send("/hive why")
         await ui.see("queued: /hive why", "runs next")

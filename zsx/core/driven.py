@@ -45,6 +45,7 @@ class Pane(Struct, frozen=True):
     workspace: str = ""  # what zsx made to hold it, and closes with it
     is_adopted: bool = False
     slice: str = ""  # systemd's
+    process_ticks: int = 0  # Linux's count from boot to its start, which no setting of the clock moves
 
 
 class ConversationLinked(Stored, frozen=True, tag="conversation_linked"):

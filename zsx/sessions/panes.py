@@ -22,6 +22,7 @@ from zsx.drivers.panes.backends import BACKENDS, backend
 from zsx.drivers.panes.backends.backend import Attachment
 from zsx.drivers.panes.occupants import depth_in, is_at_shell, with_occupant
 from zsx.drivers.panes.opening import open_pane
+from zsx.drivers.panes.processes import ticks_of
 from zsx.drivers.panes.screens.commands import agent_of
 from zsx.sessions.children import own_environment
 from zsx.sessions.host import Sessions, project_folder
@@ -88,7 +89,13 @@ def adopt(sessions: Sessions, pane: Pane, title: str = "") -> str:
         raise UsageError(f"The pane {name} is the one that this zsx runs in. Name the agent's.")
     if is_at_shell(pane) or not is_alive(pane):
         raise UsageError(f"No agent runs in the pane {name}. Start one there, or use `zsx pane start`.")
-    _begin(sessions, session := new_id(), replace(pane, is_adopted=True), agent, title)
+    _begin(
+        sessions,
+        session := new_id(),
+        replace(pane, is_adopted=True, process_ticks=ticks_of(pane.pid)),
+        agent,
+        title,
+    )
     return session
 
 

@@ -24,18 +24,18 @@ class Conversation:
         self.mirror.recall_sent()
         self._was_held = False  # by the agent's own word
         self._matched_at = 0
-        self._sent, self._since = "", 0
+        self.sent, self._since = "", 0
 
     @property
     def is_awaited(self) -> bool:
-        return bool(self._sent and not self._state.native_id and now_ms() - self._since < _AWAITED_MS)
+        return bool(self.sent and not self._state.native_id and now_ms() - self._since < _AWAITED_MS)
 
     def turn_began(self) -> None:
-        self.mirror.ending, self._sent, self._since = None, "", now_ms() - _SLACK_MS
+        self.mirror.ending, self.sent, self._since = None, "", now_ms() - _SLACK_MS
 
     def sending(self, prompt: str) -> None:
         self.mirror.sent.append(prompt)
-        self._sent, self._since = prompt, now_ms()
+        self.sent, self._since = prompt, now_ms()
 
     def follow(self, pane: Pane, screen: str, *, runs_turn: bool) -> Sighting | None:
         state, opened = self._state, round(pane.process_started * 1000)
@@ -61,7 +61,7 @@ class Conversation:
         if now - self._matched_at < (_MATCH_EVERY_MS if is_early else _MATCH_SELDOM_MS):
             return None
         self._matched_at = now
-        clues = Clues(screen, self._sent, self._since, now)
+        clues = Clues(screen, self.sent, self._since, now)
         found = conversation_in(pane, state.agent, self._transcripts, clues)
         if found is None and is_first and not state.native_id:
             return conversation_named(pane, state.agent, self._transcripts)

@@ -162,7 +162,7 @@ class Follower:
         recorded = self._conversation.mirror.ending
         if limit := self._state.limit:
             return ev.TurnEnded("failed", limit.reason)
-        if self.is_over and not recorded:
+        if self.is_over and not recorded and not self._conversation.sent.startswith("/"):  # such as /exit
             self._died_in_turn = True
             return ev.TurnEnded(
                 "interrupted", "The agent ended during this turn. Send a message to revive it."

@@ -12,7 +12,7 @@ from zsx.drivers.mirror import open_elsewhere
 from zsx.drivers.panes.activity import is_alive
 from zsx.drivers.panes.backends import backend
 from zsx.drivers.panes.backends.backend import Launch
-from zsx.drivers.panes.processes import terminal_of
+from zsx.drivers.panes.processes import terminal_of, ticks_of
 from zsx.drivers.panes.screens.commands import resuming
 from zsx.drivers.panes.slices import in_slice
 from zsx.drivers.transcripts import Transcripts
@@ -24,7 +24,8 @@ def open_pane(
     """`kind` names the backend."""
     whole = in_slice(command, slice, environment) if slice else command
     launch = Launch(f"zsx-{session[:8]}", whole, cwd, {**environment, "ZSX_SESSION": session})
-    return replace(backend(kind, environment).start(launch), command=tuple(command), slice=slice)
+    pane = backend(kind, environment).start(launch)
+    return replace(pane, command=tuple(command), slice=slice, process_ticks=ticks_of(pane.pid))
 
 
 def revived(state: SessionRuntime, transcripts: Transcripts, environment: Mapping[str, str]) -> Pane:

@@ -24,8 +24,19 @@ def started_at(pid: int) -> float | None:
 
 
 def is_alive(pane: Pane) -> bool:
-    started = started_at(pane.pid)
-    return started is not None and abs(started - pane.process_started) <= _DRIFT_S
+    if (started := started_at(pane.pid)) is None:
+        return False
+    return abs(started - pane.process_started) <= _DRIFT_S or 0 < pane.process_ticks == ticks_of(pane.pid)
+
+
+def ticks_of(pid: int) -> int:
+    with suppress(OSError):
+        return _stat_field(pid, 19)
+    return 0
+
+
+def _stat_field(pid: int, number: int) -> int:
+    return int(Path(f"/proc/{pid}/stat").read_bytes().rpartition(b")")[2].split()[number])
 
 
 def runs_under(pane: Pane, first_pid: int) -> bool:
@@ -42,7 +53,7 @@ def terminal_of(pid: int) -> str | None:
     """psutil knows only the terminals that were there when it was first asked."""
     with suppress(OSError, subprocess.SubprocessError):
         if sys.platform == "linux":
-            device = int(Path(f"/proc/{pid}/stat").read_bytes().rpartition(b")")[2].split()[4])
+            device = _stat_field(pid, 4)
             path = f"/dev/pts/{os.minor(device & 0xFFFFFFFF)}"
             return path if Path(path).stat().st_rdev == device else None
         name = subprocess.check_output(

@@ -33,14 +33,20 @@ class MenuRequests:
         said = twin.state.requests if twin and twin.is_said and not menu else []
         self._unread = self._unread + 1 if said else 0
         standing = next((item.request for item in self._state.requests), None)
-        if menu and standing and (_is_same(menu, self._menu) or request_for(menu, standing.id) == standing):
+        if (
+            menu
+            and standing
+            and (
+                _is_same(menu, self._menu) or request_for(menu, standing.id) == replace(standing, call_id="")
+            )
+        ):
             self._menu = menu  # it may be an earlier worker's request
             return
         if standing and not (said and standing.reason == _UNREAD):
             self.withdraw()
         if menu and _is_same(menu, before):
             self._menu = menu
-            self._journal.record(ev.RequestOpened(request_for(menu, new_id("r"))))
+            self._journal.record(ev.RequestOpened(self._for_its_call(request_for(menu, new_id("r")))))
         elif self._unread >= SAMPLES and not self._state.requests:
             self._journal.record(ev.RequestOpened(replace(said[0].request, id=new_id("r"), reason=_UNREAD)))
 
@@ -59,6 +65,12 @@ class MenuRequests:
         self._journal.record(ev.RequestClosed(answer.request, answer.choice, answer.text))
         self._menu = self._glimpsed = None
         return on_screen
+
+    def _for_its_call(self, request: Request) -> Request:
+        """So that the call shows as waiting."""
+        calls = [tool.call for tool in self._state.pending_tools]
+        fitting = [call for call in calls if request.subject in call.subject] or calls
+        return replace(request, call_id=fitting[0].id) if len(fitting) == 1 else request
 
     def withdraw(self) -> None:
         self._menu = None
