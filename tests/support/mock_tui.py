@@ -131,6 +131,7 @@ class MockTui:
             self.end("limit", LIMIT)
         elif "exit" in words:
             self.end("exit", "Bye.")
+            os.write(1, b"\x1b[2J\x1b[HBye.\r\n")
             sys.exit()
         elif not words & {"hold", "early"}:
             self.end("done", "Noted.")
