@@ -81,7 +81,7 @@ def status(session: str, shown: str, model: AgentModel | None) -> None:
             start = time.monotonic()
             tmux("send-keys", "-t", pane.id, "Escape")
             with closing(Sessions(Folders.from_environment())) as sessions:
-                until(lambda: not sessions.logged_runtime(session).in_turn)  # noqa: B023
+                until(lambda: not sessions.logged_runtime(session).in_turn)
             delays["at rest"].append(time.monotonic() - start)
     for name, times in delays.items():
         print(f"A key in the pane to {name}: {median(times):.2f} s, at worst {max(times):.2f} s")

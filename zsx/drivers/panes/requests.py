@@ -5,6 +5,7 @@ from msgspec.structs import replace
 from zsx.core import events as ev
 from zsx.core.commands import NO_LONGER_OPEN, Answer
 from zsx.core.errors import Refusal, UsageError
+from zsx.core.values import Request
 from zsx.drivers.panes.screens.menus import Menu, check_answer, request_for
 from zsx.drivers.panes.status import SAMPLES
 from zsx.drivers.transcripts import Sighting
