@@ -49,7 +49,6 @@ class Follower:
         self._conversation = Conversation(journal, transcripts)
         self._requests = MenuRequests(journal)
         self._sight: Sight | None = None
-        self._banner = ""  # of the last limit that was logged
         self._problem = ""  # why the screen cannot be read
         self._looks = 0
         self._looked = asyncio.Condition()
@@ -116,7 +115,7 @@ class Follower:
 
     def begin_turn(self, *, is_prompted: bool) -> None:
         self._conversation.turn_began()
-        self._banner, self._is_prompted = "", is_prompted
+        self._is_prompted = is_prompted
         self.status.prompted(time.monotonic(), has_begun=self.status.is_working and not is_prompted)
         self._hurry.set()
 
@@ -219,10 +218,9 @@ class Follower:
         self._requests.take(sight.menu, twin)
         has_ended = self._conversation.mirror.ending is not None
         self.status.take(sight, twin, has_ended, time.monotonic())
-        if sight.limit and sight.limit[0] != self._banner and self.status.is_at_rest:
-            self._banner = sight.limit[0]
-            if not self._state.limit:
-                self._journal.record(ev.LimitReached(*sight.limit))
+        # One that has lapsed is kept until the next turn. Read again, its "3pm" would be tomorrow's.
+        if sight.limit and self.status.is_at_rest and not self._state.limits:
+            self._journal.record(ev.LimitReached(*sight.limit))
         self._looks += 1
 
     def _follow_conversation(self) -> Sighting | None:
