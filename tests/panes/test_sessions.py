@@ -127,6 +127,37 @@ def test_a_prompt_that_cannot_be_delivered_fails_its_turn(rig):
     until(lambda: "half" in panes.screen_of(rig.caught_up()))
     state = turn(rig, "mine")
     assert (state.status, logged("submit")) == ("failed", []) and "draft" in state.outcome_detail
+    type_in(state.open_pane.id, " of mine")
+    over(rig, 2)
+    assert conversation(rig) == ["mine", "half a thought of mine", "Noted."]
+
+
+def test_a_conversation_that_is_returned_to_is_not_copied_again(rig):
+    start(rig)
+    back = f"/resume {turn(rig, 'first').native_id}"
+    for prompt in ("/clear", back, "second"):
+        turn(rig, prompt)
+    assert conversation(rig) == ["first", "Noted.", "/clear", back, "second", "Noted."]
+
+
+def test_an_agent_cannot_answer_its_own_menu_and_a_stop_holds_what_was_steered(rig):
+    answer = f"until [ -s id ]; do sleep 0.05; done; {sys.executable} -m zsx answer $(cat id) allow"
+    script = f"unset ZSX_SESSION; ({answer}; echo over) >said 2>&1 & claude; true"
+    rig.session = panes.start_pane(rig.sessions, ["sh", "-c", script], rig.project)
+    rig.send(cmd.Prompt("approve"))
+    (rig.project / "id").write_text(rig.open_request().id)
+    until(lambda: "over" in (rig.project / "said").read_text())
+    assert "your own terminal" in (rig.project / "said").read_text()
+    with pytest.raises(UsageError, match="already"):
+        panes.adopt(rig.sessions, panes.find_pane(rig.sessions, rig.caught_up().open_pane.id))
+    rig.send(cmd.Prompt("steered"), cmd.Steer(), cmd.Interrupt())
+    assert ([each.text for each in over(rig, 1).queue], logged("submit")) == (["steered"], ["approve"])
+
+
+def test_nothing_is_typed_at_a_shell_that_a_script_leaves_behind(rig):
+    rig.session = panes.start_pane(rig.sessions, ["sh", "-c", "sh -i; true"], rig.project)
+    assert "a shell has the pane" in turn(rig, "touch ran").outcome_detail
+    assert not (rig.project / "ran").exists()
 
 
 def test_the_status_holds_through_narrowing_and_a_split_and_a_kill_ends_that_session_alone(rig):
@@ -186,7 +217,7 @@ def test_an_adopted_agent_brings_its_history_and_is_left_alive(rig):
     (found,) = rig.json("pane", "ls")
     assert (found["target"], found["agent"], found["cwd"]) == ("work:0.0", "claude", str(rig.project))
     rig.session = panes.adopt(rig.sessions, panes.find_pane(rig.sessions, "work"))
-    assert "already" in rig.zsx("pane", "adopt", "work", status=2)[1]
+    assert "already" in rig.zsx("pane", "adopt", "work", status=2)[1] and not panes.adoptable(rig.sessions)
     turn(rig, "and now")
     assert conversation(rig) == ["from before", "Noted.", "and now", "Noted."]
     rig.sessions.archive(rig.session, "done")

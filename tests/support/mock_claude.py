@@ -44,14 +44,14 @@ class MockClaude(MockTui):
             self.session.set_status(status, os.getpid())
 
     def on_submit(self, text):
-        if text != "/clear":
+        if not text.startswith(("/clear", "/resume")):
             self._say("busy")
             self.session.prompt(text)
 
     def begin(self, text):
-        if text == "/clear":
+        if text.startswith(("/clear", "/resume")):
             self.prompt, self.history = None, []
-            self._open(None)
+            self._open(text.partition(" ")[2] or None)
         else:
             super().begin(text)
 

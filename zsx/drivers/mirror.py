@@ -104,6 +104,11 @@ class Mirror:
         return False
 
 
+def mark_at(time: int) -> Mirrored:
+    """A place that is known only by its time. No transcript has this epoch."""
+    return Mirrored(0, -1, time)
+
+
 def _settled(records: Iterable[ev.Record]) -> Iterator[ev.Record]:
     """Without a last reply, which some agents write in place as it grows."""
     held: list[ev.Record] = []

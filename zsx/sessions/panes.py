@@ -70,7 +70,8 @@ def adoptable(sessions: Sessions) -> list[Adoptable]:
     taken = _taken(sessions)
     panes = (pane for name in BACKENDS for pane in backend(name, os.environ).panes())
     found = [Adoptable(*with_occupant(pane)) for pane in panes if pane.pid not in taken]
-    fit = [each for each in found if not (is_at_shell(each.pane) or depth_in(each.pane, os.getpid()))]
+    free = [each for each in found if each.pane.pid not in taken]
+    fit = [each for each in free if not (is_at_shell(each.pane) or depth_in(each.pane, os.getpid()))]
     return sorted(fit, key=lambda each: each.agent is None)
 
 
@@ -79,9 +80,10 @@ def find_pane(sessions: Sessions, target: str, kind: str | None = None) -> Pane:
 
 
 def adopt(sessions: Sessions, pane: Pane, title: str = "") -> str:
+    taken, outer = _taken(sessions), pane.pid
     pane, agent = with_occupant(pane)
     name = one_line(pane.label or pane.id, 60)
-    if session := _taken(sessions).get(pane.pid):
+    if session := taken.get(outer) or taken.get(pane.pid):
         raise UsageError(
             f"The pane {name} is session {session[:8]} already. `zsx open {session[:8]}` shows it."
         )

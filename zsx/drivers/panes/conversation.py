@@ -1,8 +1,12 @@
 """The conversation that runs in a pane, which can change under zsx, as with /clear."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 from zsx.core import events as ev
 from zsx.core.driven import ConversationLinked, Pane
-from zsx.drivers.mirror import Mirror
+from zsx.core.errors import Refusal, UsageError
+from zsx.drivers.mirror import Mirror, mark_at
 from zsx.drivers.panes.matching import Clues, conversation_in, conversation_named
 from zsx.drivers.transcripts import Sighting, Transcripts
 from zsx.store.journal import Journal
@@ -33,9 +37,15 @@ class Conversation:
     def turn_began(self) -> None:
         self.mirror.ending, self.sent, self._since = None, "", now_ms() - _SLACK_MS
 
-    def sending(self, prompt: str) -> None:
+    @contextmanager
+    def sending(self, prompt: str) -> Iterator[None]:
         self.mirror.sent.append(prompt)
-        self.sent, self._since = prompt, now_ms()
+        self.mirror.ending, self.sent, self._since = None, prompt, now_ms()
+        try:
+            yield
+        except (Refusal, UsageError):  # it was not typed, and must not hide the like of it that is
+            self.mirror.sent[:] = [each for each in self.mirror.sent if each is not prompt]
+            raise
 
     def follow(self, pane: Pane, screen: str, *, runs_turn: bool) -> Sighting | None:
         state, opened = self._state, round(pane.process_started * 1000)
@@ -69,6 +79,9 @@ class Conversation:
 
     def _link(self, native_id: str) -> None:
         note = ev.SystemNote("agent", "The agent has turned to another conversation.")
-        self._journal.record(ConversationLinked(native_id), *[note] * bool(self._state.native_id))
+        events: list[ev.StoredEvent] = [ConversationLinked(native_id), *[note] * bool(self._state.native_id)]
+        if left_at := self._state.driven.left.get(native_id):  # the log has what was said until then
+            events.append(mark_at(left_at))
+        self._journal.record(*events)
         self.mirror.forget_place()
         self._was_held = False

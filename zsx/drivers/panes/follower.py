@@ -19,6 +19,7 @@ from zsx.drivers.panes.occupants import is_at_shell, is_suspended
 from zsx.drivers.panes.requests import MenuRequests
 from zsx.drivers.panes.screens.keyboard import Keyboard
 from zsx.drivers.panes.screens.reading import Sight, read_screen
+from zsx.drivers.panes.screens.rules import agents
 from zsx.drivers.panes.status import SAMPLES, Status
 from zsx.drivers.transcripts import Sighting, Transcripts
 from zsx.store.journal import Journal
@@ -41,7 +42,7 @@ class Follower:
         environment: Mapping[str, str],
         runs_turn: Callable[[], bool],
     ) -> None:
-        self.pane, self.status = pane, Status()
+        self.pane, self.status = pane, Status(may_stay_blank=journal.state.agent not in agents())
         self.told = 0  # the last seq that the worker has been woken for
         self._journal, self._state, self._runs_turn = journal, journal.state, runs_turn
         self._backend = backend(pane.backend, environment)
@@ -122,17 +123,14 @@ class Follower:
     async def submit(self, prompt: str) -> None:
         if self.is_over:
             return
-        if is_suspended(self.pane) or is_at_shell(self.pane):
-            raise ZsxError(
-                "The prompt was not sent, as a shell has the pane and would run it."
-                f" Bring the agent back with `zsx attach {self._state.id[:8]}`."
-            )
-        self._conversation.sending(prompt)
-        await self._keyboard.submit(prompt)
+        self._refuse_shell("The prompt")
+        with self._conversation.sending(prompt):
+            await self._keyboard.submit(prompt)
         self.status.prompted(time.monotonic())
 
     def answer(self, answer: Answer) -> Coroutine[Any, Any, None]:
         """It is checked and logged at once. What it gives presses the keys."""
+        self._refuse_shell("The answer")
         try:
             on_screen = read_screen(self._state.agent, self._backend.capture(self.pane), now_ms()).menu
         except ZsxError as error:
@@ -187,6 +185,13 @@ class Follower:
         if not self.pane.is_adopted:
             with suppress(ZsxError):
                 await asyncio.to_thread(self._backend.close, self.pane)
+
+    def _refuse_shell(self, what: str) -> None:
+        if is_suspended(self.pane) or is_at_shell(self.pane):
+            raise Refusal(
+                f"{what} was not sent, as a shell has the pane and would run it."
+                f" Bring the agent back with `zsx attach {self._state.id[:8]}`."
+            )
 
     async def _drawn(self, activity: Activity, timeout_s: float) -> bool:
         waits = [asyncio.create_task(activity.wait(timeout_s)), asyncio.create_task(self._hurry.wait())]

@@ -6,7 +6,7 @@ import psutil
 from msgspec.structs import replace
 
 from zsx.core.driven import Pane
-from zsx.drivers.panes.processes import terminal_of
+from zsx.drivers.panes.processes import in_front_of, terminal_of
 from zsx.drivers.panes.screens.commands import agent_of
 
 
@@ -41,7 +41,7 @@ def is_suspended(pane: Pane) -> bool:
 
 def is_at_shell(pane: Pane) -> bool:
     with suppress(psutil.Error):
-        return _is_shell(psutil.Process(pane.pid))
+        return any(_is_shell(psutil.Process(pid)) for pid in (pane.pid, in_front_of(pane.pid)))
     return False
 
 

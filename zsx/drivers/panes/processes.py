@@ -39,6 +39,27 @@ def _stat_field(pid: int, number: int) -> int:
     return int(Path(f"/proc/{pid}/stat").read_bytes().rpartition(b")")[2].split()[number])
 
 
+def _ps_field(pid: int, name: str) -> str:
+    return subprocess.check_output(
+        ["/bin/ps", "-o", f"{name}=", "-p", str(pid)], text=True, timeout=5
+    ).strip()
+
+
+def in_front_of(pid: int) -> int:
+    """The leader of the processes that get its terminal's keys, or else the process itself."""
+    with suppress(OSError, ValueError, subprocess.SubprocessError):
+        leader = _stat_field(pid, 5) if sys.platform == "linux" else int(_ps_field(pid, "tpgid"))
+        return leader if leader > 0 else pid
+    return pid
+
+
+def is_inside(pane: Pane, pid: int) -> bool:
+    """Whether the pane's agent has started that process."""
+    with suppress(psutil.Error):
+        return bool(pid) and any(parent.pid == pane.pid for parent in psutil.Process(pid).parents())
+    return False
+
+
 def runs_under(pane: Pane, first_pid: int) -> bool:
     """Whether the pane's process is alive, and is this one or descends from it."""
     with suppress(psutil.Error):
@@ -56,9 +77,7 @@ def terminal_of(pid: int) -> str | None:
             device = _stat_field(pid, 4)
             path = f"/dev/pts/{os.minor(device & 0xFFFFFFFF)}"
             return path if Path(path).stat().st_rdev == device else None
-        name = subprocess.check_output(
-            ["/bin/ps", "-o", "tty=", "-p", str(pid)], text=True, timeout=5
-        ).strip()
+        name = _ps_field(pid, "tty")
         return f"/dev/{name}" if Path("/dev", name).is_char_device() else None
     return None
 

@@ -8,6 +8,7 @@ from typing import Any
 
 from zsx.agent.hosted import HostedSession
 from zsx.agent.options import WorkerOptions
+from zsx.agent.tasks import is_stopping
 from zsx.core import commands as cmd
 from zsx.core import events as ev
 from zsx.core.driven import Pane, PaneClosed, PaneOpened
@@ -19,7 +20,7 @@ from zsx.drivers.transcripts import Transcripts
 from zsx.store.journal import Journal
 
 _READY_S = 60
-_TO_STOP_S = 5
+_TO_STOP_S = 7  # longer than a transcript that records no end is believed
 
 
 class PaneSession(HostedSession):
@@ -63,10 +64,11 @@ class PaneSession(HostedSession):
                 super().handle(command)
 
     def advance(self) -> None:
-        if self._follower:
+        if self._follower and not self._follower.is_over:
             super().advance()
 
     async def close(self) -> None:
+        self.is_closing = True
         if self._following:
             self._following.cancel()
             await asyncio.wait([self._following])
@@ -86,7 +88,11 @@ class PaneSession(HostedSession):
         return follower
 
     async def _stay_with(self, follower: Follower) -> None:
-        await follower.run(lambda: self._after_look(follower))
+        try:
+            await follower.run(lambda: self._after_look(follower))
+        except Exception:
+            self.is_closing = True  # or the turn would take this for the agent's end
+            raise
         if self._turn:
             await asyncio.wait([self._turn])
         await follower.finish()
@@ -94,7 +100,8 @@ class PaneSession(HostedSession):
         self._journal.record(*follower.obituary(), PaneClosed("its agent has exited"))
 
     def _stopped_following(self, task: "asyncio.Task[None]") -> None:
-        self._following = None
+        if self._following is task:  # the pane may have been revived already
+            self._following = None
         self._wake()
         if not task.cancelled():
             task.result()  # a fault ends the worker, and is told to its clients
@@ -129,6 +136,12 @@ class PaneSession(HostedSession):
         self._revive()
         super()._take_prompt(prompt)
 
+    def _begin_turn(
+        self, message: list[ev.StoredEvent], prompt: str = "", terms: Terms | None = None
+    ) -> None:
+        super()._begin_turn(message, prompt, terms)
+        self._is_delivering = bool(message)
+
     async def _run_turn(self, message: list[ev.StoredEvent], terms: Terms | None) -> ev.TurnEnded:
         follower = self._follower
         assert follower
@@ -137,7 +150,6 @@ class PaneSession(HostedSession):
         is_begun = not message
         try:
             for prompt in (event.text for event in message if isinstance(event, ev.UserMessage)):
-                self._is_delivering = True
                 await follower.until_ready(_READY_S)
                 is_begun = True
                 await follower.submit(prompt)
@@ -147,12 +159,11 @@ class PaneSession(HostedSession):
             if is_begun and not self.is_closing:
                 await follower.interrupt(_TO_STOP_S)
             raise
-        finally:
-            self._is_delivering = False
         return follower.ending()
 
     def _end_turn(self, turn: "asyncio.Task[ev.TurnEnded]") -> None:
-        if self.is_closing and not self._is_stopped_by_user:
+        was_delivering, self._is_delivering = self._is_delivering, False
+        if self.is_closing and not (self._is_stopped_by_user or was_delivering):
             self._turn = None  # the agent goes on, and the next worker takes the turn up
             self._wake()
         else:
@@ -161,11 +172,12 @@ class PaneSession(HostedSession):
     def _steer(self, follower: Follower) -> None:
         """The agents take what is typed during a turn into it."""
 
+        def goes_on() -> bool:
+            return bool(self._turn and not (is_stopping(self._turn) or follower.is_over))
+
         async def hand_over() -> None:
             await follower.until_ready(_READY_S, in_turn=True)
-            while self._turn and (
-                prompt := next((each for each in self._state.queue if each.steering), None)
-            ):
+            while goes_on() and (prompt := next((each for each in self._state.queue if each.steering), None)):
                 self._journal.record(*self._message(prompt.text, prompt.id), durable=True)
                 await follower.submit(prompt.text)
 

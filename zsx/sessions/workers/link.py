@@ -165,7 +165,8 @@ class Link:
 
     def _is_pane_unfollowed(self, state: SessionRuntime) -> bool:
         """A pane outlives its worker, and gets another, unless the last has only just died."""
-        if state.open_pane and not self.waiting and time.monotonic() >= self._may_follow_at:
+        may_follow = time.monotonic() >= self._may_follow_at and not self._starter.is_closed
+        if state.open_pane and not self.waiting and may_follow:
             self._may_follow_at = time.monotonic() + _FOLLOW_AGAIN_S
             self.offer(Delivery(self._folders, self._session, cmd.FollowPane()))
         return bool(state.open_pane and self.waiting)

@@ -16,6 +16,7 @@ class Starter:
     def __init__(self, options: WorkerOptions) -> None:
         self._options = options
         self._hosted: dict[str, Worker] = {}
+        self.is_closed = False
 
     def start(self, seat: Seat, kind: str) -> IO[bytes] | None:
         """Gives a process's stderr, for the caller to close."""
@@ -47,6 +48,7 @@ class Starter:
             worker.shut_down()
 
     def close(self) -> None:
+        self.is_closed = True
         self.stop_hosting()
         for worker in list(self._hosted.values()):
             worker.join(_SHUTDOWN_PATIENCE_S)

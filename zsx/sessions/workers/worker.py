@@ -122,7 +122,7 @@ class Worker:
         while server.orders and not session.is_closing:
             order = server.orders.popleft()
             try:
-                _check_sender(order)
+                _check_sender(order, journal.state)
                 session.handle(order.command)
                 taken.append(order)
             except (Refusal, UsageError) as error:
@@ -146,8 +146,16 @@ class Worker:
             self._woken.set()
 
 
-def _check_sender(order: Order) -> None:
+def _check_sender(order: Order, state: SessionRuntime) -> None:
+    if isinstance(order.command, cmd.ONLY_FROM_THE_USER) and _is_agents(order.client.pid, state):
+        raise UsageError(cmd.NOT_THE_USER)
+
+
+def _is_agents(pid: int, state: SessionRuntime) -> bool:
+    if pane := state.open_pane:  # an adopted agent has no variable that marks its commands
+        from zsx.drivers.panes.processes import is_inside
+
+        return is_inside(pane, pid)
     from zsx.tools.processes import is_run_by_tool
 
-    if isinstance(order.command, cmd.ONLY_FROM_THE_USER) and is_run_by_tool(order.client.pid):
-        raise UsageError(cmd.NOT_THE_USER)
+    return is_run_by_tool(pid)
