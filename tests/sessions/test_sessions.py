@@ -10,7 +10,8 @@ from zsx.core import events as ev
 from zsx.core.commands import Prompt, RunShell, SetMode, Steer
 from zsx.core.errors import UsageError
 from zsx.sessions.board import Board
-from zsx.sessions.host import MAX_PROMPT_CHARACTERS, Sessions
+from zsx.sessions.host import Sessions
+from zsx.sessions.inputs import MAX_PROMPT_CHARACTERS
 
 
 def busy(rig):

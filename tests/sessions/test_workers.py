@@ -20,7 +20,8 @@ from zsx.core import events as ev
 from zsx.core.commands import Interrupt, Prompt, SetMode
 from zsx.core.errors import ZsxError
 from zsx.sessions.board import Board
-from zsx.sessions.host import MAX_PROMPT_CHARACTERS, Sessions
+from zsx.sessions.host import Sessions
+from zsx.sessions.inputs import MAX_PROMPT_CHARACTERS
 from zsx.sessions.workers import wire
 from zsx.sessions.workers.locks import holder, try_lock
 from zsx.sessions.workers.sockets import connect, listen, socket_file

@@ -9,7 +9,7 @@ from zsx.config.folders import Folders
 from zsx.core.text import one_line
 from zsx.core.values import Mode
 from zsx.sessions.agents import KnownAgent, continue_session, known_agents
-from zsx.sessions.host import check_prompt
+from zsx.sessions.inputs import check_prompt
 
 
 def list_agents(as_json: bool) -> None:

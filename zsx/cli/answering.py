@@ -14,7 +14,8 @@ from zsx.core.runtime import SessionRuntime
 from zsx.core.text import one_line, revealed
 from zsx.core.values import Request
 from zsx.sessions import views
-from zsx.sessions.host import Sessions, check_prompt
+from zsx.sessions.host import Sessions
+from zsx.sessions.inputs import check_prompt
 from zsx.sessions.notices.due import KIND_WORDS
 from zsx.sessions.overview import Calling, Waiting, open_calls, open_requests
 from zsx.sessions.refusals import refuse_driven

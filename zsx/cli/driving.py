@@ -14,7 +14,8 @@ from zsx.core.text import one_line
 from zsx.core.values import Effort, Mode, Outcome
 from zsx.sessions import views
 from zsx.sessions.following import wait_for_rest
-from zsx.sessions.host import MAX_PROMPT_CHARACTERS, Sessions, check_prompt, refuse_watched
+from zsx.sessions.host import Sessions, refuse_watched
+from zsx.sessions.inputs import MAX_PROMPT_CHARACTERS, check_prompt
 from zsx.sessions.workers.links import STOPPING_PATIENCE_S
 from zsx.sessions.workers.locks import is_locked
 

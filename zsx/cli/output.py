@@ -9,7 +9,7 @@ from typing import Any, TextIO
 
 from zsx.core.errors import UsageError, ZsxError
 from zsx.core.text import safe_json, terminal_safe, valid_data
-from zsx.sessions.host import project_folder
+from zsx.sessions.inputs import project_folder
 
 
 def working_folder(given: Path | None = None) -> Path:

@@ -23,9 +23,10 @@ from zsx.core.fold import fold
 from zsx.core.gaps import kept_spans
 from zsx.core.reviews import reviewer_id
 from zsx.core.runtime import SessionRuntime
-from zsx.core.text import one_line, valid_text
+from zsx.core.text import one_line
 from zsx.core.values import Mode
 from zsx.sessions.event_queue import Moved, TurnEventQueue
+from zsx.sessions.inputs import check_prompt, project_folder
 from zsx.sessions.refusals import check_command
 from zsx.sessions.twins import finding as twins
 from zsx.sessions.watching.marks import add_mark, apply_marks
@@ -43,8 +44,6 @@ if TYPE_CHECKING:
     from zsx.sessions.workers.delivery import Delivery
     from zsx.sessions.workers.links import Links
     from zsx.store.lesson_index import LessonIndex
-
-MAX_PROMPT_CHARACTERS = 2_000_000
 
 
 class Sessions:
@@ -379,24 +378,3 @@ def refuse_watched(state: SessionRuntime) -> None:
             f"zsx only watches this {state.agent} session. Write to it in {state.agent}'s own terminal,"
             f" or go on in zsx with a fork: `zsx fork {state.id[:8]}`."
         )
-
-
-def check_prompt(text: str) -> None:
-    if not text.strip():
-        raise UsageError("The prompt is empty. Say what the agent should do.")
-    if len(text) > MAX_PROMPT_CHARACTERS:
-        raise UsageError(
-            f"The prompt is over the limit of {MAX_PROMPT_CHARACTERS:,} characters. Put it in a file and name that."
-        )
-
-
-def project_folder(cwd: Path) -> Path:
-    try:
-        folder = cwd.expanduser().resolve(strict=True)
-    except (OSError, RuntimeError):
-        folder = None
-    if folder is None or not folder.is_dir():
-        raise UsageError(f"{one_line(str(cwd))} is not a folder. Give one that exists.")
-    if valid_text(str(folder)) != str(folder):
-        raise UsageError(f"The name of {one_line(str(folder))} is not UTF-8. Rename the folder.")
-    return folder

@@ -25,7 +25,8 @@ from zsx.drivers.panes.opening import open_pane
 from zsx.drivers.panes.processes import ticks_of
 from zsx.drivers.panes.screens.commands import agent_of
 from zsx.sessions.children import own_environment
-from zsx.sessions.host import Sessions, project_folder
+from zsx.sessions.host import Sessions
+from zsx.sessions.inputs import project_folder
 from zsx.store.journal import new_id
 
 _FRAME_S = 0.1

@@ -11,7 +11,7 @@ from textual.keys import key_to_character
 
 from zsx.config.actions import Context
 from zsx.config.keymap import normal_key
-from zsx.sessions.host import MAX_PROMPT_CHARACTERS
+from zsx.sessions.inputs import MAX_PROMPT_CHARACTERS
 
 if TYPE_CHECKING:
     from zsx.ui.app import ZsxApp

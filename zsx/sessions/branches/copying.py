@@ -9,7 +9,8 @@ from zsx.core.errors import UsageError
 from zsx.core.runtime import SessionRuntime
 from zsx.core.text import one_line
 from zsx.sessions.branches.forking import naming, settings_folder
-from zsx.sessions.host import Sessions, project_folder
+from zsx.sessions.host import Sessions
+from zsx.sessions.inputs import project_folder
 from zsx.sessions.transfer.adopting import Adoption
 from zsx.sessions.transfer.exporting import story_of
 from zsx.sessions.transfer.story import Moment, Strand

@@ -14,7 +14,8 @@ from zsx.core import events as ev
 from zsx.core.errors import UsageError, ZsxError
 from zsx.core.runtime import SessionRuntime
 from zsx.core.text import one_line
-from zsx.sessions.host import Sessions, project_folder
+from zsx.sessions.host import Sessions
+from zsx.sessions.inputs import project_folder
 from zsx.sessions.transfer import jsonl, transcripts
 from zsx.sessions.transfer.adopting import Adoption
 from zsx.sessions.transfer.spool import Losses, Spool

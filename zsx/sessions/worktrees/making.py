@@ -18,7 +18,8 @@ from zsx.core.figures import plural
 from zsx.core.text import one_line, valid_text
 from zsx.core.values import Mode, Worktree
 from zsx.sessions.git import GitError, NoRepositoryError, git, git_text
-from zsx.sessions.host import Sessions, project_folder
+from zsx.sessions.host import Sessions
+from zsx.sessions.inputs import project_folder
 from zsx.sessions.worktrees.records import Made, all_made, alone, forget, keep
 from zsx.store.journal import new_id
 from zsx.store.log import now_ms

@@ -7,7 +7,7 @@ from zsx.core.commands import Prompt
 from zsx.core.errands import HiveErrand, as_typed
 from zsx.core.errors import UsageError
 from zsx.core.values import Terms
-from zsx.sessions.host import check_prompt
+from zsx.sessions.inputs import check_prompt
 from zsx.ui.handlers.writing import WritingHandlers
 
 

@@ -5,7 +5,7 @@ from pathlib import Path
 from zsx.core.errors import UsageError
 from zsx.core.figures import plural
 from zsx.core.runtime import Attention
-from zsx.sessions.host import project_folder
+from zsx.sessions.inputs import project_folder
 from zsx.sessions.overview import by_urgency
 from zsx.tools.workspace import located
 from zsx.ui.desk import Zone

@@ -10,7 +10,7 @@ from zsx.core import commands as cmd
 from zsx.core.errands import as_typed
 from zsx.core.errors import UsageError, ZsxError
 from zsx.core.text import one_line
-from zsx.sessions.host import check_prompt
+from zsx.sessions.inputs import check_prompt
 from zsx.ui.agents import has_dead_pane, takes_command
 from zsx.ui.composer.composer import draft_key
 from zsx.ui.handlers.base import HandlerBase
