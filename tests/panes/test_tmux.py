@@ -127,12 +127,16 @@ def inside(pane_id, *socket):
 
 
 def test_attaching_from_outside_and_coming_back(ours, project):
-    attachment = ours.attachment(Recorded(ours, project).pane)
+    attachment = ours.attachment(pane := Recorded(ours, project).pane)
     assert (attachment.way_back, attachment.returns_at_once) == ("ctrl+b then d", False)
     terminal = Terminal(attachment.command)
     terminal.see("ready")
+    ours.capture(pane)
+    assert shown(pane.id, "#{window_width}") == "80"
     terminal.press(attachment.way_back)
     terminal.see("back")
+    ours.capture(pane)
+    assert shown(pane.id, "#{window_width} #{window-size}") == f"{pane.columns} latest"
 
 
 @pytest.mark.parametrize(("move", "key"), [(None, "L"), ("move-window", "l"), ("join-pane", ";")])

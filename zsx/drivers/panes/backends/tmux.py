@@ -97,10 +97,24 @@ class Tmux:
         raise UsageError(f'tmux has no running pane "{target}". `tmux list-panes -a` lists them.')
 
     def capture(self, pane: Pane) -> str:
-        answer = self._at(pane, _show(pane.id, "#{pane_pid}"), ["capture-pane", "-p", "-e", "-t", pane.id])
-        pid, _, screen = answer.partition("\n")
+        facts = _template("pane_pid session_attached window_panes window_width window_height")
+        answer = self._at(pane, _show(pane.id, facts), ["capture-pane", "-p", "-e", "-t", pane.id])
+        head, _, screen = answer.partition("\n")
+        pid, *window = head.split(_FIELD)
         _check(pane, pid)
+        if pane.workspace and window[:2] == ["0", "1"] and window[2:] != [str(pane.columns), str(pane.rows)]:
+            self._restore_size(pane)
         return screen_lines(screen)
+
+    def _restore_size(self, pane: Pane) -> None:
+        """A window keeps the size of the last client that has left it. Resizing would fix it for the next."""
+        size = ["-x", str(pane.columns), "-y", str(pane.rows)]
+        with suppress(ProgramError):
+            self._at(
+                pane,
+                ["resize-window", "-t", pane.id, *size],
+                ["set-option", "-wu", "-t", pane.id, "window-size"],
+            )
 
     def paste(self, pane: Pane, text: str) -> None:
         self._write(pane, pasteable(text), "-p")
