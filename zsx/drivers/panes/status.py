@@ -5,11 +5,13 @@ from zsx.drivers.transcripts import Sighting
 
 SAMPLES = 3  # that must agree before the screen is believed to be idle
 _TO_BEGIN_S = 2.0  # an agent that has just been given a prompt may look idle for so long
+_BLANK_S = 3.0  # a program that has drawn nothing for so long may never, as with cat
 _AGAINST_FILES_S = 5.0  # some agents record no end for a turn that was interrupted
 
 
 class Status:
-    def __init__(self) -> None:
+    def __init__(self, *, may_stay_blank: bool = False) -> None:
+        self._may_stay_blank = may_stay_blank
         self._text: str | None = None
         self._calm = 0  # samples in a row
         self._calm_since = 0.0
@@ -44,6 +46,5 @@ class Status:
         has_had_time = self.has_begun or now - self._prompted_at >= _TO_BEGIN_S
         is_sure = self._calm >= SAMPLES or (has_ended and not on_screen)
         self.is_at_rest = is_sure and has_had_time and not (self.is_working or sight.menu)
-        self.is_ready = not sight.menu and (
-            sight.doing == "idle" or (self._calm >= SAMPLES and bool(sight.text.strip()))
-        )
+        is_up = bool(sight.text.strip()) or (self._may_stay_blank and now - self._calm_since >= _BLANK_S)
+        self.is_ready = not sight.menu and (sight.doing == "idle" or (self._calm >= SAMPLES and is_up))

@@ -94,7 +94,8 @@ class Keyboard:
                 f"{self._name} runs text that begins with “!” as a shell command, without asking. "
                 "Put a word before it, or attach to run it."
             )
-        return f"{text} " if _OPEN_END.search(text[-500:]) else text
+        is_open = _OPEN_END.search(text[-500:]) and not self._rules.input.listed.search(text)
+        return f"{text} " if is_open else text
 
     async def _submit(self, text: str) -> None:
         if not self._rules.input.boxes:

@@ -31,6 +31,7 @@ class InputRules(_Table, frozen=True):
     unfolds: _Pattern  # offers to unfold a paste that is made again
     question: _Pattern  # one that is no menu, and that Enter would answer
     shell: _Pattern  # text that the agent would run rather than read
+    listed: _Pattern  # a command that runs only from the list that a space would close
 
 
 class TurnRules(_Table, frozen=True):
