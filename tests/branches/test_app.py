@@ -112,7 +112,7 @@ async def test_a_watched_session_and_its_subagent_can_be_travelled_and_forked(st
     async with start(watching=True) as ui:
         await ui.see("Audit")
         await ui.press("f4")
-        await ui.see("There are two.", "/fork to go on here")
+        await ui.see("There are two.", "to go on in Claude Code")
         await ui.press("f9")
         await ui.see("THE PAST at")
         await ui.click("✓ Find")
