@@ -22,6 +22,7 @@ from zsx.drivers.panes.backends import BACKENDS, backend
 from zsx.drivers.panes.backends.backend import Attachment
 from zsx.drivers.panes.occupants import depth_in, is_at_shell, with_occupant
 from zsx.drivers.panes.opening import open_pane
+from zsx.drivers.panes.pacing import rest_after
 from zsx.drivers.panes.processes import ticks_of
 from zsx.drivers.panes.screens.commands import agent_of
 from zsx.sessions.children import own_environment
@@ -147,10 +148,11 @@ class LiveScreen:
         with closing(Activity(pane)) as activity:
             multiplexer = backend(pane.backend, os.environ)
             while is_alive(pane):
+                began = time.monotonic()
                 with suppress(ZsxError):  # the session says why
                     if (screen := multiplexer.capture(pane)) != shown:
                         self._on_screen(shown := screen)
-                await asyncio.sleep(_FRAME_S)
+                await asyncio.sleep(rest_after(began, _FRAME_S))
                 await activity.wait(60)
 
 

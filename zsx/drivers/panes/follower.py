@@ -16,6 +16,7 @@ from zsx.drivers.panes.backends import backend
 from zsx.drivers.panes.backends.backend import PaneGoneError
 from zsx.drivers.panes.conversation import Conversation
 from zsx.drivers.panes.occupants import is_at_shell, is_suspended
+from zsx.drivers.panes.pacing import rest_after
 from zsx.drivers.panes.requests import MenuRequests
 from zsx.drivers.panes.screens.keyboard import Keyboard
 from zsx.drivers.panes.screens.reading import Sight, read_screen
@@ -70,7 +71,9 @@ class Follower:
         try:
             with closing(Activity(self.pane)) as activity, suppress(PaneGoneError):
                 while is_alive(self.pane):
+                    began = time.monotonic()
                     await self._look()
+                    rest_s = rest_after(began, _DRAWING_S) if self._state.requests else _DRAWING_S
                     after_look()
                     async with self._looked:
                         self._looked.notify_all()
@@ -79,7 +82,7 @@ class Follower:
                     if self._requests.is_unsure or (is_due and self.status.is_calming):
                         continue
                     with suppress(TimeoutError):
-                        await asyncio.wait_for(self._hurry.wait(), _DRAWING_S - _UNSURE_S)
+                        await asyncio.wait_for(self._hurry.wait(), rest_s - _UNSURE_S)
                     if await self._drawn(activity, _IN_TURN_S if is_due else next(pauses, _ANYWAY_S)):
                         pauses = iter(_AFTERWARDS_S)
             with suppress(ZsxError):
