@@ -135,9 +135,9 @@ def test_a_prompt_that_cannot_be_delivered_fails_its_turn(rig):
 def test_a_conversation_that_is_returned_to_is_not_copied_again(rig):
     start(rig)
     back = f"/resume {turn(rig, 'first').native_id}"
-    for prompt in ("/clear", back, "second"):
+    for prompt in ("/clear", "other", back, "second"):
         turn(rig, prompt)
-    assert conversation(rig) == ["first", "Noted.", "/clear", back, "second", "Noted."]
+    assert conversation(rig) == ["first", "Noted.", "/clear", "other", "Noted.", back, "second", "Noted."]
 
 
 def test_an_agent_cannot_answer_its_own_menu_and_a_stop_holds_what_was_steered(rig):

@@ -147,13 +147,13 @@ class HostedSession:
         if self._turn:
             cancel_once(self._turn)
 
-    def _do(self, work: Coroutine[Any, Any, object]) -> None:
-        """Run something slow without holding up the next command."""
+    def _do(self, work: Coroutine[Any, Any, object], noted: type[Exception] = ToolError) -> None:
+        """Run something slow without holding up the next command. A `noted` error becomes a note."""
 
         async def chore() -> None:
             try:
                 await work
-            except ToolError as error:
+            except noted as error:
                 self._journal.record(ev.SystemNote("error", str(error)))
 
         task = asyncio.create_task(chore())

@@ -2,9 +2,8 @@
 
 import asyncio
 import os
-from collections.abc import Callable, Coroutine
+from collections.abc import Callable
 from contextlib import suppress
-from typing import Any
 
 from zsx.agent.hosted import HostedSession
 from zsx.agent.options import WorkerOptions
@@ -182,18 +181,9 @@ class PaneSession(HostedSession):
                 await follower.submit(prompt.text)
 
         self._journal.record(ev.QueueSteered())
-        self._chore(hand_over())
+        self._do(hand_over(), ZsxError)
 
     def _answer(self, answer: cmd.Answer) -> None:
         if (follower := self._follower) is None:
             raise Refusal(cmd.NO_LONGER_OPEN)
-        self._chore(follower.answer(answer))
-
-    def _chore(self, work: Coroutine[Any, Any, None]) -> None:
-        async def chore() -> None:
-            try:
-                await work
-            except ZsxError as error:
-                self._journal.record(ev.SystemNote("error", str(error)))
-
-        self._do(chore())
+        self._do(follower.answer(answer), ZsxError)
