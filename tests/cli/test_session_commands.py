@@ -50,6 +50,8 @@ def test_ls_gives_summaries_newest_first(rig, worked, project):
         "outcome": "success",
         "attention": None,
         "worktree": None,
+        "agent_mode": None,
+        "pane": None,
         "limit": None,
         "parent": None,
         "prompts": 1,
