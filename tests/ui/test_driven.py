@@ -47,6 +47,14 @@ async def test_a_newcomer_with_no_model_is_led_to_the_agent_that_is_installed(st
         await ui.see("Built.")
 
 
+async def test_a_long_stderr_leaves_the_cause_of_a_failure_in_view(start, agent):
+    agent.script("hi", {"stderr": f"{'chatter ' * 20}\n" * 9 + "last words"}, {"exit": 9})
+    async with start(size=NARROW) as ui:
+        await ui.send("/agent fake")
+        await ui.send("hi")
+        await ui.see("exited with status 9", "more lines", "last words")
+
+
 async def test_the_agents_own_modes_models_and_commands_are_used(start, agent, folders):
     async with start() as ui:
         await ui.send("/agent fakr")

@@ -224,7 +224,7 @@ class MainScreen(Screen[None], inherit_bindings=False):
         state, palette = desk.session, desk.palette
         box.styles.height = lines + 2
         box.set_class(desk.zone == "composer" and not self._frame.display, "active")
-        is_shell = editor.document[0].startswith("!")
+        is_shell = editor.document[0].startswith("!") and not state.is_driven
         glyph = span(" $ ", palette.warning) if is_shell else span(" › ", palette.accent)
         self._canvases["prompt"].show([Row([glyph])], palette.on_background)
         news = desk.flash.text if desk.flash and not desk.flash.is_error else ""

@@ -77,7 +77,7 @@ class AgentPicker(_Explained):
         self._offer_panes(" in a pane")
         for agent in agents:
             if not agent.is_installed:
-                copy = partial(self.app.handlers.copy, agent.how_to_get, "Its command is in config.toml.")
+                copy = partial(self._copy_way_to_get, agent)
                 about = f"To get it: {agent.how_to_get}" if agent.how_to_get else "Its command was not found."
                 note = "needs its adapter" if agent.name in own_interfaces() else "not installed"
                 self._offer(Choice(agent.label, copy, note), about, is_there=False)
@@ -87,6 +87,10 @@ class AgentPicker(_Explained):
         self.index = names.index(desk.blank.agent) if desk.blank.agent in names else 0
         if desk.lacks_model and (len(names) > 1 or own_interfaces()):
             self.index = 1
+
+    def _copy_way_to_get(self, agent: KnownAgent) -> None:
+        self.app.handlers.copy(agent.how_to_get, "Its command is in config.toml.")
+        self.desk.say(f"Copied, to run in a shell: {agent.how_to_get}")
 
     def _offer_agent(self, agent: KnownAgent) -> None:
         desk, about = self.desk, "It runs on its own login and settings. You write and approve here."

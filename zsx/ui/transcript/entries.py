@@ -24,6 +24,7 @@ _DIFF_CAP = 16
 _PROSE_CAP = 30
 _SLACK = 2  # hiding so few lines would save nothing
 _HEAD_OF_FAILURE = 3
+_ERROR_TAIL = 4  # lines
 _NOTE_MARKS = {
     "error": ("✗", "error"),
     "warning": ("!", "warning"),
@@ -182,8 +183,15 @@ class Look:
         glyph, color = _NOTE_MARKS.get(note.kind, ("·", "muted"))
         tint: Style = getattr(palette, color)
         style = tint if color in ("error", "warning", "muted") else palette.text
-        title = [Segment(terminal_safe(note.message).strip(), style)]
-        return self._titled(Segment(f"{glyph} ", tint), title, note.detail, fold, note.kind in MARKDOWN_NOTES)
+        mark, message = Segment(f"{glyph} ", tint), terminal_safe(note.message).strip()
+        cause, _, rest = message.partition("\n")
+        if note.kind != "error" or note.detail or rest.count("\n") < _ERROR_TAIL:
+            title = [Segment(message, style)]
+            return self._titled(mark, title, note.detail, fold, note.kind in MARKDOWN_NOTES)
+        # A program's stderr would push the cause off the screen.
+        entry = self._titled(mark, [Segment(cause, style)], "", fold, False)
+        self._add(entry, self.barred(self.output(rest, palette.muted)), fold, _ERROR_TAIL + 2, _ERROR_TAIL)
+        return entry
 
     def _titled(
         self, mark: Segment, title: list[Segment], detail: str, fold: Fold, is_markdown: bool

@@ -51,5 +51,5 @@ def placeholder(desk: Desk) -> str:
     if state.status in ("failed", "ended"):
         return "Send a message to go on"
     if state.kind == "pane":
-        return f"Write to {desk.agent_label(state.agent)}, or /command !shell"
+        return f"Write to {desk.agent_label(state.agent)}, or /command"
     return "Reply, or @file /command" + " !shell" * state.is_native
