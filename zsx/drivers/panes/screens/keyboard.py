@@ -2,6 +2,7 @@
 
 import asyncio
 import re
+import time
 from collections.abc import Callable
 
 from zsx.core import commands as cmd
@@ -19,6 +20,7 @@ _SHOW_S = 10.0
 _AFTER_PASTE_S = 0.2  # a sooner Enter is taken for part of the paste
 _TAKE_S = 1.0
 _STOP_S = 3.0
+_YOUNG_S = 60
 _ENTERS = 4
 _MOST_UNFOLDED = 800  # characters; a longer one is a quotation in any case
 _CLEAR_ROW: tuple[Key, ...] = ("ctrl+u", "backspace")
@@ -35,6 +37,7 @@ class Keyboard:
         self._rules = self._terminal.rules
         self._name = self._rules.label
         self._turn = asyncio.Lock()
+        self._young_until = pane.process_started + _YOUNG_S
         self._pasted = ""  # last
         self._shown: str | None = ""  # what the input made of it; None until that is seen
 
@@ -101,6 +104,8 @@ class Keyboard:
         if not self._rules.input.boxes:
             await self._submit_unseen(text)
             return
+        if not self._pasted and time.time() < self._young_until:
+            await asyncio.sleep(self._rules.input.warm_up_s)
         await self._make_room()
         self._pasted, self._shown = text, None
         await self._terminal.paste(text)

@@ -32,6 +32,7 @@ class InputRules(_Table, frozen=True):
     question: _Pattern  # one that is no menu, and that Enter would answer
     shell: _Pattern  # text that the agent would run rather than read
     listed: _Pattern  # a command that runs only from the list that a space would close
+    warm_up_s: float  # for so long, a new input may show before the conversation has been loaded
 
 
 class TurnRules(_Table, frozen=True):
