@@ -52,6 +52,7 @@ def test_ls_gives_summaries_newest_first(rig, worked, project):
         "worktree": None,
         "agent_mode": None,
         "pane": None,
+        "host": None,
         "limit": None,
         "parent": None,
         "prompts": 1,

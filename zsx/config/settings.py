@@ -7,6 +7,7 @@ from msgspec import Meta, field
 
 from zsx.config.agents import AgentSettings, agent_problems
 from zsx.config.hive import HiveSettings
+from zsx.config.hosts import HostSettings, host_problems
 from zsx.config.keymap import key_problems
 from zsx.config.lessons import LessonSettings
 from zsx.config.mcp_servers import McpServer, server_problems
@@ -142,6 +143,7 @@ class Settings(Table, frozen=True):
     worktrees: Worktrees = field(default_factory=Worktrees)
     watch: Watch = field(default_factory=Watch)
     sources: dict[str, SourceSettings] = {}
+    hosts: dict[str, HostSettings] = {}
     keys: dict[str, str | list[str]] = {}
 
 
@@ -165,6 +167,7 @@ def checked_settings(data: dict[str, Any], path: Path) -> Settings:
         *server_problems(settings.mcp),
         *agent_problems(settings.agent, settings.agents),
         *role_problems(settings.roles),
+        *host_problems(settings.hosts),
         *key_problems(settings.keys),
     ):
         raise ConfigError(path, problem)

@@ -151,6 +151,7 @@ class SessionRuntime(Struct):
     seq: int = 0  # the last stored event folded in
     kind: str = "native"
     agent: str = "zsx"
+    host: str | None = None  # the other machine that it is on; no fold sets this
     owner: str | None = None
     native_id: str | None = None
     parent: str | None = None

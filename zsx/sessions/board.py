@@ -1,12 +1,13 @@
 """Every session's runtime, kept current by draining the turn-event queue."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from zsx.core import events as ev
 from zsx.core.fold import apply
 from zsx.core.runtime import SessionRuntime
 from zsx.core.usage import Spend
-from zsx.sessions.event_queue import Moved, Scanning, Seen, Trouble, Undelivered
+from zsx.sessions.event_queue import Moved, Relayed, Scanning, Seen, Trouble, Undelivered
 from zsx.sessions.host import Sessions
 from zsx.sessions.overview import spent_today
 from zsx.sessions.twins.holding import Holding
@@ -30,6 +31,8 @@ class Frame:
     replaced: dict[str, str] = field(default_factory=dict)  # of those, the ones that go on in another row
     seen: list[str] = field(default_factory=list)  # those that other agents' files have brought or changed
     scanned: bool = False
+    stepped: bool = False  # a session of another machine has changed, if only in its figures
+    hosts: list[str] = field(default_factory=list)  # whose links have come up or gone down
     lessons_changed: bool = False  # by any process, in any repository
 
     @property
@@ -38,7 +41,8 @@ class Frame:
 
     def is_news(self, shown: set[str]) -> bool:
         """Whether more has changed than streamed text and the steps of subagents and other sessions."""
-        if self.arrived or self.removed or self.seen or self.scanned or self.failures or self.lessons_changed:
+        has_notice = self.scanned or self.failures or self.lessons_changed or self.hosts
+        if self.arrived or self.removed or self.seen or has_notice:
             return True
         return bool(shown & self.job_output) or any(
             not _tells_of_subagents_step(record.event)
@@ -85,7 +89,10 @@ class Board:
 
     def watched_ids(self) -> set[str]:
         """With the twins, which are no rows."""
-        return {id for id, state in self.sessions.items() if state.is_watched} | self._holding.twins.keys()
+        return {id for id, state in self._here() if state.is_watched} | self._holding.twins.keys()
+
+    def _here(self) -> Iterator[tuple[str, SessionRuntime]]:
+        return ((id, state) for id, state in self.sessions.items() if not state.host)
 
     def spent_today(self, now: int) -> Spend:
         return spent_today((self._hidden | self.sessions).values(), now)
@@ -104,6 +111,10 @@ class Board:
             elif isinstance(item, Undelivered):
                 frame.undelivered.append(item)
                 frame.failures.append(item.message)
+            elif isinstance(item, Relayed):
+                from zsx.sessions.machines.taking import take
+
+                take(item, self.sessions, self._subagents, frame)
             elif isinstance(item, ev.Record):
                 self._take_record(item, frame)
         self._pair(frame)
@@ -132,7 +143,8 @@ class Board:
 
     def _keep(self, state: SessionRuntime) -> SessionRuntime:
         (self._subagents if state.owner else self.sessions)[state.id] = state
-        self._holding.keep(state)
+        if not state.host:
+            self._holding.keep(state)
         return state
 
     def _follow(self, moved: Moved, frame: Frame) -> None:
@@ -171,7 +183,7 @@ class Board:
         )
 
     def _renew_subagents(self, changed: list[SessionRuntime], frame: Frame) -> None:
-        for held in [held for held in self._subagents.values() if held.is_watched]:
+        for held in [held for held in self._subagents.values() if held.is_watched and not held.host]:
             owner = next((state for state in changed if held.id in state.subagents), None)
             if owner and (subagent := self._sessions.watched.subagent(owner, held.id)):
                 self._renew(subagent, frame)
@@ -236,9 +248,7 @@ class Board:
         at_work = [state for state in self.sessions.values() if state.needs_worker]
         self.open_sessions = frozenset(state.id for state in at_work)
         self.calling = [id for id, state in self.sessions.items() if state.raised]
-        self.with_orphans = frozenset(
-            id for id, state in self.sessions.items() if state.jobs and state.orphans
-        )
+        self.with_orphans = frozenset(id for id, state in self._here() if state.jobs and state.orphans)
         for state in (*at_work, *(each for each in self._holding.drivers.values() if each.open_pane)):
-            if not state.is_watched:
+            if not (state.is_watched or state.host):
                 self._sessions.workers.follow(state.id)

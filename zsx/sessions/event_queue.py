@@ -50,7 +50,14 @@ class Trouble(NamedTuple):
     message: str
 
 
-QueueItem = Record | Moved | Resting | Undelivered | Seen | Scanning | Trouble
+class Relayed(NamedTuple):
+    """From another machine. With no `news`, its link has come up or gone down."""
+
+    host: str
+    news: object
+
+
+QueueItem = Record | Moved | Resting | Undelivered | Seen | Scanning | Trouble | Relayed
 
 
 class TurnEventQueue:

@@ -1,13 +1,10 @@
 """The one API that front ends use: commands go in here, and events come out of `queue`."""
 
-import os
 import threading
 from collections.abc import Callable, Collection, Iterator
 from contextlib import closing, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
-
-from msgspec.structs import replace
 
 from zsx.agent.configuration import layers_at, settings_near
 from zsx.agent.options import WorkerOptions
@@ -26,7 +23,7 @@ from zsx.core.runtime import SessionRuntime
 from zsx.core.text import one_line
 from zsx.core.values import Mode
 from zsx.sessions.event_queue import Moved, TurnEventQueue
-from zsx.sessions.inputs import check_prompt, project_folder
+from zsx.sessions.inputs import checked, project_folder
 from zsx.sessions.refusals import check_command
 from zsx.sessions.twins import finding as twins
 from zsx.sessions.watching.marks import add_mark, apply_marks
@@ -134,15 +131,17 @@ class Sessions:
 
         A command that is not taken comes out of `queue` as Undelivered.
         """
-        if isinstance(command, cmd.Prompt):
-            check_prompt(command.text)
-            command = replace(command, id=command.id or new_id("q"))
-        if isinstance(command, cmd.ONLY_FROM_THE_USER) and os.environ.get("ZSX_SESSION"):
-            raise UsageError(cmd.NOT_THE_USER)
-        if cmd.starts_work(command) and not is_locked(self.folders, session):
+        if cmd.starts_work(command := checked(command)) and not is_locked(self.folders, session):
             self.settings()
         check_command(self.log, self.require_session(session), command)
         return self.workers.send(session, command)
+
+    def on_their_way(self, session: str) -> list[cmd.Command]:
+        return self.workers.on_their_way(session)
+
+    def finish_sending(self) -> list["Delivery"]:
+        """Before leaving. Gives those that were not taken in time."""
+        return self.workers.finish_sending()
 
     def shut_down(self, sessions: Collection[str]) -> None:
         """End their turns, jobs and workers, and wait for that."""

@@ -1,9 +1,14 @@
 """Checks of what the user gives a session: its prompts and its folder."""
 
+import os
 from pathlib import Path
 
+from msgspec.structs import replace
+
+from zsx.core import commands as cmd
 from zsx.core.errors import UsageError
 from zsx.core.text import one_line, valid_text
+from zsx.store.journal import new_id
 
 MAX_PROMPT_CHARACTERS = 2_000_000
 
@@ -27,3 +32,13 @@ def project_folder(cwd: Path) -> Path:
     if valid_text(str(folder)) != str(folder):
         raise UsageError(f"The name of {one_line(str(folder))} is not UTF-8. Rename the folder.")
     return folder
+
+
+def checked(command: cmd.Command) -> cmd.Command:
+    """A prompt gets the id that keeps it from being taken twice."""
+    if isinstance(command, cmd.ONLY_FROM_THE_USER) and os.environ.get("ZSX_SESSION"):
+        raise UsageError(cmd.NOT_THE_USER)
+    if not isinstance(command, cmd.Prompt):
+        return command
+    check_prompt(command.text)
+    return replace(command, id=command.id or new_id("q"))

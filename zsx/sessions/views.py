@@ -32,6 +32,7 @@ def summary(state: SessionRuntime, clashes: Sequence[Clash] = ()) -> Json:
         "kind": state.kind,
         "agent": state.agent,
         "native_id": state.native_id,
+        "host": state.host,
         "title": state.title,
         "cwd": state.cwd,
         "model": state.model,

@@ -115,7 +115,7 @@ class ZsxApp(ThemedApp, inherit_bindings=False):
         self.clerk.do_quietly(self.composer.saving_drafts())
         self.clerk.finish()
         sessions = self.desk.sessions
-        self.desk.unanswered = sessions.workers.finish_sending()
+        self.desk.unanswered = sessions.finish_sending()
         refused = [item for item in sessions.queue.drain() if isinstance(item, Undelivered)]
         unsent: list[Undelivered | Delivery] = [*refused, *self.desk.unanswered]
         for each in unsent:

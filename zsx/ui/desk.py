@@ -232,7 +232,7 @@ class Desk:
 
     def running(self) -> list[SessionRuntime]:
         """The sessions that zsx runs and that are at work, have jobs, or are about to."""
-        on_their_way = self.sessions.workers.on_their_way
+        on_their_way = self.sessions.on_their_way
         own = (state for state in self.board.sessions.values() if not state.is_watched)
         return [
             state
@@ -247,7 +247,7 @@ class Desk:
     def sending(self) -> list[str]:
         """The open session's prompts that its worker has not yet logged."""
         state = self.session
-        commands = self.sessions.workers.on_their_way(state.id) if state.id and not state.is_watched else []
+        commands = self.sessions.on_their_way(state.id) if state.id and not state.is_watched else []
         return [
             each.text for each in commands if isinstance(each, Prompt) and each.id not in state.prompt_ids
         ]

@@ -52,6 +52,10 @@ class Monitor:
         self._known_before, self._wants_history = frozenset(known), True
         self._wake()
 
+    @property
+    def has_given_all(self) -> bool:
+        return self._has_history and self._bulk is None
+
     def stop(self) -> None:
         self._stopping = True
         self._wake()

@@ -1,0 +1,38 @@
+"""Running zsx on another machine through the user's own OpenSSH, and saying why that failed."""
+
+import shlex
+from collections.abc import Sequence
+
+from zsx.config.hosts import HostSettings
+from zsx.core.text import one_line
+
+# ssh takes the first value that it is given, so the user's ssh_options win over these, and these over their config.
+_OPTIONS = ("ConnectTimeout=10", "ClearAllForwardings=yes", "RemoteCommand=none", "PermitLocalCommand=no")
+_NOT_FOUND = (126, 127)
+
+
+def ssh_command(
+    name: str, host: HostSettings, arguments: Sequence[str], *, terminal: bool = False
+) -> list[str]:
+    """Without a `terminal`, ssh asks nothing: it would have nobody to ask."""
+    words = shlex.join(arguments)
+    # A login shell, as only that has the PATH and the keys that the user has set.
+    there = (
+        f"{host.command} {words}" if host.command else f'exec "$SHELL" -lc {shlex.quote(f"exec zsx {words}")}'
+    )
+    options = [f"-o{each}" for each in (*_OPTIONS, *(() if terminal else ("BatchMode=yes",)))]
+    return ["ssh", *host.ssh_options, *options, "-t" if terminal else "-T", "--", host.ssh or name, there]
+
+
+def failure(name: str, host: HostSettings, status: int | None, stderr: str) -> str:
+    """For an ssh that has ended, or was ended, before the relay spoke."""
+    said = one_line(stderr.strip().rpartition("\n")[2], 300).rstrip(".")
+    said, attempt = f" ({said})" if said else "", shlex.join(["ssh", *host.ssh_options, host.ssh or name])
+    if status in _NOT_FOUND:
+        return f"{name} has no zsx{said}. Install it there, or name it in hosts.{name}.command."
+    if "No such command" in stderr:
+        return f"The zsx on {name} is too old to be linked to. Upgrade it."
+    if status == 255:
+        return f"Cannot reach {name}{said}. Check that `{attempt}` logs in without asking anything."
+    what = "did not answer" if status is None else f"ended with status {status}"
+    return f"zsx on {name} {what}{said}. Try `{attempt} zsx doctor`."

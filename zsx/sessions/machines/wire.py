@@ -1,0 +1,110 @@
+"""What a relay and its client say to each other: one JSON object a line.
+
+The relay folds its own events and sends runtimes, so a message that comes twice changes nothing, and a new
+link starts from what is true now. Each side skips messages and fields that it does not know.
+"""
+
+from typing import Any
+
+import msgspec
+from msgspec import Struct
+
+from zsx.core.runtime import SessionRuntime
+from zsx.sessions.workers.wire import UNREADABLE, encode
+
+PROTOCOL = 1
+PULSE_S = 4.0
+MAX_LINE_BYTES = 256 << 20
+
+
+class _Message(Struct, frozen=True, tag_field="type"):
+    pass
+
+
+class Hello(_Message, frozen=True, tag="zsx-relay"):
+    """The relay's first line, in every PROTOCOL. A login script may print before it."""
+
+    protocol: int
+    version: str
+
+
+class Pulse(_Message, frozen=True, tag="pulse"):
+    """The relay sends one every PULSE_S, and the client answers it."""
+
+
+class Call(_Message, frozen=True, tag="call"):
+    id: int
+    name: str
+    arguments: list[Any]
+
+
+class Follow(_Message, frozen=True, tag="follow"):
+    """Send every session, and then each change. `shown`, a session or a subagent, comes with its messages."""
+
+    shown: str = ""
+
+
+class Result(_Message, frozen=True, tag="result"):
+    id: int
+    value: msgspec.Raw
+
+
+class Failed(_Message, frozen=True, tag="failed"):
+    id: int
+    message: str
+    kind: str = ""  # "usage" or "refusal"
+
+
+class Listed(_Message, frozen=True, tag="listed"):
+    """Without their messages. Each is decoded apart, so that one which cannot be read spoils no other."""
+
+    states: list[msgspec.Raw]
+    gone: list[str] = []
+    is_all: bool = False  # with those sent before it on this link
+
+
+class Opened(_Message, frozen=True, tag="opened"):
+    """What is shown, with those of its latest messages that come `after`. At 0, that is all of them."""
+
+    state: SessionRuntime
+    after: int = 0
+
+
+class Streamed(_Message, frozen=True, tag="streamed"):
+    """What is live in what is shown. The text adds to the reply so far, unless that `is_new`."""
+
+    session: str
+    is_new: bool = False
+    text: str = ""
+    reasoning: str = ""
+    calling: str | None = None
+    tool_output: dict[str, str] | None = None  # None: as before
+    job_output: dict[str, str] | None = None
+
+
+class Warned(_Message, frozen=True, tag="warned"):
+    message: str
+
+
+FromClient = Call | Follow | Pulse
+FromRelay = Hello | Pulse | Result | Failed | Listed | Opened | Streamed | Warned
+_from_client: msgspec.json.Decoder[FromClient] = msgspec.json.Decoder(FromClient)
+_from_relay: msgspec.json.Decoder[FromRelay] = msgspec.json.Decoder(FromRelay)
+
+
+def line(message: FromClient | FromRelay) -> bytes:
+    return encode(message) + b"\n"
+
+
+def from_client(data: bytes) -> FromClient | None:
+    try:
+        return _from_client.decode(data)
+    except UNREADABLE:
+        return None
+
+
+def from_relay(data: bytes) -> FromRelay | None:
+    try:
+        return _from_relay.decode(data)
+    except UNREADABLE:
+        return None
