@@ -72,6 +72,7 @@ _REASONS = {
     "panes": "decides where agents run, and under which limits",
     "sources": "changes which files zsx reads",
     "watch": "changes which files zsx reads",
+    "web": "decides where links to your sessions lead",
     "keys": "changes what your keys do",
 }
 

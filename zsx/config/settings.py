@@ -15,6 +15,7 @@ from zsx.config.panes import PaneSettings
 from zsx.config.roles import RoleSettings, role_problems
 from zsx.config.tables import Count, Positive, Table
 from zsx.config.toml_files import ConfigError, convert, dotted, parse, read_text, suggestion
+from zsx.config.web import WebSettings, web_problems
 from zsx.core.driven import NATIVE
 from zsx.core.rules import RULE_TOOLS, split_rule
 from zsx.core.values import Effort, Mode
@@ -144,6 +145,7 @@ class Settings(Table, frozen=True):
     watch: Watch = field(default_factory=Watch)
     sources: dict[str, SourceSettings] = {}
     hosts: dict[str, HostSettings] = {}
+    web: WebSettings = field(default_factory=WebSettings)
     keys: dict[str, str | list[str]] = {}
 
 
@@ -168,6 +170,7 @@ def checked_settings(data: dict[str, Any], path: Path) -> Settings:
         *agent_problems(settings.agent, settings.agents),
         *role_problems(settings.roles),
         *host_problems(settings.hosts),
+        *web_problems(settings.web),
         *key_problems(settings.keys),
     ):
         raise ConfigError(path, problem)
