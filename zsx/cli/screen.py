@@ -8,7 +8,7 @@ from zsx.agent.options import WorkerOptions
 from zsx.cli.output import working_folder
 from zsx.config.folders import Folders
 from zsx.core.errors import UsageError
-from zsx.sessions.host import Sessions
+from zsx.sessions.opening import open_sessions
 
 
 def open_app(
@@ -17,12 +17,13 @@ def open_app(
     detaches: bool = True,
     in_worktree: bool = False,
     agent: str | None = None,
+    hosts: tuple[str, ...] = (),
 ) -> None:
     gc.disable()  # the app turns it back on once it has painted
     from zsx.ui.desk import Launch
     from zsx.ui.launch import run_app
 
-    with closing(Sessions(Folders.from_environment(), WorkerOptions(detaches))) as sessions:
+    with closing(open_sessions(Folders.from_environment(), WorkerOptions(detaches), hosts)) as sessions:
         sessions.settings()
         session = None if session_id is None else sessions.find(session_id, in_haste=True)
         if in_worktree:
@@ -34,7 +35,7 @@ def open_app(
 
             require_agent(sessions.settings(), agent)
         _require_terminal()
-        launch = Launch(working_folder(), session, in_worktree=in_worktree, agent=agent)
+        launch = Launch(working_folder(), session, in_worktree=in_worktree, agent=agent, hosts=hosts)
         next_screen = run_app(sessions, launch)
     if next_screen == "demo":
         play_demo()

@@ -46,6 +46,7 @@ class Launch:
     is_demo: bool = False
     in_worktree: bool = False
     agent: str | None = None
+    hosts: tuple[str, ...] = ()  # as `wanted_hosts` takes them
 
 
 class Flash(NamedTuple):
