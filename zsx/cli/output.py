@@ -4,19 +4,11 @@ import json
 import os
 import sys
 from collections.abc import Callable, Sequence
-from pathlib import Path
 from typing import Any, TextIO
 
 from zsx.core.errors import UsageError, ZsxError
 from zsx.core.text import safe_json, terminal_safe, valid_data
-from zsx.sessions.inputs import project_folder
-
-
-def working_folder(given: Path | None = None) -> Path:
-    try:
-        return project_folder(given or Path.cwd())
-    except FileNotFoundError:
-        raise UsageError("The current folder no longer exists. Change to one that does.") from None
+from zsx.sessions.inputs import working_folder as working_folder
 
 
 def say(text: str, end: str = "\n") -> None:

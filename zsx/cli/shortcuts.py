@@ -78,7 +78,8 @@ def _open(call: _Call) -> bool:
 
 def _search(call: _Call) -> bool:
     with _importing():
-        from zsx.cli.searching import Scope, print_hits
+        from zsx.cli.searching import print_hits
+        from zsx.sessions.searching.asking import Scope
     if call.words:
         scope = Scope(call.every("--agent"), call.every("--project"), call.last("--session"))
         print_hits(" ".join(call.words), scope, USUAL_HITS, call.has("--json"))

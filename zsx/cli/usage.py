@@ -4,13 +4,13 @@ from datetime import date
 from typing import Any, NamedTuple
 
 from zsx.cli.browsing import opened
-from zsx.cli.filters import agents_named, projects_named
 from zsx.cli.output import note, say, say_json
 from zsx.cli.usage_table import usage_table
 from zsx.core.errors import UsageError
 from zsx.core.periods import Period, parse_period
 from zsx.core.runtime import SessionRuntime
 from zsx.core.text import terminal_safe
+from zsx.sessions.filters import agents_named, projects_named
 from zsx.sessions.usage_report import Grouping, Usage
 
 _FORMULA_STARTS = ("=", "+", "-", "@", "＝", "＋", "－", "＠")

@@ -34,6 +34,13 @@ def project_folder(cwd: Path) -> Path:
     return folder
 
 
+def working_folder(given: Path | None = None) -> Path:
+    try:
+        return project_folder(given or Path.cwd())
+    except FileNotFoundError:
+        raise UsageError("The current folder no longer exists. Change to one that does.") from None
+
+
 def checked(command: cmd.Command) -> cmd.Command:
     """A prompt gets the id that keeps it from being taken twice."""
     if isinstance(command, cmd.ONLY_FROM_THE_USER) and os.environ.get("ZSX_SESSION"):

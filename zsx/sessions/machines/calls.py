@@ -3,10 +3,12 @@
 A call runs on the relay's machine, with its `Sessions`. Its annotations say how both sides decode it.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from itertools import islice
 from pathlib import Path
 from typing import Any, TypeVar
+
+from msgspec.structs import replace
 
 from zsx.core import commands as cmd
 from zsx.core import events as ev
@@ -17,9 +19,11 @@ from zsx.core.values import Mode
 from zsx.sessions.following import wait_for_rest
 from zsx.sessions.host import Sessions
 from zsx.sessions.watching.spending import Spending
+from zsx.store.phrases import Phrase
 
 CALLS: dict[str, Callable[..., Any]] = {}
 _F = TypeVar("_F", bound=Callable[..., Any])
+_Hit = tuple[str, tuple[str, int, int, str, str, str | None], tuple[str, str, str]]  # as in finding.Hit
 
 
 def call(function: _F) -> _F:
@@ -80,6 +84,23 @@ def runtimes(sessions: Sessions, since: int, hidden_too: bool) -> list[SessionRu
 @call
 def spending(sessions: Sessions, since: int, until: int) -> list[Spending]:
     return sessions.spending(since, until)
+
+
+@call
+def search(
+    sessions: Sessions,
+    text: str,
+    limit: int,
+    agents: Sequence[str],
+    projects: Sequence[str],
+    session: str | None,
+) -> tuple[list[SessionRuntime], list[_Hit]]:
+    """The hits' sessions, each once, and the hits."""
+    from zsx.sessions.searching import asking
+
+    hits = asking.search(sessions, Phrase(text), limit, asking.Scope(agents, projects, session))
+    states = {hit.session.id: replace(hit.session, messages=[]) for hit in hits}
+    return list(states.values()), [(hit.session.id, hit[1:7], hit.snippet) for hit in hits]
 
 
 @call

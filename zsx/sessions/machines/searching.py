@@ -1,0 +1,25 @@
+"""Search on other machines. Each looks in its own index."""
+
+from collections.abc import Iterable
+
+from zsx.sessions.machines import calls
+from zsx.sessions.machines.machine import Machine
+from zsx.sessions.searching.asking import Scope
+from zsx.sessions.searching.finding import Hit, Snippet, newest
+
+
+def search_on(machine: Machine, text: str, limit: int, scope: Scope | None = None) -> list[Hit]:
+    """It waits, as `Machine.call` does. Each hit's session has its `host`."""
+    states, places = machine.call(calls.search, text, limit, *(scope or Scope()))
+    known = {state.id: machine.note(state) for state in states}
+    return [Hit(known[id], *place, Snippet(*snippet)) for id, place, snippet in places if id in known]
+
+
+def merged(lists: Iterable[list[Hit]], limit: int) -> list[Hit]:
+    """Newest first. Of a session that two machines have, the first list's hits are kept."""
+    holders: dict[str, str | None] = {}
+    hits = (hit for each in lists for hit in each)
+    return newest(
+        [hit for hit in hits if holders.setdefault(hit.session.id, hit.session.host) == hit.session.host],
+        limit,
+    )
