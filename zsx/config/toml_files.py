@@ -125,7 +125,7 @@ def _members(table: dict[str, Any], kind: Any) -> dict[str, Any] | None:
     if isinstance(kind, type) and issubclass(kind, msgspec.Struct):
         return {field.encode_name: field.type for field in msgspec.structs.fields(kind)}
     if getattr(kind, "__origin__", None) is dict:
-        return dict.fromkeys(table, kind.__args__[1])
+        return dict.fromkeys(_choices(kind.__args__[0]) or table, kind.__args__[1])
     return None
 
 
