@@ -27,6 +27,7 @@ _NAMED = (
 _MODIFIERS = ("alt", "ctrl", "shift", "super")
 _SPELLINGS = {"esc": "escape", "return": "enter", "pgup": "pageup", "pgdn": "pagedown", "control": "ctrl"}
 _ARRIVE_AS = {"ctrl+h": "backspace", "ctrl+i": "tab", "ctrl+m": "enter", "ctrl+[": "escape"}
+_KEPT_BY_BROWSERS = ("ctrl+n", "ctrl+t", "ctrl+w", "ctrl+q")
 _LABELS = {
     "escape": "esc",
     "up": "↑",
@@ -56,7 +57,7 @@ def key_label(key: str) -> str:
 
 
 class Keymap:
-    def __init__(self, user_keys: UserKeys) -> None:
+    def __init__(self, user_keys: UserKeys, *, in_browser: bool = False) -> None:
         self._actions: dict[tuple[Context, str], str] = {}
         own = {name: _rebound(ACTIONS[name], keys) for name, keys in user_keys.items()}
         for action in ACTIONS.values():
@@ -70,6 +71,10 @@ class Keymap:
                         self._actions.pop(("composer", key), None)
                         self._actions.pop(("list", key), None)
                     self._actions[context, key] = name
+        if in_browser:  # alt stands in for ctrl, and comes first, so that hints name it
+            kept = (each for each in self._actions.items() if each[0][1] in _KEPT_BY_BROWSERS)
+            moved = {(context, key.replace("ctrl", "alt")): name for (context, key), name in kept}
+            self._actions = moved | self._actions
 
     def action(self, context: Context, key: str) -> str | None:
         return self._actions.get((context, key))

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from zsx.core.errors import ZsxError
+from zsx.core.errors import Refusal, ZsxError
 from zsx.store.schema import format_version, migrate
 
 _BUSY_TIMEOUT_S = 20
@@ -38,6 +38,7 @@ class Database:
 
     what = "the session log"
     advice = "Check the disk and the folder's permissions, or set ZSX_HOME to another folder."
+    _why_read_only = ""
 
     def __init__(self, path: Path) -> None:
         self.path = path
@@ -66,6 +67,8 @@ class Database:
 
         The wait for another writer is outside the mutex, so that other threads go on reading meanwhile.
         """
+        if self._why_read_only:
+            raise Refusal(self._why_read_only)
         with self._explained():
             for is_last_try in _tries(_BUSY_TIMEOUT_S if waits else 0):
                 with self._mutex:
@@ -73,6 +76,10 @@ class Database:
                         with self._connection:
                             yield self._connection
                         return
+
+    def refuse_writes(self, reason: str) -> None:
+        self.rows("PRAGMA query_only = ON")
+        self._why_read_only = reason
 
     @property
     def format_version(self) -> int:

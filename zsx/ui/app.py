@@ -358,7 +358,7 @@ class ZsxApp(ThemedApp, inherit_bindings=False):
     def _reload_settings(self) -> None:
         desk = self.desk
         old, new = desk.settings, desk.sessions.settings()
-        desk.settings, desk.keymap = new, Keymap(new.keys)
+        desk.settings, desk.keymap = new, Keymap(new.keys, in_browser=bool(desk.launch.page))
         if (new.watch, new.sources, new.models) != (old.watch, old.sources, old.models):
             desk.watch_again()
         self.wear_theme(configured_theme(new, desk.sessions.folders))

@@ -37,6 +37,14 @@ Zone = Literal["composer", "transcript", "list"]
 PaneView = Literal["both", "screen", "transcript"]
 
 
+class Page(NamedTuple):
+    """The browser's page that shows the app."""
+
+    width: int
+    height: int
+    problem: str = ""  # with the link that opened it
+
+
 @dataclass(frozen=True)
 class Launch:
     """How the app was started."""
@@ -44,6 +52,8 @@ class Launch:
     cwd: Path
     session: str | None = None
     is_demo: bool = False
+    page: Page | None = None
+    is_read_only: bool = False
     in_worktree: bool = False
     agent: str | None = None
     hosts: tuple[str, ...] = ()  # as `wanted_hosts` takes them
@@ -59,7 +69,7 @@ class Desk:
     def __init__(self, sessions: Sessions, settings: Settings, palette: Palette, launch: Launch) -> None:
         self.sessions = sessions
         self.settings = settings
-        self.keymap = Keymap(settings.keys)
+        self.keymap = Keymap(settings.keys, in_browser=bool(launch.page))
         self.palette = palette
         self.launch = launch
         self.configs = Configs(sessions.folders)

@@ -35,6 +35,8 @@ async def press(app: "ZsxApp", event: events.Key) -> None:
     elif dialog and dialog.placeholder is not None:
         await app.frame.field.press(event)
         _field_edited(app)
+    elif not dialog and desk.launch.is_read_only:
+        desk.perform("send")  # which is refused
     elif not dialog and desk.zone == "composer":
         shape = app.main.composer_shape
         await app.composer.press(event)
@@ -53,6 +55,8 @@ def paste(app: "ZsxApp", text: str) -> None:
         problem = f"That paste is over the limit of {MAX_PROMPT_CHARACTERS:,} characters. Save it, and name it with @."
         app.desk.say(problem, is_error=True)
         app.redraw()
+    elif app.dialog is None and app.desk.launch.is_read_only:
+        app.desk.perform("send")
     elif app.dialog is None:
         if app.travel:
             app.travel.do_travel()

@@ -29,6 +29,20 @@ def make_desk(sessions: Sessions, launch: Launch) -> Desk:
     return Desk(sessions, settings, palette, launch)
 
 
+def make_app(desk: Desk) -> "ZsxApp":
+    if desk.launch.is_read_only:
+        from zsx.ui.served.read_only import ReadOnlyApp
+
+        return ReadOnlyApp(desk)
+    if desk.launch.page:
+        from zsx.ui.served.app import ServedApp
+
+        return ServedApp(desk)
+    from zsx.ui.app import ZsxApp
+
+    return ZsxApp(desk)
+
+
 def run_app(sessions: Sessions, launch: Launch) -> str | None:
     """Returns "demo" when the user left in order to play the demo."""
     sessions.is_monitored = True
@@ -36,10 +50,10 @@ def run_app(sessions: Sessions, launch: Launch) -> str | None:
     desk = make_desk(sessions, launch)
     for name in ("LINES", "COLUMNS"):  # Textual would believe them over the terminal
         os.environ.pop(name, None)
-    _import_textual(kitty_keyboard=desk.settings.ui.kitty_keyboard)
-    from zsx.ui.app import SettingsSaved, ZsxApp
+    _import_textual(kitty_keyboard=desk.settings.ui.kitty_keyboard, in_browser=bool(launch.page))
+    from zsx.ui.app import SettingsSaved
 
-    app = ZsxApp(desk)
+    app = make_app(desk)
     watcher = Watcher(sessions, desk.board, lambda: app.post_message(SettingsSaved()))
 
     def settle() -> None:
@@ -88,13 +102,16 @@ async def _run(app: "ZsxApp") -> None:
     loop = asyncio.get_running_loop()
     for number in (signal.SIGTERM, signal.SIGHUP):
         loop.add_signal_handler(number, app.exit)
-    await app.run_async(mouse=app.desk.settings.ui.mouse)
+    page = app.desk.launch.page
+    await app.run_async(mouse=app.desk.settings.ui.mouse, size=(page.width, page.height) if page else None)
 
 
-def _import_textual(*, kitty_keyboard: bool) -> None:
+def _import_textual(*, kitty_keyboard: bool, in_browser: bool = False) -> None:
     """Textual reads these once, on import. They are taken back so that the agent's commands do not inherit them."""
     wanted = {"TEXTUAL_FPS": "240"}  # a key waits for the next paint
-    if not kitty_keyboard:  # it drops or doubles composed text in some terminals
+    if in_browser:
+        wanted["TEXTUAL_COLOR_SYSTEM"] = "truecolor"
+    elif not kitty_keyboard:  # it drops or doubles composed text in some terminals
         wanted["TEXTUAL_DISABLE_KITTY_KEY"] = "1"
     added = {name: value for name, value in wanted.items() if name not in os.environ}
     os.environ.update(added)

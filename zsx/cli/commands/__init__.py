@@ -29,6 +29,7 @@ from zsx.cli.commands import (
     transfer,
     trust,
     usage,
+    web,
     workflows,
     worktrees,
 )
@@ -64,6 +65,7 @@ for _family in (
     transfer,
     hooks,
     hosts,
+    web,
     mcp,
     trust,
     setup,

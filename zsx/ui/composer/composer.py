@@ -29,7 +29,7 @@ class Composer:
         self.completion: Completion | None = None
         self._desk = desk
         self._on_files_listed = on_files_listed
-        self._drafts = desk.sessions.log.drafts()
+        self._drafts = {} if desk.launch.is_read_only else desk.sessions.log.drafts()
         self._saved = dict(self._drafts)
         self._key: str | None = None
         self._sent: list[str] = []  # newest first

@@ -139,5 +139,6 @@ class MovingHandlers(HandlerBase):
         if not text:
             raise UsageError(otherwise)
         self.app.copy_to_clipboard(text)
-        self.app.run_worker(lambda: copy_with_program(text), thread=True)
+        if not self.desk.launch.page:  # this machine's clipboard is not a browser's
+            self.app.run_worker(lambda: copy_with_program(text), thread=True)
         self.desk.say(f"Copied {plural(len(text.splitlines()), 'line')}")

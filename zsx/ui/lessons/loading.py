@@ -35,6 +35,7 @@ class Shelf(KeepingUp):
         self.loads += 1
 
     def _read(self, state: SessionRuntime) -> tuple[dict[str, Lesson], list[Given], LessonCounts]:
-        self._book.mark_stale()
+        if not self.app.desk.launch.is_read_only:
+            self._book.mark_stale()
         turns = given_by_turn(self.app.desk.sessions.log, state) if state.is_native else []
         return {lesson.id: lesson for lesson in self._book.lessons()}, turns, self._book.counts()

@@ -31,6 +31,8 @@ def _mode(desk: Desk) -> tuple[str, str]:
 
 def placeholder(desk: Desk) -> str:
     state, label = desk.session, desk.keymap.label
+    if desk.launch.is_read_only:
+        return f"Read-only · {label('palette')} finds sessions"
     if state.is_watched:
         agent = desk.agent_label(state.agent)
         if state.agent_open or state.in_turn or state.agent not in acp_agents(desk.settings.agents):

@@ -19,6 +19,8 @@ def header(desk: Desk, width: int) -> Row:
     palette = desk.palette
     waiting, failed, working, limited, unread, _ = count_sessions(desk.roster.current)
     items = [Item([span("zsx", palette.accent + BOLD)], desk.doing("palette"))]
+    if desk.launch.is_read_only:
+        items.append(Item([span("read-only", palette.info + BOLD)]))
     if desk.launch.is_demo:
         items.append(Item([span("DEMO", palette.warning + BOLD), span(" scripted model", palette.muted)]))
     for count, glyph, words, style, action in (

@@ -25,7 +25,14 @@ def welcome(desk: Desk, width: int, height: int) -> list[Row]:
         click = desk.doing(action) if action else None
         return line(span(f"{key:<11}", palette.accent), span(words, palette.muted), click=click)
 
-    if not desk.lacks_model:
+    if desk.launch.is_read_only:
+        body = [
+            line(span("You can read every session, and change none.", palette.text)),
+            Row(),
+            offer(label("palette"), "find a session", "palette"),
+            offer(label("search_all"), "search all sessions", "search_all"),
+        ]
+    elif not desk.lacks_model:
         folder = marks.project_name(desk.blank.cwd)
         is_apart = desk.blank.worktree is not None
         other_way = "work in the folder itself" if is_apart else "work in a git worktree of its own"

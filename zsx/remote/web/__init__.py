@@ -1,0 +1,1 @@
+"""The web view: a server that runs the app once for each page."""

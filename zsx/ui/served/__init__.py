@@ -1,0 +1,1 @@
+"""The app as `zsx serve` shows it in a page."""

@@ -1,0 +1,28 @@
+"""Textual's web driver, with the buttons of zsx's page."""
+
+from typing import cast
+
+from textual.drivers.web_driver import WebDriver
+from textual.message import Message
+from textual.messages import ExitApp
+
+from zsx.config.actions import ACTIONS
+
+
+class ButtonPressed(Message):
+    def __init__(self, action: str) -> None:
+        super().__init__()
+        self.action = action
+
+
+class PageDriver(WebDriver):
+    def on_meta(self, packet_type: str, payload: dict[str, object]) -> None:
+        if packet_type != "action":
+            super().on_meta(packet_type, payload)
+        elif (name := cast(str, payload["name"])) in ACTIONS:
+            self.send_message(ButtonPressed(name))
+
+    def run_input_thread(self) -> None:
+        """Its input ends when the page or the server has gone."""
+        super().run_input_thread()
+        self._app.post_message(ExitApp())
