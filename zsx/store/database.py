@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from zsx.core.errors import Refusal, ZsxError
+from zsx.core.errors import ZsxError
 from zsx.store.schema import format_version, migrate
 
 _BUSY_TIMEOUT_S = 20
@@ -68,7 +68,7 @@ class Database:
         The wait for another writer is outside the mutex, so that other threads go on reading meanwhile.
         """
         if self._why_read_only:
-            raise Refusal(self._why_read_only)
+            raise StoreError(self._why_read_only)
         with self._explained():
             for is_last_try in _tries(_BUSY_TIMEOUT_S if waits else 0):
                 with self._mutex:

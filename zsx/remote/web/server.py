@@ -31,6 +31,7 @@ _FILES = {
     "page.js": _OWN / "page.js",
     "page.css": _OWN / "page.css",
     "textual.js": _BUNDLED / "js/textual.js",
+    "xterm.css": _BUNDLED / "css/xterm.css",
     "mono.ttf": _BUNDLED / "fonts/RobotoMono-VariableFont_wght.ttf",
 }
 

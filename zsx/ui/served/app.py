@@ -42,13 +42,14 @@ class ServedApp(ZsxApp, inherit_bindings=False):
     def redraw(self) -> None:
         """The page keeps the session in its address, to come back to it, and wears the theme."""
         super().redraw()
-        desk = self.desk
+        desk, may_write = self.desk, not self.desk.launch.is_read_only
         shown: dict[str, object] = {
             "type": "shown",
             "session": desk.session.id,
             "colors": {name: getattr(desk.palette.theme.colors, name) for name in _PAGE_COLORS},
-            "read_only": desk.launch.is_read_only,
-            "is_writing": not (self.dialog or self.travel or desk.launch.is_read_only),
+            "read_only": not may_write,
+            "is_asked": bool(self.dialog and "inbox" in self.dialog.contexts and desk.inbox() and may_write),
+            "is_writing": may_write and not (self.dialog or self.travel),
         }
         if shown != self._told and isinstance(self._driver, PageDriver):
             self._told = shown

@@ -3,6 +3,7 @@
 from typing import cast
 
 from textual.drivers.web_driver import WebDriver
+from textual.events import AppFocus
 from textual.message import Message
 from textual.messages import ExitApp
 
@@ -16,6 +17,11 @@ class ButtonPressed(Message):
 
 
 class PageDriver(WebDriver):
+    def start_application_mode(self) -> None:
+        """Textual's starts as out of focus, which hides the cursor."""
+        super().start_application_mode()
+        self._app.call_later(self._app.post_message, AppFocus())
+
     def on_meta(self, packet_type: str, payload: dict[str, object]) -> None:
         if packet_type != "action":
             super().on_meta(packet_type, payload)

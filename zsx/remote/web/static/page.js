@@ -58,6 +58,7 @@ class Line extends EventTarget {
     gate.setSession(details.session);
     for (const name in details.colors) document.documentElement.style.setProperty(`--${name}`, details.colors[name]);
     $("[data-action=stop]").disabled = details.read_only;
+    $("nav").classList.toggle("asked", details.is_asked);
     this.isWriting = details.is_writing;
   }
 
@@ -153,6 +154,15 @@ function fitAboveKeyboard() {
   Object.assign($("main").style, { top: `${visualViewport.offsetTop}px`, height: `${visualViewport.height}px` });
   onresize();
 }
+
+// A browser's emulation of a phone reports a canvas's size in the real screen's pixels, which would zoom the text.
+window.ResizeObserver = class extends ResizeObserver {
+  constructor(callback) {
+    const isTrue = ({ devicePixelContentBoxSize: size, contentRect }) =>
+      !size || Math.abs(size[0].inlineSize - contentRect.width * devicePixelRatio) < 2;
+    super((entries) => callback(entries.filter(isTrue)));
+  }
+};
 
 const startTerminal = onload;
 onload = async () => {
