@@ -32,7 +32,7 @@ def call_for_attention(
 ) -> None:
     event = _event(kind, reason, clear)
     with opened() as sessions:
-        state = sessions.runtime(_calling_session(sessions) if prefix is None else sessions.find(prefix))
+        state = sessions.runtime(calling_session(sessions) if prefix is None else sessions.find(prefix))
         sessions.set_attention(session := state.owner or state.id, event)
         state = sessions.runtime(session)
         if not clear:
@@ -61,7 +61,7 @@ def _event(kind: AttentionKind | None, reason: str, clear: bool) -> ev.Attention
     return ev.AttentionRaised(kind, reason)
 
 
-def _calling_session(sessions: Sessions) -> str:
+def calling_session(sessions: Sessions) -> str:
     from zsx.sources.scribe import session_id
 
     if own := os.environ.get("ZSX_SESSION"):

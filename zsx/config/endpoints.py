@@ -79,9 +79,9 @@ def _adjusted(built_in: Provider, own: ProviderSettings) -> Provider:
 
 
 def key_variables(settings: Settings) -> frozenset[str]:
-    """Every variable that may hold a provider's key. Tools never see these."""
+    """Every variable that may hold a provider's key, or the chat bot's. Tools never see these."""
     known = [*BUILT_IN.values(), *providers(settings).values()]
-    return frozenset(provider.api_key_env for provider in known if provider.api_key_env)
+    return frozenset(filter(None, [settings.lark.app_secret_env, *(each.api_key_env for each in known)]))
 
 
 def resolve(settings: Settings, name: str) -> Endpoint:

@@ -73,6 +73,7 @@ _REASONS = {
     "sources": "changes which files zsx reads",
     "watch": "changes which files zsx reads",
     "web": "decides where links to your sessions lead",
+    "lark": "is read only from your own config.toml",
     "keys": "changes what your keys do",
 }
 

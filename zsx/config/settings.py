@@ -9,6 +9,7 @@ from zsx.config.agents import AgentSettings, agent_problems
 from zsx.config.hive import HiveSettings
 from zsx.config.hosts import HostSettings, host_problems
 from zsx.config.keymap import key_problems
+from zsx.config.lark import LarkSettings, lark_problems
 from zsx.config.lessons import LessonSettings
 from zsx.config.mcp_servers import McpServer, server_problems
 from zsx.config.panes import PaneSettings
@@ -146,6 +147,7 @@ class Settings(Table, frozen=True):
     sources: dict[str, SourceSettings] = {}
     hosts: dict[str, HostSettings] = {}
     web: WebSettings = field(default_factory=WebSettings)
+    lark: LarkSettings = field(default_factory=LarkSettings)
     keys: dict[str, str | list[str]] = {}
 
 
@@ -171,6 +173,7 @@ def checked_settings(data: dict[str, Any], path: Path) -> Settings:
         *role_problems(settings.roles),
         *host_problems(settings.hosts),
         *web_problems(settings.web),
+        *lark_problems(settings.lark),
         *key_problems(settings.keys),
     ):
         raise ConfigError(path, problem)

@@ -50,6 +50,20 @@ MIGRATIONS: list[Migration] = [
             PRIMARY KEY (stream, key)
         ) WITHOUT ROWID""",
     ),
+    (
+        """CREATE TABLE chat_threads (
+            id INTEGER PRIMARY KEY, app TEXT NOT NULL, chat TEXT NOT NULL, scope TEXT NOT NULL,
+            anchor TEXT NOT NULL, root TEXT NOT NULL, thread TEXT NOT NULL, session TEXT,
+            UNIQUE (app, chat, scope, anchor)
+        )""",
+        """CREATE TABLE chat_messages (
+            prompt TEXT PRIMARY KEY, thread INTEGER NOT NULL, message TEXT NOT NULL, sender TEXT NOT NULL, body BLOB
+        )""",
+        "CREATE INDEX unhandled_chat_messages ON chat_messages (thread) WHERE body IS NOT NULL",
+        """CREATE TABLE chat_outlets (
+            session TEXT PRIMARY KEY, thread INTEGER NOT NULL, cursor INTEGER NOT NULL, progress BLOB NOT NULL
+        )""",
+    ),
 ]
 
 

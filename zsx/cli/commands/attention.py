@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 import typer
 
-from zsx.cli.commands.options import Json, complete_id
+from zsx.cli.commands.options import CallingSession, Json
 
 app = typer.Typer()
 
@@ -18,15 +18,7 @@ def attention(
         Literal["authz", "decision", "blocked", "help"] | None,
         typer.Option("--kind", help="Approval or access, a choice, something in the way, or other help."),
     ] = None,
-    session: Annotated[
-        str | None,
-        typer.Option(
-            "--session",
-            metavar="ID",
-            help="By default, the one that runs this command.",
-            autocompletion=complete_id,
-        ),
-    ] = None,
+    session: CallingSession = None,
     clear: Annotated[bool, typer.Option("--clear", help="Take the call back.")] = False,
     test: Annotated[bool, typer.Option("--test", help="Send a sample notification, and say how.")] = False,
     as_json: Json = False,

@@ -19,6 +19,15 @@ Id = Annotated[
         autocompletion=complete_id,
     ),
 ]
+CallingSession = Annotated[
+    str | None,
+    typer.Option(
+        "--session",
+        metavar="ID",
+        help="By default, the one that runs this command.",
+        autocompletion=complete_id,
+    ),
+]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 Yes = Annotated[bool, typer.Option("--yes", "-y", help="Do not ask.")]
 NoDetach = Annotated[

@@ -8,7 +8,7 @@ from zsx.core.values import Request
 from zsx.drivers.panes.screens.screen import squeezed
 
 Role = Literal["", "allow", "always", "deny", "writes", "finish"]
-_CUT = "The screen shows only part of this. Attach to see it all."
+CUT = "The screen shows only part of this. Attach to see it all."
 
 
 class Option(NamedTuple):
@@ -51,7 +51,7 @@ class Picks(NamedTuple):
 
 
 def request_for(menu: Menu, id: str) -> Request:
-    notes = [menu.reason, _CUT if menu.is_cut else ""]
+    notes = [menu.reason, CUT if menu.is_cut else ""]
     if menu.tool is not None:
         always = (option.label,) if (option := menu.having("always")) else ()
         return Request(id, "approval", "", menu.tool, menu.subject, _lines(notes), menu.diff, always)

@@ -1,0 +1,1 @@
+"""One chat thread is one session. A service comes in through `service.ChatService` alone."""

@@ -1,0 +1,1 @@
+"""What is Lark's own: its events, cards, limits and SDK."""
