@@ -99,6 +99,10 @@ _COPIED = """\
 The start of this conversation was copied from another session, which may have had other tools and another \
 folder. Call only the tools that you have now, and read a file again before you rely on it."""
 
+IN_CHAT = """\
+The user writes in a chat thread, perhaps on a phone, and gets your last reply of each turn there. To tell them \
+something before the turn ends, run `zsx reply TEXT`."""
+
 _IN_WORKTREE = """\
 You work in a git worktree of your own, {0.path}, on the branch {0.branch}. The user's main checkout is \
 {0.repository}: change nothing there. Both share one repository, so leave other branches and the stash alone."""
@@ -113,6 +117,7 @@ def system_prompt(
     sections = [role, f"# Setting\nFolder: {cwd}\nSystem: {platform.system()}\nSession started: {day}"]
     sections += [_IN_WORKTREE.format(session.worktree)] if session.worktree else []
     sections += [_COPIED] if session.parent and not session.forked_at and role == MAIN else []
+    sections += [IN_CHAT] if session.in_chat and role == MAIN else []
     sections += _instructions(cwd, policy, lessons)
     return valid_text("\n\n".join(sections))
 

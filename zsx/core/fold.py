@@ -245,6 +245,8 @@ def _note(state: SessionRuntime, event: ev.SystemNote, at: int) -> None:
     state.news |= event.wakes
     if event.kind == "hive_mind_converged":
         state.hive_mind_converged = True
+    elif event.kind == "chat":
+        state.in_chat = True
     elif event.kind in ("warning", "error"):
         state.warnings = [*state.warnings, event.message][-_WARNINGS_KEPT:]
 

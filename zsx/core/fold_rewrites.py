@@ -34,6 +34,7 @@ def _compacted(state: SessionRuntime, event: ev.Compacted, at: int) -> None:
 def _inherited(state: SessionRuntime, event: ev.HistoryInherited, at: int) -> None:
     state.prompts = state.tool_calls = state.edit_count = 0
     state.dropped_reviews = state.dropped_review_calls = 0
+    state.in_chat = False
     state.usage, state.modified_files, state.turn_durations_ms = Ledger(), {}, []
     state.subagents, state.jobs, state.raised, state.limits = {}, {}, None, []
 

@@ -205,6 +205,7 @@ class SessionRuntime(Struct):
     dropped_reviews: int = 0  # old ones, which `subagents` no longer lists
     dropped_review_calls: int = 0
     plan: tuple[PlanItem, ...] = ()
+    in_chat: bool = False  # it began as a chat thread
     data: dict[str, str] = {}  # what scripts keep with the session
 
     prompts: int = 0

@@ -1,5 +1,6 @@
 """`doctor`: what is set up, and what is wrong. It sends nothing over the network."""
 
+import os
 import platform
 import shutil
 from contextlib import closing
@@ -14,7 +15,7 @@ from zsx.cli.output import say, say_json
 from zsx.config.agents import acp_agent
 from zsx.config.endpoints import providers, require_key, resolve
 from zsx.config.folders import Folders
-from zsx.config.settings import Settings
+from zsx.config.settings import Settings, load_settings
 from zsx.config.themes import configured_theme
 from zsx.core.driven import NATIVE
 from zsx.core.errors import ZsxError
@@ -22,6 +23,7 @@ from zsx.core.figures import plural
 from zsx.providers.prices import look_up
 from zsx.sessions.agents import known_agents
 from zsx.sessions.notices.claims import Claims
+from zsx.sessions.workers.locks import is_held
 from zsx.store.log import Log
 
 _MARKS = {"ok": "✓", "warning": "!", "error": "✗"}
@@ -48,6 +50,7 @@ def examine(as_json: bool) -> int:
             checked("model", lambda: _model(settings)),
             checked("agents", lambda: _agents(settings)),
             checked("notify", lambda: _notify(folders, settings)),
+            *([checked("lark", lambda: _lark(folders))] if settings.lark.app_id else []),
             *agent_checks(folders, settings, in_full=as_json),
         ]
     checks += [
@@ -104,6 +107,19 @@ def _notify(folders: Folders, settings: Settings) -> tuple[Health, str]:
         return "warning", problem
     used = ", ".join(channels_in_use(settings.notify)) or "no channel from here"
     return "ok", f"{used}. `zsx attention --test` sends a sample."
+
+
+def _lark(folders: Folders) -> tuple[Health, str]:
+    from zsx.remote.lark.running import check_setup, lock_path
+
+    lark, is_running = load_settings(folders.config_file).lark, is_held(lock_path(folders))
+    try:
+        if not is_running:  # one that runs has its own secret
+            check_setup(lark, os.environ.get(lark.app_secret_env, ""))
+    except ZsxError as error:
+        return "warning", str(error)
+    standing = "running" if is_running else "`zsx lark` starts the bridge"
+    return "ok" if lark.users else "warning", f"{lark.app_id}, {plural(len(lark.users), 'user')}, {standing}"
 
 
 def _log(folders: Folders) -> tuple[Health, str]:

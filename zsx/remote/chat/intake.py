@@ -5,6 +5,7 @@ from pathlib import Path
 
 import msgspec
 
+from zsx.agent.system_prompt import IN_CHAT
 from zsx.core import commands as cmd
 from zsx.core import events as ev
 from zsx.core.driven import NATIVE
@@ -16,11 +17,6 @@ from zsx.sessions.inputs import check_prompt, project_folder
 from zsx.sessions.panes import start_pane
 from zsx.store.chats import Thread
 from zsx.store.database import StoreError
-
-_INTRODUCTION = (
-    "The user reads your last reply of each turn there, perhaps on a phone."
-    " To tell them something before the turn ends, run `zsx reply TEXT`."
-)
 
 
 class Received(msgspec.Struct):
@@ -110,6 +106,7 @@ def _start(context: Context, thread: Thread) -> str:
             )
         session = sessions.create(folder, (settings.model or "") * (agent == NATIVE), "ask", agent=agent)
         title = f"This session is a thread in {context.service.name}."
-        sessions.log.append(session, [ev.SystemNote("chat", title, _INTRODUCTION, for_model=True)])
+        told = "" if agent == NATIVE else IN_CHAT  # zsx's own has it in its system prompt
+        sessions.log.append(session, [ev.SystemNote("chat", title, told, for_model=bool(told))])
     context.chats.bind(thread.id, session)
     return session

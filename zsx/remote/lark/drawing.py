@@ -17,9 +17,7 @@ _COLOURS = {"busy": "blue", "waiting": "orange", "good": "green", "bad": "red", 
 _BREAK = "\\g<0>\u200b"
 _MENTION = re.compile(r"(?i)<(?=[\s/]{0,99}(?:at|person)\b)|@(?=_?all\b)")
 _MARKUP = re.compile(r"<(?=[A-Za-z/!?])|\](?=[(:])|&(?=#|\w{1,32};)")
-_NOT_FOR_A_FENCE = re.compile(
-    r"(?i)```|<[\s/]{0,99}(?:at|a|person|link|font|raw|\w{1,9}_tag|local_datetime)\b"
-)
+_NOT_FOR_A_FENCE = re.compile(r"(?i)```|<(?:a|link|font|raw|\w{1,9}_tag|local_datetime)\b")
 
 
 def content_of(card: Card) -> str:
@@ -62,7 +60,7 @@ def _plain(text: str) -> Json:
 def _element(block: Block) -> Json:
     if block.kind == "markdown":
         return {"tag": "markdown", "content": _inert(block.text)}
-    if block.kind == "code" and not _NOT_FOR_A_FENCE.search(block.text):
+    if block.kind == "code" and not (_NOT_FOR_A_FENCE.search(block.text) or _MENTION.search(block.text)):
         language = block.language if block.language.isascii() and block.language.isalnum() else ""
         return {"tag": "markdown", "content": f"```{language}\n{block.text}\n```"}
     style = {"text_size": "notation", "text_color": "grey"} if block.kind == "aside" else {}

@@ -4,7 +4,8 @@ import asyncio
 import json
 import logging
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import lark_oapi as lark
@@ -71,16 +72,22 @@ class Connection(lark.ws.Client):  # type: ignore[misc]
         self.on_reconnected = lambda: report("Connected again.")
 
     def _on_message(self, data: Any) -> None:
-        try:
+        with self._reported():
             if message := incoming(data.event, self._bot):
                 self._bridge.receive(message)
-        except Exception as error:
-            self._report(explained(error))
-            raise  # so that it is not acknowledged, and comes again
 
     def _on_press(self, data: Any) -> Json:
-        user, press = data.event.operator.open_id, press_in(data.event.action.value)
-        return response_with(self._bridge.press(data.header.event_id, user, press))
+        with self._reported():
+            user, press = data.event.operator.open_id, press_in(data.event.action.value)
+            return response_with(self._bridge.press(data.header.event_id, user, press))
+
+    @contextmanager
+    def _reported(self) -> Iterator[None]:
+        try:
+            yield
+        except Exception as error:
+            self._report(explained(error))
+            raise  # so that the event is not acknowledged, and a message comes again
 
     async def _connect(self) -> None:
         try:

@@ -60,7 +60,7 @@ def portable(event: ev.TurnEvent) -> ev.StoredEvent | None:
             return without_images(event)
         case ev.AssistantMessage():
             return replace(event, parts=tuple(map(_readable, event.parts)), response_id=None)
-        case ev.SystemNote(kind="rewind"):  # it offers an undo that a copy does not have
+        case ev.SystemNote(kind="rewind" | "chat"):  # a copy has no such undo, and no thread
             return None
         case ev.SystemNote():
             return replace(event, wakes=False)

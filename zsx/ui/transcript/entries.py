@@ -38,6 +38,8 @@ _NOTE_MARKS = {
     "lesson": ("+", "success"),
     "lessons_given": ("≡", "muted"),
     "correction": ("+", "muted"),
+    "chat": ("↗", "muted"),
+    "chat_reply": ("↗", "info"),
     "rewind": ("↶", "accent"),
     "context": ("≡", "muted"),
 }
@@ -124,9 +126,9 @@ class Look:
         gutter = [Segment("  │ ", self.palette.border)]
         return [indented(line, gutter) for line in lines]
 
-    def rule(self, label: str) -> Line:
+    def rule(self, label: str, style: Style | None = None) -> Line:
         text = f"─ {label} ".ljust(self.width, "─")
-        return Line([Segment(text[: self.width], self.palette.accent)])
+        return Line([Segment(text[: self.width], style or self.palette.accent)])
 
     def _arrow(self, is_open: bool) -> Segment:
         return Segment("▾ " if is_open else "▸ ", self.palette.muted)

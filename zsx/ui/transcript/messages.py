@@ -12,7 +12,7 @@ STOP_MARKS = {
     "error": "cut off by an error",
     "refusal": "the model declined",
 }
-MARKDOWN_NOTES = ("review", "subagent")
+MARKDOWN_NOTES = ("review", "subagent", "chat_reply")
 _OPEN_NOTES = ("shell", "review", "error")
 
 
