@@ -74,7 +74,7 @@ async def test_rows_keep_their_places_until_the_table_is_opened_again(start, pro
 
 
 async def test_a_log_is_read_only_when_it_changes_and_holds_still_when_scrolled(start, project, monkeypatch):
-    reads = spy(monkeypatch, live_output, "_log_tail")
+    reads = spy(monkeypatch, live_output, "log_tail")
     async with start(NARROW) as ui:
         job = await start_job(ui, f"seq -f line%g 500; {WAIT_FOR_GO}; seq -f more%g 500; sleep 60")
         await ui.press("f6")

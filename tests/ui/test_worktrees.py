@@ -38,7 +38,7 @@ async def test_one_key_gives_a_worktree_and_removing_it_asks(start, server, fold
         await ui.see("zsx/fix-login", "setting up the worktree", "│ fetched 42 [b]")
         write(tree, {"go": "", "[b]notes": "mine"})
         await ui.idle()
-        assert [folder for folder, _ in ui.desk.roster.groups()] == [str(project)]
+        assert [place for place, _ in ui.desk.roster.groups()] == [(None, str(project))]
         assert ui.desk.blank.worktree is None
         for answer in ("enter", "x", "y"):
             if not ui.app.dialog:

@@ -167,6 +167,7 @@ ACTIONS = {
             transcript="V",
         ),
         _action("revive", "Start the closed pane again", "revive"),
+        _action("hosts", "Other machines, and a new session on one", "hosts"),
         _action("mcp", "MCP servers and their tools", "mcp"),
         _action("trust", "Review the repository's own config", "trust"),
         _action("remember", "Write a lesson", "remember", "[TEXT]"),

@@ -7,6 +7,7 @@ from zsx.core.runtime import Job, SessionRuntime
 from zsx.core.values import Worktree
 
 SET_UP_MARK = "\n# worktree set-up"  # ends the command of that job
+Place = tuple[str | None, str]  # a folder, after the other machine that it is on
 
 
 def project_of(state: SessionRuntime) -> str:
@@ -35,6 +36,12 @@ def project_names(folders: Collection[str]) -> dict[str, str]:
         folder: next((tail for tail in own if uses[tail] == 1), folder) or "(no folder)"
         for folder, own in tails.items()
     }
+
+
+def place_names(places: Collection[Place]) -> dict[Place, str]:
+    """Another machine's as ssh writes them: box:api."""
+    hosts = {host: project_names([it for on, it in places if on == host]) for host in dict(places)}
+    return {(host, it): f"{host}:{hosts[host][it]}" if host else hosts[host][it] for host, it in places}
 
 
 def _tails(folder: str) -> list[str]:

@@ -73,12 +73,15 @@ class Board:
         self.calling: list[str] = []  # those with attention raised
         # The watcher's thread reads it, so it is replaced and never changed.
         self.with_orphans: frozenset[str] = frozenset()
+        self.unreachable: frozenset[str] = frozenset()  # hosts: nothing of theirs is open or calling
         self._note_open_sessions()
 
     def get(self, session: str) -> SessionRuntime:
         """A session or a subagent. For a twin, the driven session that it belongs to."""
         holding = self._holding
         if (state := self._known(holding.pairing.holders.get(session, session))) is None:
+            if host := self._sessions.host_of(session):
+                return self._keep(self._stand_in(session, host))
             state = self._keep(self._sessions.runtime(session))
             if (row := self.get(state.owner or state.id)).is_watched:
                 self._asked_for.add(row.id)
@@ -86,6 +89,17 @@ class Board:
             self._asked_for.add(state.id)
             self.sessions[state.id] = state
         return state
+
+    def _stand_in(self, session: str, host: str) -> SessionRuntime:
+        """Until its machine sends it, which that does once it is on screen."""
+        for row in self.sessions.values():
+            if row.host == host and (subagent := row.subagents.get(session)):
+                return SessionRuntime(session, host=host, owner=row.id, title=subagent.name, cwd=row.cwd)
+        return SessionRuntime(session, host=host)
+
+    def cut_off(self, hosts: frozenset[str]) -> None:
+        self.unreachable = hosts
+        self._note_open_sessions()
 
     def watched_ids(self) -> set[str]:
         """With the twins, which are no rows."""
@@ -245,9 +259,10 @@ class Board:
             del self._subagents[state.id]  # it is finished, and loads again if the user opens it
 
     def _note_open_sessions(self) -> None:
-        at_work = [state for state in self.sessions.values() if state.needs_worker]
+        reachable = [state for state in self.sessions.values() if state.host not in self.unreachable]
+        at_work = [state for state in reachable if state.needs_worker]
         self.open_sessions = frozenset(state.id for state in at_work)
-        self.calling = [id for id, state in self.sessions.items() if state.raised]
+        self.calling = [state.id for state in reachable if state.raised]
         self.with_orphans = frozenset(id for id, state in self._here() if state.jobs and state.orphans)
         for state in (*at_work, *(each for each in self._holding.drivers.values() if each.open_pane)):
             if not (state.is_watched or state.host):

@@ -22,16 +22,16 @@ class Clash(NamedTuple):
 
 
 def find_clashes(states: Iterable[SessionRuntime], now: int) -> dict[str, list[Clash]]:
-    """By session."""
-    editors: dict[str, dict[str, SessionRuntime]] = defaultdict(dict)
+    """By session. A file of one machine is none of another's."""
+    editors: dict[tuple[str | None, str], dict[str, SessionRuntime]] = defaultdict(dict)
     for state in states:
         if now - state.updated_at < WINDOW_MS and state.ended_reason is None:
             for path, at in state.modified_files.items():
                 is_inherited = state.parent and at < state.started_at
                 if now - at < WINDOW_MS and not is_inherited:
-                    editors[_real_path(state.cwd, path)][state.id] = state
+                    editors[state.host, _real_path(state.cwd, path, is_here=not state.host)][state.id] = state
     clashes = defaultdict(list)
-    for path, sessions in editors.items():
+    for (_, path), sessions in editors.items():
         for one, other in permutations(sessions.values(), 2):
             if _is_live(one, other, now) and _is_live(other, one, now):
                 clashes[one.id].append(Clash(path, other))
@@ -47,6 +47,8 @@ def _is_live(state: SessionRuntime, other: SessionRuntime, now: int) -> bool:
 
 
 @lru_cache(maxsize=4096)
-def _real_path(cwd: str, path: str) -> str:
+def _real_path(cwd: str, path: str, *, is_here: bool) -> str:
     joined = os.path.join(cwd, path).replace("\0", "")  # noqa: PTH118
-    return os.path.realpath(joined) if joined.startswith("/") else joined
+    if not joined.startswith("/"):
+        return joined
+    return os.path.realpath(joined) if is_here else os.path.normpath(joined)

@@ -155,6 +155,10 @@ class Sessions:
         if session or self._workers:
             self.workers.put_on_screen(session)
 
+    def host_of(self, session: str) -> str | None:
+        """The other machine that it is on."""
+        return None
+
     def hosts(self, session: str) -> bool:
         """Whether this process is running the session."""
         return self._workers is not None and self._workers.hosts(session)

@@ -26,7 +26,7 @@ class JobProcess(NamedTuple):
 
     @classmethod
     def of(cls, session: SessionRuntime, job: Job) -> "JobProcess | None":
-        if not job.running or job.pid <= 0:
+        if not job.running or job.pid <= 0 or session.host:
             return None
         if began := job.process_started:
             return cls(job.pid, began - _CLOCK_SLACK_S, began + _CLOCK_SLACK_S)

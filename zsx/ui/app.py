@@ -87,9 +87,22 @@ class ZsxApp(ThemedApp, inherit_bindings=False):
     def on_mount(self) -> None:
         self.desk.sessions.queue.on_first = lambda: self.post_message(EventsWaiting())
         self.herald.open()
+        self._link_hosts()
         self.take_events()
         self.show(self.desk.launch.session or "")
         self.redraw()
+
+    def _link_hosts(self) -> None:
+        desk = self.desk
+        if not (desk.links or desk.launch.is_read_only) and (desk.settings.hosts or desk.launch.hosts):
+            from zsx.ui.hosts.links import Links
+
+            desk.links = Links(self)
+        if desk.links:
+            desk.links.follow_settings()
+
+    def clerk_of(self, host: str | None) -> Clerk:
+        return self.desk.links.clerk(host) if host and self.desk.links else self.clerk
 
     def on_ready(self) -> None:
         if self.once_painted:
@@ -121,8 +134,10 @@ class ZsxApp(ThemedApp, inherit_bindings=False):
         for each in unsent:
             if isinstance(each.command, cmd.Prompt | cmd.RunShell):
                 self._take_back(each.session, each.command)
-        if unstarted := self.handlers.unstarted:
-            self.composer.take_back(*unstarted)
+        for key, text in self.handlers.drafts_on_their_way():
+            self.composer.take_back(key, text)
+        if self.desk.links:
+            self.desk.links.close()
         with suppress(ZsxError):
             self.composer.saving_drafts()()
 
@@ -158,6 +173,8 @@ class ZsxApp(ThemedApp, inherit_bindings=False):
         desk = self.desk
         try:
             frame = desk.board.drain()
+            if desk.links:
+                desk.links.take(frame)
             self.herald.take(frame)
             self._react(frame)
         except ZsxError as error:
@@ -171,7 +188,7 @@ class ZsxApp(ThemedApp, inherit_bindings=False):
             self.transcript.sync(now_ms())
         if self.dialog and self.dialog.is_live and (frame.job_output or frame.streamed):
             self.frame.show(self.dialog, self.size)
-        if frame.stored:
+        if frame.stored or frame.stepped:
             self._redraw_within(_OTHERS_WORK_S)
 
     def _react(self, frame: Frame) -> None:
@@ -218,8 +235,7 @@ class ZsxApp(ThemedApp, inherit_bindings=False):
             case cmd.Answer(request):
                 self.desk.answered.discard(request)
             case cmd.SetMode() | cmd.SetAgentMode() if state := self.desk.board.sessions.get(session):
-                logged = self.desk.sessions.runtime(session)  # the mode was shown ahead of its event
-                state.mode, state.driven.mode = logged.mode, logged.driven.mode
+                self.handlers.restore_mode(state)
 
     def redraw(self) -> None:
         desk = self.desk
@@ -278,7 +294,7 @@ class ZsxApp(ThemedApp, inherit_bindings=False):
         if session and session == desk.launch.session:
             desk.roster.include(desk.session.id)
         self.transcript.show(desk.shown if session else None)
-        desk.sessions.put_on_screen(desk.session.id)
+        desk.sessions.put_on_screen(desk.shown.id if desk.shown.host else desk.session.id)
         self.composer.switch_draft()
         self._mark_read()
         self.handlers.count_lessons()  # other sessions may have added some since
@@ -288,9 +304,8 @@ class ZsxApp(ThemedApp, inherit_bindings=False):
     def _mark_read(self) -> None:
         if self.desk.shown.unread and not (self.desk.shown.owner or self.travel):
             self.desk.shown.unread = False  # ahead of its event, or the mark would show for one frame
-            self.clerk.do_quietly(
-                partial(self.desk.sessions.mark_read, self.desk.shown.id, self.desk.shown.seq)
-            )
+            shown = self.desk.shown
+            self.clerk_of(shown.host).do_quietly(partial(self.desk.sessions.mark_read, shown.id, shown.seq))
 
     def enter(self, zone: Zone) -> None:
         self.desk.zone = zone
@@ -361,6 +376,7 @@ class ZsxApp(ThemedApp, inherit_bindings=False):
         desk.settings, desk.keymap = new, Keymap(new.keys, in_browser=bool(desk.launch.page))
         if (new.watch, new.sources, new.models) != (old.watch, old.sources, old.models):
             desk.watch_again()
+        self._link_hosts()
         self.wear_theme(configured_theme(new, desk.sessions.folders))
 
     async def on_canvas_clicked(self, message: Canvas.Clicked) -> None:

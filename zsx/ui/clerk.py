@@ -17,9 +17,10 @@ _Result = TypeVar("_Result")
 class Clerk:
     """One write at a time, in the order in which they were asked for."""
 
-    def __init__(self, app: "ZsxApp") -> None:
-        self._app = app
-        self._pool = ThreadPoolExecutor(1, "zsx-clerk")
+    def __init__(self, app: "ZsxApp", host: str = "") -> None:
+        """One for a `host` is never waited for, as its link may have frozen."""
+        self._app, self._host = app, host
+        self._pool = ThreadPoolExecutor(1, f"zsx-for-{host}" if host else "zsx-clerk")
         self._last: Future[Any] | None = None
 
     def do(
@@ -27,10 +28,10 @@ class Clerk:
     ) -> None:
         """`then` runs on the app's thread: at once if the work is quick, as it nearly always is."""
         app, future = self._app, self._pool.submit(work)
-        if wait([future], _USUAL_S).done:
+        if not self._host and wait([future], _USUAL_S).done:
             then(future.result())
             return
-        app.desk.doing_slowly = doing
+        app.desk.doing_slowly = f"{doing} on {self._host}" if self._host else doing
         self._last = future
 
         def finish() -> None:

@@ -6,6 +6,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
+from rich.segment import Segment
+
 from zsx.config.agents import acp_agents
 from zsx.config.endpoints import BUILT_IN
 from zsx.config.keymap import Keymap
@@ -21,14 +23,17 @@ from zsx.sessions.clashes import Clash, find_clashes
 from zsx.sessions.host import Sessions
 from zsx.sessions.overview import Calling, Waiting, open_calls, open_requests
 from zsx.store.log import now_ms
+from zsx.ui import marks
 from zsx.ui.agents import own_interfaces
 from zsx.ui.configs import Configs
 from zsx.ui.palette import Palette
 from zsx.ui.roster import Roster
+from zsx.ui.rows import span
 
 if TYPE_CHECKING:
     from zsx.sessions.watching.monitor import Monitor
     from zsx.sessions.workers.delivery import Delivery
+    from zsx.ui.hosts.links import Links
     from zsx.ui.past import PastDesk
 
 # The blank session's worktree. The real one is named after the first prompt.
@@ -81,6 +86,8 @@ class Desk:
         # Stands in for the session that the next prompt will start.
         self.blank = SessionRuntime("", cwd=str(launch.cwd), model=settings.model or "", mode=settings.mode)
         self.blank.worktree = WORKTREE_TO_BE if launch.in_worktree else None
+        self.blank_here = self.blank  # another machine's takes its place for as long as that is shown
+        self.links: Links | None = None  # from the first host on
         self.start_with(launch.agent or settings.agent)
         self.pane_views: dict[str, PaneView] = {}  # as the user chose them
         self.shown = self.blank  # a session, one of its subagents, or the blank
@@ -135,6 +142,23 @@ class Desk:
         kept = ids.index(state.id) if state.id in ids else len(ids)
         self._trail = [*self._trail, self.shown][:kept] if state.owner else []
         self.shown = state
+        if state.id:
+            self.blank = self.blank_here
+
+    def is_cut_off(self, state: SessionRuntime) -> bool:
+        """Its machine is out of reach, so what is known of it may no longer hold."""
+        return state.host in self.board.unreachable
+
+    @property
+    def reachable(self) -> list[SessionRuntime]:
+        """Of the listed sessions."""
+        listed, cut_off = self.roster.current, self.board.unreachable
+        return [state for state in listed if state.host not in cut_off] if cut_off else listed
+
+    def mark(self, state: SessionRuntime) -> Segment:
+        if self.is_cut_off(state):
+            return span(marks.CUT_OFF, self.palette.muted)
+        return marks.session_mark(state, self.palette)
 
     @property
     def way_back(self) -> str:
@@ -151,7 +175,7 @@ class Desk:
 
     def fit_blank(self) -> None:
         """Give it the model and the mode that its folder's config has come to, where those have changed."""
-        if isinstance(layers := self.configs.at(self.blank.cwd), Layers):
+        if not self.blank.host and isinstance(layers := self.configs.at(self.blank.cwd), Layers):
             old, new = self.defaults, layers.settings
             self.defaults = new
             if new.agent != old.agent and new.agent != self.blank.agent:
@@ -171,7 +195,9 @@ class Desk:
             Driven(),
         )
         blank.mode = self.defaults.mode  # a wider one was meant for the other agent
-        alike = (it for it in self.board.sessions.values() if (it.kind, it.agent) == ("acp", agent))
+        alike = (
+            it for it in self.board.sessions.values() if (it.kind, it.agent, it.host) == ("acp", agent, None)
+        )
         if last := max(alike, key=lambda it: (bool(it.native_id), it.updated_at), default=None):
             offered = last.driven
             blank.driven = Driven(modes=offered.modes, models=offered.models, commands=offered.commands)
@@ -179,7 +205,7 @@ class Desk:
     @property
     def lacks_model(self) -> bool:
         """The next session would be zsx's own, and could not start."""
-        return self.blank.is_native and not self.blank.model
+        return self.blank.is_native and not (self.blank.model or self.blank.host)
 
     @cached_property
     def agents_to_suggest(self) -> list[str]:
@@ -242,9 +268,9 @@ class Desk:
             self.roster.include(session)
 
     def running(self) -> list[SessionRuntime]:
-        """The sessions that zsx runs and that are at work, have jobs, or are about to."""
+        """The sessions that zsx runs on this machine and that are at work, have jobs, or are about to."""
         on_their_way = self.sessions.on_their_way
-        own = (state for state in self.board.sessions.values() if not state.is_watched)
+        own = (state for state in self.board.sessions.values() if not (state.is_watched or state.host))
         return [
             state
             for state in own

@@ -131,7 +131,7 @@ class Herald(Announcer):
                 os.write(2, _RESTORE_TITLE.encode())
 
     def _summary(self) -> str:
-        counts = count_sessions(self._desk.roster.current)
+        counts = count_sessions(self._desk.reachable)
         parts = (
             (counts.waiting, "needs you" if counts.waiting == 1 else "need you"),
             (counts.failed, "failed"),

@@ -6,6 +6,7 @@ import importlib
 import os
 import signal
 import traceback
+from collections import Counter
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
@@ -90,6 +91,10 @@ def _say_what_goes_on(desk: Desk) -> None:
         lines.append(
             f"{plural(count, 'session')} still running. `zsx` comes back; `zsx stop --all` ends all."
         )
+    away = Counter(
+        state.host for state in desk.reachable if state.host and state.needs_worker and not state.is_watched
+    )
+    lines += [f"{plural(count, 'session')} still running on {host}." for host, count in away.items()]
     _print(*lines)
 
 

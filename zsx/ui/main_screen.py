@@ -1,5 +1,6 @@
 """The widgets of the main screen, and their arrangement at each width."""
 
+from functools import partial
 from typing import TYPE_CHECKING
 
 from rich.segment import Segment
@@ -186,7 +187,9 @@ class MainScreen(Screen[None], inherit_bindings=False):
 
             self._screens = Screens(lambda: self.call_later(self._draw_screen))
         if self._screens:
-            self._screens.follow(self._desk.shown.open_pane if place else None)
+            state, links = self._desk.shown, self._desk.links
+            elsewhere = partial(links.screen_of, state) if state.host and links else None
+            self._screens.follow(state.open_pane if place else None, elsewhere)
             self._draw_screen()
 
     def _draw_screen(self) -> None:

@@ -19,6 +19,7 @@ from zsx.ui.rows import span
 if TYPE_CHECKING:
     from zsx.core.ledgers import Turn
 
+CUT_OFF = "◌"  # its machine is out of reach
 _AN_HOUR_MS = 3600 * 1000
 
 
@@ -203,6 +204,18 @@ def command_words(pane: Pane) -> str:
 
 def project_name(cwd: str) -> str:
     return Path(cwd).name or cwd
+
+
+def project_label(state: SessionRuntime) -> str:
+    return f"{state.host}:{project_name(state.cwd)}" if state.host else project_name(state.cwd)
+
+
+def folder_label(state: SessionRuntime, folder: str) -> str:
+    return f"{state.host}:{folder}" if state.host else short_path(folder)
+
+
+def on_host(state: SessionRuntime) -> str:
+    return f" on {state.host}" if state.host else ""
 
 
 def short_path(path: str) -> str:

@@ -26,6 +26,8 @@ class PortWatch:
 
     def of(self, desk: "Desk", session: SessionRuntime, job: Job) -> str:
         """As last seen: ":3000 :9229", or nothing."""
+        if session.host and desk.links:
+            return " ".join(f":{port}" for port in desk.links.ports(session, job))
         if (process := JobProcess.of(session, job)) is None:
             return ""
         found = self._found.get(process)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 
-from zsx.core.projects import project_of
+from zsx.core.projects import Place, project_of
 from zsx.core.runtime import SessionRuntime
 
 _RECENT_MS = 24 * 3600 * 1000
@@ -12,6 +12,7 @@ _ALWAYS_LISTED = 5
 class Roster:
     def __init__(self, sessions: Mapping[str, SessionRuntime], now: int) -> None:
         self._sessions = sessions
+        self.hosts: list[str] = []  # their groups come after this machine's, in this order
         self.filter = ""
         self.with_history = False
         self.first_row = 0
@@ -40,6 +41,9 @@ class Roster:
         """In the same row."""
         self._listed = dict.fromkeys(new if each == old else each for each in self._listed)
 
+    def lists(self, session: str) -> bool:
+        return session in self._listed
+
     def exclude(self, session: str) -> None:
         self._listed.pop(session, None)
 
@@ -51,11 +55,16 @@ class Roster:
     def history_count(self) -> int:
         return len(self._sessions) - len(self.current)
 
-    def groups(self) -> list[tuple[str | None, list[SessionRuntime]]]:
-        """The rows by project folder, and then, under None, the older sessions that were asked for."""
-        groups: dict[str | None, list[SessionRuntime]] = {}
-        for state in filter(self._matches, self.current):
-            groups.setdefault(project_of(state), []).append(state)
+    def groups(self) -> list[tuple[Place | None, list[SessionRuntime]]]:
+        """The rows by machine and project, and then, under None, the older sessions that were asked for."""
+        by_host: dict[str | None, dict[str, list[SessionRuntime]]] = {
+            host: {} for host in (None, *self.hosts)
+        }
+        for state in filter(self._matches, self.current) if self.filter else self.current:
+            by_host.setdefault(state.host, {}).setdefault(project_of(state), []).append(state)
+        groups: dict[Place | None, list[SessionRuntime]] = {
+            (host, folder): states for host, own in by_host.items() for folder, states in own.items()
+        }
         if self.with_history or self.filter:
             older = [state for state in self._sessions.values() if state.id not in self._listed]
             if older := list(filter(self._matches, older)):
@@ -68,7 +77,7 @@ class Roster:
     def _matches(self, state: SessionRuntime) -> bool:
         if not self.filter:
             return True
-        place = project_of(state), state.worktree.branch if state.worktree else ""
+        place = state.host, project_of(state), state.worktree.branch if state.worktree else ""
         facts = (state.title, *place, state.agent, state.model, state.status, state.id, state.native_id)
         text = " ".join(filter(None, facts)).casefold()
         return all(word in text for word in self.filter.casefold().split())

@@ -4,7 +4,8 @@ import time
 from collections.abc import Callable, Collection, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
-from typing import TypeVar
+from types import MappingProxyType
+from typing import TypeVar, cast
 
 from zsx.agent.options import WorkerOptions
 from zsx.config.folders import Folders
@@ -22,7 +23,7 @@ from zsx.store.log import END
 
 _T = TypeVar("_T")
 _PAGE = 1000
-_SENDING_PATIENCE_S = 2
+_SENDING_PATIENCE_S = 0.5
 
 
 class Everywhere(Sessions):
@@ -31,6 +32,8 @@ class Everywhere(Sessions):
     Lists stay this machine's; `ask_all` gives the others'.
     """
 
+    machines: Mapping[str, Machine] = MappingProxyType({})
+
     def __init__(
         self,
         folders: Folders,
@@ -38,10 +41,21 @@ class Everywhere(Sessions):
         hosts: Mapping[str, HostSettings] | None = None,
     ) -> None:
         super().__init__(folders, options)
-        self.machines: dict[str, Machine] = {}
+        self._begin(hosts or {})
+
+    @classmethod
+    def made_of(cls, sessions: Sessions) -> "Everywhere":
+        """The very same object, for a running app that is given its first host: its threads hold it."""
+        if not isinstance(sessions, cls):
+            assert type(sessions) is Sessions
+            sessions.__class__ = cls
+            cast(Everywhere, sessions)._begin({})
+        return cast(Everywhere, sessions)
+
+    def _begin(self, hosts: Mapping[str, HostSettings]) -> None:
         self._is_following = self._is_borrowed = False
         self._shown = ""
-        self.link_to(hosts or {})
+        self.link_to(hosts)
 
     def link_to(self, hosts: Mapping[str, HostSettings]) -> None:
         """These, and no others. None is connected to until it is followed or asked."""
@@ -64,6 +78,9 @@ class Everywhere(Sessions):
         machine = next((each for each in self.machines.values() if session in each.has), None)
         is_here = machine and (self.is_own(session) or self.watched.ids_starting_with(session))
         return None if is_here else machine
+
+    def host_of(self, session: str) -> str | None:
+        return machine.name if (machine := self.machine_of(session)) else None
 
     def ask_all(self, ask: Callable[[Machine], _T]) -> dict[str, _T | ZsxError]:
         """Of all machines at once, by their names."""

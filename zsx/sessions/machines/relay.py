@@ -14,7 +14,7 @@ from zsx.agent.options import WorkerOptions
 from zsx.config.folders import Folders
 from zsx.core.errors import Refusal, UsageError, explained
 from zsx.sessions.host import Sessions
-from zsx.sessions.machines import wire
+from zsx.sessions.machines import app_calls, wire  # noqa: F401 - it adds to CALLS
 from zsx.sessions.machines.calls import CALLS
 from zsx.sessions.machines.feed import Feed
 from zsx.sessions.workers.wire import Lines, encode

@@ -30,12 +30,13 @@ class Notice(NamedTuple):
     cwd: str = ""
     kind: AttentionKind | None = None
     request: Request | None = None
+    host: str | None = None
 
     @property
     def heading(self) -> str:
         words = KIND_WORDS[self.kind] if self.kind else _EVENT_WORDS.get(self.event, self.event)
         place = f" in {one_line(PurePath(self.cwd).name, 40)}" if self.cwd else ""
-        return f"{self.agent}{place} {words}"
+        return f"{self.agent}{place}{f' on {self.host}' if self.host else ''} {words}"
 
     @property
     def body(self) -> str:
@@ -56,7 +57,7 @@ def notices_of(state: SessionRuntime, *, is_at_rest: bool | None = None) -> list
     ) -> None:
         about = state.id, state.agent, state.title, state.cwd
         key = f"{state.id}-{event}-{which}"
-        found.append(Notice(key, event, at, one_line(text, MAX_REASON), *about, kind, request))
+        found.append(Notice(key, event, at, one_line(text, MAX_REASON), *about, kind, request, state.host))
 
     for item in state.requests:
         request = item.request

@@ -101,6 +101,13 @@ def remove_if_spare(sessions: Sessions, session: str, worktree: Worktree) -> Rem
     return f"Its worktree stays, at {worktree.path}. {why} `zsx worktree rm {session[:8]}` removes it."
 
 
+def remove_session(sessions: Sessions, session: str, worktree: Worktree | None) -> str | None:
+    """With its worktree, or else it gives why that stays."""
+    sessions.remove(session)
+    outcome = worktree and remove_if_spare(sessions, session, worktree)
+    return outcome if isinstance(outcome, str) else None
+
+
 def _refuse_if_shared(sessions: Sessions, made: Made) -> None:
     for state in sessions.runtimes(hidden_too=True):
         is_live = (state.agent_open or state.in_turn) if state.is_watched else state.status != "ended"

@@ -45,6 +45,8 @@ def load(
 
     def read(scope: Scope) -> Loaded:
         try:
+            if state.host and app.desk.links:
+                return Loaded(app.desk.links.changes(state.host, state.id, scope))
             with closing(
                 Sessions(shared.folders)
             ) as sessions:  # so that the app never waits for a connection

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from zsx.sessions.usage_report import Usage
+from zsx.sessions.watching.spending import Spending
 from zsx.store.log import now_ms
 from zsx.ui.keeping_up import KeepingUp
 
@@ -25,6 +26,8 @@ class Loader(KeepingUp):
         super().__init__(app)
         self._prepare = prepare
         self.usage: Usage | None = None
+        self.lacking = ""  # the machines that have not answered
+        self._elsewhere: list[list[Spending]] = []
 
     def stamp(self) -> object:
         """Most of what redraws the app spends nothing, and so loads nothing."""
@@ -34,7 +37,9 @@ class Loader(KeepingUp):
             main, subagent = state.usage.main, state.usage.subagent
             sums += main.calls + main.output + main.cost_ticks + state.usage.incomplete
             sums += subagent.calls + subagent.output + subagent.cost_ticks
-        return sums, desk.board.scanning, desk.settings
+        if desk.links:
+            self._elsewhere, self.lacking = desk.links.spending()
+        return sums, desk.board.scanning, desk.settings, list(map(id, self._elsewhere))
 
     async def load(self) -> None:
         self.usage, took = await asyncio.to_thread(self._load)
@@ -43,6 +48,10 @@ class Loader(KeepingUp):
     def _load(self) -> tuple[Usage, float]:
         began = time.thread_time()
         with self.app.desk.sessions.apart() as sessions:
-            usage = Usage(sessions.spending()).in_whole_days(now_ms() - _HOURS_KEPT_MS)
+            spent = sessions.spending()
+        for more in self._elsewhere:  # machines that share a home folder have the same sessions
+            counted = {each.session for each in spent}
+            spent += [each for each in more if each.session not in counted]
+        usage = Usage(spent).in_whole_days(now_ms() - _HOURS_KEPT_MS)
         self._prepare(usage)
         return usage, time.thread_time() - began

@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 
 from zsx.core.figures import short_count
 from zsx.core.periods import Period, last_days, local_time, monday_of
-from zsx.core.projects import project_names
+from zsx.core.projects import Place, place_names
 from zsx.sessions.usage_report import OVER_TIME, Grouping, Usage
 
 Measure = Literal["cost", "tokens"]
@@ -41,6 +41,12 @@ class Part(NamedTuple):
     tick: str = ""  # its name under the axis
 
 
+def _place_of(folder: str) -> Place:
+    """Another machine's is written HOST:/FOLDER."""
+    host, colon, path = folder.partition(":/")
+    return (host, f"/{path}") if colon and "/" not in host else (None, folder)
+
+
 def amount(usage: Usage, measure: Measure) -> int:
     return usage.spend.cost_ticks if measure == "cost" else usage.spend.total
 
@@ -72,7 +78,9 @@ class Subject:
 
     @cached_property
     def projects(self) -> dict[str, str]:
-        return project_names(self.usage.by("project"))
+        places = {folder: _place_of(folder) for folder in self.usage.by("project")}
+        names = place_names(list(places.values()))
+        return {folder: names[place] for folder, place in places.items()}
 
     def make_sums(self, tab: Tab, room: int) -> None:
         """The slow ones, ahead of drawing."""

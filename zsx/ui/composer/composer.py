@@ -20,7 +20,7 @@ _SUGGESTIONS_SHOWN = 7
 
 
 def draft_key(session: SessionRuntime) -> str:
-    return session.id or f"new:{session.cwd}"
+    return session.id or f"new:{session.host or session.cwd}"
 
 
 class Composer:
@@ -167,15 +167,16 @@ class Composer:
     def _project_files(self) -> Sequence[str]:
         if self._files is None:
             self._files = ()
-            self.editor.run_worker(
-                self._list_files(Path(self._desk.session.cwd)), "files", "files", exclusive=True
-            )
+            self.editor.run_worker(self._list_files(self._desk.session), "files", "files", exclusive=True)
         return self._files
 
-    async def _list_files(self, root: Path) -> None:
+    async def _list_files(self, state: SessionRuntime) -> None:
         from zsx.tools.project_files import list_files
 
-        files = await asyncio.to_thread(list_files, root, _MOST_FILES)
+        if state.host and (links := self._desk.links):
+            files = await links.waiting_for(partial(links.files, state.host, state.cwd, _MOST_FILES))
+        else:
+            files = await asyncio.to_thread(list_files, Path(state.cwd), _MOST_FILES)
         if self._files is not None:
             self._files = sorted(files, key=lambda path: path.count("/"))
             self.update_completion()

@@ -63,7 +63,7 @@ class AllJobs(Browser):
 
     def page(self, width: int) -> Page:
         listed = self._listed()
-        running = sum(work.is_running for work in listed)
+        running = sum(work.is_running and not self.desk.is_cut_off(work.session) for work in listed)
         self.title = "Jobs and subagents" + f" · {running} running" * bool(running)
         if not listed:
             return Page([], [], _EMPTY)
@@ -111,7 +111,7 @@ class AllJobs(Browser):
 
     def _table_row(self, work: Work, facts: _Facts, widths: Sequence[int], width: int) -> Entry:
         palette, session, is_job = self.desk.palette, work.session, work.kind == "job"
-        place = f"{marks.project_name(session.cwd)}/{marks.title_of(session)}"
+        place = f"{marks.project_label(session)}/{marks.title_of(session)}"
         cells = [
             span(
                 one_line("$ " * is_job + work.name, 100), palette.text if work.is_running else palette.muted
@@ -131,6 +131,8 @@ class AllJobs(Browser):
         )
 
     def _facts(self, work: Work, width: int) -> _Facts:
+        if work.is_running and self.desk.is_cut_off(work.session):
+            return _Facts(self.desk.mark(work.session), span("", self.desk.palette.muted), "offline")
         if isinstance(job := work.item, Subagent):
             return self._subagent_facts(work, job)
         desk, palette = self.desk, self.desk.palette

@@ -336,10 +336,16 @@ class Changes(Dialog):
         for name in {comment.path for comment in self._comments} & set(self._names):
             now |= self._page_of(self._names.index(name)).renumbered()
         comments = [now.get(comment, comment) for comment in self._comments]
-        prompt, count = (
-            prompt_of(comments, state.cwd, desk.sessions.settings(Path(state.cwd)).permissions.deny),
-            plural(len(comments), "comment"),
-        )
+        send = partial(self._send, list(self._comments))
+        if state.host and desk.links:
+            desk.links.word_comments(state, comments, send)
+        else:
+            send(prompt_of(comments, state.cwd, desk.sessions.settings(Path(state.cwd)).permissions.deny))
+
+    def _send(self, comments: list[Comment], prompt: str) -> None:
+        desk, state, count = self.desk, self._state, plural(len(comments), "comment")
+        if self.app.dialog is not self:  # closed meanwhile, if only by an earlier press
+            return
         if state.is_watched:  # they are kept, as nothing tells whether the clipboard took them
             self.app.handlers.copy(prompt)
             self._said = (
@@ -349,7 +355,7 @@ class Changes(Dialog):
             return
         desk.sessions.check_ready(state)
         desk.sessions.send(state.id, Prompt(prompt))
-        self._change(self._comments)
+        self._change(comments)
         self.app.close_dialog()
         self.app.show(state.id)
         self.app.transcript.go_bottom()

@@ -185,6 +185,8 @@ class Charts(CursorDialog):
         palette, (done, total) = self.desk.palette, self.desk.board.scanning
         if self._loader.problem:
             return self.paragraph(self._loader.problem, width, palette.error)
+        if self._loader.lacking:
+            return self.paragraph(f"Other machines: {self._loader.lacking}.", width, palette.warning)
         if total:
             count = f" ({done:,} of {total:,})" if done else ""
             return [

@@ -1,5 +1,7 @@
 """The two bars that act as the user types: the list's filter and the transcript's search."""
 
+from zsx.core.errors import ZsxError
+from zsx.core.text import one_line
 from zsx.ui.dialogs.base import Dialog
 from zsx.ui.rows import Row
 
@@ -70,10 +72,13 @@ class TranscriptSearch(Dialog):
     def _find(self, *, backwards: bool, again: bool) -> None:
         async def find() -> None:
             self.title = "Search"
-            if not self.text:
-                self.app.transcript.clear_search()
-            elif not await self.app.transcript.find(self.text, backwards, again):
-                self.title = "Search: no match"
+            try:
+                if not self.text:
+                    self.app.transcript.clear_search()
+                elif not await self.app.transcript.find(self.text, backwards, again):
+                    self.title = "Search: no match"
+            except ZsxError as error:
+                self.title = f"Search: {one_line(str(error), 60)}"
             self.app.redraw()
 
         self.app.run_worker(find, group="search", exclusive=True)  # type: ignore[arg-type]

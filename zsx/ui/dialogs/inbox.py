@@ -115,7 +115,7 @@ class Inbox(ScrollingDialog):
         else:
             request = waiting.item.request
             mark, words = marks.request_mark(request, palette), marks.request_words(request, session)
-        name = f" {marks.project_name(session.cwd)}/{marks.title_of(session)}"
+        name = f" {marks.project_label(session)}/{marks.title_of(session)}"
         left = [
             span("▸ " if is_chosen else "  ", palette.accent),
             mark,
@@ -139,24 +139,20 @@ class Inbox(ScrollingDialog):
         who = f"Subagent “{subagent.name}”" if subagent else "The agent"
         if session.is_driven and not subagent:
             who = self.desk.agent_label(session.agent)
-        subject = revealed(request.subject)
+        subject, folder = revealed(request.subject), marks.folder_label(session, session.cwd)
         if request.kind == "question":
             rows = [
                 *self.paragraph(f"{who} asks:", width, palette.muted),
                 *self.paragraph(subject, width, palette.text + BOLD),
             ]
         elif request.tool == "bash":
-            rows = self.paragraph(
-                f"{who} wants to run, in {marks.short_path(session.cwd)}:", width, palette.muted
-            )
+            rows = self.paragraph(f"{who} wants to run, in {folder}:", width, palette.muted)
             rows += [
                 Row(),
                 *(row(width, line.segments) for line in code_lines(subject, "bash", width - 2, palette)),
             ]
         else:
-            rows = self.paragraph(
-                f"{who} wants {_aim(waiting)}, in {marks.short_path(session.cwd)}:", width, palette.muted
-            )
+            rows = self.paragraph(f"{who} wants {_aim(waiting)}, in {folder}:", width, palette.muted)
             rows += self.paragraph(subject, width, palette.text + BOLD)
         if request.diff:
             diff = revealed(request.diff.replace("\r\n", "\n"))
@@ -201,6 +197,17 @@ class Inbox(ScrollingDialog):
     def _pinned(self, waiting: Waiting, width: int) -> list[Row]:
         """What must be in sight beside the keys, however far the request scrolls."""
         palette, request, rows = self.desk.palette, waiting.item.request, []
+        if host := waiting.session.host:
+            rows.append(
+                row(
+                    width,
+                    [
+                        span("This is on ", palette.text),
+                        span(host, palette.warning + BOLD),
+                        span(".", palette.text),
+                    ],
+                )
+            )
         if request.diff and request.diff.endswith(DIFF_CUT):
             warning = "The change is too large to show whole. Allowing it also writes what is not shown."
             rows += self.paragraph(warning, width, palette.warning)
@@ -249,7 +256,7 @@ class Inbox(ScrollingDialog):
                 self._move_on()
 
         if not self._is_too_soon():
-            self.app.clerk.do(
+            self.app.clerk_of(calling.session.host).do(
                 partial(self.desk.sessions.set_attention, calling.session.id, AttentionCleared()), done
             )
 
@@ -289,11 +296,20 @@ class Inbox(ScrollingDialog):
             )
 
         def save() -> None:
-            desk.settings = save_allow_rules(desk.sessions.folders.config_file, rules)
-            _send(desk, chosen, "always")
-            desk.say(f"Saved {', '.join(rules)}")
+            if desk.links and (host := chosen.session.host):
+                desk.links.save_rules(host, rules, saved)
+            else:
+                desk.settings = save_allow_rules(desk.sessions.folders.config_file, rules)
+                saved(None)
 
-        question = f"Allow this in every session and project, from now on?\n\n{revealed(', '.join(rules))}"
+        def saved(_: None) -> None:
+            _send(desk, chosen, "always")
+            desk.say(f"Saved {', '.join(rules)}{where}")
+
+        where = marks.on_host(chosen.session)
+        question = (
+            f"Allow this in every session and project{where}, from now on?\n\n{revealed(', '.join(rules))}"
+        )
         self.app.open_dialog(Confirm(self.app, "Save to config.toml", question, "allow and save", save))
 
     def do_deny(self) -> None:

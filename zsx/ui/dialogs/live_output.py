@@ -1,6 +1,5 @@
 """The latest of a job's log or of a subagent's work, laid out again only when it changes."""
 
-import os
 from contextlib import suppress
 from pathlib import Path
 
@@ -8,17 +7,14 @@ from zsx.core import events as ev
 from zsx.core.errors import ZsxError
 from zsx.core.runtime import Job, SessionRuntime, StreamingReply
 from zsx.core.text import clipped, one_line
-from zsx.core.tools import ToolError
 from zsx.sessions.background import Work
-from zsx.tools.text_files import open_regular
+from zsx.sessions.job_logs import OUTPUT_LINES, log_tail
 from zsx.ui import marks
 from zsx.ui.desk import Desk
 from zsx.ui.layout.blocks import markdown_lines, plain_lines
 from zsx.ui.layout.markdown import MarkdownStream
 from zsx.ui.rows import Row, line_rows, row, span
 
-_OUTPUT_BYTES = 48_000
-_OUTPUT_LINES = 400
 _RETRY_MS = 2000
 _MESSAGES = 20
 _MESSAGE_CHARACTERS = 3000
@@ -43,7 +39,7 @@ class LiveOutput:
         if subject != self._subject:
             self._subject, self._version, self._reply, is_held = subject, None, None, False
         if isinstance(work.item, Job):
-            return self._rows if is_held else self._job(work.item, width)
+            return self._rows if is_held else self._job(work.session, work.item, width)
         if (state := self.subagent(work)) is None:
             return [row(width, [span("Nothing of its work is recorded.", self._desk.palette.muted)])]
         if not is_held and self._version != (version := (state.epoch, state.seq)):
@@ -52,19 +48,18 @@ class LiveOutput:
 
     def subagent(self, work: Work) -> SessionRuntime | None:
         """Its session hears of a subagent before that has written anything, and some never do."""
+        if work.session.host and self._desk.links:
+            return self._desk.links.subagent(work.session, work.item.id)
         if self._missing.get(work.item.id, 0) <= self._desk.now:
             with suppress(ZsxError):
                 return self._desk.board.get(work.item.id)
             self._missing[work.item.id] = self._desk.now + _RETRY_MS
         return None
 
-    def _job(self, job: Job, width: int) -> list[Row]:
-        stamp = None
-        with suppress(OSError, ValueError):
-            status = Path(job.output_path).stat()
-            stamp = status.st_ino, status.st_size, status.st_mtime_ns
-        if self._version != (version := (stamp, job.running)):
-            text, is_output = _log_tail(job)
+    def _job(self, session: SessionRuntime, job: Job, width: int) -> list[Row]:
+        tail = links.log_tail(session, job) if session.host and (links := self._desk.links) else None
+        if self._version != (version := (tail or _stamp(job), job.running)):
+            text, is_output = tail or log_tail(job)
             ink = self._desk.palette.text if is_output else self._desk.palette.muted
             self._version, self._rows = version, line_rows(plain_lines(text, max(1, width - 2), ink))
         return self._rows
@@ -72,9 +67,9 @@ class LiveOutput:
     def _messages(self, state: SessionRuntime, width: int) -> list[Row]:
         palette, inner, rows = self._desk.palette, max(1, width - 2), []
         try:
-            records = state.messages or self._desk.sessions.messages_before(
-                state.id, state.seq + 1, _MESSAGES
-            )
+            records = state.messages
+            if not (records or state.host):
+                records = self._desk.sessions.messages_before(state.id, state.seq + 1, _MESSAGES)
         except ZsxError as error:
             return line_rows(plain_lines(str(error), inner, palette.muted))
         for record in records[-_MESSAGES:]:
@@ -102,7 +97,7 @@ class LiveOutput:
         if pieces := reply.text[self._fed :]:
             self._fed += len(pieces)
             self._stream.feed("".join(pieces))
-        return line_rows(self._stream.lines[-_OUTPUT_LINES:])
+        return line_rows(self._stream.lines[-OUTPUT_LINES:])
 
     def _pending(self, state: SessionRuntime, width: int) -> list[Row]:
         palette, rows = self._desk.palette, []
@@ -114,21 +109,8 @@ class LiveOutput:
         return rows
 
 
-def _log_tail(job: Job) -> tuple[str, bool]:
-    """The text to show, and whether it is the job's own."""
-    if not job.output_path:
-        return "The agent does not say where its output is.", False
-    try:
-        with open_regular(Path(job.output_path), job.output_path) as file:
-            start = file.seek(max(0, file.seek(0, os.SEEK_END) - _OUTPUT_BYTES))
-            text = file.read(_OUTPUT_BYTES).decode(errors="replace").rstrip("\n")
-    except OSError as error:
-        return f"Its output cannot be read: {error.strerror}.", False
-    except (ToolError, ValueError):
-        return f"Its output is no longer in {job.output_path}.", False
-    if not text:
-        return "No output yet." if job.running else "It printed nothing.", False
-    lines = text.split("\n")
-    if start or len(lines) > _OUTPUT_LINES:
-        lines = [f"… earlier output is in {job.output_path}", *lines[-_OUTPUT_LINES:]]
-    return "\n".join(lines), True
+def _stamp(job: Job) -> object:
+    with suppress(OSError, ValueError):
+        status = Path(job.output_path).stat()
+        return status.st_ino, status.st_size, status.st_mtime_ns
+    return None

@@ -67,6 +67,10 @@ def lessons(panels: "Panels", width: int) -> Page:
     state, reviews = desk.session, desk.session.reviews
     words = f"{plural(reviews.count, 'review')}, {reviews.consecutive_empty} empty in a row"
     head = [*counters(desk, state.lessons, width), Row(), row(width, [span(words, palette.muted)]), Row()]
+    if state.host:
+        return Page(
+            head, [], f"Its lessons are on {state.host}. `zsx --host {state.host} lessons` lists them."
+        )
     entries = [
         Entry(
             lesson.id,

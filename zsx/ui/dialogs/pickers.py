@@ -30,9 +30,10 @@ class CommandPalette(Picker):
             Choice(
                 marks.title_of(state),
                 desk.doing("show", state.id),
-                f"{marks.project_name(state.cwd)} · {state.agent} · {marks.status_word(state)}",
-                marks.session_mark(state, desk.palette),
-                keywords=f"{marks.project_name(state.cwd)} {'' if state.is_native else state.agent}",
+                f"{marks.project_label(state)} · {state.agent} · "
+                + ("offline" if desk.is_cut_off(state) else marks.status_word(state)),
+                desk.mark(state),
+                keywords=f"{marks.project_label(state)} {'' if state.is_native else state.agent}",
             )
             for state in sorted(
                 desk.board.sessions.values(), key=lambda state: state.updated_at, reverse=True

@@ -38,6 +38,11 @@ class Quitting(Dialog):
                     rows.append(row(width, [span(f"  and {len(states) - most} more", palette.muted)]))
         if any(state.open_pane and not state.open_pane.is_adopted for state in others):
             rows += [Row(), *self.paragraph("Stopping closes their panes too.", width, palette.muted)]
+        if rows and desk.roster.hosts:
+            rows += [
+                Row(),
+                *self.paragraph("Sessions on other machines go on either way.", width, palette.muted),
+            ]
         return rows or self.paragraph("Nothing is running any more.", width, palette.muted), foot
 
     def _line(self, state: SessionRuntime, width: int) -> Row:

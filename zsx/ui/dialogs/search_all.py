@@ -37,6 +37,10 @@ class SearchAll(CursorDialog):
     def opened(self) -> None:
         self._hits: list[Hit] = []
         self._is_accepted = False  # Enter came before the answer
+        self._elsewhere: list[list[Hit]] = []
+        self._lacking = ""  # the machines that have not answered
+        if self.desk.links:
+            self.desk.links.answers.forget("search")
         self._searcher = searcher_of(self.app)
         self._searcher.listen(lambda: self.app.attempt(self._take_answer))
         self.text_changed()
@@ -49,6 +53,7 @@ class SearchAll(CursorDialog):
     def text_changed(self) -> None:
         self.index, self._is_accepted = 0, False
         self._ask(_HITS_AT_ONCE)
+        self._ask_elsewhere()
 
     def do_down(self, step: int = 1) -> None:
         self.index = max(0, min(self.index + step, len(self._hits) - 1))
@@ -65,12 +70,13 @@ class SearchAll(CursorDialog):
         self._is_accepted = not (self._is_answered and self._hits)
         if not self._is_accepted:
             self._open(self._hits[self.index])
-        elif self._is_answered and not self._searcher.answer.is_partial:
+        elif self._is_answered and not (self._searcher.answer.is_partial or self._lacking):
             self._is_accepted = False
 
     def rows(self, width: int, height: int) -> tuple[list[Row], list[Row]]:
         """Always as many, so that the box keeps still while the hits come and go."""
         palette = self.desk.palette
+        self._ask_elsewhere()
         recall = [("up", "last search")] if not self.text and self.app in _last_text else []
         choose = [("accept", "open"), ("down", "next"), ("up", "previous")] if self._hits else recall
         foot = [self._status(width), *self.hints(width, *choose, ("back", "close"))]
@@ -95,17 +101,34 @@ class SearchAll(CursorDialog):
         self._question = Question(self.text.strip(), limit)
         self._searcher.ask(self._question)
 
+    def _ask_elsewhere(self) -> None:
+        if links := self.desk.links:
+            before, (self._elsewhere, self._lacking) = self._elsewhere, links.hits(*self._question)
+            if list(map(id, before)) != list(map(id, self._elsewhere)):
+                self._list_hits()
+                if self._is_accepted:
+                    self.app.call_later(self.app.attempt, self._take_answer)
+
     def _take_answer(self) -> None:
+        self._list_hits()
+        if self._is_accepted and self.app.dialog is self:
+            self.do_accept()
+
+    def _list_hits(self) -> None:
         """A hit that the cursor was moved to stays under it, though newer ones arrive."""
         chosen = _identity(self._hits[self.index]) if self.index else None
         self._hits = self._searcher.answer.hits
+        if self._elsewhere:
+            from zsx.sessions.machines.searching import merged
+
+            self._hits = merged([self._hits, *self._elsewhere], self._question.limit)
         self.index = next((at for at, hit in enumerate(self._hits) if _identity(hit) == chosen), 0)
-        if self._is_accepted:
-            self.do_accept()
 
     def _open(self, hit: Hit) -> None:
         app = self.app
         self._is_accepted = False
+        if hit.session.host:  # a subagent is known by its row
+            self.desk.board.sessions.setdefault(hit.session.id, hit.session)
         app.show(hit.thread)
         app.close_dialog()
         self.desk.roster.include(hit.session.id)
@@ -142,7 +165,7 @@ class SearchAll(CursorDialog):
                 span(" → ", palette.info),
                 span(one_line(name), palette.text),
             ]
-        project = fitted([span(f" {marks.project_name(session.cwd)}", palette.muted)], width // 4)
+        project = fitted([span(f" {marks.project_label(session)}", palette.muted)], width // 4)
         facts = [*project, span(f"  {session.agent}", palette.info)]
         return row(width, title, facts, click=partial(self._open, hit))
 
@@ -168,7 +191,7 @@ class SearchAll(CursorDialog):
             return "Type any part of a word or a phrase. Punctuation counts, and case does not."
         if not answer.question.text or answer.problem:
             return ""
-        if answer.is_partial or self.desk.board.scanning.total:
+        if answer.is_partial or self._lacking or self.desk.board.scanning.total:
             return "Nothing yet."
         return "No prompt, reply, command or path holds that. What tools printed is not searched."
 
@@ -177,6 +200,8 @@ class SearchAll(CursorDialog):
         of_all = f"{count}+ hits" if self._has_more else plural(count, "hit")
         left = [span(f"{self.index + 1} of {of_all}", palette.muted)] if count else []
         if not (progress := scanning if scanning.total else self._searcher.keeper.progress):
+            if self._lacking:
+                return row(width, left, fitted([span(self._lacking, palette.warning)], width // 2))
             return row(width, left, [span("newest first" if count > 1 else "", palette.muted)])
         done, total = progress
         filled = _GAUGE * done // max(1, total)

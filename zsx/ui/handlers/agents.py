@@ -7,6 +7,7 @@ from zsx.config.toml_files import suggestion
 from zsx.core import commands as cmd
 from zsx.core.driven import NATIVE, Offer
 from zsx.core.errors import UsageError
+from zsx.core.runtime import SessionRuntime
 from zsx.core.text import one_line
 from zsx.core.values import MODES
 from zsx.ui.agents import like_mode, name_of, require_agent
@@ -101,18 +102,19 @@ class AgentHandlers(ManagingHandlers):
             finally:
                 self._continuing = ""
 
-        def made(session: str) -> None:
-            app.take_events()
-            self.go_on_as(state.id, session)
-            desk.roster.include(session)
-            desk.say(f"Going on in {desk.agent_label(state.agent)}")
-            if desk.session.id == session:
-                app.enter("composer")
-                if sends:
-                    app.handlers.do_send()
-
         self._continuing = state.id
-        app.clerk.do(make, made, "Taking the session up")
+        app.clerk.do(make, lambda session: self.gone_on(state, session, sends=sends), "Taking the session up")
+
+    def gone_on(self, state: SessionRuntime, session: str, *, sends: bool) -> None:
+        app, desk = self.app, self.desk
+        app.take_events()
+        self.go_on_as(state.id, session)
+        desk.roster.include(session)
+        desk.say(f"Going on in {desk.agent_label(state.agent)}")
+        if desk.session.id == session:
+            app.enter("composer")
+            if sends:
+                app.handlers.do_send()
 
     def go_on_as(self, old: str, new: str) -> None:
         """A driven session has taken another's row. Its draft follows, and so does the user."""

@@ -18,7 +18,7 @@ _NEED_A_SESSION = (
 _IN_THE_PAST = (
     *("next_session", "previous_session", "next_needing", "new", "worktree", "palette", "help", "theme"),
     *("search", "search_all", "charts", "branches", "compare", "page_up", "page_down", "toggle", "expand"),
-    *("copy", "copy_code", "context", "statistics", "hive", "quit"),
+    *("copy", "copy_code", "context", "statistics", "hive", "hosts", "quit"),
 )
 RETURN_TO_NOW = ("inbox", "all_jobs", "filter", "history")
 _NEED_A_WORKER = ("stop", "mode", "model", "compact")
@@ -49,8 +49,10 @@ class HandlerBase:
         if action == "archive" and state.status == "ended":
             is_listed = has_dead_pane(state) and any(each is state for each in desk.roster.current)
             return None if is_listed else "it is archived already"
-        if action == "next_needing" and not by_urgency(desk.roster.current):
+        if action == "next_needing" and not by_urgency(desk.reachable):
             return "none needs you"
+        if action == "hosts" and not desk.roster.hosts:
+            return "add [hosts.NAME] to config.toml"
         if action == "demo" and desk.launch.is_demo:
             return "this is the demo"
         if action == "demo" and desk.running_here():

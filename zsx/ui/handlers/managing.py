@@ -9,6 +9,7 @@ from zsx.config.toml_files import suggestion
 from zsx.core import commands as cmd
 from zsx.core.driven import Pane
 from zsx.core.errors import UsageError, ZsxError
+from zsx.core.runtime import SessionRuntime
 from zsx.core.values import MODES
 from zsx.store.log import now_ms
 from zsx.ui import marks
@@ -68,6 +69,11 @@ class ManagingHandlers(HandlerBase):
         state.mode = mode  # ahead of its event, so that two quick presses go two modes on
         self.desk.say(f"{mode} mode: {_MODE_MEANINGS[mode]}")
 
+    def restore_mode(self, state: SessionRuntime) -> None:
+        """It was shown ahead of an event that has not come."""
+        logged = self.desk.sessions.runtime(state.id)
+        state.mode, state.driven.mode = logged.mode, logged.driven.mode
+
     def do_model(self, name: str = "") -> None:
         desk = self.desk
         if not name:
@@ -96,7 +102,9 @@ class ManagingHandlers(HandlerBase):
         state = self.desk.session
 
         def rename(text: str) -> None:
-            self.app.clerk.do(partial(self.desk.sessions.rename, state.id, text), lambda _: None)
+            self.app.clerk_of(state.host).do(
+                partial(self.desk.sessions.rename, state.id, text), lambda _: None
+            )
 
         if title:
             rename(title)
@@ -124,6 +132,8 @@ class ManagingHandlers(HandlerBase):
 
     def count_lessons(self) -> None:
         desk = self.desk
+        if desk.session.host:
+            return
         if desk.is_blank:
             with suppress(ZsxError):
                 desk.blank.lessons = desk.sessions.lessons(Path(desk.blank.cwd)).counts()
@@ -138,7 +148,7 @@ class ManagingHandlers(HandlerBase):
             if state.worktree:
                 news = f"Archived, under history. Its worktree stays, on {state.worktree.branch}"
             work = partial(self.desk.sessions.archive, state.id, reason or "archived")
-            self._take_away(state.id, work, "Archiving", news)
+            self._take_away(state, work, "Archiving", news)
 
         if pane := state.open_pane:
             question = f"Archive “{marks.title_of(state)}”? {_fate_of(pane)}"
@@ -157,39 +167,39 @@ class ManagingHandlers(HandlerBase):
         def remove() -> None:
             self.desk.board.hide(state.id)
             words = ("Hiding", "Hidden") if state.is_watched else ("Deleting", "Deleted")
-            self._take_away(state.id, delete, *words)
-
-        def delete() -> str | None:
-            self.desk.sessions.remove(state.id)
-            if not state.worktree:
-                return None
-            from zsx.sessions.worktrees.removing import remove_if_spare
-
-            outcome = remove_if_spare(self.desk.sessions, state.id, state.worktree)
-            return outcome if isinstance(outcome, str) else None
+            self._take_away(state, self.deleting(state), *words)
 
         if state.is_watched:
             question = f"Hide “{marks.title_of(state)}”? Its files stay, and a new prompt shows it again."
             self._confirm("Hide", question, "hide", remove)
         else:
-            question = f"Delete “{marks.title_of(state)}” and its log? This cannot be undone."
+            question = (
+                f"Delete “{marks.title_of(state)}” and its log{marks.on_host(state)}? This cannot be undone."
+            )
             if pane := state.open_pane:
                 question += f" {_fate_of(pane)}"
             if state.is_driven:
                 question += f" The files of {self.desk.agent_label(state.agent)} stay."
-            if sharing := len(forks_sharing(self.desk.sessions, state.id)):
+            if not state.host and (sharing := len(forks_sharing(self.desk.sessions, state.id))):
                 question += f" {what_forks_keep(sharing)}"
             if state.worktree:
                 question += " Its worktree goes too, ignored files and all, unless it holds unmerged work."
             self._confirm("Delete", question, "delete", remove)
 
-    def _take_away(self, session: str, work: Callable[[], str | None], doing: str, news: str) -> None:
+    def deleting(self, state: SessionRuntime) -> Callable[[], str | None]:
+        from zsx.sessions.worktrees.removing import remove_session
+
+        return partial(remove_session, self.desk.sessions, state.id, state.worktree)
+
+    def _take_away(
+        self, state: SessionRuntime, work: Callable[[], str | None], doing: str, news: str
+    ) -> None:
         """Turn to the session's neighbour, and let the clerk take the session out of the list.
 
         `work` may give a warning, which stays in view for longer than `news` would.
         """
-        roster = self.desk.roster
-        order = [state.id for state in roster.order()]
+        roster, session = self.desk.roster, state.id
+        order = [each.id for each in roster.order()]
         at = order.index(session) if session in order else 0
         neighbours = [other for other in (*order[at:], *reversed(order[:at])) if other != session]
         self.app.show(neighbours[0] if neighbours else "")
@@ -199,7 +209,7 @@ class ManagingHandlers(HandlerBase):
             roster.exclude(session)
             self.desk.say(f"{news}. {warning}" if warning else news, is_error=bool(warning))
 
-        self.app.clerk.do(work, done, doing)
+        self.app.clerk_of(state.host).do(work, done, doing)
 
     def _save(self, key: str, value: str) -> None:
         from zsx.config.saving import save_setting

@@ -55,7 +55,7 @@ class MovingHandlers(HandlerBase):
 
     def do_next_needing(self) -> None:
         desk, here = self.desk, self.desk.session
-        others = [state for state in by_urgency(desk.roster.current) if state is not here]
+        others = [state for state in by_urgency(desk.reachable) if state is not here]
         visited = (
             self._round if self._round and self._round[-1][0] == here.id else ((here.id, here.attention),)
         )

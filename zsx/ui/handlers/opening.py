@@ -51,6 +51,12 @@ class OpeningHandlers(HandlerBase):
 
         self.app.open_dialog(AllJobs(self.app))
 
+    def do_hosts(self) -> None:
+        from zsx.ui.hosts.pickers import MachinePicker
+
+        assert self.desk.links
+        self.app.open_dialog(MachinePicker(self.app, self.desk.links))
+
     def do_changes(self) -> None:
         from zsx.ui.dialogs.changes import Changes
 

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from zsx.core.errors import UsageError
+from zsx.core.runtime import SessionRuntime
 from zsx.ui import marks
 from zsx.ui.handlers.base import HandlerBase
 
@@ -28,19 +29,19 @@ class TravelHandlers(HandlerBase):
             at, prompt = fork_point(desk.sessions, state.id, message) if message else (None, "")
             return fork(desk.sessions, state.id, at, here=here), prompt
 
-        def made(result: tuple[str, str]) -> None:
-            session, prompt = result
-            app.take_events()
-            desk.roster.include(session)
-            app.composer.take_back(session, prompt)
-            if state.id in (desk.shown.id, desk.session.id) and not app.dialog:
-                app.show(session)
-                app.enter("composer")
-                desk.say("Forked before that prompt: ask it anew" if prompt else "Forked: write to go on")
-            else:
-                desk.say(f"Forked “{marks.title_of(state)}”")
+        app.clerk.do(make, lambda made: self.forked(state, *made), "Forking")
 
-        app.clerk.do(make, made, "Forking")
+    def forked(self, state: SessionRuntime, session: str, prompt: str) -> None:
+        app, desk = self.app, self.desk
+        app.take_events()
+        desk.roster.include(session)
+        app.composer.take_back(session, prompt)
+        if state.id in (desk.shown.id, desk.session.id) and not app.dialog:
+            app.show(session)
+            app.enter("composer")
+            desk.say("Forked before that prompt: ask it anew" if prompt else "Forked: write to go on")
+        else:
+            desk.say(f"Forked “{marks.title_of(state)}”")
 
     def do_branches(self) -> None:
         from zsx.ui.dialogs.branches import Branches

@@ -23,6 +23,9 @@ _ESCAPED = re.compile(r"//[\w-]")  # the agent's command, where zsx has one of t
 class WritingHandlers(HandlerBase):
     unstarted: tuple[str, str] | None = None  # the draft's key and text, until its new session is shown
 
+    def drafts_on_their_way(self) -> list[tuple[str, str]]:
+        return [self.unstarted] if self.unstarted else []
+
     def do_send(self) -> None:
         desk, composer = self.desk, self.app.composer
         if completion := composer.completion:
@@ -36,7 +39,7 @@ class WritingHandlers(HandlerBase):
         elif state.is_watched:
             if text:
                 self.app.handlers.do_continue(sends=True)
-        elif state.is_native and not state.model:
+        elif state.is_native and not (state.model or state.host):
             desk.perform("agent" if desk.is_blank and desk.agents_to_suggest else "model")
         elif composer.text.startswith("!") and text[1:].strip() and state.kind != "pane":
             if state.is_driven:
@@ -96,10 +99,10 @@ class WritingHandlers(HandlerBase):
             if isinstance(session, ZsxError):
                 app.composer.take_back(key, text)
                 raise session
-            desk.blank.mode = desk.defaults.mode  # a wider mode was meant for this session alone
-            desk.blank.driven.mode = ""
+            desk.blank_here.mode = desk.defaults.mode  # a wider mode was meant for this session alone
+            desk.blank_here.driven.mode = ""
             if blank.worktree:
-                desk.blank.worktree = None
+                desk.blank_here.worktree = None
             app.take_events()
             if desk.is_blank and draft_key(desk.blank) == key:
                 app.composer.move_draft(key, session)

@@ -48,9 +48,16 @@ class Place(Struct):
 
 
 class Document:
-    def __init__(self, runtime: SessionRuntime, source: MessageSource, place: Place, look: Look) -> None:
+    def __init__(
+        self,
+        runtime: SessionRuntime,
+        source: MessageSource,
+        place: Place,
+        look: Look,
+        pager: Pager | None = None,
+    ) -> None:
         self.runtime, self.place, self.look = runtime, place, look
-        self._pager = Pager(runtime, source)
+        self.pager = pager or Pager(runtime, source)
         self._stored: dict[int, tuple[Fold, Entry]] = {}  # the least recently used first
         self._live: dict[int, Entry] = {}
         self._reply: LiveReply | None = None
@@ -93,9 +100,9 @@ class Document:
 
     def _settle_reply(self) -> int | None:
         place = self.place
-        record = self._pager.after(place.seq)
+        record = self.pager.after(place.seq)
         while record and not isinstance(record.event, ev.AssistantMessage):
-            record = self._pager.after(record.seq)
+            record = self.pager.after(record.seq)
         if record is None or not isinstance(record.event, ev.AssistantMessage):
             return None
         key = record.seq
@@ -113,21 +120,23 @@ class Document:
     def event(self, key: int) -> ev.TurnEvent | None:
         if key >= REPLY:
             return as_message(self._reply.reply) if key == REPLY and self._reply else None
-        record = self._pager.before(key + 1)
+        record = self.pager.before(key + 1)
         return record.event if record and record.seq == key else None
 
     def before(self, key: int) -> int | None:
         if live := [other for other in self._live if other < key]:
             return live[-1]
-        record = self._pager.before(key)
+        record = self.pager.before(key)
         while record and not is_drawn(record.event):
-            record = self._pager.before(record.seq)
+            record = self.pager.before(record.seq)
         return record.seq if record else None
 
     def after(self, key: int) -> int | None:
-        record = self._pager.after(key)
+        misses, record = self.pager.misses_below, self.pager.after(key)
         while record and not is_drawn(record.event):
-            record = self._pager.after(record.seq)
+            record = self.pager.after(record.seq)
+        if self.pager.misses_below != misses:
+            return None
         return record.seq if record else next((other for other in self._live if other > key), None)
 
     def fold(self, key: int) -> Fold:
@@ -146,7 +155,9 @@ class Document:
         fold = fold or self.fold(key)
         kept = self._stored.pop(key, None)
         if kept is None or (kept[0] is not fold and kept[1].handle):
-            kept = (fold, self._laid_out(key, fold))
+            misses, kept = self.pager.misses, (fold, self._laid_out(key, fold))
+            if self.pager.misses != misses:
+                return kept[1]
         self._stored[key] = kept
         return kept[1]
 

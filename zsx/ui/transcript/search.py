@@ -83,6 +83,7 @@ class Search:
         laps = [(key, 0), (END, key - 1)] if backwards else [(key, END), (0, key + 1)]
         for start, stop in laps:
             async for candidate in self._candidates(document, source, start, stop):
+                await document.pager.load(min(candidate, document.runtime.seq))
                 if hits := self._hits_in(document, candidate):
                     return hits[-1 if backwards else 0]
                 await asyncio.sleep(0)

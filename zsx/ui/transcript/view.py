@@ -20,7 +20,7 @@ from zsx.ui.transcript.document import END, REPLY, Document, Place
 from zsx.ui.transcript.entries import Look
 from zsx.ui.transcript.landing import Target, land
 from zsx.ui.transcript.messages import Fold, source_text
-from zsx.ui.transcript.paging import MessageSource
+from zsx.ui.transcript.paging import MessageSource, Pager
 from zsx.ui.transcript.painting import MORE_BELOW, PADDING, Paint, paints, strip_of
 from zsx.ui.transcript.search import Search
 from zsx.ui.transcript.selection import Selection, Spot
@@ -56,6 +56,7 @@ class TranscriptView(Widget, can_focus=True):
         super().__init__(id=id)
         self._palette, self._source = palette, source
         self.has_keyboard: Callable[[], bool] = lambda: True  # focus follows the keys only a moment later
+        self.pager_of: Callable[[SessionRuntime], Pager | None] = lambda _: None  # for another machine's
         self._runtime: SessionRuntime | None = None
         self._now = 0
         self._is_past = False
@@ -100,12 +101,15 @@ class TranscriptView(Widget, can_focus=True):
     def sync(self, now_ms: int) -> None:
         self._now = now_ms
         self._update()
+        if self._target:
+            self.land_on(self._target)
 
     def set_palette(self, palette: Palette) -> None:
         self._palette = palette
         self._open()
 
     def scroll_lines(self, n: int) -> None:
+        self._target = None
         if viewport := self._whole_viewport() if n < 0 else self._viewport:
             viewport.scroll(n)
             self._paint()
@@ -198,11 +202,14 @@ class TranscriptView(Widget, can_focus=True):
         """Its text stays marked until the keyboard leaves the transcript."""
         self._target = None if self._viewport else target
         if viewport := self._whole_viewport():
+            document, misses = viewport.document, viewport.document.pager.misses
             self._search, self._has_landed, self._selection = land(viewport, target), True, None
+            is_unsent = document.runtime.host and not document.runtime.seq
+            self._target = target if is_unsent or document.pager.misses != misses else None
             self._update()
 
     def clear_search(self) -> None:
-        self._search, self._has_landed = None, False
+        self._search, self._target, self._has_landed = None, None, False
         self._paint()
 
     def render_lines(self, crop: Region) -> list[Strip]:
@@ -341,7 +348,7 @@ class TranscriptView(Widget, can_focus=True):
         is_current = document and document.runtime is runtime and document.look.width == width
         if not (document and is_current and document.look.palette is self._palette):
             look = Look(width, self._palette, partial(within, runtime))
-            document = Document(runtime, self._source, self._places[key], look)
+            document = Document(runtime, self._source, self._places[key], look, self.pager_of(runtime))
         self._documents[key] = document
         if len(self._documents) > _DOCUMENTS_KEPT:
             del self._documents[next(iter(self._documents))]
@@ -364,6 +371,11 @@ class TranscriptView(Widget, can_focus=True):
         if viewport := self._viewport:
             cursor = viewport.current() if self.has_focus else None
             new = paints(viewport.rows, cursor, self._selection, self._search, self._palette)
+            if viewport.lacks_above or viewport.lacks_below:
+                document = viewport.document
+                waiting = Paint(document.look.rule(document.pager.why_missing, self._palette.muted))
+                is_below = viewport.lacks_below and len(new) < self._height
+                new = [*new, waiting] if is_below else [waiting, *new[len(new) == self._height :]]
             if viewport.place.top:
                 new[-1] = new[-1]._replace(has_more_below=True)
         new += [_EMPTY] * (self._height - len(new))

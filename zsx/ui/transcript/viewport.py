@@ -14,16 +14,22 @@ class Viewport:
     def __init__(self, document: Document, height: int) -> None:
         self.document, self.place, self.height = document, document.place, height
         self.rows: list[Row] = []
+        self.lacks_above = self.lacks_below = False  # rows that another machine has yet to send
 
     def compose(self) -> None:
         """Bring `rows` up to date. A view that reaches the end follows it from then on."""
         document, place = self.document, self.place
+        above, below = document.pager.misses_above, document.pager.misses_below
         rows = list(islice(document.rows_from(place.top), self.height + 1)) if place.top else []
+        self.lacks_below = document.pager.misses_below != below
         if len(rows) > self.height:
             place.top, self.rows = rows[0].position, rows[:-1]
+        elif self.lacks_below:
+            self.rows = rows or self.rows
         else:
             place.top = place.depth = None
             self.rows = list(islice(document.rows_above(_BOTTOM), self.height))[::-1]
+        self.lacks_above = document.pager.misses_above != above
         document.trim({row.position.key for row in self.rows + rows})
 
     def go(self, top: Position | None) -> None:
@@ -40,8 +46,10 @@ class Viewport:
         if lines < 0:
             self._show_below(top, -lines)
         else:
-            row = next(islice(self.document.rows_from(top), lines, None), None)
-            self.go(row.position if row else None)
+            misses = self.document.pager.misses_below
+            rows = list(islice(self.document.rows_from(top), lines + 1))
+            if len(rows) > lines or self.document.pager.misses_below == misses:
+                self.go(rows[lines].position if len(rows) > lines else None)
 
     def reveal(self, position: Position) -> None:
         """Bring a row into view, if it is not, with some of what leads up to it."""
@@ -82,8 +90,9 @@ class Viewport:
         stride = max(4, self.height // 2)
         arrives = not self._hidden_lines(key, down)
         if arrives:
+            misses = document.pager.misses
             neighbour = document.after(key) if down else document.before(key)
-            if neighbour is None:
+            if neighbour is None and document.pager.misses == misses:
                 self.go(None if down else _TOP)
             key = neighbour or key
         self.place.cursor = key

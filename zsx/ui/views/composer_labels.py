@@ -17,6 +17,8 @@ def subtitle(desk: Desk) -> list[tuple[str, str]]:
     if state.is_driven:
         model = name_of(state.driven.models, state.model)
         who = [(one_line(desk.agent_label(state.agent), 24), "$secondary"), *[(model, "")] * bool(model)]
+    if state.host:
+        who = [(f"on {state.host}", "$secondary"), *who * bool(state.model or not state.is_native)]
     return [*who, *[(f"{state.effort} effort", "")] * bool(state.effort), _mode(desk)]
 
 

@@ -17,7 +17,7 @@ _WIDEST_TAB = 30
 
 def header(desk: Desk, width: int) -> Row:
     palette = desk.palette
-    waiting, failed, working, limited, unread, _ = count_sessions(desk.roster.current)
+    waiting, failed, working, limited, unread, _ = count_sessions(desk.reachable)
     items = [Item([span("zsx", palette.accent + BOLD)], desk.doing("palette"))]
     if desk.launch.is_read_only:
         items.append(Item([span("read-only", palette.info + BOLD)]))
@@ -32,6 +32,10 @@ def header(desk: Desk, width: int) -> Row:
     ):
         if count:
             items.append(Item([span(f"{glyph} {count} {words}", style)], desk.doing(action)))
+    if desk.links and desk.links.down:
+        from zsx.ui.hosts.views import header_item
+
+        items.append(header_item(desk, desk.links))
     today = desk.board.spent_today(desk.now)
     cost = Item([span("today ", palette.muted), span(short_cost(today), palette.text)], desk.doing("charts"))
     return bar(width, items, [*_scanning(desk, width), cost], Segment("   "), palette.on_surface)
@@ -62,9 +66,14 @@ def tabs(desk: Desk, width: int) -> Row:
     for number, state in enumerate(states[first : first + count], first + 1):
         is_open = state is desk.session
         ink = palette.accent + BOLD if is_open else palette.muted
-        lead = [span(f"{number} ", palette.muted), marks.session_mark(state, palette)] if state.id else []
+        lead = [span(f"{number} ", palette.muted), desk.mark(state)] if state.id else []
         title = span(f"{' ' if lead else ''}{marks.title_of(state)}", ink)
-        if lead and state.is_driven and tab_width >= _NAMES_AGENT_FROM:
+        if lead and state.host:
+            lead += fitted(
+                [span(f" {state.host}", palette.muted if desk.is_cut_off(state) else palette.info)],
+                tab_width // 3,
+            )
+        elif lead and state.is_driven and tab_width >= _NAMES_AGENT_FROM:
             lead.append(span(f" {state.agent}", palette.info))
         segments = fitted([*lead, title], tab_width - 2)
         tab = row(width_of(segments) + 2, segments, on=palette.on_highlight if is_open else None)
@@ -81,13 +90,13 @@ def title(desk: Desk, width: int) -> list[Row]:
         click = desk.doing("show", desk.way_back)
     else:
         left = [span(marks.title_of(shown), palette.text + BOLD)]
-        folder = marks.short_path(project_of(shown))
+        folder = marks.folder_label(shown, project_of(shown))
         right = [
-            span(f" {folder if len(folder) < width // 3 else marks.project_name(shown.cwd)}", palette.muted)
+            span(f" {folder if len(folder) < width // 3 else marks.project_label(shown)}", palette.muted)
         ]
         if shown.worktree:
             branch = span(f" {shown.worktree.branch or 'new worktree'}", palette.info)
-            right = [*fitted([branch], width // 2), *right * (not shown.id or width >= 80)]
+            right = [*fitted([branch], width // 2), *right * bool(not shown.id or shown.host or width >= 80)]
         if not (shown.is_native or (shown.open_pane and width < _NAMES_PANES_AGENT_FROM)):
             right.insert(0, span(f" {desk.agent_label(shown.agent)}", palette.info))
         click = desk.doing("rename")

@@ -23,7 +23,7 @@ _ERROR_LINES = 4
 
 
 def notices(desk: Desk, width: int) -> list[Row]:
-    parts = (_trust, _pane, _clash, findings_notice, workflow_notice, _request, _queue, _sending)
+    parts = (_outage, _trust, _pane, _clash, findings_notice, workflow_notice, _request, _queue, _sending)
     return [each for part in parts for each in part(desk, width)]
 
 
@@ -38,8 +38,16 @@ def _error(desk: Desk, text: str, width: int) -> list[Row]:
     return [row(width, [span("  " if y else "✗ ", style), *line.segments]) for y, line in enumerate(lines)]
 
 
+def _outage(desk: Desk, width: int) -> list[Row]:
+    if not (desk.links and desk.links.down):
+        return []
+    from zsx.ui.hosts.views import outage_rows
+
+    return outage_rows(desk, desk.links, width)
+
+
 def _trust(desk: Desk, width: int) -> list[Row]:
-    if desk.session.is_watched or desk.session.kind == "pane":
+    if desk.session.host or desk.session.is_watched or desk.session.kind == "pane":
         return []
     palette, layers = desk.palette, desk.configs.at(desk.folder)
     if isinstance(layers, ZsxError):
@@ -78,7 +86,10 @@ def _clash(desk: Desk, width: int) -> list[Row]:
 
     left = [span("≠ ", palette.warning), *named(state), span(" and ", palette.muted), *named(other)]
     file = path.removeprefix(f"{state.cwd}/") if width >= 100 else marks.project_name(path)
-    left += [span(" both edit ", palette.muted), span(marks.short_path(file), palette.warning + BOLD)]
+    left += [
+        span(" both edit ", palette.muted),
+        span(marks.folder_label(state, file), palette.warning + BOLD),
+    ]
     more = [span(f" +{plural(len(paths) - 1, 'file')}", palette.muted)] if len(paths) > 1 else []
     return [row(width, left, more, click=desk.doing("show", other.id))]
 
@@ -97,7 +108,9 @@ def _request(desk: Desk, width: int) -> list[Row]:
         request = shown.item.request
         mark, verb = marks.request_mark(request, palette), "wants" if request.kind == "approval" else "asks"
         words, aim, where = marks.request_words(request, session), "to answer", desk.answered_where(session)
-    name = f" {marks.project_name(session.cwd)}/" if width >= 100 else " "
+    name = (
+        f" {marks.project_label(session)}/" if width >= 100 else f" {session.host}:" if session.host else " "
+    )
     left = [
         mark,
         *fitted([span(name + marks.title_of(session), palette.warning)], width // 4),

@@ -62,10 +62,12 @@ def _counters(desk: Desk) -> list[tuple[int, Item]]:
         own = [name for name in ("model", "mode") if not (state.is_driven and why_not_with(state, name))]
         hints = [*((name, name) for name in ("palette", *own)), ("back", "sessions")]
         return [(4, hint(desk, action, words)) for action, words in hints]
-    mark, usage = marks.session_mark(state, palette), state.usage
+    mark, usage = desk.mark(state), state.usage
     words = f" {marks.status_word(state)} {marks.status_age(state, desk.now)}".rstrip()
     if (limit := state.held_by) and not state.requests:
         words = f" limited until {clock_time(limit.resets_at, desk.now)}"
+    if desk.is_cut_off(state):
+        words = f" offline, was {marks.status_word(state)}"
     status = Item(
         [mark, span(words, mark.style or palette.text)], desk.doing("inbox" if state.attention else "tools")
     )

@@ -33,7 +33,7 @@ def welcome(desk: Desk, width: int, height: int) -> list[Row]:
             offer(label("search_all"), "search all sessions", "search_all"),
         ]
     elif not desk.lacks_model:
-        folder = marks.project_name(desk.blank.cwd)
+        folder = marks.project_label(desk.blank)
         is_apart = desk.blank.worktree is not None
         other_way = "work in the folder itself" if is_apart else "work in a git worktree of its own"
         body = [
@@ -46,6 +46,7 @@ def welcome(desk: Desk, width: int, height: int) -> list[Row]:
             else offer("@  /  !", "name a file, give a command, run a shell line"),
             offer(label("agent"), "use another agent, or one in a pane", "agent"),
             offer(label("new"), "start another session while one works", "new"),
+            *[offer(label("hosts"), "start it on another machine", "hosts")] * bool(desk.roster.hosts),
             offer(label("worktree"), other_way, "worktree"),
             offer(label("next_session"), "switch between sessions", "next_session"),
             offer(label("inbox"), "approve commands, answer questions", "inbox"),

@@ -1,0 +1,1 @@
+"""Other machines in the app. Nothing here is imported until a host is set."""
