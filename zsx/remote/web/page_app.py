@@ -44,7 +44,7 @@ class PageApp(AppService):
             download_manager=DownloadManager(),
         )
         self._arguments, self._socket = arguments, socket
-        self._stderr = tempfile.TemporaryFile()  # noqa: SIM115 - `stop` closes it
+        self._stderr = tempfile.TemporaryFile()  # noqa: SIM115 - `run` closes it
 
     async def serve(self, size: Size) -> None:
         """Until the page or the app has gone."""
@@ -62,16 +62,15 @@ class PageApp(AppService):
         assert self._process is not None
         if await self._process.wait():
             await self._tell(json.dumps(["failure", last_words(self._stderr)[2:-1]]))
+        self._stderr.close()
         await self._socket.close(code=ENDED)
 
     async def stop(self) -> None:
         if self._process and self._task:
             self.stdin.close()  # the app leaves then, as it does if the server is killed
-            if not (await asyncio.wait([self._task], timeout=_LEAVING_S))[0]:
-                with suppress(ProcessLookupError):
-                    self._process.kill()
-                self._task.cancel()
-        self._stderr.close()
+            killing = asyncio.get_running_loop().call_later(_LEAVING_S, self._process.kill)
+            self._task.add_done_callback(lambda _: killing.cancel())
+            await asyncio.wait([self._task])
 
     async def on_meta(self, data: bytes) -> None:
         if (meta := json.loads(data))["type"] == "shown":

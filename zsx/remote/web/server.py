@@ -73,7 +73,7 @@ class WebView:
             asyncio.get_running_loop().add_signal_handler(number, stopping.set)
         for name in ("aiohttp.server", "aiohttp.websocket", "textual-serve"):
             logging.getLogger(name).disabled = True  # they quote a request's headers
-        runner = web.AppRunner(self._application(), access_log=None, shutdown_timeout=10)
+        runner = web.AppRunner(self.application(), access_log=None, shutdown_timeout=10)
         await runner.setup()
         try:
             await web.SockSite(runner, listener, ssl_context=tls).start()
@@ -82,7 +82,7 @@ class WebView:
         finally:
             await runner.cleanup()
 
-    def _application(self) -> web.Application:
+    def application(self) -> web.Application:
         @web.middleware
         async def gate(request: web.Request, handler: Handler) -> web.StreamResponse:
             return self._refusal(request) or await handler(request)

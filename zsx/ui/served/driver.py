@@ -25,7 +25,7 @@ class PageDriver(WebDriver):
     def on_meta(self, packet_type: str, payload: dict[str, object]) -> None:
         if packet_type != "action":
             super().on_meta(packet_type, payload)
-        elif (name := cast(str, payload["name"])) in ACTIONS:
+        elif (name := cast(str, payload["name"])) in ACTIONS and name != "go_to":  # which takes its key
             self.send_message(ButtonPressed(name))
 
     def run_input_thread(self) -> None:
