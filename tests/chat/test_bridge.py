@@ -2,6 +2,8 @@
 
 import os
 import threading
+from functools import partial
+from types import SimpleNamespace
 
 import pytest
 
@@ -12,8 +14,10 @@ from tests.support.rig import until
 from zsx.core import commands as cmd
 from zsx.core import events as ev
 from zsx.core.errors import UsageError
-from zsx.remote.chat import posting
+from zsx.remote.chat import context, posting
+from zsx.remote.chat.context import TRIES_AT_S
 from zsx.remote.chat.replies import log_reply
+from zsx.remote.chat.service import Unsent
 
 STALE = "This button no longer works."
 KEY = "sk-" + "a1B2c3D4" * 4
@@ -176,3 +180,19 @@ def test_a_pane_shows_its_screen_and_takes_several_options(rig, chat, need, tmp_
         chat.wait(title="Done")
         chat.say("/new", root_id=root)
         chat.wait("starts a new session")
+
+
+def test_a_post_is_tried_at_0_5_and_15_seconds_or_when_a_rate_limit_resets(chat, monkeypatch):
+    clock, tries = [0], []
+
+    def send(wait_s):
+        tries.append(clock[0])
+        raise Unsent("Busy.", wait_s)
+
+    monkeypatch.setattr(context, "TRIES_AT_S", TRIES_AT_S)
+    monkeypatch.setattr(context, "time", SimpleNamespace(monotonic=lambda: clock[0]))
+    chat.context.is_closing.wait = lambda seconds: clock.insert(0, clock[0] + seconds)
+    for wait_s in (0, 40):
+        with pytest.raises(Unsent):
+            chat.context.persist(partial(send, wait_s))
+    assert tries == [0, 5, 15, 15, 55, 95]
