@@ -26,6 +26,10 @@ def main() -> None:
         if getattr(sys, name) is None:  # closed by whoever started zsx
             setattr(sys, name, open(os.devnull, mode))  # noqa: PTH123, SIM115
     try:
+        if sys.argv[1:2] == ["relayed"]:
+            from zsx.cli.hosts.relayed import take_over
+
+            sys.argv[1:] = take_over(sys.argv[2:])
         if len(sys.argv) == 1 and "_ZSX_COMPLETE" not in os.environ:
             gc.disable()  # the app turns it back on once it has painted
             from zsx.cli.screen import open_app

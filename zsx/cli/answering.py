@@ -1,11 +1,13 @@
 """`inbox` and `answer`."""
 
 from textwrap import indent
+from typing import TYPE_CHECKING
 
 import msgspec
 
 from zsx.cli.attending import CHOICES, request_text
-from zsx.cli.browsing import opened
+from zsx.cli.browsing import opened, short_id
+from zsx.cli.hosts.asking import asking, each_once
 from zsx.cli.output import note, say, say_json
 from zsx.core import commands as cmd
 from zsx.core.errors import Refusal, UsageError
@@ -21,13 +23,27 @@ from zsx.sessions.overview import Calling, Waiting, open_calls, open_requests
 from zsx.sessions.refusals import refuse_driven
 from zsx.store.log import now_ms
 
+if TYPE_CHECKING:
+    from zsx.sessions.machines.machine import Machine
+
 _DENIALS = ("deny", "no", "n")
 _DONE = {"allow": "Allowed", "always": "Allowed from now on", "deny": "Denied", "reply": "Answered"}
 
 
 def print_inbox(as_json: bool) -> None:
-    with opened() as sessions:
-        states = sessions.runtimes()
+    with asking(_waiting_there) as asked:
+        with opened() as sessions:
+            states = sessions.runtimes()
+        _print_inbox(each_once(states, *asked.answers().values()), as_json)
+
+
+def _waiting_there(machine: "Machine") -> list[SessionRuntime]:
+    from zsx.sessions.machines.command_calls import wanting_attention
+
+    return list(map(machine.note, machine.call(wanting_attention)))
+
+
+def _print_inbox(states: list[SessionRuntime], as_json: bool) -> None:
     waiting, calls = open_requests(states), open_calls(states)
     if as_json:
         say_json(list(map(_view, waiting)))
@@ -108,14 +124,15 @@ def _answer(request: Request, words: list[str]) -> cmd.Answer:
 
 def _view(waiting: Waiting) -> views.Json:
     state, item = waiting
-    about = {"session": state.id, "title": state.title, "agent": state.agent, "cwd": state.cwd}
+    about: views.Json = {"session": state.id, "title": state.title, "agent": state.agent, "cwd": state.cwd}
+    about["host"] = state.host or views.this_host
     since = {"since": views.timestamp(item.since), "answerable": not state.is_watched}
     return {**msgspec.to_builtins(item.request), **about, **since}
 
 
 def _call_text(calling: Calling) -> str:
     state, raised = calling
-    age, session = short_duration(now_ms() - raised.at), state.id[:8]
+    age, session = short_duration(now_ms() - raised.at), short_id(state)
     how = f"Write to it in {state.agent}" if state.is_watched else f"Reply with `zsx send {session}`"
     lines = [
         revealed(raised.reason),
@@ -133,5 +150,5 @@ def _text(waiting: Waiting) -> str:
     lines = [request_text(request)]
     if request.always:
         lines.append(f"“always” allows: {revealed(', '.join(request.always))}")
-    head = f"{name} · {request.kind} · {age} · session {state.id[:8]} · {one_line(state.title, 60)}"
+    head = f"{name} · {request.kind} · {age} · session {short_id(state)} · {one_line(state.title, 60)}"
     return head + "\n" + indent("\n".join(lines), "    ")

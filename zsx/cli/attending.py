@@ -8,6 +8,7 @@ from math import inf
 from typing import Literal
 
 from zsx.cli.browsing import tool_line
+from zsx.cli.hosts.choice import chosen
 from zsx.cli.output import note, say, say_json
 from zsx.cli.workflow_progress import WorkflowProgress
 from zsx.core import commands as cmd
@@ -30,6 +31,7 @@ CHOICES: dict[str, Choice] = {
     "always": "always",
 }
 _LOOK_EVERY_S = 0.05
+_ASK_A_HOST_EVERY_S = 0.5
 _STOPPING_S = 4
 _OF_THE_CALL = (ev.SessionStarted, ev.ModeChanged, ev.ModelChanged)
 
@@ -62,10 +64,11 @@ class Attendant:
             self._presence.close()
 
     def _follow(self, prompt: cmd.Prompt, after: int) -> int:
-        sessions, tail = self._sessions, Tail(self._sessions, self._session, after)
+        sessions, linked = self._sessions, chosen.linked
+        tail = linked.tail(self._session, after) if linked else Tail(sessions, self._session, after)
         for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
             if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:  # as under nohup
-                signal.signal(number, lambda *_: setattr(self, "stopping", True))
+                signal.signal(number, self._on_signal)
         sessions.put_on_screen(self._session)
         delivery = sessions.send(self._session, prompt)
         assert isinstance(delivery.command, cmd.Prompt)
@@ -92,6 +95,11 @@ class Attendant:
             if self._stage == "after" and not is_hosted:
                 break
         return self._seq
+
+    def _on_signal(self, *_: object) -> None:
+        self.stopping = True
+        if chosen.linked:
+            chosen.linked.give_up_at = min(chosen.linked.give_up_at, time.monotonic() + _STOPPING_S)
 
     def _stop(self) -> None:
         """A worker that is suspended finds these in its socket when it goes on."""
@@ -161,15 +169,13 @@ class Attendant:
         termios.tcflush(sys.stdin, termios.TCIFLUSH)  # what was typed ahead is no answer to this
         note(question, end="")
         while not self.stopping:
-            if select.select([sys.stdin], [], [], _LOOK_EVERY_S)[0]:
+            if select.select([sys.stdin], [], [], _ASK_A_HOST_EVERY_S if chosen.linked else _LOOK_EVERY_S)[0]:
                 return sys.stdin.buffer.readline().decode(errors="replace").strip()
-            closings = (
-                record.event
-                for record in self._sessions.log.read(self._session, seq, only=[ev.RequestClosed])
-            )
-            if any(isinstance(event, ev.RequestClosed) and event.id == request.id for event in closings):
-                note(f"\n{cmd.NO_LONGER_OPEN}")
-                break
+            for record in self._sessions.read(self._session, seq):
+                if isinstance(record.event, ev.RequestClosed) and record.event.id == request.id:
+                    note(f"\n{cmd.NO_LONGER_OPEN}")
+                    return None
+                seq = record.seq
         return None
 
 

@@ -5,10 +5,13 @@ from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from datetime import datetime
 from textwrap import indent
+from typing import TYPE_CHECKING
 
 import msgspec
 
 from zsx.agent.options import WorkerOptions
+from zsx.cli.hosts.asking import HERE, asking, each_once
+from zsx.cli.hosts.choice import chosen
 from zsx.cli.output import note, progress, say, say_json, say_table
 from zsx.config.folders import Folders
 from zsx.core import events as ev
@@ -26,12 +29,17 @@ from zsx.sessions.host import Sessions
 from zsx.sessions.workers.locks import holder
 from zsx.store.log import END, now_ms
 
+if TYPE_CHECKING:
+    from zsx.sessions.machines.machine import Machine
+
+_Clashes = dict[str, list[Clash]]
 _OUTPUT_SHOWN = 1200
 
 
 @contextmanager
 def opened() -> Iterator[Sessions]:
-    with closing(Sessions(Folders.from_environment(), WorkerOptions(is_detached=True))) as sessions:
+    options = WorkerOptions(is_detached=True)
+    with closing(chosen.linked or Sessions(Folders.from_environment(), options)) as sessions:
         sessions.on_progress = progress("Reading other agents' transcripts")
         try:
             yield sessions
@@ -50,10 +58,28 @@ def completions(prefix: str) -> list[tuple[str, str]]:
 
 
 def list_sessions(hidden_too: bool, as_json: bool) -> None:
-    with opened() as sessions:
-        states = sessions.runtimes(hidden_too=hidden_too)
+    with asking(lambda machine: _listed_there(machine, hidden_too)) as asked:
+        with opened() as sessions:
+            states = sessions.runtimes(hidden_too=hidden_too)
+        clashes = find_clashes(states, now_ms())
+        for theirs, their_clashes in asked.answers().values():
+            states, clashes = each_once(states, theirs), their_clashes | clashes
+            states.sort(key=lambda state: state.updated_at, reverse=True)
+        _print_list(states, clashes, as_json, with_hosts=bool(asked))
+
+
+def _listed_there(machine: "Machine", hidden_too: bool) -> tuple[list[SessionRuntime], _Clashes]:
+    from zsx.sessions.machines.command_calls import listing
+
+    states, clashes = machine.call(listing, hidden_too)
+    known = {state.id: machine.note(state) for state in states}
+    return states, {
+        id: [Clash(path, known[it]) for path, it in found if it in known] for id, found in clashes.items()
+    }
+
+
+def _print_list(states: list[SessionRuntime], clashes: _Clashes, as_json: bool, *, with_hosts: bool) -> None:
     now = now_ms()
-    clashes = find_clashes(states, now)
     if as_json:
         say_json([views.summary(state, clashes.get(state.id, ())) for state in states])
     elif not states:
@@ -63,6 +89,7 @@ def list_sessions(hidden_too: bool, as_json: bool) -> None:
         rows = [
             (
                 state.id[:8],
+                *[state.host or HERE] * with_hosts,
                 one_line(f"{state.agent}/{state.kind}" if state.is_driven else state.agent, 40),
                 status_words(state),
                 f"{short_duration(now - state.updated_at)} ago",
@@ -73,11 +100,27 @@ def list_sessions(hidden_too: bool, as_json: bool) -> None:
             )
             for state in states
         ]
-        say_table([("ID", "AGENT", "STATUS", "UPDATED", "TOKENS", "COST", "PROJECT", "TITLE"), *rows])
+        head = (
+            "ID",
+            *["HOST"] * with_hosts,
+            "AGENT",
+            "STATUS",
+            "UPDATED",
+            "TOKENS",
+            "COST",
+            "PROJECT",
+            "TITLE",
+        )
+        say_table([head, *rows])
         for session, found in clashes.items():
             for path, other in found:
                 if session < other.id:
                     note(f"Warning: {session[:8]} and {other.id[:8]} are both editing {one_line(path)}")
+
+
+def short_id(state: SessionRuntime) -> str:
+    """As commands take it."""
+    return f"{host}:{state.id[:8]}" if (host := state.host or views.this_host) else state.id[:8]
 
 
 def status_words(state: SessionRuntime) -> str:
@@ -107,7 +150,15 @@ def show_session(prefix: str, at: int | None, as_json: bool) -> None:
             say_detail(sessions, state, clashes, is_past=bool(at))
             return
         branch = state.worktree.branch if state.worktree else ""
-        facts = (state.id, status_words(state), state.model, *_how_it_runs(state), state.cwd, branch)
+        facts = (
+            state.id,
+            views.this_host,
+            status_words(state),
+            state.model,
+            *_how_it_runs(state),
+            state.cwd,
+            branch,
+        )
         say(f"{state.title}\n{one_line(' · '.join(filter(None, facts)))}")
         for record in sessions.records(state):
             if text := _message_text(record.event):
@@ -211,7 +262,11 @@ def print_log(prefix: str, follow: bool, as_json: bool) -> None:
         if as_json and not follow:
             say_json([views.event(record) for record in sessions.read(session)])
             return
-        for record in following.follow(sessions, session) if follow else sessions.read(session):
+        if not follow:
+            records = sessions.read(session)
+        else:
+            records = chosen.linked.follow(session) if chosen.linked else following.follow(sessions, session)
+        for record in records:
             if as_json:
                 say_json(views.event(record), indent=None)
             else:

@@ -3,7 +3,8 @@
 import sys
 from typing import Literal, NamedTuple
 
-from zsx.cli.browsing import opened, say_detail, status_words, totals
+from zsx.cli.browsing import opened, say_detail, short_id, status_words, totals
+from zsx.cli.hosts.choice import chosen
 from zsx.cli.output import note, say, say_json
 from zsx.core import commands as cmd
 from zsx.core import events as ev
@@ -49,6 +50,8 @@ def read_prompt(argument: str) -> str:
         data = sys.stdin.buffer.read(4 * MAX_PROMPT_CHARACTERS + 4)
         text = data.decode("utf-8-sig", "replace").replace("\r\n", "\n").strip("\n")
     check_prompt(text)
+    if chosen.linked:
+        chosen.linked.known = "The prompt was not sent."
     return text
 
 
@@ -115,7 +118,7 @@ def stop_session(prefix: str, jobs_too: bool, queue_too: bool, as_json: bool) ->
         else:
             sessions.send(state.id, cmd.Interrupt()).wait()
         if not wait_for_rest(sessions, state.id, STOPPING_PATIENCE_S, until_turn_ends=True):
-            raise ZsxError(f"It has not stopped yet. `zsx stop {state.id[:8]} --jobs` ends its worker.")
+            raise ZsxError(f"It has not stopped yet. `zsx stop {short_id(state)} --jobs` ends its worker.")
         after = sessions.runtime(state.id)
         had_more = jobs_too and (state.running_jobs or state.open_pane)
         was_running = state.in_turn or state.own_work.active_subagents or had_more
@@ -127,7 +130,7 @@ def stop_session(prefix: str, jobs_too: bool, queue_too: bool, as_json: bool) ->
 
 
 def _note_queue(state: SessionRuntime) -> None:
-    id, count = state.id[:8], plural(len(state.queue), "queued prompt")
+    id, count = short_id(state), plural(len(state.queue), "queued prompt")
     note(
         f"Held back: {count}. `zsx send {id} --steer` runs the queue, and `zsx stop {id} --queued` drops it."
     )
@@ -154,7 +157,10 @@ def wait_for_session(prefix: str, timeout_s: float | None, as_json: bool) -> int
         raise UsageError("--timeout must be a number of seconds, 0 or more.")
     with opened() as sessions:
         session = sessions.find(prefix)
-        has_rested = wait_for_rest(sessions, session, timeout_s)
+        if chosen.linked:
+            has_rested = chosen.linked.wait_for_rest(session, timeout_s)
+        else:
+            has_rested = wait_for_rest(sessions, session, timeout_s)
         state = sessions.runtime(session)
         if as_json:
             say_detail(sessions, state)

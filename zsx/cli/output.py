@@ -20,6 +20,10 @@ def note(text: str, end: str = "\n") -> None:
     write(sys.stderr, terminal_safe(text) + end)
 
 
+def warn(problem: str) -> None:
+    note(f"Warning: {problem}")
+
+
 def confirm(question: str, without_terminal: str) -> None:
     """Returns only on a yes."""
     if not sys.stdin.isatty():

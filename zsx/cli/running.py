@@ -9,8 +9,9 @@ from typing import NamedTuple
 from zsx.agent.configuration import layers_at
 from zsx.agent.options import WorkerOptions
 from zsx.cli.attending import Attendant
-from zsx.cli.browsing import say_detail, totals
+from zsx.cli.browsing import say_detail, short_id, totals
 from zsx.cli.driving import EffortChoice, exit_status, prepare, read_prompt, set_effort
+from zsx.cli.hosts.choice import chosen
 from zsx.cli.output import note, say, working_folder
 from zsx.config.agents import acp_agents
 from zsx.config.folders import Folders
@@ -55,7 +56,7 @@ def run_turn(run: Run) -> int:
         read_prompt(run.prompt), Terms(can_ask, run.detach, run.max_steps, run.max_cost, run.errand)
     )
     options = WorkerOptions(is_detached=run.detach, outlast_turn=run.detach)
-    with closing(Sessions(Folders.from_environment(), options)) as sessions:
+    with closing(chosen.linked or Sessions(Folders.from_environment(), options)) as sessions:
         before = (
             _continued(sessions, run, prompt) if run.session is not None else _started(sessions, run, prompt)
         )
@@ -71,9 +72,8 @@ def _detached(sessions: Sessions, session: str, prompt: cmd.Prompt, run: Run) ->
         say_detail(sessions, state)
     else:
         say(session)
-        note(
-            f"It runs in the background. `zsx open {session[:8]}` shows it, and `zsx wait {session[:8]}` waits."
-        )
+        id = short_id(state)
+        note(f"It runs in the background. `zsx open {id}` shows it, and `zsx wait {id}` waits.")
     return 0
 
 
@@ -93,6 +93,20 @@ def _attended(sessions: Sessions, before: SessionRuntime, prompt: cmd.Prompt, ru
 
 def _started(sessions: Sessions, run: Run, prompt: cmd.Prompt) -> SessionRuntime:
     """Like `_continued`, it gives the session as it stood before this run."""
+    if chosen.linked:
+        from zsx.cli.hosts.starting import create_there
+
+        state = create_there(chosen.linked, run, prompt)
+    else:
+        state = _create(sessions, run, prompt)
+    if state.worktree:
+        note(f"Working on the branch {state.worktree.branch}, in {state.cwd}")
+        for warning in state.warnings:
+            note(f"Warning: {warning}")
+    return SessionRuntime(state.id)
+
+
+def _create(sessions: Sessions, run: Run, prompt: cmd.Prompt) -> SessionRuntime:
     settings = _settings(sessions, run, cwd := working_folder(run.cwd))
     agent = NATIVE if run.errand else settings.agent if run.agent is None else run.agent
     model = run.model or (settings.model if agent == NATIVE else None) or ""
@@ -105,23 +119,22 @@ def _started(sessions: Sessions, run: Run, prompt: cmd.Prompt) -> SessionRuntime
         return SessionRuntime(sessions.create(cwd, model, mode, agent=agent))
     from zsx.sessions.worktrees.making import create_in_worktree
 
-    state = sessions.runtime(create_in_worktree(sessions, cwd, model, mode, prompt.text, agent=agent))
-    assert state.worktree
-    note(f"Working on the branch {state.worktree.branch}, in {state.cwd}")
-    for warning in state.warnings:
-        note(f"Warning: {warning}")
-    return SessionRuntime(state.id)
+    return sessions.runtime(create_in_worktree(sessions, cwd, model, mode, prompt.text, agent=agent))
 
 
 def _continued(sessions: Sessions, run: Run, prompt: cmd.Prompt) -> SessionRuntime:
     state = sessions.runtime(sessions.find(run.session or ""))
-    if run.cwd and not state.is_watched and str(working_folder(run.cwd)) != state.cwd:
+    if (
+        run.cwd
+        and not state.is_watched
+        and str(run.cwd if state.host else working_folder(run.cwd)) != state.cwd
+    ):
         raise UsageError(f"That session works in {state.cwd}. Leave out --cwd, or start a new session.")
     if run.agent not in (None, state.agent):
         raise UsageError(f"That session's agent is {state.agent}. Leave out --agent, or start a new session.")
     if state.is_driven:
         check_terms(state.agent, prompt.terms)
-    if not state.is_watched:
+    if not (state.is_watched or state.host):
         _settings(sessions, run, Path(state.cwd), state.warnings)
     prepare(sessions, state, run.model, run.mode)
     return state

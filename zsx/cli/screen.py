@@ -5,10 +5,12 @@ import sys
 from contextlib import closing
 
 from zsx.agent.options import WorkerOptions
-from zsx.cli.output import working_folder
+from zsx.cli.hosts.choice import chosen
+from zsx.cli.output import warn, working_folder
 from zsx.config.folders import Folders
+from zsx.config.hosts import split_id
 from zsx.core.errors import UsageError
-from zsx.sessions.opening import open_sessions
+from zsx.sessions.opening import find_anywhere, open_sessions
 
 
 def open_app(
@@ -17,15 +19,16 @@ def open_app(
     detaches: bool = True,
     in_worktree: bool = False,
     agent: str | None = None,
-    hosts: tuple[str, ...] = (),
 ) -> None:
     gc.disable()  # the app turns it back on once it has painted
     from zsx.ui.desk import Launch
     from zsx.ui.launch import run_app
 
+    host, prefix = split_id(session_id or "")
+    hosts = (*chosen.named, *filter(None, [host]))
     with closing(open_sessions(Folders.from_environment(), WorkerOptions(detaches), hosts)) as sessions:
         sessions.settings()
-        session = None if session_id is None else sessions.find(session_id, in_haste=True)
+        session = None if session_id is None else find_anywhere(sessions, prefix, warn, host)
         if in_worktree:
             from zsx.sessions.worktrees.making import find_checkout
 

@@ -2,18 +2,21 @@
 
 import re
 from contextlib import closing
+from typing import TYPE_CHECKING
 
+from zsx.cli.hosts.asking import asking, each_once
 from zsx.cli.output import say, say_json
 from zsx.config.folders import Folders
 from zsx.core.errors import UsageError
 from zsx.core.figures import short_cost, short_count
 from zsx.core.text import one_line
+from zsx.sessions.glance import Glance, glance
 from zsx.sessions.host import Sessions
-from zsx.sessions.overview import Counts, count_sessions, midnight, spent_today
-from zsx.sessions.twins.finding import as_rows
-from zsx.sessions.watching.marks import apply_marks, ever_raised
-from zsx.sessions.watching.watched import RECENT_MS
+from zsx.sessions.overview import Counts, count_sessions, spent_today
 from zsx.store.log import now_ms
+
+if TYPE_CHECKING:
+    from zsx.sessions.machines.machine import Machine
 
 _DEFAULT = (
     "{waiting?! {waiting} waiting · }{failed?✗ {failed} failed · }{working?● {working} working · }"
@@ -25,20 +28,21 @@ _PIECE = r"\{\{|\}\}|\{(\w+)(?:\?((?:[^{}]|\{\w+\})*))?\}|[{}]"
 
 def print_status(template: str | None, as_json: bool) -> None:
     now = now_ms()
-    with closing(Sessions(Folders.from_environment())) as sessions:
-        reading = sessions.watched.refresh_briefly()
-        since = min(now - RECENT_MS, midnight(now))
-        watched = sessions.watched.runtimes(since=since, in_haste=True)
-        older = ever_raised(sessions.log).difference(state.id for state in watched)
-        watched += filter(None, map(sessions.watched.runtime, older))
-        hidden = apply_marks(sessions.log, watched)
-        own = [
-            state
-            for state in sessions.own_runtimes()
-            if state.updated_at >= since or state.needs_worker or state.raised or state.is_driven
-        ]
-        watched = [state for state in watched if state.raised or state.id not in older]
-        states = as_rows(sessions, own, watched, since)
+    with asking(_glance_there, only_named=True) as asked:
+        with closing(Sessions(Folders.from_environment())) as sessions:
+            glances = [glance(sessions, now), *asked.answers().values()]
+        states, hidden, reading = zip(*glances, strict=True)
+        _print(Glance(each_once(*states), set().union(*hidden), sum(reading)), now, template, as_json)
+
+
+def _glance_there(machine: "Machine") -> Glance:
+    from zsx.sessions.machines.command_calls import at_a_glance
+
+    return machine.call(at_a_glance)
+
+
+def _print(seen: Glance, now: int, template: str | None, as_json: bool) -> None:
+    states, hidden, reading = seen
     counts = count_sessions(state for state in states if state.id not in hidden)._asdict()
     today = spent_today(states, now)
     fields = {name: (str(count), count > 0) for name, count in (counts | {"reading": reading}).items()}

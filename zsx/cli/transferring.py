@@ -6,11 +6,12 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from zsx.cli.browsing import opened
+from zsx.cli.hosts.choice import chosen
 from zsx.cli.output import confirm, note, say, say_json, working_folder, write
 from zsx.core.errors import UsageError
 from zsx.core.figures import plural
 from zsx.core.masking import Masker
-from zsx.core.text import one_line
+from zsx.core.text import one_line, terminal_safe
 from zsx.sessions import views
 from zsx.sessions.transfer.exporting import Format, exported, format_of, is_taken, save
 
@@ -24,7 +25,11 @@ def export_session(
     format, masker = format or format_of(output), Masker()
     with opened() as sessions:
         session = sessions.find(prefix)
-        pieces = exported(sessions, session, format, masker if masks else None)
+        if linked := chosen.linked:
+            pieces = linked.exported(session, format, masks)
+            pieces = map(terminal_safe, pieces) if not output and sys.stdout.isatty() else pieces
+        else:
+            pieces = exported(sessions, session, format, masker if masks else None)
         facts = {"session": session, "format": format, "path": str(output.absolute()) if output else None}
         if output:
             if (replacing := is_taken(output)) and not yes:
@@ -32,19 +37,23 @@ def export_session(
                 confirm(f"Replace {name}?", f"{name} exists. Add --yes to replace it, or give another name.")
             save(pieces, output, replacing=replacing)
             if as_json:
-                say_json(facts | {"masked": masker.count})
+                say_json(facts | {"masked": _masked(masker)})
             else:
                 note(f"Wrote {one_line(str(output))}.")
         else:
             _print(_as_json(facts, pieces, masker) if as_json else pieces)
-    if masker.count:
-        note(f"Masked {plural(masker.count, 'likely secret')}. --no-mask leaves secrets in.")
+    if _masked(masker):
+        note(f"Masked {plural(_masked(masker), 'likely secret')}. --no-mask leaves secrets in.")
+
+
+def _masked(masker: Masker) -> int:
+    return chosen.linked.masked if chosen.linked else masker.count
 
 
 def _as_json(facts: dict[str, str | None], pieces: Iterable[str], masker: Masker) -> Iterator[str]:
     yield f'{json.dumps(facts)[:-1]}, "text": "'
     yield from (json.dumps(piece)[1:-1] for piece in pieces)
-    yield f'", "masked": {masker.count}}}\n'
+    yield f'", "masked": {_masked(masker)}}}\n'
 
 
 def _print(pieces: Iterable[str]) -> None:

@@ -1,17 +1,22 @@
 """`usage`: choosing the requests, and printing them as JSON or CSV."""
 
 from datetime import date
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from zsx.cli.browsing import opened
+from zsx.cli.hosts.asking import asking, each_once, projects_there
 from zsx.cli.output import note, say, say_json
 from zsx.cli.usage_table import usage_table
 from zsx.core.errors import UsageError
 from zsx.core.periods import Period, parse_period
 from zsx.core.runtime import SessionRuntime
 from zsx.core.text import terminal_safe
-from zsx.sessions.filters import agents_named, projects_named
+from zsx.sessions.filters import agents_named, in_projects
 from zsx.sessions.usage_report import Grouping, Usage
+from zsx.sessions.watching.spending import Spending
+
+if TYPE_CHECKING:
+    from zsx.sessions.machines.machine import Machine
 
 _FORMULA_STARTS = ("=", "+", "-", "@", "＝", "＋", "－", "＠")
 
@@ -28,40 +33,57 @@ def report_usage(query: Query, as_json: bool, as_csv: bool) -> None:
     if as_json and as_csv:
         raise UsageError("--json and --csv cannot be used together. Choose one.")
     period = parse_period(query.since, query.until, date.today())
-    with opened() as sessions:
-        agents = agents_named(query.agents, sessions)
+    with asking(lambda machine: _spent_there(machine, query, period)) as asked, opened() as sessions:
+        # Another machine may have other agents.
+        agents = set(map(str.lower, query.agents if asked else agents_named(query.agents, sessions)))
         # Titles take the full reading of every transcript, which no other grouping needs.
         found = sessions.runtimes(since=period.bounds[0], hidden_too=True) if query.by == "session" else []
-        usage = Usage(sessions.spending(*period.bounds)).during(period)
-        config_file = sessions.folders.config_file
-    if query.projects:
-        folders = {cwd for name in query.projects for cwd in projects_named(name, usage.by("project"))}
-        usage = usage.where(lambda each: each.cwd in folders)
-    if agents:
-        usage = usage.where(lambda each: each.agent in agents)
-    states = {state.id: state for state in found}
-    if as_json:
-        say_json(_document(usage, query.by, period, states))
-    elif as_csv:
-        say(_csv(usage, query.by, states))
-    elif usage.items:
-        titles = {id: state.title for id, state in states.items()}
-        say(usage_table(usage, query.by, titles, config_file))
-    elif any(period) or agents or query.projects:
-        note("No usage matches. Plain `zsx usage` shows all of it, and `--by project` names the projects.")
-    else:
-        note("No usage yet. Start a session with `zsx` or another agent; `zsx doctor` says where zsx looks.")
+        items = in_projects(sessions.spending(*period.bounds), query.projects)
+        if answers := asked.answers():
+            from zsx.sessions.machines.spending import counted_once
+
+            items = counted_once(items, {host: theirs for host, (theirs, _) in answers.items()})
+            found = each_once(found, *(states for _, states in answers.values()))
+        usage = Usage(items).during(period)
+        if agents:
+            usage = usage.where(lambda each: each.agent.lower() in agents)
+        states, missing = {state.id: state for state in found}, list(asked.failures)
+        if as_json:
+            say_json(_document(usage, query.by, period, states, missing))
+        elif as_csv:
+            say(_csv(usage, query.by, states))
+        elif usage.items:
+            titles = {id: state.title for id, state in states.items()}
+            say(usage_table(usage, query.by, titles, sessions.folders.config_file, missing))
+        elif any(period) or agents or query.projects:
+            note(
+                "No usage matches. Plain `zsx usage` shows all of it, and `--by project` names the projects."
+            )
+        else:
+            note(
+                "No usage yet. Start a session with `zsx` or another agent; `zsx doctor` says where zsx looks."
+            )
+
+
+def _spent_there(
+    machine: "Machine", query: Query, period: Period
+) -> tuple[list[Spending], list[SessionRuntime]]:
+    from zsx.sessions.machines import calls, command_calls
+
+    found = machine.call(calls.runtimes, period.bounds[0], True) if query.by == "session" else []
+    return machine.call(command_calls.spending_in, *period.bounds, projects_there(query.projects)), found
 
 
 def _document(
-    usage: Usage, by: Grouping, period: Period, states: dict[str, SessionRuntime]
+    usage: Usage, by: Grouping, period: Period, states: dict[str, SessionRuntime], missing: list[str]
 ) -> dict[str, Any]:
     return {
         "by": by,
         "since": period.first and period.first.isoformat(),
         "until": period.last and period.last.isoformat(),
         "rows": [_row(by, key, group, states) for key, group in usage.by(by).items()],
-        "total": _figures(usage),
+        "total": _figures(usage) | {"incomplete": usage.incomplete or bool(missing)},
+        "missing_hosts": missing,
         "unpriced": [
             {"model": model, **_spend(group), "requests": group.spend.unpriced_calls}
             for model, group in usage.unpriced.by("model").items()
@@ -70,7 +92,7 @@ def _document(
 
 
 def _row(by: Grouping, key: str, usage: Usage, states: dict[str, SessionRuntime]) -> dict[str, Any]:
-    names: dict[str, str | None] = {by: key}
+    names: dict[str, str | None] = {by: (key or None) if by == "host" else key}
     if by == "session":
         state, first = states.get(key), next(iter(usage.main.items or usage.items), None)
         names |= {
@@ -78,6 +100,7 @@ def _row(by: Grouping, key: str, usage: Usage, states: dict[str, SessionRuntime]
             "agent": first.agent if first else None,
             "native_id": state.native_id if state else None,
             "cwd": first.cwd if first else None,
+            "host": (first.host or None) if first else None,
         }
     return names | _figures(usage)
 

@@ -2,8 +2,10 @@
 
 import shutil
 import textwrap
+from collections.abc import Sequence
 from pathlib import Path
 
+from zsx.cli.hosts.asking import HERE
 from zsx.core.figures import plural, short_count
 from zsx.core.projects import project_names
 from zsx.core.text import one_line
@@ -16,11 +18,15 @@ _ONE_LINE_SESSIONS_FROM = 60
 _MODELS_NAMED = 10
 
 
-def usage_table(usage: Usage, by: Grouping, titles: dict[str, str], config_file: Path) -> str:
+def usage_table(
+    usage: Usage, by: Grouping, titles: dict[str, str], config_file: Path, missing: Sequence[str] = ()
+) -> str:
+    """`missing` are the hosts that did not answer."""
+    is_partial = usage.incomplete or bool(missing)
     width = shutil.get_terminal_size().columns
     figures = [_figures(group) for group in (*usage.by(by).values(), usage)]
     widths = [max(map(len, column)) for column in zip(_OVERHEAD, _HEAD, *figures, strict=True)]
-    spare = width - sum(widths) - 2 * usage.incomplete
+    spare = width - sum(widths) - 2 * is_partial
     room = max(_NARROWEST_NAME, spare - 2 * len(widths))
     names, gap = _names(usage, by, titles, room, width), 2
     if any(_cells(name[-1]) > room for name in names):
@@ -39,10 +45,10 @@ def usage_table(usage: Usage, by: Grouping, titles: dict[str, str], config_file:
         lines += [*name[:-1], line(name[-1], cells, group.incomplete)]
     lines += [
         "─" * (name_width + sum(widths) + gap * len(widths) - 1),
-        line("Total", figures[-1], usage.incomplete),
+        line("Total", figures[-1], is_partial),
         "",
     ]
-    return "\n".join([*lines, *_notes(usage, config_file, max(40, width - 1))])
+    return "\n".join([*lines, *_notes(usage, config_file, missing, max(40, width - 1))])
 
 
 def _figures(usage: Usage) -> tuple[str, ...]:
@@ -56,7 +62,7 @@ def _names(usage: Usage, by: Grouping, titles: dict[str, str], room: int, width:
     """Each row's name, in one line or two."""
     groups = usage.by(by)
     if by not in ("project", "session"):
-        return [[one_line(key) or "(unknown)"] for key in groups]
+        return [[one_line(key) or (HERE if by == "host" else "(unknown)")] for key in groups]
     projects = project_names(usage.by("project"))
     if by == "project":
         is_roomy = all(_cells(cwd) <= room for cwd in groups)
@@ -64,7 +70,7 @@ def _names(usage: Usage, by: Grouping, titles: dict[str, str], room: int, width:
     names = []
     for id, group in groups.items():
         title, first = one_line(titles.get(id) or "untitled"), (group.main.items or group.items)[0]
-        where = one_line(f"{first.agent} {projects[first.cwd]}")
+        where = one_line(f"{first.host} {first.agent} {projects[first.cwd]}")
         if room >= _ONE_LINE_SESSIONS_FROM:
             where = _cut(where, 22)
             names.append([_cut(f"{id[:8]}  {where}{' ' * (22 - _cells(where))}  {title}", room)])
@@ -73,7 +79,7 @@ def _names(usage: Usage, by: Grouping, titles: dict[str, str], room: int, width:
     return names
 
 
-def _notes(usage: Usage, config_file: Path, width: int) -> list[str]:
+def _notes(usage: Usage, config_file: Path, missing: Sequence[str], width: int) -> list[str]:
     def wrapped(text: str, indent: str = "  ") -> list[str]:
         return textwrap.wrap(
             text, width, subsequent_indent=indent, break_long_words=False, break_on_hyphens=False
@@ -87,6 +93,8 @@ def _notes(usage: Usage, config_file: Path, width: int) -> list[str]:
         lines += wrapped(
             "* Incomplete: some requests were not recorded in full, so the true figures are higher."
         )
+    if missing:
+        lines += wrapped(f"* Incomplete: there was no answer from {', '.join(missing)}.")
     if models := usage.unpriced.by("model"):
         lines += ["", "No price is known for these, so $? and + mark the costs that leave them out:"]
         for model, group in list(models.items())[:_MODELS_NAMED]:

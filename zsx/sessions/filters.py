@@ -12,6 +12,7 @@ from zsx.core.projects import in_repository
 from zsx.core.text import one_line
 from zsx.sessions.host import Sessions
 from zsx.sessions.inputs import working_folder
+from zsx.sessions.watching.spending import Spending
 from zsx.sessions.watching.tallying import NATIVE
 from zsx.sessions.worktrees.records import all_made
 from zsx.store.checkpoints import load_all_runtimes
@@ -35,6 +36,12 @@ def projects_named(name: str, folders: Collection[str]) -> list[str]:
     projects = {folder: reduce(in_repository, worktrees, folder) for folder in folders}
     named = set(_folders_named(name, set(projects.values())))
     return [folder for folder, project in projects.items() if project in named]
+
+
+def in_projects(items: list[Spending], names: Collection[str]) -> list[Spending]:
+    """With no names, all."""
+    folders = {cwd for name in names for cwd in projects_named(name, {each.cwd for each in items})}
+    return [each for each in items if each.cwd in folders] if names else items
 
 
 def _folders_named(name: str, folders: Collection[str]) -> list[str]:

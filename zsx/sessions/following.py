@@ -92,12 +92,11 @@ def _wait_for_watched(sessions: Sessions, session: str, deadline: float) -> bool
     return True
 
 
-def follow(sessions: Sessions, session: str) -> Iterator[ev.Record]:
-    return _own(sessions, session) if sessions.is_own(session) else _watched(sessions, session)
+def follow(sessions: Sessions, session: str, after: int = 0) -> Iterator[ev.Record]:
+    return (_own if sessions.is_own(session) else _watched)(sessions, session, after)
 
 
-def _own(sessions: Sessions, session: str) -> Iterator[ev.Record]:
-    seq = 0
+def _own(sessions: Sessions, session: str, seq: int) -> Iterator[ev.Record]:
     with closing(FileChanges([(str(sessions.folders.data), False)])) as changes:
         while sessions.is_own(session):
             if not is_locked(sessions.folders, session):
@@ -108,9 +107,9 @@ def _own(sessions: Sessions, session: str) -> Iterator[ev.Record]:
             changes.wait(_LOOK_ANYWAY_S)
 
 
-def _watched(sessions: Sessions, session: str) -> Iterator[ev.Record]:
+def _watched(sessions: Sessions, session: str, seq: int) -> Iterator[ev.Record]:
     """When its file is rewritten, the events start again from 1."""
-    watched, seq, epoch = sessions.watched, 0, None
+    watched, epoch = sessions.watched, None
 
     def look() -> ThreadRow | None:
         return watched.using_index(lambda index: shown_copy(index.threads(session)))
@@ -123,7 +122,7 @@ def _watched(sessions: Sessions, session: str) -> Iterator[ev.Record]:
     with closing(AgentChanges(watched.registry.agents, poll=sessions.settings().watch.poll)) as changes:
         watched.refresh()
         while thread := look() or look_everywhere():
-            seq, epoch = seq if thread.epoch == epoch else 0, thread.epoch
+            seq, epoch = seq if epoch in (None, thread.epoch) else 0, thread.epoch
             for record in watched.read(session, seq):
                 seq = record.seq
                 yield record

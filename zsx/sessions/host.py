@@ -43,6 +43,10 @@ if TYPE_CHECKING:
     from zsx.store.lesson_index import LessonIndex
 
 
+class NoSuchSessionError(UsageError):
+    pass
+
+
 class Sessions:
     def __init__(self, folders: Folders, options: WorkerOptions | None = None) -> None:
         self.folders = folders
@@ -172,7 +176,7 @@ class Sessions:
             )
             matches = list(dict.fromkeys((*matches, *twins.rows_named(self, prefix, watched))))
         if not matches:
-            raise UsageError(
+            raise NoSuchSessionError(
                 f'No session has an id that starts with "{one_line(prefix, 40)}". `zsx ls` lists them.'
             )
         if len(matches) > 1:

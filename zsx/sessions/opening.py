@@ -1,17 +1,15 @@
 """Which machines a front end sees. With none but this one, nothing of the others is imported."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from zsx.agent.configuration import settings_near
 from zsx.agent.options import WorkerOptions
 from zsx.config.folders import Folders
-from zsx.config.hosts import HostSettings, is_destination
+from zsx.config.hosts import NO_HOSTS, HostSettings, is_destination
 from zsx.config.settings import Settings
 from zsx.core.errors import UsageError
 from zsx.core.text import one_line
 from zsx.sessions.host import Sessions
-
-NO_HOSTS = "--no-hosts"  # among the named, it leaves out those that only the config names
 
 
 def wanted_hosts(settings: Settings, named: Sequence[str] = ()) -> dict[str, HostSettings]:
@@ -40,3 +38,14 @@ def open_sessions(
     from zsx.sessions.machines.everywhere import Everywhere
 
     return Everywhere(folders, options, hosts)
+
+
+def find_anywhere(
+    sessions: Sessions, prefix: str, warn: Callable[[str], None], host: str | None = None
+) -> str:
+    """Here, or else on the machines of `open_sessions`; or on `host` alone, which is one of them."""
+    if type(sessions) is Sessions:
+        return sessions.find(prefix, in_haste=True)
+    from zsx.sessions.machines.locating import find
+
+    return find(sessions, prefix, warn, host and named_host(sessions.settings(), host)[0])

@@ -14,7 +14,7 @@ from zsx.core.periods import Period, local_time, monday_of
 from zsx.core.usage import TICKS_PER_DOLLAR, Spend
 from zsx.sessions.watching.spending import Spending
 
-Grouping = Literal["hour", "day", "week", "month", "project", "agent", "model", "session"]
+Grouping = Literal["hour", "day", "week", "month", "project", "agent", "model", "session", "host"]
 OVER_TIME = ("hour", "day", "week", "month")
 
 _KEYS: dict[Grouping, Callable[[Spending], str]] = {
@@ -26,6 +26,7 @@ _KEYS: dict[Grouping, Callable[[Spending], str]] = {
     "agent": attrgetter("agent"),
     "model": attrgetter("model"),
     "session": attrgetter("session"),
+    "host": attrgetter("host"),
 }
 _ALL_BUT_TIME_AND_SPEND = attrgetter(*(name for name in Spending._fields if name not in ("at", "spend")))
 

@@ -19,6 +19,7 @@ from zsx.sessions.hives import hive_view
 from zsx.sessions.workflow_views import workflow
 
 Json = dict[str, Any]
+this_host: str | None = None  # what another machine calls this one, in a command that it runs here
 
 
 def timestamp(at: int) -> str:
@@ -32,7 +33,7 @@ def summary(state: SessionRuntime, clashes: Sequence[Clash] = ()) -> Json:
         "kind": state.kind,
         "agent": state.agent,
         "native_id": state.native_id,
-        "host": state.host,
+        "host": state.host or this_host,
         "title": state.title,
         "cwd": state.cwd,
         "model": state.model,

@@ -34,10 +34,11 @@ from zsx.cli.commands import (
     workflows,
     worktrees,
 )
-from zsx.cli.commands.options import Hosts, InWorktree, NoDetach
+from zsx.cli.commands.options import InWorktree, NoDetach
 from zsx.core.errors import UsageError
 
 app = typer.Typer(
+    cls=hosts.RoutingGroup,
     help="One terminal screen for all your coding-agent sessions. With no command, opens the app.",
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
@@ -89,7 +90,8 @@ def root(
     agent: Annotated[
         str | None, typer.Option("--agent", metavar="NAME", help="Start new sessions with this agent.")
     ] = None,
-    hosts: Hosts = None,
+    hosts: hosts.Hosts = None,
+    no_hosts: hosts.NoHosts = False,
     version: Annotated[
         bool, typer.Option("--version", callback=_version, is_eager=True, help="Print the version.")
     ] = False,
@@ -97,7 +99,7 @@ def root(
     if context.invoked_subcommand is None and not context.resilient_parsing:
         from zsx.cli.screen import open_app
 
-        open_app(detaches=not no_detach, in_worktree=worktree, agent=agent, hosts=tuple(hosts or ()))
+        open_app(detaches=not no_detach, in_worktree=worktree, agent=agent)
     elif worktree and not context.resilient_parsing:
         raise UsageError("Write `zsx --worktree` for the app, or `zsx run --worktree PROMPT`.")
     elif agent is not None and not context.resilient_parsing:

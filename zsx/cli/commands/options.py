@@ -58,7 +58,3 @@ EffortOption = Annotated[
 ModeOption = Annotated[
     Literal["ask", "edit", "plan", "auto"] | None, typer.Option("--mode", help="What may run without asking.")
 ]
-Hosts = Annotated[
-    list[str] | None,
-    typer.Option("--host", metavar="HOST", help="Another machine: its name in the config, or for ssh."),
-]

@@ -8,7 +8,6 @@ import typer
 from zsx.cli.commands.options import (
     Detach,
     EffortOption,
-    Hosts,
     Id,
     InWorktree,
     Json,
@@ -23,13 +22,11 @@ app = typer.Typer()
 
 
 @app.command("open")
-def open_session(
-    context: typer.Context, session: Id, no_detach: NoDetach = False, hosts: Hosts = None
-) -> None:
+def open_session(context: typer.Context, session: Id, no_detach: NoDetach = False) -> None:
     """Open the app on a session."""
     from zsx.cli.screen import open_app
 
-    open_app(session, detaches=not (no_detach or context.obj), hosts=tuple(hosts or ()))
+    open_app(session, detaches=not (no_detach or context.obj))
 
 
 @app.command()

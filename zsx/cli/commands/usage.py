@@ -12,7 +12,7 @@ app = typer.Typer()
 @app.command()
 def usage(
     by: Annotated[
-        Literal["day", "week", "month", "project", "agent", "model", "session"],
+        Literal["day", "week", "month", "project", "agent", "model", "session", "host"],
         typer.Option(help="What a row is."),
     ] = "day",
     since: Annotated[

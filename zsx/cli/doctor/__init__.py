@@ -51,6 +51,7 @@ def examine(as_json: bool) -> int:
             checked("agents", lambda: _agents(settings)),
             checked("notify", lambda: _notify(folders, settings)),
             *([checked("lark", lambda: _lark(folders))] if settings.lark.app_id else []),
+            *_hosts(settings),
             *agent_checks(folders, settings, in_full=as_json),
         ]
     checks += [
@@ -100,6 +101,14 @@ def _agents(settings: Settings) -> tuple[Health, str]:
     missing = [agent.name for agent in agents if not agent.is_installed]
     rest = f". Not installed: {', '.join(missing)}. `zsx agents` says how to get them." if missing else ""
     return "warning" if settings.agents.keys() & missing else "ok", f"{installed}{rest}"
+
+
+def _hosts(settings: Settings) -> list[Check]:
+    names = [name + " (disabled)" * (not host.enabled) for name, host in settings.hosts.items()]
+    if not names:
+        return []
+    listed = Check("hosts", "ok", f"{', '.join(names)}. `zsx hosts` says whether they answer.")
+    return [listed, _program("ssh", "error", "other machines cannot be reached")]
 
 
 def _notify(folders: Folders, settings: Settings) -> tuple[Health, str]:

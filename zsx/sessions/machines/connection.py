@@ -14,7 +14,7 @@ from zsx.config.hosts import HostSettings
 from zsx.core.errors import ZsxError
 from zsx.sessions.children import own_environment
 from zsx.sessions.machines import wire
-from zsx.sessions.machines.ssh import failure, ssh_command
+from zsx.sessions.machines.ssh import cannot_run, failure, ssh_command
 from zsx.sessions.workers.wire import Lines
 
 _TO_GREET_S = 25
@@ -45,9 +45,7 @@ class Connection:
             )
             self._bell, self._bell_pull = os.pipe()
         except OSError as error:
-            raise HostDownError(
-                f"Cannot run ssh: {error.strerror}. Check that OpenSSH is installed."
-            ) from error
+            raise HostDownError(cannot_run(error)) from error
         assert self._process.stdin and self._process.stdout
         self._in, self._out = self._process.stdin.fileno(), self._process.stdout.fileno()
         for descriptor in (self._in, self._bell_pull):

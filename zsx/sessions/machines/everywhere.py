@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable, Collection, Iterator, Mapping
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import closing
 from types import MappingProxyType
 from typing import TypeVar, cast
@@ -84,6 +84,9 @@ class Everywhere(Sessions):
 
     def ask_all(self, ask: Callable[[Machine], _T]) -> dict[str, _T | ZsxError]:
         """Of all machines at once, by their names."""
+        return {name: future.result() for name, future in self.start_asking(ask).items()}
+
+    def start_asking(self, ask: Callable[[Machine], _T]) -> dict[str, Future[_T | ZsxError]]:
 
         def answer(machine: Machine) -> _T | ZsxError:
             try:
@@ -91,8 +94,13 @@ class Everywhere(Sessions):
             except ZsxError as error:
                 return error
 
-        with ThreadPoolExecutor(max(1, len(machines := self.machines))) as pool:
-            return dict(zip(machines, pool.map(answer, machines.values()), strict=True))
+        pool = ThreadPoolExecutor(max(1, len(machines := self.machines)))
+        futures = {name: pool.submit(answer, machine) for name, machine in machines.items()}
+        pool.shutdown(wait=False)
+        return futures
+
+    def ask(self, machine: Machine, call: Callable[..., _T], *arguments: object) -> _T:
+        return machine.call(call, *arguments)
 
     def apart(self) -> "closing[Sessions]":
         other = Everywhere(self.folders)
@@ -143,12 +151,12 @@ class Everywhere(Sessions):
 
     def runtime(self, session: str, at: int = END) -> SessionRuntime:
         if machine := self.machine_of(session):
-            return machine.note(machine.call(calls.runtime, session, at))
+            return machine.note(self.ask(machine, calls.runtime, session, at))
         return super().runtime(session, at)
 
     def read(self, session: str, after: int = 0, to: int = END) -> Iterator[ev.Record]:
         machine = self.machine_of(session)
-        return _pages(machine, session, after, to) if machine else super().read(session, after, to)
+        return self._pages(machine, session, after, to) if machine else super().read(session, after, to)
 
     def messages_before(self, session: str, seq: int, limit: int) -> list[ev.Record]:
         return self._on_its_machine(calls.messages_before, session, seq, limit)
@@ -188,14 +196,13 @@ class Everywhere(Sessions):
     def _on_its_machine(self, call: Callable[..., _T], session: str, *arguments: object) -> _T:
         """The call has the name of the method that does it here."""
         if machine := self.machine_of(session):
-            return machine.call(call, session, *arguments)
+            return self.ask(machine, call, session, *arguments)
         here: _T = getattr(super(), call.__name__)(session, *arguments)
         return here
 
-
-def _pages(machine: Machine, session: str, after: int, to: int) -> Iterator[ev.Record]:
-    while page := machine.call(calls.read, session, after, to, _PAGE):
-        yield from page
-        if len(page) < _PAGE:
-            return
-        after = page[-1].seq
+    def _pages(self, machine: Machine, session: str, after: int, to: int) -> Iterator[ev.Record]:
+        while page := self.ask(machine, calls.read, session, after, to, _PAGE):
+            yield from page
+            if len(page) < _PAGE:
+                return
+            after = page[-1].seq

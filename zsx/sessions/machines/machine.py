@@ -1,10 +1,11 @@
 """The link to one machine: a thread that connects, and connects again whenever it drops."""
 
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import suppress
+from functools import cache
 from itertools import count
-from typing import Any, Concatenate, Literal, ParamSpec, TypeVar, cast, get_type_hints
+from typing import Any, Concatenate, Literal, ParamSpec, TypeVar, cast, get_args, get_type_hints
 
 import msgspec
 
@@ -17,6 +18,7 @@ from zsx.sessions.event_queue import QueueItem, Relayed, Trouble, Undelivered
 from zsx.sessions.host import Sessions
 from zsx.sessions.machines import calls, wire
 from zsx.sessions.machines.connection import Connection, HostDownError
+from zsx.sessions.machines.streams import Stream
 from zsx.sessions.machines.taking import Listing
 from zsx.sessions.workers.delivery import Delivery
 from zsx.sessions.workers.wire import UNREADABLE
@@ -26,6 +28,7 @@ _T = TypeVar("_T")
 _Outcome = msgspec.Raw | ZsxError
 _RETRY_S = (0.2, 1, 2, 4, 8, 15, 30)
 _ERRORS: dict[str, type[ZsxError]] = {"usage": UsageError, "refusal": Refusal}
+_decoder: Callable[[Any], msgspec.json.Decoder[Any]] = cache(msgspec.json.Decoder)
 _runtime = msgspec.json.Decoder(SessionRuntime)
 
 
@@ -33,6 +36,7 @@ class _Pending(msgspec.Struct):
     call: wire.Call
     settle: Callable[[_Outcome], None]
     delivery: Delivery | None = None
+    stream: Stream[Any] | None = None
     is_written: bool = False
 
     @property
@@ -82,8 +86,18 @@ class Machine:
         is_over.wait()
         if isinstance(outcome := outcomes[0], ZsxError):
             raise outcome
+        return cast(_T, self._decoded(outcome, get_type_hints(function)["return"]))
+
+    def stream(self, function: Callable[..., Iterator[_T]], *arguments: object) -> Stream[_T]:
+        """For a call that gives an iterator. It does not wait, and nothing but the link's end stops it."""
+        (kind,) = get_args(get_type_hints(function)["return"])
+        stream: Stream[_T] = Stream(lambda part: self._decoded(part, kind))
+        self._offer(function.__name__, list(arguments), stream.end, stream=stream)
+        return stream
+
+    def _decoded(self, value: msgspec.Raw, kind: Any) -> Any:
         try:
-            return cast(_T, msgspec.json.decode(outcome, type=get_type_hints(function)["return"]))
+            return _decoder(kind).decode(value)
         except UNREADABLE as error:
             raise ZsxError(self._unreadable(error)) from error
 
@@ -144,6 +158,7 @@ class Machine:
         arguments: list[Any],
         settle: Callable[[_Outcome], None],
         delivery: Delivery | None = None,
+        stream: Stream[Any] | None = None,
     ) -> None:
         with self._changed:
             if self.status == "down" or self._is_closing:
@@ -151,7 +166,7 @@ class Machine:
                 settle(HostDownError(self.problem or f"The link to {self.name} is closed."))
                 return
             call = wire.Call(next(self._ids), name, arguments)
-            self._pending[call.id] = _Pending(call, settle, delivery)
+            self._pending[call.id] = _Pending(call, settle, delivery, stream)
             self._start()
             self._write_pending()
 
@@ -164,7 +179,9 @@ class Machine:
 
     def _run(self) -> None:
         delays = iter(_RETRY_S)
-        while not self._is_closing:
+        while (
+            not self._is_closing or self.status == "connecting"
+        ):  # or a call made by now would wait for ever
             problem = f"The link to {self.name} is closed."
             try:
                 connection = Connection(self.name, self.host)
@@ -214,6 +231,9 @@ class Machine:
                 self._put(Relayed(self.name, None))
             case wire.Result(id, value):
                 self._settle(id, value.copy())
+            case wire.Part(id, value):
+                if (pending := self._pending.get(id)) and pending.stream:
+                    pending.stream.add(value.copy())
             case wire.Failed(id, problem, kind):
                 self._settle(id, _ERRORS.get(kind, ZsxError)(f"{self.name}: {problem}"))
             case wire.Listed():

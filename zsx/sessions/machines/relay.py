@@ -3,7 +3,7 @@
 import os
 import select
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import closing, suppress
 from typing import get_type_hints
 
@@ -14,7 +14,11 @@ from zsx.agent.options import WorkerOptions
 from zsx.config.folders import Folders
 from zsx.core.errors import Refusal, UsageError, explained
 from zsx.sessions.host import Sessions
-from zsx.sessions.machines import app_calls, wire  # noqa: F401 - it adds to CALLS
+from zsx.sessions.machines import (  # noqa: F401 - it adds to CALLS
+    app_calls,
+    command_calls,
+    wire,
+)
 from zsx.sessions.machines.calls import CALLS
 from zsx.sessions.machines.feed import Feed
 from zsx.sessions.workers.wire import Lines, encode
@@ -81,7 +85,11 @@ class Relay:
             function, arguments = _decoded(call)
             with closing(Sessions(self._folders, _OPTIONS)) as sessions:
                 sessions.is_monitored = self._feed is not None
-                self._tell(wire.Result(call.id, msgspec.Raw(encode(function(sessions, *arguments)))))
+                if isinstance(result := function(sessions, *arguments), Iterator):
+                    for item in result:
+                        self._tell(wire.Part(call.id, msgspec.Raw(encode(item))))
+                    result = None
+                self._tell(wire.Result(call.id, msgspec.Raw(encode(result))))
         except Exception as error:
             kind = (
                 "usage" if isinstance(error, UsageError) else "refusal" if isinstance(error, Refusal) else ""

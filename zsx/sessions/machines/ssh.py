@@ -20,8 +20,14 @@ def ssh_command(
     there = (
         f"{host.command} {words}" if host.command else f'exec "$SHELL" -lc {shlex.quote(f"exec zsx {words}")}'
     )
-    options = [f"-o{each}" for each in (*_OPTIONS, *(() if terminal else ("BatchMode=yes",)))]
+    options = [
+        f"-o{each}" for each in (*_OPTIONS, *(("LogLevel=ERROR",) if terminal else ("BatchMode=yes",)))
+    ]
     return ["ssh", *host.ssh_options, *options, "-t" if terminal else "-T", "--", host.ssh or name, there]
+
+
+def cannot_run(error: OSError) -> str:
+    return f"Cannot run ssh: {error.strerror}. Check that OpenSSH is installed."
 
 
 def failure(name: str, host: HostSettings, status: int | None, stderr: str) -> str:

@@ -49,6 +49,13 @@ class Result(_Message, frozen=True, tag="result"):
     value: msgspec.Raw
 
 
+class Part(_Message, frozen=True, tag="part"):
+    """One item of a call that gives an iterator. Its Result follows the last."""
+
+    id: int
+    value: msgspec.Raw
+
+
 class Failed(_Message, frozen=True, tag="failed"):
     id: int
     message: str
@@ -87,7 +94,7 @@ class Warned(_Message, frozen=True, tag="warned"):
 
 
 FromClient = Call | Follow | Pulse
-FromRelay = Hello | Pulse | Result | Failed | Listed | Opened | Streamed | Warned
+FromRelay = Hello | Pulse | Result | Part | Failed | Listed | Opened | Streamed | Warned
 _from_client: msgspec.json.Decoder[FromClient] = msgspec.json.Decoder(FromClient)
 _from_relay: msgspec.json.Decoder[FromRelay] = msgspec.json.Decoder(FromRelay)
 

@@ -21,6 +21,7 @@ class Spending(NamedTuple):
     incomplete: bool
     spend: Spend
     is_unpriced: bool
+    host: str = ""  # another machine's name
 
 
 def spending(index: Index, log: Log, since: int, until: int) -> list[Spending]:

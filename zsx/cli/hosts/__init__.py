@@ -1,0 +1,1 @@
+"""Commands across machines. Those who have no hosts import only `choice`."""
