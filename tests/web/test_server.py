@@ -153,7 +153,7 @@ def test_a_bad_start_is_explained(folders, tmp_path, monkeypatch):
     assert not (folders.data / "web").exists()
 
 
-async def test_under_tls_an_app_knows_no_secret_and_ends_with_a_killed_server(serve, need, tmp_path):
+async def test_under_tls_an_app_knows_no_secret_and_ends_with_a_killed_server(rig, serve, need, tmp_path):
     cert, private = tmp_path / "cert.pem", tmp_path / "key.pem"
     request = "req -x509 -newkey ed25519 -nodes -subj /CN=zsx -addext subjectAltName=IP:127.0.0.1"
     subprocess.run([need("openssl"), *request.split(), "-out", cert, "-keyout", private], capture_output=True)
@@ -168,7 +168,7 @@ async def test_under_tls_an_app_knows_no_secret_and_ends_with_a_killed_server(se
             for junk in ("{", "[]", '["resize", {"width": -1}]', '["stdin", 1]', '["action", "__init__"]'):
                 await page.socket.send_str(junk)
             await page.see('No session has an id that starts with "gone"', "alt+t")
-            await page.type("\a")
+            await page.type("a draft\a")
             await page.see("that needs a terminal")
             (app,) = apps_of(process)
             known = repr((app.cmdline(), app.environ()))
@@ -176,3 +176,5 @@ async def test_under_tls_an_app_knows_no_secret_and_ends_with_a_killed_server(se
             process.kill()
             await eventually(lambda: is_gone(app.pid))
     assert await asyncio.to_thread(process.communicate) == ("", "")
+    assert list(rig.sessions.log.drafts().values()) == ["a draft"]
+    assert not (rig.folders.data / "crash.txt").exists()

@@ -68,6 +68,8 @@ def confined(folders: Folders) -> Iterator[None]:
         def check(event: str, arguments: tuple[Any, ...]) -> None:
             if event == "open":
                 is_fine = not arguments[2] & _WRITING or is_free(arguments[0])
+            elif event in ("os.remove", "os.rmdir") and arguments[1] != -1:
+                is_fine = True  # a step of `rmtree`, whose folder has been checked
             elif event in _CHANGES:
                 is_fine = all(map(is_free, arguments[: _CHANGES[event]]))
             elif event in ("subprocess.Popen", "os.posix_spawn"):

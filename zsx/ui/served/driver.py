@@ -1,5 +1,7 @@
 """Textual's web driver, with the buttons of zsx's page."""
 
+import os
+from contextlib import suppress
 from typing import cast
 
 from textual.drivers.web_driver import WebDriver
@@ -19,6 +21,7 @@ class ButtonPressed(Message):
 class PageDriver(WebDriver):
     def start_application_mode(self) -> None:
         """Textual's starts as out of focus, which hides the cursor."""
+        self._write = self._write_whole  # type: ignore[assignment]
         super().start_application_mode()
         self._app.call_later(self._app.post_message, AppFocus())
 
@@ -32,3 +35,9 @@ class PageDriver(WebDriver):
         """Its input ends when the page or the server has gone."""
         super().run_input_thread()
         self._app.post_message(ExitApp())
+
+    def _write_whole(self, data: bytes) -> None:
+        """With the server killed, the app must still leave in good order, and save its drafts."""
+        with suppress(BrokenPipeError):
+            while data:
+                data = data[os.write(self.fileno, data) :]
