@@ -88,8 +88,9 @@ def test_start_approve_and_wait_there(zsx, rig, there, monkeypatch):
     assert zsx("answer", request["id"], "allow", "--json")["host"] == "box"  # without the login's greeting
     assert zsx("wait", session[:6])[0] == "Made.\n"
     assert (there.project / "made").exists() and not (rig.project / "made").exists()
-    zsx("export", f"box:{session}", "-o", "story.md")
-    assert "Made." in (rig.project / "story.md").read_text()
+    zsx("export", f"box:{session}", "-o", "story.jsonl")
+    zsx("import", "story.jsonl")
+    assert zsx("usage", "--json")["total"]["requests"] == 2  # though both machines have them
 
 
 def test_run_streams_and_asks_through_dropped_links(rig, there, sshd):

@@ -79,10 +79,14 @@ def _open(call: _Call) -> bool:
 def _search(call: _Call) -> bool:
     with _importing():
         from zsx.cli.searching import print_hits
+        from zsx.sessions.host import NoSuchSessionError
         from zsx.sessions.searching.asking import Scope
     if call.words:
         scope = Scope(call.every("--agent"), call.every("--project"), call.last("--session"))
-        print_hits(" ".join(call.words), scope, USUAL_HITS, call.has("--json"))
+        try:
+            print_hits(" ".join(call.words), scope, USUAL_HITS, call.has("--json"))
+        except NoSuchSessionError:  # another machine may have it
+            return False
     return bool(call.words)
 
 

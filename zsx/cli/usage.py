@@ -38,12 +38,15 @@ def report_usage(query: Query, as_json: bool, as_csv: bool) -> None:
         agents = set(map(str.lower, query.agents if asked else agents_named(query.agents, sessions)))
         # Titles take the full reading of every transcript, which no other grouping needs.
         found = sessions.runtimes(since=period.bounds[0], hidden_too=True) if query.by == "session" else []
-        items = in_projects(sessions.spending(*period.bounds), query.projects)
-        if answers := asked.answers():
-            from zsx.sessions.machines.spending import counted_once
+        if asked:
+            from zsx.sessions.machines.spending import comparable_spending, counted_once
 
+            items = comparable_spending(sessions, *period.bounds, query.projects)
+            answers = asked.answers()
             items = counted_once(items, {host: theirs for host, (theirs, _) in answers.items()})
             found = each_once(found, *(states for _, states in answers.values()))
+        else:
+            items = in_projects(sessions.spending(*period.bounds), query.projects)
         usage = Usage(items).during(period)
         if agents:
             usage = usage.where(lambda each: each.agent.lower() in agents)
@@ -68,10 +71,11 @@ def report_usage(query: Query, as_json: bool, as_csv: bool) -> None:
 def _spent_there(
     machine: "Machine", query: Query, period: Period
 ) -> tuple[list[Spending], list[SessionRuntime]]:
-    from zsx.sessions.machines import calls, command_calls
+    from zsx.sessions.machines import calls
+    from zsx.sessions.machines.spending import comparable_spending
 
     found = machine.call(calls.runtimes, period.bounds[0], True) if query.by == "session" else []
-    return machine.call(command_calls.spending_in, *period.bounds, projects_there(query.projects)), found
+    return machine.call(comparable_spending, *period.bounds, projects_there(query.projects)), found
 
 
 def _document(
@@ -83,7 +87,7 @@ def _document(
         "until": period.last and period.last.isoformat(),
         "rows": [_row(by, key, group, states) for key, group in usage.by(by).items()],
         "total": _figures(usage) | {"incomplete": usage.incomplete or bool(missing)},
-        "missing_hosts": missing,
+        **({"missing_hosts": missing} if missing else {}),
         "unpriced": [
             {"model": model, **_spend(group), "requests": group.spend.unpriced_calls}
             for model, group in usage.unpriced.by("model").items()

@@ -1,14 +1,10 @@
 """What config.toml says of other machines."""
 
-import re
 from collections.abc import Iterator, Mapping
 
 from zsx.config.tables import Table
 from zsx.config.toml_files import dotted
-
-NO_HOSTS = "--no-hosts"  # among named hosts, it leaves out those that only the config names
-# No option, space or shell sign: ssh may hand it to a ProxyCommand.
-_DESTINATION = re.compile(r"[\w\[][\w.@:/%\[\]+-]{0,254}", re.ASCII)
+from zsx.core.host_names import is_destination
 
 
 class HostSettings(Table, frozen=True):
@@ -16,16 +12,6 @@ class HostSettings(Table, frozen=True):
     ssh_options: tuple[str, ...] = ()
     command: str | None = None  # how its shell runs zsx; None: `zsx`, as a login shell finds it
     enabled: bool = True
-
-
-def is_destination(text: str) -> bool:
-    return bool(_DESTINATION.fullmatch(text))
-
-
-def split_id(text: str) -> tuple[str | None, str]:
-    """HOST:ID, or an id alone."""
-    host, _, id = text.rpartition(":")
-    return (host, id) if id and is_destination(host) else (None, text)
 
 
 def host_problems(hosts: Mapping[str, HostSettings]) -> Iterator[str]:

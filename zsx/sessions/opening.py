@@ -5,9 +5,10 @@ from collections.abc import Callable, Sequence
 from zsx.agent.configuration import settings_near
 from zsx.agent.options import WorkerOptions
 from zsx.config.folders import Folders
-from zsx.config.hosts import NO_HOSTS, HostSettings, is_destination
+from zsx.config.hosts import HostSettings
 from zsx.config.settings import Settings
 from zsx.core.errors import UsageError
+from zsx.core.host_names import NO_HOSTS, is_destination
 from zsx.core.text import one_line
 from zsx.sessions.host import Sessions
 

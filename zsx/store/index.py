@@ -198,6 +198,10 @@ class Index(DisposableDatabase):
         query = f"SELECT {', '.join(SpendRow._fields)} FROM spend WHERE at >= ? AND at < ?"
         return [SpendRow(*row) for row in self.rows(query, (since, until))]
 
+    def files_that_spent(self, since: int, until: int) -> list[tuple[int, str]]:
+        """Each with its threads."""
+        return self.rows("SELECT DISTINCT file, thread FROM spend WHERE at >= ? AND at < ?", (since, until))
+
     def spenders(self) -> list[tuple[str, Spender]]:
         """Each with its agent."""
         rows = self.rows("SELECT agent, thread, owner, cwd FROM spenders JOIN files ON id = file")

@@ -8,7 +8,7 @@ from typer.core import TyperGroup
 from zsx.cli.commands.options import Json
 from zsx.cli.hosts.arguments import hosts_in, offer_host_options, taken_apart
 from zsx.cli.hosts.choice import chosen
-from zsx.config.hosts import NO_HOSTS
+from zsx.core.host_names import NO_HOSTS
 
 app = typer.Typer()
 Hosts = Annotated[

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import typer
 from typer.core import TyperGroup
 
-from zsx.config.hosts import NO_HOSTS
+from zsx.core.host_names import NO_HOSTS
 
 _OF_HOSTS = ("--host", NO_HOSTS)
 _SESSION_METAVARS = ("ID", "[ID]", "A", "B")

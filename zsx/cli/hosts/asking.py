@@ -10,8 +10,8 @@ from zsx.agent.configuration import settings_near
 from zsx.cli.hosts.choice import chosen
 from zsx.cli.output import warn, working_folder
 from zsx.config.folders import Folders
-from zsx.config.hosts import NO_HOSTS
 from zsx.core.errors import ZsxError
+from zsx.core.host_names import NO_HOSTS
 from zsx.core.runtime import SessionRuntime
 from zsx.sessions.opening import wanted_hosts
 

@@ -11,7 +11,6 @@ from zsx.core import events as ev
 from zsx.core.errors import ZsxError
 from zsx.core.runtime import SessionRuntime
 from zsx.sessions.event_queue import Resting
-from zsx.sessions.inputs import checked
 from zsx.sessions.machines import calls, command_calls
 from zsx.sessions.machines.connection import HostDownError
 from zsx.sessions.machines.everywhere import Everywhere
@@ -58,7 +57,7 @@ class Linked(Everywhere):
         return self.persist(lambda: machine.call(call, *arguments))
 
     def send(self, session: str, command: cmd.Command) -> Delivery:
-        delivery = Delivery(self.folders, session, command := checked(command))
+        delivery = Delivery(self.folders, session, command := self.fit_to_leave(command))
         if isinstance(command, _ONLY_ONCE):
             self.machine.send(delivery)
             delivery.wait()

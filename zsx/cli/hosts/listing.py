@@ -5,7 +5,7 @@ from zsx.cli.hosts.asking import asking
 from zsx.cli.hosts.choice import chosen
 from zsx.cli.output import note, say, say_json, say_table
 from zsx.config.folders import Folders
-from zsx.config.hosts import NO_HOSTS
+from zsx.core.host_names import NO_HOSTS
 from zsx.core.text import one_line
 from zsx.sessions.machines.command_calls import session_count
 from zsx.sessions.opening import wanted_hosts

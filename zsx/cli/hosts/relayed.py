@@ -24,7 +24,7 @@ class _About(msgspec.Struct):
 
 def take_over(arguments: list[str]) -> list[str]:
     """Gives the arguments to go on with."""
-    from zsx.config.hosts import NO_HOSTS
+    from zsx.core.host_names import NO_HOSTS
     from zsx.sessions import views
 
     try:

@@ -8,8 +8,9 @@ from zsx.cli.hosts.arguments import CommandLine
 from zsx.cli.hosts.choice import chosen
 from zsx.cli.output import warn
 from zsx.config.folders import Folders
-from zsx.config.hosts import NO_HOSTS, HostSettings, split_id
+from zsx.config.hosts import HostSettings
 from zsx.core.errors import UsageError, ZsxError
+from zsx.core.host_names import NO_HOSTS, split_id
 from zsx.sessions.opening import named_host, wanted_hosts
 
 if TYPE_CHECKING:

@@ -8,13 +8,11 @@ from zsx.core.runtime import SessionRuntime
 from zsx.sessions import following
 from zsx.sessions.clashes import find_clashes
 from zsx.sessions.event_queue import Resting
-from zsx.sessions.filters import in_projects
 from zsx.sessions.glance import Glance, glance
 from zsx.sessions.host import NoSuchSessionError, Sessions
 from zsx.sessions.machines.calls import call
 from zsx.sessions.machines.paths import first_folder
 from zsx.sessions.overview import open_requests
-from zsx.sessions.watching.spending import Spending
 from zsx.store.log import now_ms
 
 _TAKE_S = 0.5
@@ -60,11 +58,6 @@ def wanting_attention(sessions: Sessions) -> list[SessionRuntime]:
 @call
 def at_a_glance(sessions: Sessions) -> Glance:
     return glance(sessions, now_ms())
-
-
-@call
-def spending_in(sessions: Sessions, since: int, until: int, projects: list[str]) -> list[Spending]:
-    return in_projects(sessions.spending(since, until), projects)
 
 
 @call

@@ -57,12 +57,14 @@ class Connection:
         data = wire.line(message)
         with self._mutex:
             self._unsent += data
-            self._ring()
+            if not self._is_ending:
+                self._ring()
 
     def end(self) -> None:
         with self._mutex:
-            self._ring()
-            self._is_ending = True
+            was_ending, self._is_ending = self._is_ending, True  # first, as the bell may be heard at once
+            if not was_ending:
+                self._ring()
 
     def messages(self) -> Iterator[wire.FromRelay]:
         """The first is its Hello. Unless it is ended, this raises HostDownError in the end."""
@@ -96,9 +98,8 @@ class Connection:
         return True
 
     def _ring(self) -> None:
-        if not self._is_ending:
-            with suppress(OSError):
-                os.write(self._bell_pull, b".")
+        with suppress(OSError):
+            os.write(self._bell_pull, b".")
 
     def _exchange(self, may_write: bool) -> bytes | None:
         poll = select.poll()

@@ -4,6 +4,7 @@ import time
 from collections.abc import Callable, Collection, Iterator, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import closing
+from functools import cached_property
 from types import MappingProxyType
 from typing import TypeVar, cast
 
@@ -12,12 +13,13 @@ from zsx.config.folders import Folders
 from zsx.config.hosts import HostSettings
 from zsx.core import commands as cmd
 from zsx.core import events as ev
-from zsx.core.errors import ZsxError
+from zsx.core.errors import UsageError, ZsxError
 from zsx.core.runtime import SessionRuntime
 from zsx.sessions.host import Sessions
 from zsx.sessions.inputs import checked
 from zsx.sessions.machines import calls
 from zsx.sessions.machines.machine import Machine
+from zsx.sessions.trusting import is_the_user
 from zsx.sessions.workers.delivery import Delivery
 from zsx.store.log import END
 
@@ -111,8 +113,18 @@ class Everywhere(Sessions):
     def send(self, session: str, command: cmd.Command) -> Delivery:
         if (machine := self.machine_of(session)) is None:
             return super().send(session, command)
-        machine.send(delivery := Delivery(self.folders, session, checked(command)))
+        machine.send(delivery := Delivery(self.folders, session, self.fit_to_leave(command)))
         return delivery
+
+    def fit_to_leave(self, command: cmd.Command) -> cmd.Command:
+        """The other machine cannot tell who gave it."""
+        if isinstance(command, cmd.ONLY_FROM_THE_USER) and not self._is_the_user:
+            raise UsageError(cmd.NOT_THE_USER)
+        return checked(command)
+
+    @cached_property
+    def _is_the_user(self) -> bool:
+        return is_the_user(self.folders)
 
     def on_their_way(self, session: str) -> list[cmd.Command]:
         if (machine := self.machine_of(session)) is None:

@@ -14,9 +14,10 @@ from zsx.agent.options import WorkerOptions
 from zsx.config.folders import Folders
 from zsx.core.errors import Refusal, UsageError, explained
 from zsx.sessions.host import Sessions
-from zsx.sessions.machines import (  # noqa: F401 - it adds to CALLS
+from zsx.sessions.machines import (  # noqa: F401 - they add to CALLS
     app_calls,
     command_calls,
+    spending,
     wire,
 )
 from zsx.sessions.machines.calls import CALLS

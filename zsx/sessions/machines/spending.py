@@ -2,19 +2,27 @@
 
 from collections import defaultdict
 from collections.abc import Mapping
-from operator import attrgetter
 
-from zsx.sessions.watching.spending import Spending
+from zsx.sessions.filters import in_projects
+from zsx.sessions.host import Sessions
+from zsx.sessions.machines.calls import call
+from zsx.sessions.watching.spending import Spending, first_requests
 
-_SAME_REQUESTS = attrgetter("session", "at", "model", "is_subagent")
+
+@call
+def comparable_spending(sessions: Sessions, since: int, until: int, projects: list[str]) -> list[Spending]:
+    items = in_projects(sessions.spending(since, until), projects)
+    firsts = sessions.watched.using_index(lambda index: first_requests(index, since, until), usage_only=True)
+    return [each._replace(first_request=firsts.get((each.session, each.at), 0)) for each in items]
 
 
 def counted_once(here: list[Spending], others: Mapping[str, list[Spending]]) -> list[Spending]:
-    """Two machines may have one session, and one copy may have gone on. For each quarter hour the fuller counts."""
+    """Two machines may have one conversation, and one may have gone on. For each quarter hour the fuller counts."""
     copies: dict[object, dict[str, list[Spending]]] = defaultdict(lambda: defaultdict(list))
     for host, items in {"": here, **others}.items():
         for each in items:
-            copies[_SAME_REQUESTS(each)][host].append(each._replace(host=host) if host else each)
+            same = each.first_request or each.session, each.at, each.model, each.is_subagent
+            copies[same][host].append(each._replace(host=host, first_request=0))
     return [each for by_host in copies.values() for each in max(by_host.values(), key=_tokens)]
 
 

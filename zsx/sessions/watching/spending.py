@@ -3,7 +3,7 @@
 from functools import cache
 from typing import NamedTuple
 
-from zsx.core.usage import Spend
+from zsx.core.usage import SLOT_MS, Spend
 from zsx.sessions.watching.tallying import tally_log
 from zsx.store.index import Index, Spender
 from zsx.store.log import Log
@@ -22,6 +22,7 @@ class Spending(NamedTuple):
     spend: Spend
     is_unpriced: bool
     host: str = ""  # another machine's name
+    first_request: int = 0  # of its session in that quarter hour, where machines are compared
 
 
 def spending(index: Index, log: Log, since: int, until: int) -> list[Spending]:
@@ -52,6 +53,17 @@ def spending(index: Index, log: Log, since: int, until: int) -> list[Spending]:
         marks = bool(is_subagent) or session != thread, bool(incomplete)
         found.append(Spending(at, session, agent, cwd, model, *marks, spend, is_unpriced))
     return found
+
+
+def first_requests(index: Index, since: int, until: int) -> dict[tuple[str, int], int]:
+    """By session and quarter hour. A copy under another id has the same."""
+    spenders = {spender.thread: spender for _, spender in index.spenders() if spender.owner}
+    firsts: dict[tuple[str, int], tuple[int, int]] = {}
+    for file, session in {(file, _root(spenders, id)) for file, id in index.files_that_spent(since, until)}:
+        for request, at in index.requests(file).items():
+            slot = session, at - at % SLOT_MS
+            firsts[slot] = min(firsts.get(slot, (at, request)), (at, request))
+    return {slot: request for slot, (_, request) in firsts.items()}
 
 
 def _root(spenders: dict[str, Spender], thread: str) -> str:
