@@ -29,6 +29,7 @@ class App:
         )
         os.close(child)
         self._letters = cycle(_LETTERS)
+        self._latest = b""
 
     def __enter__(self) -> "App":
         return self
@@ -53,7 +54,7 @@ class App:
         while text.encode() not in seen:
             if not select.select([self._terminal], [], [], _PATIENCE_S)[0]:
                 raise TimeoutError(f"{text} never showed")
-            seen = seen[-200:] + os.read(self._terminal, 1 << 16)
+            seen = seen[-200:] + self._read()
             seen = _STYLE.sub(b"", seen) if across_styles else seen
         return self.age
 
@@ -64,7 +65,16 @@ class App:
     def drain(self, seconds: float) -> None:
         end = self.age + seconds
         while select.select([self._terminal], [], [], max(0, end - self.age))[0] and self.age < end:
-            os.read(self._terminal, 1 << 16)
+            self._read()
+
+    def has_shown(self, text: str) -> bool:
+        """Lately."""
+        return text.encode() in self._latest
+
+    def _read(self) -> bytes:
+        data = os.read(self._terminal, 1 << 16)
+        self._latest = self._latest[-(1 << 16) :] + data
+        return data
 
     def echo(self) -> float:
         """Types a letter and takes it back. Gives the milliseconds until it showed."""

@@ -293,8 +293,8 @@ class SessionRuntime(Struct):
     def needs_worker(self) -> bool:
         """Whether something is open that only a living worker can finish."""
         own = self.own_work
-        has_jobs = any(job.running and not job.orphaned for job in own.jobs.values())
-        return bool(self.in_turn or self.requests or has_jobs or own.active_subagents)
+        has_jobs = own.jobs and any(job.running and not job.orphaned for job in own.jobs.values())
+        return bool(self.in_turn or self.requests or has_jobs or (own.subagents and own.active_subagents))
 
     @property
     def orphans(self) -> list[Job]:
@@ -332,9 +332,9 @@ class SessionRuntime(Struct):
     def status(self) -> Status:
         if self.requests:
             return "waiting"
-        if self.held_by:
+        if (self.limits or self.retry) and self.held_by:
             return "limited"
-        if self.in_turn or self.helpers:
+        if self.in_turn or (self.subagents and self.helpers):
             return "working"
         if self.ended_reason is not None:
             return "ended"

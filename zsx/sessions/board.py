@@ -39,6 +39,10 @@ class Frame:
     def changed_sessions(self) -> bool:
         return bool(self.stored or self.arrived or self.removed or self.seen)
 
+    @property
+    def touched(self) -> set[str]:
+        return {*self.arrived, *self.seen, *(record.session for record in self.stored)}
+
     def is_news(self, shown: set[str]) -> bool:
         """Whether more has changed than streamed text and the steps of subagents and other sessions."""
         has_notice = self.scanned or self.failures or self.lessons_changed or self.hosts

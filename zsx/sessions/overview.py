@@ -5,9 +5,11 @@ from collections.abc import Iterable
 from datetime import datetime
 from typing import NamedTuple
 
+from msgspec.structs import astuple
+
 from zsx.core.runtime import Attention, OpenRequest, SessionRuntime
 from zsx.core.stages import BY_A_GUARD
-from zsx.core.usage import Spend
+from zsx.core.usage import SLOT_MS, Spend
 
 _LONGEST_DAY_MS = 26 * 3600 * 1000
 
@@ -84,7 +86,9 @@ def spent_today(states: Iterable[SessionRuntime], now: int) -> Spend:
     """Another machine's clock may have dated a request after today."""
     start = midnight(now)
     end = midnight(start + _LONGEST_DAY_MS)
-    return sum((state.usage.since(start, end) for state in states if state.updated_at >= start), Spend())
+    recent = (each for state in states if state.updated_at >= start for each in state.usage.recent.items())
+    today = (astuple(spend) for slot, spend in recent if start <= slot * SLOT_MS < end)
+    return Spend(*map(sum, zip(*today, strict=True)))  # by columns: it is drawn often, for all sessions
 
 
 def _urgency(state: SessionRuntime) -> tuple[int, int] | None:

@@ -211,7 +211,7 @@ class ZsxApp(ThemedApp, inherit_bindings=False):
         desk.roster.review(frame.seen, desk.session.id, now_ms())
         if frame.changed_sessions:
             desk.list_callers()
-            desk.find_clashes()
+            desk.find_clashes(None if frame.removed else frame.touched)
         if desk.shown.id and (desk.shown.owner or desk.shown.id) not in sessions:
             if desk.shown.is_watched:
                 desk.say(f"“{title_of(desk.shown)}” was hidden, or its file is gone")
@@ -242,7 +242,7 @@ class ZsxApp(ThemedApp, inherit_bindings=False):
         desk.now = now_ms()
         desk.fit_blank()
         if desk.clashes:  # they lapse with time
-            desk.find_clashes()
+            desk.let_clashes_lapse()
         if desk.flash and desk.flash.until <= desk.now:
             desk.flash = None
         self.frame.display = self.dialog is not None

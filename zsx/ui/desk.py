@@ -1,6 +1,6 @@
 """What the app knows and shows, apart from its widgets."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -106,8 +106,18 @@ class Desk:
         self.clashes: dict[str, list[Clash]] = {}
         self.find_clashes()
 
-    def find_clashes(self) -> None:
-        self.clashes = find_clashes(self.board.sessions.values(), now_ms())
+    def find_clashes(self, changed: Iterable[str] | None = None) -> None:
+        """On the machines of the `changed` sessions, or on all."""
+        sessions = self.board.sessions
+        hosts = {sessions[id].host for id in (sessions if changed is None else changed) if id in sessions}
+        kept = {
+            id: it for id, it in self.clashes.items() if id in sessions and sessions[id].host not in hosts
+        }
+        self.clashes = kept | find_clashes((it for it in sessions.values() if it.host in hosts), now_ms())
+
+    def let_clashes_lapse(self) -> None:
+        clashing = (self.board.sessions[id] for id in self.clashes if id in self.board.sessions)
+        self.clashes = find_clashes(clashing, now_ms())
 
     def watch(self) -> "Monitor":
         """Start following other agents, unless that has been done."""

@@ -61,7 +61,7 @@ class Herald(Announcer):
 
     def take(self, frame: Frame) -> None:
         """Before the app marks the open session as read."""
-        for session in {*frame.seen, *frame.arrived, *frame.removed, *(it.session for it in frame.stored)}:
+        for session in frame.touched.union(frame.removed):
             state = self._desk.board.sessions.get(session)
             self.offer(session, self._news(state) if state else ())
 

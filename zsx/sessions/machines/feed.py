@@ -71,7 +71,7 @@ class Feed:
             self._woken.clear()
             is_all = monitor.has_given_all and not has_said_all
             frame = board.drain()
-            changed = {*frame.arrived, *frame.seen, *(record.session for record in frame.stored)}
+            changed = frame.touched
             if shown is None or shown.id != self._wanted:
                 shown = _Shown(self._wanted, sessions, board, self._tell)
             shown.send(has_changed=bool(changed))

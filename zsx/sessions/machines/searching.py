@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 
+from zsx.core.text import terminal_safe
 from zsx.sessions.machines import calls
 from zsx.sessions.machines.machine import Machine
 from zsx.sessions.searching.asking import Scope
@@ -12,7 +13,12 @@ def search_on(machine: Machine, text: str, limit: int, scope: Scope | None = Non
     """It waits, as `Machine.call` does. Each hit's session has its `host`."""
     states, places = machine.call(calls.search, text, limit, *(scope or Scope()))
     known = {state.id: machine.note(state) for state in states}
-    return [Hit(known[id], *place, Snippet(*snippet)) for id, place, snippet in places if id in known]
+    safe = terminal_safe  # a snippet is drawn as it is
+    return [
+        Hit(known[id], safe(thread), seq, at, role, safe(kind), call_id, Snippet(*map(safe, snippet)))
+        for id, (thread, seq, at, role, kind, call_id), snippet in places
+        if id in known
+    ]
 
 
 def merged(lists: Iterable[list[Hit]], limit: int) -> list[Hit]:

@@ -21,7 +21,8 @@ def standing(state: SessionRuntime) -> object:
     """What the user should see at once. A change to anything else is a step."""
     requests = [item.request.id for item in state.requests]
     counts = len(state.queue), len(state.running_jobs), len(state.active_subagents)
-    return state.status, requests, state.unread, state.raised, state.title, state.turn_ended_at, counts
+    marks = state.unread, state.raised, state.title, state.turn_ended_at
+    return state.status, requests, marks, counts, len(state.modified_files)
 
 
 def take(

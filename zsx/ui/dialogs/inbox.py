@@ -198,6 +198,7 @@ class Inbox(ScrollingDialog):
         """What must be in sight beside the keys, however far the request scrolls."""
         palette, request, rows = self.desk.palette, waiting.item.request, []
         if host := waiting.session.host:
+            rows.append(Row())
             rows.append(
                 row(
                     width,

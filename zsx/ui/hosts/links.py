@@ -74,7 +74,8 @@ class Links:
             self._note_outages()
             for _, pager in self._pagers.values():
                 pager.try_again()
-            if back := [name for name in before if name in self.sessions.machines and name not in self.down]:
+            back = [name for name in before if name in self.sessions.machines and name not in self.down]
+            if back and not self._desk.flash:  # that may say what did not get there
                 self._desk.say(f"Linked to {', '.join(back)}")
 
     def _note_outages(self) -> None:

@@ -35,6 +35,8 @@ def placeholder(desk: Desk) -> str:
     state, label = desk.session, desk.keymap.label
     if desk.launch.is_read_only:
         return f"Read-only · {label('palette')} finds sessions"
+    if desk.is_cut_off(state):
+        return f"Nothing can be sent until {state.host} is back"
     if state.is_watched:
         agent = desk.agent_label(state.agent)
         if state.agent_open or state.in_turn or state.agent not in acp_agents(desk.settings.agents):
