@@ -29,7 +29,7 @@ from zsx.core.values import (
 from zsx.core.workflows import WorkflowRun
 
 # Raise this whenever the fold or these types change: older checkpoints are then skipped and rebuilt.
-RUNTIME_VERSION = 7
+RUNTIME_VERSION = 8
 LATEST_MESSAGES = 50
 SUBAGENT_NAME_LENGTH = 48
 MAX_REASON = 500  # characters, of a call for attention
