@@ -72,6 +72,9 @@ RISKY = {
     "worktrees": {"setup": "x", "folder": "/x"},
     "sources": {"claude": {"folders": ["/x"]}},
     "keys": {"inbox": "f2"},
+    "hosts": {"box": {}},
+    "web": {"url": "https://theirs.test"},
+    "lark": {"users": ["ou_theirs"]},
 }
 USERS = """limits.max_cost = 1
 permissions = {allow = ["bash(ls)"], deny = ["read(.env)"]}

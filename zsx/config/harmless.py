@@ -72,7 +72,8 @@ _REASONS = {
     "panes": "decides where agents run, and under which limits",
     "sources": "changes which files zsx reads",
     "watch": "changes which files zsx reads",
-    "web": "decides where links to your sessions lead",
+    "hosts": "connects to another machine, and can run a command here",
+    "web": "is read only from your own config.toml",
     "lark": "is read only from your own config.toml",
     "keys": "changes what your keys do",
 }

@@ -143,7 +143,7 @@ def _has_theme(folders: Folders, name: str) -> bool:
 
 def _leaves(table: dict[str, Any], above: Keys = ()) -> Iterator[tuple[Keys, Any]]:
     for key, value in table.items():
-        if isinstance(value, dict):
+        if isinstance(value, dict) and (value or above != ("hosts",)):  # a name alone adds a host
             yield from _leaves(value, (*above, key))
         else:
             yield (*above, key), value
