@@ -146,6 +146,21 @@ def test_what_happens_while_the_bridge_or_lark_is_down_is_posted_once_and_in_ord
     assert rig.sessions.runtime(rig.session).ended_reason == "its thread was withdrawn"
 
 
+def test_a_thread_goes_on_after_its_session_is_archived_or_deleted_in_the_app(rig, chat):
+    rig.script("First.", "Second.", "Third.")
+    with chat.running():
+        root = chat.say("One")
+        chat.wait("First.", "")
+        rig.sessions.archive(first := rig.adopt(), "done")
+        chat.say("Two", root_id=root)
+        chat.wait("Second.", "")
+        assert prompts(rig) == ["One", "Two"]
+        rig.settle()
+        rig.sessions.remove(first)
+        chat.say("Three", root_id=root)
+        assert chat.wait("Third.", "").in_thread and rig.adopt() != first
+
+
 def test_an_acp_agent_answers_again_what_was_replied_long_ago(rig, chat, monkeypatch):
     monkeypatch.setattr(posting, "_SAME_REPLY_MS", -1)
     rig.configure(lark={"agent": "missing"})
@@ -178,6 +193,7 @@ def test_a_pane_shows_its_screen_and_takes_several_options(rig, chat, need, tmp_
         assert chat.press(buttons["Send"]) == "Answered"
         assert chat.wait(f"{first[3:]}\n{second[3:]}", "Answered") is question
         chat.wait(title="Done")
+        assert rig.adopt() and len(rig.notes("chat")) == 1
         chat.say("/new", root_id=root)
         chat.wait("starts a new session")
 

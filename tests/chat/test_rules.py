@@ -10,13 +10,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
-from tests.support.lark_service import elements
+from tests.support.lark_service import FakeLark, elements
+from zsx.config.lark import LarkSettings
 from zsx.config.settings import parse_settings
 from zsx.config.toml_files import ConfigError
 from zsx.remote.chat.phrases import PHRASES
 from zsx.remote.chat.prose import blocks_of, spread
 from zsx.remote.chat.routing import goes_on_with, thread_of
-from zsx.remote.chat.service import Block, Card, Incoming
+from zsx.remote.chat.service import Block, Card, Incoming, Place, Unsent, Withdrawn
 from zsx.remote.lark import service
 from zsx.remote.lark.drawing import content_of, fits
 from zsx.store.chats import Asker, Chats
@@ -25,7 +26,7 @@ from zsx.store.log import Log
 PIECES = (
     *("<at id=all></at>", "<AT user_id='ou_1'>", "<", "at ", "@all", "<a href='https://b'>a</a>", "<font>"),
     *("[a]", "(https://b)", "![a](img_1)", "[a]: https://b", "<https://b>", "&#60;", "&lt;"),
-    *("`", "```", "~~~", "\n", "\n\n", "    ", "> ", "- ", "\\", '"', "字"),
+    *("|a|\n|-|\n", "`", "```", "~~~", "\n", "\n\n", "    ", "> ", "- ", "\\", '"', "字"),
 )
 texts = st.lists(st.sampled_from(PIECES), max_size=14).map("".join)
 
@@ -55,6 +56,33 @@ def test_code_stays_as_it_is_and_many_blocks_take_several_cards():
     code = "if a<b: c[1:](d) &lt;"
     cards = list(spread(blocks_of(f"Try:\n~~~py\n{code}\n~~~\n" * 150), Card(()), fits))
     assert len(cards) == 5 and json.dumps(f"```py\n{code}\n```") in content_of(cards[0])
+
+
+def test_a_card_holds_four_tables_at_most_and_none_loses_its_heading():
+    table = "| a | b |\n|:--|--:|\n| 1 | 2 |"
+    cards = list(spread(blocks_of(f"Results\n{table}\n\n---\n\n" * 9), Card(()), fits))
+    assert [sum(block.text.count(table) for block in card.blocks) for card in cards] == [4, 4, 1]
+
+
+@pytest.mark.parametrize(("code", "quoting"), [(230071, True), (230072, True), (230111, False)])
+def test_a_message_that_takes_no_thread_or_no_reply_is_still_answered(code, quoting):
+    lark = FakeLark()
+    asked = lark.message("Hello")["message"]["message_id"]
+
+    def call(method, path, body):
+        is_refused = body.get("reply_in_thread") if quoting else path.endswith("/reply")
+        return service.Response({"code": code} if is_refused else lark.answer(method, path, body))
+
+    card = Card((Block("plain", "Hi"),))
+    id = service.LarkService(LarkSettings(), call).post(Place("oc_direct", asked, True), card, "key")
+    assert [(each.id, each.text, each.quoting == asked) for each in lark.posted] == [(id, "Hi", quoting)]
+
+
+@pytest.mark.parametrize(("code", "error"), [(230027, Unsent), (230019, Withdrawn)])
+def test_a_post_waits_for_a_missing_scope_but_not_for_a_deleted_topic(code, error):
+    lark = service.LarkService(LarkSettings(), lambda *_: service.Response({"code": code}))
+    with pytest.raises(error):
+        lark.post(Place("oc_group", "om_1", True), Card(()), "key")
 
 
 def test_routing(folders):

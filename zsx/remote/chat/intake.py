@@ -96,7 +96,7 @@ def _start(context: Context, thread: Thread) -> str:
     sessions, wanted = context.sessions, context.settings
     folder = project_folder(Path(wanted.folder))
     if wanted.pane:
-        session = start_pane(sessions, wanted.pane, folder)
+        session, told = start_pane(sessions, wanted.pane, folder), ""
     else:
         settings = sessions.settings(folder)
         agent = wanted.agent or settings.agent
@@ -105,8 +105,8 @@ def _start(context: Context, thread: Thread) -> str:
                 "No model is set. Run `zsx config set model PROVIDER/MODEL` where the bridge runs."
             )
         session = sessions.create(folder, (settings.model or "") * (agent == NATIVE), "ask", agent=agent)
-        title = f"This session is a thread in {context.service.name}."
         told = "" if agent == NATIVE else IN_CHAT  # zsx's own has it in its system prompt
-        sessions.log.append(session, [ev.SystemNote("chat", title, told, for_model=bool(told))])
+    title = f"This session is a thread in {context.service.name}."
+    sessions.log.append(session, [ev.SystemNote("chat", title, told, for_model=bool(told))])
     context.chats.bind(thread.id, session)
     return session

@@ -9,7 +9,7 @@ from zsx.core.masking import Masker
 from zsx.core.text import one_line, terminal_safe
 from zsx.remote.chat.service import Block, Card
 
-_MARKDOWN = MarkdownIt("commonmark", {"html": False}).disable("inline")
+_MARKDOWN = MarkdownIt("commonmark", {"html": False}).enable("table").disable("inline")
 _LONGEST_BLOCK = 50_000  # bounds the search for where to cut one
 
 
@@ -22,13 +22,16 @@ def masked_line(text: str, limit: int) -> str:
 
 
 def blocks_of(markdown: str) -> list[Block]:
-    """Code stands apart, so that a cut leaves no fence open and it needs no escaping."""
+    """Code stands apart, so that a cut leaves no fence open and it needs no escaping. A table starts a block."""
     lines, done, blocks = markdown.split("\n"), 0, []
     for token in _MARKDOWN.parse(markdown):
         if token.type == "fence" and token.map:
             blocks.append(Block("markdown", "\n".join(lines[done : token.map[0]]).strip("\n")))
             blocks.append(Block("code", token.content.rstrip("\n"), token.info.strip()[:20]))
             done = token.map[1]
+        elif token.type == "table_open" and token.map and not token.level:
+            blocks.append(Block("markdown", "\n".join(lines[done : token.map[0]]).strip("\n")))
+            done = token.map[0]
     blocks.append(Block("markdown", "\n".join(lines[done:]).strip("\n")))
     return [block for block in blocks if block.text.strip()]
 

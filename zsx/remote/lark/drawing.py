@@ -12,6 +12,8 @@ Json = dict[str, Any]
 # Lark takes a request of 30 KB and a card of 200 elements. The rest is for a mention, and for its own additions.
 _MOST_BYTES = 26_000
 _MOST_BLOCKS = 60
+_MOST_TABLES = 4
+_TABLE_RULE = re.compile(r"(?m)^(?=.*\|)(?=.*-)[ \t>|:-]+$")
 _COLOURS = {"busy": "blue", "waiting": "orange", "good": "green", "bad": "red", "plain": "grey"}
 # A zero-width space ends the markup wherever it stands, so nothing depends on parsing Markdown as Lark does.
 _BREAK = "\\g<0>\u200b"
@@ -45,7 +47,8 @@ def content_of(card: Card) -> str:
 
 def fits(card: Card) -> bool:
     """It goes as a JSON string inside JSON, so it is measured so."""
-    is_few = len(card.blocks) <= _MOST_BLOCKS
+    tables = sum(len(_TABLE_RULE.findall(block.text)) for block in card.blocks if block.kind == "markdown")
+    is_few = len(card.blocks) <= _MOST_BLOCKS and tables <= _MOST_TABLES
     return is_few and len(json.dumps(content_of(card), ensure_ascii=False).encode()) <= _MOST_BYTES
 
 

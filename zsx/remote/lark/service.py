@@ -13,9 +13,12 @@ from zsx.remote.chat.service import Card, Place, Rejected, Unsent, Withdrawn
 from zsx.remote.lark.drawing import Json, content_of, fits
 
 _MESSAGES = "/open-apis/im/v1/messages"
-_WITHDRAWN = (230011, 230110)  # recalled, deleted
+_WITHDRAWN = (230011, 230110, 230019)  # recalled, deleted, its topic is gone
+_TAKES_NO_THREAD = (230071, 230072)
+_TAKES_NO_REPLY = (230050, 230054, 230111)  # hidden from the bot, of a special kind, self-destructing
 _OF_THE_MESSAGE = range(230000, 240000)
-_PASSING = (230006, 230020, 230049)  # the bot is switched off; too frequent; it is being sent
+# The bot is switched off; too frequent; the app lacks a scope; it is being sent.
+_PASSING = (230006, 230020, 230027, 230049)
 _LONGEST_WAIT_S = 120
 
 
@@ -65,7 +68,12 @@ class LarkService:
             path, body["receive_id"] = f"{_MESSAGES}?receive_id_type=chat_id", place.chat
         self._posts.wait()
         self._each.wait(place.chat)
-        return str(self._ask("POST", path, body).get("data", {}).get("message_id", ""))
+        response = self._call("POST", path, body)
+        if response.body.get("code") in _TAKES_NO_THREAD and place.in_thread:
+            return self.post(place._replace(in_thread=False), card, key)
+        if response.body.get("code") in _TAKES_NO_REPLY and place.quoting:
+            return self.post(Place(place.chat), card, key)
+        return str(self._checked(response).get("data", {}).get("message_id", ""))
 
     def update(self, message: str, card: Card) -> None:
         self._updates.wait()
@@ -73,7 +81,10 @@ class LarkService:
         self._ask("PATCH", f"{_MESSAGES}/{quote(message, '')}", {"content": content_of(card)})
 
     def _ask(self, method: str, path: str, body: Json | None = None) -> Json:
-        answer, wait_s = self._call(method, path, body)
+        return self._checked(self._call(method, path, body))
+
+    def _checked(self, response: Response) -> Json:
+        answer, wait_s = response
         if (code := answer.get("code")) == 0:
             return answer
         problem = f"{self.name} answered {code}: {one_line(str(answer.get('msg')), 300).rstrip('.')}."

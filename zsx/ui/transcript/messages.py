@@ -13,7 +13,7 @@ STOP_MARKS = {
     "refusal": "the model declined",
 }
 MARKDOWN_NOTES = ("review", "subagent", "chat_reply")
-_OPEN_NOTES = ("shell", "review", "error")
+_OPEN_NOTES = ("shell", "review", "error", "chat_reply")
 
 
 class Fold(Enum):
