@@ -82,6 +82,11 @@ class Sshd:
         for server in self._servers:
             server.wait()
 
+    @property
+    def connections(self):
+        """How many there have been."""
+        return len(self._servers)
+
     def cut(self):
         """Drop every link, and refuse new ones until `restore`."""
         self.is_up = False

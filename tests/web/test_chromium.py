@@ -50,6 +50,7 @@ def test_a_phone_opens_the_link_prompts_approves_and_comes_back(rig, serve, phon
     see("What should the agent do?")
     assert (phone.url, phone.evaluate("document.cookie")) == (served["url"], "")
     assert phone.evaluate("line.size.width") >= 45
+    see("use a shell")  # the welcome's longest line is whole
     phone.keyboard.type("Touch it\n")
     see("1 needs you")
     phone.keyboard.press("Alt+t")

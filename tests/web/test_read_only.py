@@ -1,3 +1,4 @@
+import re
 import sqlite3
 import subprocess
 import sys
@@ -47,7 +48,8 @@ async def test_a_viewer_sees_all_and_changes_nothing(rig, serve):
             ("inbox", "wants to run"),
         ):
             await page.do(action)
-            await page.see(text)
+            await page.see(text, "esc ")
+            assert not re.search(r"\b(y allow|n deny|c comment|forget|to answer)\b", page.screen.text)
         await page.do("search_all")
         await page.type("notes")
         await page.see("1 of 2 hits")

@@ -8,6 +8,7 @@ from zsx.agent.options import WorkerOptions
 from zsx.cli.output import working_folder
 from zsx.config.folders import Folders
 from zsx.core.errors import UsageError, ZsxError
+from zsx.sessions.host import NoSuchSessionError, Sessions
 from zsx.sessions.opening import open_sessions
 from zsx.sessions.read_only import ReadOnlySessions, confined
 
@@ -19,12 +20,14 @@ def show_page(access: str, prefix: str, width: str, height: str) -> None:
     folders, is_read_only = Folders.from_environment(), access != "full"
     sessions = ReadOnlySessions(folders) if is_read_only else open_sessions(folders, WorkerOptions(True))
     with closing(sessions), confined(folders) if is_read_only else nullcontext():
-        session, problem = None, ""
+        session, problem, awaited = None, "", ""
         try:
             session = sessions.find(prefix, in_haste=True) if prefix else None
         except UsageError as error:  # an old link still opens the app
             problem = str(error)
-        page = Page(int(width), int(height), problem)
+            if isinstance(error, NoSuchSessionError) and type(sessions) not in (Sessions, ReadOnlySessions):
+                awaited = prefix  # to ask the hosts now would let a dead one hold up the page
+        page = Page(int(width), int(height), problem, awaited)
         run_app(sessions, Launch(working_folder(), session, page=page, is_read_only=is_read_only))
 
 

@@ -48,6 +48,7 @@ class Page(NamedTuple):
     width: int
     height: int
     problem: str = ""  # with the link that opened it
+    awaited: str = ""  # the id of a session that another machine may have
 
 
 @dataclass(frozen=True)
@@ -102,6 +103,7 @@ class Desk:
         self.answered: set[str] = set()  # requests and calls whose answer is still on its way
         # The app puts its own in, so that what is drawn can be clicked.
         self.perform: Callable[..., None] = lambda *_: None
+        self.offers: Callable[[str], bool] = lambda action: True  # a viewer gets no hint of what is refused
         self.monitor: Monitor | None = None
         self.clashes: dict[str, list[Clash]] = {}
         self.find_clashes()

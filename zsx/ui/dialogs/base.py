@@ -63,7 +63,7 @@ class Dialog(ABC):
         """Keys and what they do, on as many rows as they need."""
         lines: list[list[Item]] = [[]]
         used = 0
-        for action, words in hints:
+        for action, words in (each for each in hints if self.desk.offers(each[0])):
             context = next((each for each in self.contexts if self.desk.keymap.keys(action, each)), None)
             item = hint(self.desk, action, words, context)
             size = width_of(item.segments) + 3

@@ -70,7 +70,8 @@ class Inbox(ScrollingDialog):
         self._slid_in_at: float | None = None
         self._laid_out: tuple[object, list[Row]] = (None, [])
         self.scroll, self.text, self.placeholder = Scroll(), "", None
-        if waiting and request and request.kind == "question" and not waiting.session.is_watched:
+        can_answer = waiting and not (waiting.session.is_watched or self.desk.launch.is_read_only)
+        if can_answer and request and request.kind == "question":
             self.placeholder = "Or type an answer" if request.options else "Type your answer"
 
     def rows(self, width: int, height: int) -> tuple[list[Row], list[Row]]:
@@ -229,7 +230,7 @@ class Inbox(ScrollingDialog):
 
     def _keys(self, waiting: Waiting, more: list[tuple[str, str]]) -> list[tuple[str, str]]:
         request = waiting.item.request
-        if waiting.session.is_watched:
+        if waiting.session.is_watched or self.desk.launch.is_read_only:
             return [("visit", "show the session"), *more, ("back", "later")]
         if request.kind == "question":
             answer = f"answer with {len(self._ticked)} ticked" if self._ticked else "answer"

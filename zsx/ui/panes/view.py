@@ -8,7 +8,7 @@ from zsx.core.driven import Pane
 from zsx.ui.desk import Desk, PaneView
 from zsx.ui.panes.fitting import fit
 from zsx.ui.rows import BOLD, Item, Row, bar, row, span
-from zsx.ui.views.status_bar import hint
+from zsx.ui.views.status_bar import offered
 
 _BESIDE_FROM = 90  # columns, for both
 _SHARE = 0.58
@@ -60,5 +60,5 @@ def _heading(desk: Desk, pane: Pane, width: int, *, is_shaded: bool) -> Row:
         Item([span(pane.backend, palette.info)]),
         Item([span(pane.label, palette.muted)]),
     )
-    hints = [hint(desk, "attach", "attach"), hint(desk, "screen", "layout")]
+    hints = offered(desk, ("attach", "attach"), ("screen", "layout"))
     return bar(width, facts, hints, Segment("  "), palette.on_surface if is_shaded else None)

@@ -24,7 +24,11 @@ class ServedApp(ZsxApp, inherit_bindings=False):
         super().__init__(desk)
         self.handlers = PageHandlers(self)
         self._told: dict[str, object] = {}
-        if desk.launch.page and desk.launch.page.problem:
+        self._awaited = desk.launch.page.awaited if desk.launch.page else ""
+        desk.offers = lambda action: action not in _NEED_A_TERMINAL
+        if self._awaited:
+            desk.say("That session is not on this machine. It opens if a host has it.")
+        elif desk.launch.page and desk.launch.page.problem:
             desk.say(desk.launch.page.problem, is_error=True)
 
     def get_driver_class(self) -> type[Driver]:
@@ -39,13 +43,27 @@ class ServedApp(ZsxApp, inherit_bindings=False):
             self.desk.flash = None
             self.desk.perform(message.action)
 
+    def draft_changed(self, *, redraw: bool) -> None:
+        self._awaited = ""  # a prompt that the user has begun must not go on in another session
+        super().draft_changed(redraw=redraw)
+
+    def _open_awaited(self) -> None:
+        if not (session := self._awaited):
+            return
+        if not self.desk.is_blank or self.dialog:
+            self._awaited = ""
+        elif session in self.desk.board.sessions:
+            self._awaited, self.desk.flash = "", None
+            self.show(session)
+
     def redraw(self) -> None:
         """The page keeps the session in its address, to come back to it, and wears the theme."""
+        self._open_awaited()
         super().redraw()
         desk, may_write = self.desk, not self.desk.launch.is_read_only
         shown: dict[str, object] = {
             "type": "shown",
-            "session": desk.session.id,
+            "session": self._awaited or desk.session.id,
             "colors": {name: getattr(desk.palette.theme.colors, name) for name in _PAGE_COLORS},
             "read_only": not may_write,
             "is_asked": bool(self.dialog and "inbox" in self.dialog.contexts and desk.inbox() and may_write),

@@ -64,6 +64,10 @@ class ReadOnlyApp(ServedApp, inherit_bindings=False):
     def __init__(self, desk: Desk) -> None:
         super().__init__(desk)
         self.handlers, self.clerk, self.herald = _Handlers(self), _IdleClerk(self), _SilentHerald(self)
+        desk.offers = self._takes
+
+    def _takes(self, action: str) -> bool:
+        return action in LOOKING or (action == "accept" and type(self.dialog).__name__ in _LEADING)
 
     def on_ready(self) -> None:
         if self.desk.is_blank:
@@ -71,7 +75,7 @@ class ReadOnlyApp(ServedApp, inherit_bindings=False):
 
     def run_handler(self, action: str, argument: str = "") -> None:
         action = _INSTEAD.get(action, action)
-        if not (action in LOOKING or (action == "accept" and type(self.dialog).__name__ in _LEADING)):
+        if not self._takes(action):
             raise Refusal(READ_ONLY)
         super().run_handler(action, argument)
 

@@ -12,7 +12,7 @@ from zsx.core.text import one_line
 from zsx.ui.desk import Desk
 from zsx.ui.palette import Palette
 from zsx.ui.rows import BOLD, Row, row, span
-from zsx.ui.views.status_bar import hint
+from zsx.ui.views.status_bar import offered
 
 _MARKS = ("▲", "◆", "▽")  # by severity
 _SETTLED = {"sent": "✓", "dismissed": "–"}
@@ -54,7 +54,7 @@ def findings_notice(desk: Desk, width: int) -> list[Row]:
         span(f" {one_line(first.message, 200)}", palette.text),
     ]
     send = "copy" if desk.session.is_watched else "send"
-    hints = [hint(desk, "send_findings", send), hint(desk, "dismiss_findings", "dismiss")]
+    hints = offered(desk, ("send_findings", send), ("dismiss_findings", "dismiss"))
     right = [segment for item in hints for segment in (span("  ", palette.muted), *item.segments)]
     clicks, end = [], width - 1
     for item in reversed(hints):

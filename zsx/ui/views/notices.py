@@ -107,7 +107,8 @@ def _request(desk: Desk, width: int) -> list[Row]:
     else:
         request = shown.item.request
         mark, verb = marks.request_mark(request, palette), "wants" if request.kind == "approval" else "asks"
-        words, aim, where = marks.request_words(request, session), "to answer", desk.answered_where(session)
+        aim = "to answer" if desk.offers("allow") else "to read"
+        words, where = marks.request_words(request, session), desk.answered_where(session)
     name = (
         f" {marks.project_label(session)}/" if width >= 100 else f" {session.host}:" if session.host else " "
     )

@@ -35,10 +35,14 @@ def hint(desk: Desk, action: str, words: str, context: Context | None = None) ->
     return Item([span(key, palette.accent), span(f" {words}", palette.muted)], desk.doing(action))
 
 
+def offered(desk: Desk, *hints: tuple[str, str], context: Context | None = None) -> list[Item]:
+    return [hint(desk, action, words, context) for action, words in hints if desk.offers(action)]
+
+
 def status_bar(desk: Desk, width: int) -> Row:
     help_hint = [hint(desk, "help", "help")]
     if desk.zone != "composer":
-        hints = [hint(desk, action, words, desk.zone) for action, words in _ZONE_HINTS[desk.zone]]
+        hints = offered(desk, *_ZONE_HINTS[desk.zone], context=desk.zone)
         return bar(width, hints, help_hint, span("  ", desk.palette.muted))
     separator = span(" · ", desk.palette.border)
     ranked = _counters(desk)
@@ -61,7 +65,7 @@ def _counters(desk: Desk) -> list[tuple[int, Item]]:
     if desk.is_blank:
         own = [name for name in ("model", "mode") if not (state.is_driven and why_not_with(state, name))]
         hints = [*((name, name) for name in ("palette", *own)), ("back", "sessions")]
-        return [(4, hint(desk, action, words)) for action, words in hints]
+        return [(4, item) for item in offered(desk, *hints)]
     mark, usage = desk.mark(state), state.usage
     words = f" {marks.status_word(state)} {marks.status_age(state, desk.now)}".rstrip()
     if (limit := state.held_by) and not state.requests:
@@ -75,8 +79,8 @@ def _counters(desk: Desk) -> list[tuple[int, Item]]:
     if state.is_driven:
         counters.append((1, Item([span(desk.agent_label(state.agent), palette.info)], desk.doing("agent"))))
     if state.open_pane and desk.pane_view == "transcript" and not desk.past:
-        counters += [(3, hint(desk, "attach", "attach")), (3, hint(desk, "screen", "screen"))]
-    if limit and limit.continues and state.is_native:
+        counters += [(3, item) for item in offered(desk, ("attach", "attach"), ("screen", "screen"))]
+    if limit and limit.continues and state.is_native and desk.offers("interrupt"):
         counters.append((3, hint(desk, "interrupt", "cancel")))
 
     def count(rank: int, label: str, value: int, action: str) -> None:

@@ -43,7 +43,7 @@ def welcome(desk: Desk, width: int, height: int) -> list[Row]:
             Row(),
             offer("@  /", "name a file, give a command")
             if desk.blank.is_driven
-            else offer("@  /  !", "name a file, give a command, run a shell line"),
+            else offer("@  /  !", "name a file, give a command, use a shell"),
             offer(label("agent"), "use another agent, or one in a pane", "agent"),
             offer(label("new"), "start another session while one works", "new"),
             *[offer(label("hosts"), "start it on another machine", "hosts")] * bool(desk.roster.hosts),
