@@ -1,5 +1,6 @@
 """Running zsx on another machine through the user's own OpenSSH, and saying why that failed."""
 
+import re
 import shlex
 from collections.abc import Sequence
 
@@ -7,7 +8,15 @@ from zsx.config.hosts import HostSettings
 from zsx.core.text import one_line
 
 # ssh takes the first value that it is given, so the user's ssh_options win over these, and these over their config.
-_OPTIONS = ("ConnectTimeout=10", "ClearAllForwardings=yes", "RemoteCommand=none", "PermitLocalCommand=no")
+_OPTIONS = (
+    "ConnectTimeout=10",
+    "ServerAliveInterval=4",  # only a relay has a pulse: any other command would wait on a dead link for hours
+    "ServerAliveCountMax=3",
+    "ControlMaster=no",  # zsx kills its ssh, which would end every login that shared it
+    "ClearAllForwardings=yes",
+    "RemoteCommand=none",
+    "PermitLocalCommand=no",
+)
 _NOT_FOUND = (126, 127)
 
 
@@ -15,15 +24,20 @@ def ssh_command(
     name: str, host: HostSettings, arguments: Sequence[str], *, terminal: bool = False
 ) -> list[str]:
     """Without a `terminal`, ssh asks nothing: it would have nobody to ask."""
-    words = shlex.join(arguments)
+    words = " ".join(map(_quoted, arguments))
     # A login shell, as only that has the PATH and the keys that the user has set.
-    there = (
-        f"{host.command} {words}" if host.command else f'exec "$SHELL" -lc {shlex.quote(f"exec zsx {words}")}'
-    )
+    there = f"{host.command} {words}" if host.command else f'exec "$SHELL" -lc {_quoted(f"exec zsx {words}")}'
     options = [
         f"-o{each}" for each in (*_OPTIONS, *(("LogLevel=ERROR",) if terminal else ("BatchMode=yes",)))
     ]
     return ["ssh", *host.ssh_options, *options, "-t" if terminal else "-T", "--", host.ssh or name, there]
+
+
+def _quoted(word: str) -> str:
+    """Not as shlex does it: fish reads a backslash within single quotes, and zsh expands a bare =word."""
+    if re.fullmatch(r"[\w./-]+", word, re.ASCII):
+        return word
+    return "'" + re.sub(r"['\\]", r"'\\\g<0>'", word) + "'"
 
 
 def cannot_run(error: OSError) -> str:
