@@ -90,6 +90,24 @@ def test_a_dropped_link_catches_up_and_a_prompt_in_flight_is_taken_once(here, th
     assert texts(here.sessions.read(session)) == expected
 
 
+def test_a_session_that_two_hosts_have_is_shown_from_the_one_that_gets_its_commands(here, there):
+    there.turn("one", "One.")
+    here.wait(there.session, lambda state: state.host == "box")
+    here.sessions.link_to({"twin": here.box.host, "box": here.box.host})
+    until(lambda: here.sessions.host_of(there.session) == "twin")
+    here.sessions.put_on_screen(there.session)
+    here.wait(there.session, lambda state: (state.host, texts(state.messages)) == ("twin", ["one", "One."]))
+
+
+def test_a_prompt_in_flight_comes_back_when_its_host_is_taken_out_of_the_config(here, there, sshd):
+    here.wait(session := there.start(), bool)
+    sshd.holds.add("up")
+    here.sessions.send(session, cmd.Prompt("Keep me"))
+    here.sessions.link_to({})
+    (back,) = here.board.drain().undelivered
+    assert back.command.text == "Keep me" and "may or may not" in back.message
+
+
 def test_a_link_that_goes_silent_is_dropped(here, sshd, monkeypatch):
     monkeypatch.setattr(wire, "PULSE_S", 0.05)
     assert here.box.wait_until_up(30)

@@ -132,7 +132,7 @@ class Board:
             elif isinstance(item, Relayed):
                 from zsx.sessions.machines.taking import take
 
-                take(item, self.sessions, self._subagents, frame)
+                take(item, self.sessions, self._subagents, frame, self._sessions.host_of)
             elif isinstance(item, ev.Record):
                 self._take_record(item, frame)
         self._pair(frame)

@@ -63,7 +63,7 @@ class Everywhere(Sessions):
         """These, and no others. None is connected to until it is followed or asked."""
         kept = {name: each for name, each in self.machines.items() if hosts.get(name) == each.host}
         for name in self.machines.keys() - kept.keys():
-            self.machines[name].close()
+            self.machines[name].give_up()
         self.machines = {
             name: kept.get(name) or Machine(name, host, self.queue.put) for name, host in hosts.items()
         }

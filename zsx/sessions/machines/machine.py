@@ -27,6 +27,7 @@ _P = ParamSpec("_P")
 _T = TypeVar("_T")
 _Outcome = msgspec.Raw | ZsxError
 _RETRY_S = (0.2, 1, 2, 4, 8, 15, 30)
+_UNSURE = " It may or may not have been done."
 _ERRORS: dict[str, type[ZsxError]] = {"usage": UsageError, "refusal": Refusal}
 _decoder: Callable[[Any], msgspec.json.Decoder[Any]] = cache(msgspec.json.Decoder)
 _runtime = msgspec.json.Decoder(SessionRuntime)
@@ -111,7 +112,12 @@ class Machine:
                     delivery.seq = msgspec.json.decode(outcome, type=int)
             delivery.is_over.set()
 
-        self._offer(calls.send.__name__, [delivery.session, delivery.command], settle, delivery)
+        with self._changed:
+            if self.status == "down" and self._follow:  # the app shows the cause already
+                self.hurry()
+                settle(HostDownError(f"Not sent: {self.name} is offline."))
+            else:
+                self._offer(calls.send.__name__, [delivery.session, delivery.command], settle, delivery)
 
     @property
     def on_their_way(self) -> list[Delivery]:
@@ -143,6 +149,13 @@ class Machine:
             self._changed.notify_all()
             if self._connection:
                 self._connection.end()
+
+    def give_up(self) -> None:
+        """Close it while the app goes on, and so hand back the prompts that wait for it."""
+        with self._changed:
+            self.close()
+            for id in list(self._pending):
+                self._settle(id, HostDownError(f"The link to {self.name} is closed.{_UNSURE}"))
 
     def join(self) -> None:
         if self._thread.is_alive():
@@ -211,11 +224,7 @@ class Machine:
                 each.is_written = False
             else:
                 del self._pending[id]
-                each.settle(
-                    HostDownError(
-                        problem + " It may or may not have been done." * (was_up and bool(each.delivery))
-                    )
-                )
+                each.settle(HostDownError(problem + _UNSURE * (was_up and bool(each.delivery))))
         if is_news:
             self._put(Relayed(self.name, None))
 

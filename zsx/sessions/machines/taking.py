@@ -1,5 +1,6 @@
 """Bringing a board level with what a relay has sent."""
 
+from collections.abc import Callable
 from typing import TYPE_CHECKING, NamedTuple
 
 from zsx.core.runtime import LATEST_MESSAGES, SessionRuntime, StreamingReply
@@ -26,13 +27,18 @@ def standing(state: SessionRuntime) -> object:
 
 
 def take(
-    item: Relayed, sessions: dict[str, SessionRuntime], subagents: dict[str, SessionRuntime], frame: "Frame"
+    item: Relayed,
+    sessions: dict[str, SessionRuntime],
+    subagents: dict[str, SessionRuntime],
+    frame: "Frame",
+    host_of: Callable[[str], str | None],
 ) -> None:
-    """Where two machines have one session, as with a shared home folder, this one's or the first is kept."""
+    """Where two machines have one session, as with a shared home folder, the one that gets its commands wins."""
 
     def renew(new: SessionRuntime, after: int | None) -> None:
         held = subagents if new.owner else sessions
-        if (state := held.get(new.id)) and state.host != item.host:
+        state = held.get(new.id)
+        if state and state.host != item.host and not (state.host and host_of(new.id) == item.host):
             return
         if state is None or after is not None or standing(state) != standing(new):
             frame.seen.append(new.id)

@@ -33,6 +33,7 @@ class _HostsPicker(Picker):
 
 class MachinePicker(_HostsPicker):
     title = "Machines"
+    _tried = ""
 
     def opened(self) -> None:
         names = list(self._links.sessions.machines)
@@ -40,6 +41,7 @@ class MachinePicker(_HostsPicker):
         self.index = names.index(wanted) if wanted in names else 0
 
     def choices(self) -> list[Choice]:
+        self.title = "Machines" + f" · trying {self._tried}" * (self._tried in self._links.down)
         counts = Counter(state.host for state in self.desk.board.sessions.values())
         here = Choice(_HERE, self._handlers.new_here, plural(counts[None], "session"), self._mark("up"))
         return [*(self._choice(it, counts[name]) for name, it in self._links.sessions.machines.items()), here]
@@ -73,7 +75,7 @@ class MachinePicker(_HostsPicker):
     def _choose(self, choice: Choice) -> None:
         if choice.label in self._links.down:  # it stays open, to show how that goes
             choice.then()
-            self.title = f"Machines · trying {choice.label}"
+            self._tried = choice.label
         else:
             super()._choose(choice)
 
