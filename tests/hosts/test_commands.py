@@ -72,6 +72,13 @@ def test_lists_add_the_other_machines_and_go_on_without_a_dead_one(zsx, rig, the
     assert "one machine" in zsx("run", "--host", "box", "--host", "bare", "hi", status=2)[1]
 
 
+def test_a_failed_link_on_a_terminal_does_not_claim_that_nothing_was_done(zsx, sshd, monkeypatch):
+    sshd.cut()
+    assert "carried out" not in zsx("--host", "box", "agents", status=1)[1]
+    monkeypatch.setattr(os, "isatty", lambda _: True)
+    assert "may have been carried out" in zsx("--host", "box", "agents", status=1)[1]
+
+
 def test_start_approve_and_wait_there(zsx, rig, there, monkeypatch):
     there.script(Call("bash", command="touch made"), "Made.")
     session = zsx("run", "--host", "box", "--cwd", "project", "--detach", "Make it")[0].strip()

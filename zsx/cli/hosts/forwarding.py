@@ -46,7 +46,9 @@ def run_there(name: str, host: HostSettings, line: CommandLine) -> int:
     if status in _LINK_FAILED and has_begun:
         raise ZsxError(f"The link to {name} has dropped. The command may or may not have been carried out.")
     if status in _LINK_FAILED or not (has_begun or terminal):
-        raise ZsxError(failure(name, host, status, noise))
+        # On a terminal zsx sees none of the output, and ssh ends alike for a refusal and for a drop.
+        unsure = " If the command had begun, it may have been carried out." * (terminal and status == 255)
+        raise ZsxError(failure(name, host, status, noise) + unsure)
     return status if status >= 0 else 128 - status
 
 
