@@ -2,7 +2,7 @@ PYTHON ?= $(firstword $(foreach name,python3 python3.14 python3.13 python3.12 py
 	$(shell $(name) -c 'import sys; sys.version_info >= (3, 11) and print("$(name)")' 2>/dev/null)))
 BIN := .venv/bin
 
-.PHONY: run demo test lint docs prices setup
+.PHONY: run demo test lint bench docs prices setup
 
 run: .venv/.installed
 	@$(BIN)/zsx $(ARGS)
@@ -18,6 +18,10 @@ lint: .venv/.installed-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+bench:
+	$(PYTHON) -m bench.install
+	$(PYTHON) -m bench $(ARGS)
 
 docs: .venv/.installed
 	$(BIN)/python docs/make_keys.py

@@ -1,6 +1,6 @@
 """Measures the app beside ten other machines with 100 sessions each. Linux only; it needs OpenSSH's sshd.
 
-    python bench/hosts.py [--hosts N] [--sessions N] [--streaming N] [--keys N] [--nice N]
+    python -m bench.hosts [--hosts N] [--sessions N] [--streaming N] [--keys N] [--nice N]
 
 Each machine is a scratch HOME behind a real sshd on loopback, with its own relay and workers, so they all
 take their CPU from the machine that the app is measured on, unless --nice makes the relays give way.
@@ -11,7 +11,6 @@ import argparse
 import os
 import random
 import shlex
-import sys
 import tempfile
 import threading
 from collections.abc import Callable
@@ -21,17 +20,16 @@ from pathlib import Path
 from statistics import median
 
 import tomlkit
-from terminal import App
-from workers import NEXT_SESSION, ZSX, Bench, Model, spread
 
+from bench.scratch import ZSX
+from bench.terminal import App
+from bench.workers import NEXT_SESSION, Bench, Model, spread
+from tests.support.sshd import Sshd
 from zsx.config.folders import Folders
 from zsx.core import events as ev
 from zsx.core.usage import Tokens
 from zsx.core.values import Text
 from zsx.sessions.host import Sessions
-
-sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
-from tests.support.sshd import Sshd
 
 READY = "the agent do?"
 DIFF = "@@ -1 +1 @@\n-old\n+new\n"

@@ -11,7 +11,6 @@ import json
 import os
 import random
 import subprocess
-import sys
 import tempfile
 import time
 from contextlib import closing
@@ -20,6 +19,7 @@ from statistics import median
 
 import psutil
 
+from bench.scratch import ZSX
 from bench.terminal import App
 from tests.support import mock_claude
 from tests.support.agent_model import AgentModel
@@ -28,8 +28,6 @@ from tests.support.real_agents import HELD, Claude
 from tests.support.rig import until
 from zsx.config.folders import Folders
 from zsx.sessions.host import Sessions
-
-ZSX = str(Path(sys.executable).with_name("zsx"))
 
 
 def zsx(*arguments: str) -> str:

@@ -1,33 +1,39 @@
 """A program on a 120×40 pty, and what it and its children cost."""
 
-import fcntl
 import os
 import pty
 import re
 import select
-import struct
-import subprocess
 import termios
 import time
 from contextlib import suppress
 from itertools import cycle
+from pathlib import Path
 
 import psutil
 
+COLUMNS, LINES = 120, 40
 _PATIENCE_S = 60
 _STYLE = re.compile(rb"\x1b\[[0-9;]*m")
 _LETTERS = "αβγδεζηθικλμνξπρστυφχψω"  # nothing else on the screen has them
 
 
+def start_on_pty(
+    command: list[str], environment: dict[str, str], folder: Path | None = None
+) -> tuple[int, psutil.Popen]:
+    terminal, child = pty.openpty()
+    termios.tcsetwinsize(child, (LINES, COLUMNS))
+    process = psutil.Popen(
+        ["setsid", "--ctty", *command], env=environment, cwd=folder, stdin=child, stdout=child, stderr=child
+    )
+    os.close(child)
+    return terminal, process
+
+
 class App:
     def __init__(self, command: list[str], environment: dict[str, str]) -> None:
-        self._terminal, child = pty.openpty()
-        fcntl.ioctl(child, termios.TIOCSWINSZ, struct.pack("HHHH", 40, 120, 0, 0))
         self._started = time.perf_counter()
-        self._process = psutil.Popen(
-            command, env=environment, stdin=child, stdout=child, stderr=subprocess.STDOUT
-        )
-        os.close(child)
+        self._terminal, self._process = start_on_pty(command, environment)
         self._letters = cycle(_LETTERS)
         self._latest = b""
 

@@ -1,9 +1,9 @@
 """Measures zsx on other agents' transcripts, from outside. Linux only.
 
-    python bench/watching.py HARNESS CCUSAGE [--runs N] [--only usage|archive] [--keep FOLDER]
+    python -m bench.watching [--runs N] [--only usage|tenfold|archive] [--keep FOLDER]
 
-HARNESS is the folder with corpus.py, and CCUSAGE is that program. Everything runs in a scratch HOME, with no
-keys. The transcripts take 2.1 GB; --keep makes them once in that folder, and reuses them.
+Everything runs in a scratch HOME, with no keys. The transcripts take 5.1 GB; --keep makes them once in that
+folder, and reuses them.
 """
 
 import argparse
@@ -24,15 +24,16 @@ from pathlib import Path
 from statistics import median
 from unittest import mock
 
-from terminal import App
-
+from bench.content import write_transcripts
+from bench.scratch import PEERS, ZSX, environment
+from bench.terminal import App
 from zsx.config.folders import Folders
 from zsx.sessions.host import Sessions
 from zsx.sessions.searching.finding import find
 from zsx.sessions.searching.indexing import text_index
 from zsx.store.phrases import Phrase
 
-ZSX = str(Path(sys.executable).with_name("zsx"))
+PARTS = ["usage", "tenfold", "archive"]
 BIG = "b16b16b1-0000-4000-8000-000000000000"
 QUERIES = ("the", "e", "LASTMARK", "a.py", "no such text", "漢字", "the queue", "the the the the the")
 
@@ -40,21 +41,20 @@ QUERIES = ("the", "e", "LASTMARK", "a.py", "no such text", "漢字", "the queue"
 class Home:
     def __init__(self, path: Path) -> None:
         self.path, self.projects = path, path / ".claude" / "projects"
-        self.environment = {"HOME": str(path), "ZSX_HOME": str(path / "zsx"), "PATH": os.environ["PATH"]}
-        self.environment |= {"LANG": "C.UTF-8", "TERM": "xterm-256color", "COLORTERM": "truecolor"}
+        self.environment = environment(path)
 
     def forget(self) -> None:
         shutil.rmtree(self.path / "zsx", ignore_errors=True)
         shutil.rmtree(self.projects / "live", ignore_errors=True)
 
-    def run(self, *command: str) -> tuple[float, float]:
-        """Wall and CPU seconds, with those of its children."""
+    def run(self, *command: str) -> tuple[float, float, float]:
+        """Wall seconds; and with its children, CPU seconds and the highest RSS in MB."""
         start = time.perf_counter()
         process = subprocess.Popen(command, env=self.environment, stdout=subprocess.DEVNULL)
         _, status, used = os.wait4(process.pid, 0)
         if status:
             sys.exit(f"{command} failed")
-        return time.perf_counter() - start, used.ru_utime + used.ru_stime
+        return time.perf_counter() - start, used.ru_utime + used.ru_stime, used.ru_maxrss / 1e3
 
     def say(self, session: str, text: str) -> None:
         """Append a prompt to a session, which need not exist."""
@@ -65,11 +65,11 @@ class Home:
             print(json.dumps(row | {"timestamp": datetime.now(UTC).isoformat()}), file=file)
 
 
-def corpus(harness: Path, path: Path, megabytes: int, *, with_big: bool = False) -> Home:
+def corpus(path: Path, megabytes: int, *, with_big: bool = False) -> Home:
     """With the big one, 200 MB of the sessions are joined into one."""
     home = Home(path)
     if not path.exists():
-        subprocess.run([sys.executable, harness / "corpus.py", path, str(megabytes)], check=True)
+        write_transcripts(home.projects, megabytes)
         if with_big:
             files = sorted(home.projects.glob("*/*.jsonl"))
             (home.projects / "big").mkdir()
@@ -90,17 +90,18 @@ def report(name: str, values: Sequence[float], against: Sequence[float] = ()) ->
     print(f"{name}: {median(values):.3f}{ratio}, from {min(values):.3f} to {max(values):.3f}", flush=True)
 
 
-def usage(home: Home, ccusage: str, runs: int) -> None:
+def usage(home: Home, runs: int) -> None:
     rounds = []
     for _ in range(runs + 1):  # the first only warms the caches
         home.forget()
-        peer = home.run(ccusage, "claude", "daily", "--offline", "--json")[1]
-        rounds.append((peer, *(home.run(ZSX, "usage", "--json")[1] for _ in range(2))))
-    peer, cold, warm = zip(*rounds[1:], strict=True)
+        commands = [(str(PEERS / "ccusage"), "claude", "daily", "--offline"), *[(ZSX, "usage")] * 2]
+        rounds.append([figure for command in commands for figure in home.run(*command, "--json")[1:]])
+    peer, peer_memory, cold, memory, warm, _ = zip(*rounds[1:], strict=True)
     report("ccusage, CPU s", peer)
     report("zsx usage, cold, CPU s", cold, peer)
     report("zsx usage, nothing changed, CPU s", warm, peer)
-    status(home, runs)
+    report("ccusage, RSS at most, MB", peer_memory)
+    report("zsx usage, cold, RSS at most, MB", memory, peer_memory)
 
 
 def status(home: Home, runs: int) -> None:
@@ -192,18 +193,19 @@ def live(home: Home, app: App) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("harness", type=Path)
-    parser.add_argument("ccusage")
     parser.add_argument("--runs", type=int, default=5)
-    parser.add_argument("--only", choices=["usage", "archive"])
+    parser.add_argument("--only", nargs="+", choices=PARTS, default=PARTS)
     parser.add_argument("--keep", type=Path)
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
-        folder, harness = (arguments.keep or Path(scratch)).resolve(), arguments.harness.resolve()
-        if arguments.only != "archive":
-            usage(corpus(harness, folder / "usage", 300), arguments.ccusage, arguments.runs)
-        if arguments.only != "usage":
-            archive(corpus(harness, folder / "archive", 1800, with_big=True), arguments.runs)
+        folder = (arguments.keep or Path(scratch)).resolve()
+        if "usage" in arguments.only:
+            usage(home := corpus(folder / "usage", 300), arguments.runs)
+            status(home, arguments.runs)
+        if "tenfold" in arguments.only:
+            usage(corpus(folder / "tenfold", 3000), arguments.runs)
+        if "archive" in arguments.only:
+            archive(corpus(folder / "archive", 1800, with_big=True), arguments.runs)
 
 
 if __name__ == "__main__":

@@ -1,6 +1,6 @@
 """Measures the app beside many detached workers, and the workers themselves. Linux only.
 
-    python bench/workers.py [--sessions N] [--subagents N] [--keys N]
+    python -m bench.workers [--sessions N] [--subagents N] [--keys N]
 
 Everything runs in a scratch HOME, with no keys, against a mock model on loopback. Each session streams
 Markdown at 100 tokens/s for three seconds, runs a command and reads a file, and starts again. So does
@@ -12,7 +12,6 @@ import json
 import os
 import random
 import subprocess
-import sys
 import tempfile
 import threading
 import time
@@ -24,9 +23,10 @@ from pathlib import Path
 from statistics import median, quantiles
 
 import psutil
-from terminal import App
 
-ZSX = str(Path(sys.executable).with_name("zsx"))
+from bench.scratch import ZSX, environment
+from bench.terminal import App
+
 TOKENS_A_SECOND = 100
 TOKENS_A_STEP = 300
 NEXT_SESSION = "\x1bOS"  # F4
@@ -93,8 +93,7 @@ class Model(BaseHTTPRequestHandler):
 
 class Bench:
     def __init__(self, home: Path, port: int) -> None:
-        self.environment = {"HOME": str(home), "ZSX_HOME": str(home / "zsx"), "PATH": os.environ["PATH"]}
-        self.environment |= {"LANG": "C.UTF-8", "TERM": "xterm-256color", "COLORTERM": "truecolor"}
+        self.environment = environment(home)
         (home / "zsx").mkdir()
         (home / "zsx" / "config.toml").write_text(
             f'model = "local/mock"\nmode = "auto"\nlimits.max_steps = 10000\nlimits.max_subagents = 1000\n'
