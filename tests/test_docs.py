@@ -56,6 +56,7 @@ def test_every_setting_is_documented():
             "subagents.md",
             "hive.md",
             "lessons.md",
+            "hosts.md",
         )
     )
     tables = [

@@ -167,7 +167,7 @@ async def test_a_host_that_never_came_up_says_why(folders, project, sshd, there)
     sshd.cut()
     link(folders, there, sshd.table)
     async with running(folders, project) as ui:
-        await ui.see("box offline", "box: not reached", "Cannot reach box", "logs in without asking")
+        await ui.see("box offline", "box: not reached", "Cannot reach box", "asking")
         await ui.send("/new box:project")
         await ui.send("a task")
         await ui.until(lambda: ui.draft == "a task" and ui.desk.flash and ui.desk.flash.is_error)

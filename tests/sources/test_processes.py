@@ -29,6 +29,9 @@ while read -r name script; do (exec -a "$name" bash "$script") <&0 & done
 def start(request, monkeypatch, project):
     if request.param == "proc" and not process_table.HAS_PROC:
         pytest.skip("there is no /proc")
+    if process_table.HAS_PROC:  # only Linux gives psutil its boot time in whole seconds
+        booted = time.time() - time.clock_gettime(time.CLOCK_BOOTTIME)
+        monkeypatch.setattr("psutil._pslinux.boot_time", lambda: booted)
     monkeypatch.setattr(process_table, "HAS_PROC", request.param == "proc")
     started = []
 

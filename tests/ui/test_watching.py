@@ -1,5 +1,6 @@
 """Other agents' sessions in the app, as their files change."""
 
+import os
 import re
 import time
 
@@ -58,7 +59,7 @@ async def test_a_rewritten_file_is_shown_anew_and_a_vanished_one_leaves(start):
     async with start(watching=True) as ui:
         await ui.click("First")
         await ui.see("› Second thoughts")
-        claude.path.write_bytes(kept)
+        os.truncate(claude.path, len(kept))
         await ui.lose("Second thoughts")
         await ui.see("› First")
         claude.path.unlink()
