@@ -1,5 +1,6 @@
 """The app: it drains the turn-event queue once a frame, and ties the desk to the widgets."""
 
+import asyncio
 import time
 from collections.abc import Callable
 from contextlib import suppress
@@ -39,7 +40,6 @@ if TYPE_CHECKING:
     from zsx.ui.travel import Travel
 
 _FRAME_S = 1 / 20
-_KEY_FIRST_S = 0.02  # what a key has changed is painted before the next frame is begun
 _OTHERS_WORK_S = 0.5  # how often the list is drawn for the steps of sessions that are not open
 _DRAFT_SAVE_S = 2
 _SETTLE_S = 0.25
@@ -76,7 +76,7 @@ class ZsxApp(ThemedApp, inherit_bindings=False):
         self.once_painted: Callable[[], object] | None = None
         self.once_settled: Callable[[], object] | None = None  # work that must not delay the first key
         self.crash: BaseException | None = None
-        self._last_frame = self._last_key = self._redrawn_at = self._clock_due = 0.0
+        self._last_frame = self._redrawn_at = self._clock_due = 0.0
         self._clock: Timer | None = None
         self._draft_timer: Timer | None = None
         self._has_left = False  # a timer can still fire then, with no clerk to write for it
@@ -146,7 +146,7 @@ class ZsxApp(ThemedApp, inherit_bindings=False):
         if isinstance(event, events.Key):
             self.app_focus = True
             await keyboard.press(self, event)
-            self._last_key = time.monotonic()
+            self._paint_unless_busy()
         elif isinstance(event, events.Paste):
             keyboard.paste(self, event.text)
         else:
@@ -157,13 +157,16 @@ class ZsxApp(ThemedApp, inherit_bindings=False):
         self.call_next(self.redraw)
 
     def on_events_waiting(self) -> None:
-        due = max(
-            self._last_frame + _FRAME_S, min(self._last_key + _KEY_FIRST_S, self._last_frame + 2 * _FRAME_S)
-        )
-        if (wait := due - time.monotonic()) > 0:
-            self.set_timer(wait, self.on_events_waiting)
+        if (wait := self._last_frame + _FRAME_S - time.monotonic()) > 0:
+            asyncio.get_running_loop().call_later(wait, self.post_message, EventsWaiting())
         else:
             self.take_events()
+            self._paint_unless_busy()
+
+    def _paint_unless_busy(self) -> None:
+        """Keys that came together are painted together."""
+        if not (self.message_queue_size or self._has_left):
+            self.main.paint_now()
 
     def take_events(self) -> None:
         """One frame: fold all that has gathered, then draw what it changed."""

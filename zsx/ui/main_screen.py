@@ -102,6 +102,17 @@ class MainScreen(Screen[None], inherit_bindings=False):
         editor = self._composer.editor
         return editor.wrapped_document.height, editor.document[0].startswith("!"), self._composer.completion
 
+    def paint_now(self) -> None:
+        """Textual would take each change through two more queues, and wait up to 17 ms for its timer."""
+        widgets = list(self.walk_children(Widget, with_self=True))
+        if any(widget._layout_required or widget._refresh_styles_required for widget in widgets):
+            return  # or the screen would show half of a change
+        for widget in widgets[1:]:
+            if widget._repaint_required and widget.is_mounted:
+                widget._repaint_required = False
+                self._dirty_widgets.add(widget)
+        self._on_timer_update()
+
     def set_veiled(self, veiled: bool, *, composer_covered: bool) -> None:
         """Swap all under the header for one faded picture of it.
 

@@ -1,0 +1,45 @@
+"""What a key and a frame make the app do."""
+
+from unittest import mock
+
+import pytest
+from textual import events
+
+from tests.ui.driver import running
+from zsx.sessions.event_queue import Scanning
+
+
+@pytest.fixture
+def painted():
+    """The rows of each write to the terminal."""
+    writes = []
+
+    def note(app, screen, update):
+        if update is not None:
+            writes.append({y for y, _, _ in getattr(update, "spans", [(y, 0, 0) for y in range(36)])})
+
+    with mock.patch("zsx.ui.app.ZsxApp._display", note):
+        yield writes
+
+
+async def test_a_key_paints_its_one_row_at_once_and_a_burst_paints_once(folders, project, painted):
+    async with running(folders, project) as ui:
+        await ui.press("a")
+        await ui.pilot.pause()
+        painted.clear()
+        await ui.app.on_event(events.Key("b", "b"))  # it gives no timer a turn
+        assert painted == [{ui.app.composer.editor.region.y}]
+        painted.clear()
+        await ui.press(*"c" * 50)
+        await ui.until(lambda: painted)
+        assert len(painted) == 1 and ui.draft == "ab" + "c" * 50
+
+
+async def test_a_thousand_events_make_one_frame(folders, project):
+    async with running(folders, project) as ui:
+        with mock.patch.object(ui.desk.board, "drain", wraps=ui.desk.board.drain) as drain:
+            for done in range(1, 1001):
+                ui.desk.sessions.queue.put(Scanning(done, 2000))
+            await ui.until(lambda: ui.desk.board.scanning.done == 1000)
+            await ui.handled()
+        assert drain.call_count == 1
