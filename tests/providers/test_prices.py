@@ -1,3 +1,4 @@
+import random
 import re
 import subprocess
 import sys
@@ -12,7 +13,7 @@ from hypothesis import strategies as st
 
 from zsx.config.endpoints import BUILT_IN, Endpoint, Provider
 from zsx.config.settings import ModelSettings
-from zsx.core.usage import TICKS_PER_DOLLAR, Tokens
+from zsx.core.usage import TICKS_PER_DOLLAR, Requests, Tokens
 from zsx.providers.price_export import facts_of, table
 from zsx.providers.price_table import TABLE_FILE, seller_named
 from zsx.providers.prices import ModelFacts, look_up
@@ -179,3 +180,12 @@ def test_one_price_alone_corrects_the_listed_one(field):
     facts, cached = look_up(endpoint), Tokens(cache_read=1000)
     assert facts.cost(Tokens(**{field: 100_000}), NOW_MS) == 7 * TICKS_PER_DOLLAR
     assert facts.cost(cached, NOW_MS) == library_ticks(HAIKU.model, "anthropic", cached)
+
+
+def test_requests_cost_together_what_they_cost_apart():
+    rng = random.Random(1)
+    for facts in (facts_of(model) for _, model in PRICED):
+        for most in (1000, 150_000):
+            each = [Tokens(*rng.choices(range(most), k=rng.choice((4, 5)))) for _ in range(3)]
+            times = [NOW_MS - rng.randrange(rng.choice((2, 20_000)) * HOUR_MS) for _ in each]
+            assert facts.cost_of_all(Requests.of(each, times)) == sum(map(facts.cost, each, times))

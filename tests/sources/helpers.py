@@ -18,6 +18,9 @@ class NoPrices:
     def cost(self, model, tokens, at):
         return None
 
+    def cost_of_all(self, model, requests):
+        return None
+
     def context_window(self, model):
         return None
 

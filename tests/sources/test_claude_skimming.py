@@ -23,6 +23,8 @@ ODDITIES = [
     lambda row: row.update(isSidechain=True, agentId="helper"),
     lambda row: row.update(requestSessionId="s"),
     lambda row: row.update(type="api-request-blob"),
+    lambda row: row.update(type="progress", isSidechain=True),
+    lambda row: row["message"].update(id=""),
     lambda row: row.update(timestamp="2026-03-01T09:00:00"),
 ]
 

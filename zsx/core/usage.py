@@ -1,6 +1,7 @@
 """Token counts and what they cost."""
 
 from msgspec import Struct, field
+from msgspec.structs import astuple
 
 TICKS_PER_DOLLAR = 10**10
 
@@ -17,6 +18,20 @@ class Tokens(Struct, frozen=True):
     @property
     def prompt(self) -> int:
         return self.input + self.cache_read + self.cache_write
+
+
+class Requests(Struct, frozen=True):
+    """Several to one model, each with its time."""
+
+    each: list[Tokens]
+    times: list[int]
+    total: Tokens
+    most: Tokens  # the largest count of each kind
+
+    @classmethod
+    def of(cls, each: list[Tokens], times: list[int]) -> "Requests":
+        kinds = list(zip(*map(astuple, each), strict=True))
+        return cls(each, times, Tokens(*map(sum, kinds)), Tokens(*map(max, kinds)))
 
 
 class Spend(Struct):

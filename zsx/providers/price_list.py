@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from zsx import __version__
 from zsx.config.endpoints import providers
 from zsx.config.settings import ModelSettings, Settings
-from zsx.core.usage import Tokens
+from zsx.core.usage import Requests, Tokens
 from zsx.providers.hosts import is_loopback
 from zsx.providers.price_table import maker_of, table_bytes
 from zsx.providers.prices import seller_for
@@ -36,6 +36,9 @@ class PriceList:
     def cost(self, model: str, tokens: Tokens, at: int) -> int | None:
         """In ticks, or None when the price is unknown."""
         return (self._known.get(model) or self._learn(model)).cost(tokens, at)
+
+    def cost_of_all(self, model: str, requests: Requests) -> int | None:
+        return (self._known.get(model) or self._learn(model)).cost_of_all(requests)
 
     def context_window(self, model: str) -> int | None:
         return (self._known.get(model) or self._learn(model)).context_window

@@ -9,7 +9,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from zsx.config.settings import ModelSettings
-from zsx.core.usage import TICKS_PER_DOLLAR, Tokens
+from zsx.core.usage import TICKS_PER_DOLLAR, Requests, Tokens
 
 DAY_MS = 24 * 60 * 60 * 1000
 _TICKS_PER_PRICED_TOKEN = TICKS_PER_DOLLAR // 10**6
@@ -37,6 +37,22 @@ class _Band(Struct, frozen=True):
     cache_write_1h: int
     per_request: int
 
+    def ticks(self, tokens: Tokens, requests: int = 1) -> int:
+        """Integer arithmetic, as it runs for every request of every transcript."""
+        for_an_hour = min(tokens.cache_write_1h, tokens.cache_write)
+        total = (
+            self.input * tokens.input
+            + self.output * tokens.output
+            + self.cache_read * tokens.cache_read
+            + self.cache_write * (tokens.cache_write - for_an_hour)
+            + self.cache_write_1h * for_an_hour
+            + self.per_request * requests
+        )
+        if self.divisor == 1:
+            return total
+        ticks, rest = divmod(total, self.divisor)
+        return ticks + (2 * rest + ticks % 2 > self.divisor)  # halves go to the even number, as in `round`
+
 
 class Tariff(Struct, frozen=True, omit_defaults=True, dict=True):
     """A cache rate that is None is the next more general one."""
@@ -57,25 +73,21 @@ class Tariff(Struct, frozen=True, omit_defaults=True, dict=True):
         return self.since_ms is None or at_ms >= self.since_ms
 
     def ticks(self, tokens: Tokens) -> int:
-        """Integer arithmetic, as it runs for every request of every transcript."""
-        written, for_an_hour, prompt = tokens.cache_write, tokens.cache_write_1h, tokens.prompt
-        if for_an_hour > written:
-            for_an_hour = written
+        return self._band(tokens.prompt).ticks(tokens)
+
+    def ticks_of_all(self, requests: Requests) -> int:
+        """Their total is priced in one step, unless a tier, a rounding or a capped count sets one apart."""
+        band, each = self._band(requests.most.prompt), requests.each
+        is_capped = requests.most.cache_write_1h and any(it.cache_write_1h > it.cache_write for it in each)
+        if band.start < 0 and band.divisor == 1 and not is_capped:
+            return band.ticks(requests.total, len(each))
+        return sum(map(self.ticks, each))
+
+    def _band(self, prompt: int) -> _Band:
         for band in self._bands:
             if prompt > band.start:
                 break
-        total = (
-            band.input * tokens.input
-            + band.output * tokens.output
-            + band.cache_read * tokens.cache_read
-            + band.cache_write * (written - for_an_hour)
-            + band.cache_write_1h * for_an_hour
-            + band.per_request
-        )
-        if band.divisor == 1:
-            return total
-        ticks, rest = divmod(total, band.divisor)
-        return ticks + (2 * rest + ticks % 2 > band.divisor)  # halves go to the even number, as in `round`
+        return band
 
     @cached_property
     def _bands(self) -> list[_Band]:
@@ -101,12 +113,22 @@ class ModelFacts(Struct, frozen=True, omit_defaults=True):
 
     def cost(self, tokens: Tokens, at_ms: int) -> int | None:
         """In ticks, or None when the price is unknown."""
-        tariffs = self.tariffs
-        if len(tariffs) > 1:
-            for tariff in reversed(tariffs):
-                if tariff.applies(at_ms):
-                    return tariff.ticks(tokens)
-        return tariffs[0].ticks(tokens) if tariffs else None
+        return self._tariff(at_ms).ticks(tokens) if self.tariffs else None
+
+    def cost_of_all(self, requests: Requests) -> int | None:
+        """The sum of their costs."""
+        if not self.tariffs:
+            return None
+        tariff = self._tariff(requests.times[0])
+        if len(self.tariffs) == 1 or all(self._tariff(at) is tariff for at in requests.times):
+            return tariff.ticks_of_all(requests)
+        return sum(map(Tariff.ticks, map(self._tariff, requests.times), requests.each))
+
+    def _tariff(self, at_ms: int) -> Tariff:
+        for tariff in self.tariffs[:0:-1]:
+            if tariff.applies(at_ms):
+                return tariff
+        return self.tariffs[0]
 
     def corrected(self, own: ModelSettings) -> "ModelFacts":
         """With the user's own figures on top."""

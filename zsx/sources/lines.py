@@ -13,7 +13,7 @@ import msgspec
 from zsx.core.text import valid_data
 
 LONGEST_LINE = 64 * 1024 * 1024
-_BATCH = 1 << 20
+_BATCH = 1 << 17  # stays in the processor's cache while it is split and searched
 _SALVAGE_BUDGET = 50_000_000  # bytes that may be scanned in search of a record inside a damaged line
 _raw = msgspec.json.Decoder(msgspec.Raw)
 

@@ -1,7 +1,8 @@
 """Feeding a transcript's rows to its reader. A bad row costs that row alone."""
 
 from collections.abc import Collection, Iterator
-from typing import NamedTuple
+from itertools import chain, islice
+from typing import BinaryIO, NamedTuple
 
 import msgspec
 
@@ -14,6 +15,7 @@ from zsx.sources.sums import Sums
 
 _PROBLEMS_KEPT = 20
 _BUFFER = 1 << 18
+_BATCHES_SKIMMED = 8  # at once
 
 
 class Problem(NamedTuple):
@@ -119,11 +121,16 @@ class Reading:
         skim, scribe = self._reader.skim, self.scribe
         with open(self._transcript.path, "rb") as file:
             file.seek(self.position)
-            for lines, size in batches_from(file):
-                for row in skim(lines, scribe):
+            for first in (batches := self._batches(file)):
+                more = chain.from_iterable(islice(batches, _BATCHES_SKIMMED - 1))
+                for row in skim(chain(first, more), scribe):
                     self._take(row)
-                self.position += size
                 yield self._turn_page()
+
+    def _batches(self, file: BinaryIO) -> Iterator[list[bytes]]:
+        for lines, size in batches_from(file):
+            self.position += size
+            yield lines
 
     def _turn_page(self) -> list[ev.Record]:
         records, self.scribe.records = self.scribe.records, []

@@ -1,18 +1,18 @@
 """What a reader writes to. It keeps turns, calls and usage in order, so that a reader knows only its format."""
 
 import hashlib
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from datetime import UTC, datetime
-from itertools import repeat
+from functools import partial
 from typing import Any, Protocol
 
 from msgspec import Struct
-from msgspec.structs import astuple, replace
+from msgspec.structs import replace
 
 from zsx.core import events as ev
 from zsx.core.limit_text import reset_time
 from zsx.core.text import one_line
-from zsx.core.usage import Tokens
+from zsx.core.usage import Requests, Tokens
 from zsx.core.values import CallKind, Outcome, Part, StopReason, SubagentStatus, Text, ToolCall
 from zsx.sources.sums import Sums, digest
 
@@ -34,13 +34,18 @@ class Reader(Struct):
         """Take one record. One that raises is skipped and counted as damaged, so decode before writing."""
         raise NotImplementedError
 
-    def skim(self, rows: list[bytes], out: "Scribe") -> Iterator[bytes]:
-        """A short cut for summing usage: pass over rows, or `count` them, and give only those that need `feed`."""
+    def skim(self, rows: Iterable[bytes], out: "Scribe") -> Iterator[bytes]:
+        """A short cut for summing usage: pass over rows, or `count` them, and give only those that need `feed`.
+
+        The rows are read as they are asked for, so go through all of them, once.
+        """
         return iter(rows)
 
 
 class Prices(Protocol):
     def cost(self, model: str, tokens: Tokens, at: int) -> int | None: ...
+
+    def cost_of_all(self, model: str, requests: Requests) -> int | None: ...
 
     def context_window(self, model: str) -> int | None: ...
 
@@ -306,28 +311,27 @@ class Scribe:
             ev.UsageRecorded(model, tokens, cost, 0, window, incomplete, None, key, earlier is not None)
         )
 
-    def count(self, made: Sequence[tuple[str, datetime, Tokens]]) -> bool:
+    def count(self, requests: list[str], times: list[datetime], tokens: list[Tokens]) -> bool:
         """`time` and `usage` for many requests to the thread's model. False, with nothing done, unless all are new.
 
         Most requests of most transcripts come this way, so it makes no events, and leaves its loops to builtins.
         """
         thread, pad = self.thread, self.pad
-        requests, times, tokens = zip(*made, strict=True)
         keys = [digest(f"{self._agent} {request}") for request in requests]
         ats = [round(time.timestamp() * 1000) for time in times]
-        counts = list(map(astuple, tokens))
-        is_sound = min(map(min, counts)) >= 0 and all(
-            0 < most < _TOO_MANY_TOKENS for most in map(max, counts)
-        )
-        is_new = self._seen.isdisjoint(keys) and set(keys).isdisjoint(self._foreign)
+        bits = [it.input | it.output | it.cache_read | it.cache_write | it.cache_write_1h for it in tokens]
+        is_sound = min(bits) > 0 and max(bits) < _TOO_MANY_TOKENS
+        new = set(keys)
+        is_new = len(new) == len(keys) and new.isdisjoint(self._seen) and new.isdisjoint(self._foreign)
         if not (thread.has_spent and is_sound and is_new and min(ats) > 0 and max(ats) < _LATEST_MS):
             return False
-        self._seen.update(keys)
+        self._seen |= new
         self.newly_seen += keys
-        latest = [*pad.requests.items(), *zip(requests, tokens, strict=True)]
-        pad.at, pad.requests = ats[-1], dict(latest[-_REQUESTS_KEPT:])
-        costs = list(map(self._prices.cost, repeat(thread.model), tokens, ats))
-        self.sums.add_all(thread.id, thread.model, keys, ats, counts, costs)
+        kept = slice(-_REQUESTS_KEPT, None)
+        latest = [*pad.requests.items(), *zip(requests[kept], tokens[kept], strict=True)]
+        pad.at, pad.requests = ats[-1], dict(latest[kept])
+        price = partial(self._prices.cost_of_all, thread.model)
+        self.sums.add_all(thread.id, thread.model, keys, ats, tokens, price)
         return True
 
     def emit(self, event: ev.StoredEvent) -> None:

@@ -1,12 +1,12 @@
 """What the requests of one transcript add up to."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable
 from hashlib import blake2b
 from itertools import groupby
 
 from zsx.core import events as ev
-from zsx.core.usage import SLOT_MS, Spend
+from zsx.core.usage import SLOT_MS, Requests, Spend, Tokens
 
 _UNUSED_HASH = blake2b(digest_size=8)
 Slot = tuple[str, int, str, bool]  # a thread, a quarter hour, a model, and whether a subagent asked
@@ -40,14 +40,16 @@ class Sums:
         model: str,
         keys: list[int],
         ats: list[int],
-        counts: Sequence[tuple[int, ...]],
-        costs: list[int | None],
+        tokens: list[Tokens],
+        price: Callable[[Requests], int | None],
     ) -> None:
         """Each list has one item for each request."""
         self.requests.update(zip(keys, ats, strict=True))
         start = 0
         for slot, alike in groupby([at - at % SLOT_MS for at in ats]):
-            run = slice(start, start := start + len(list(alike)))
-            input, output, read, written, _ = map(sum, zip(*counts[run], strict=True))
-            prices = sum(filter(None, costs[run])), run.stop - run.start, costs[run].count(None)
-            self.spend[thread, slot, model, False] += Spend(input, output, read, written, *prices)
+            calls = len(list(alike))
+            run = slice(start, start := start + calls)
+            requests = Requests.of(tokens[run], ats[run])
+            total, cost = requests.total, price(requests)
+            counts = total.input, total.output, total.cache_read, total.cache_write
+            self.spend[thread, slot, model, False] += Spend(*counts, cost or 0, calls, calls * (cost is None))

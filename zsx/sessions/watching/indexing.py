@@ -14,6 +14,8 @@ from zsx.store.index import FileRow, Index, Pass
 from zsx.store.index_writer import IndexWriter, writing
 
 _BATCH = 24 << 20
+_FIRST_BATCH = _BATCH // 16  # so that something shows soon
+_USAGE_BATCH = 128 << 20  # each commit rewrites most pages of the claims, whose keys are scattered
 _LARGE = 8 << 20
 _FILE_OVERHEAD = 64 << 10  # what opening and saving a file costs, as bytes to read
 _QUICK = 1 << 20
@@ -91,7 +93,8 @@ class Indexer:
 
     def run(self, work: Backlog, on_progress: OnProgress | None = None) -> None:
         done, gone = 0, work.gone
-        for batch in _batches(work.due, _BATCH * 3 if self._usage_only else _BATCH):
+        sizes = (_USAGE_BATCH, _USAGE_BATCH) if self._usage_only else (_FIRST_BATCH, _BATCH)
+        for batch in _batches(work.due, *sizes):
             self._tally(batch, gone)
             if not self._usage_only:
                 self._fold(batch)
@@ -158,10 +161,9 @@ class Indexer:
         return results
 
 
-def _batches(due: Sequence[Due], largest: int) -> Iterator[list[Found]]:
-    """The first ones are small, so that something shows soon."""
+def _batches(due: Sequence[Due], first: int, largest: int) -> Iterator[list[Found]]:
     batch: list[Found] = []
-    size, limit = 0, _BATCH // 16
+    size, limit = 0, first
     for each in due:
         if batch and size + each.work > limit:
             yield batch

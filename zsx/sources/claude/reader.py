@@ -1,8 +1,7 @@
 """Which conversation each row belongs to, whether it is a copy, and what it spent."""
 
 import re
-from collections.abc import Iterator
-from operator import attrgetter
+from collections.abc import Iterable, Iterator
 
 import msgspec
 from msgspec import Struct, field
@@ -19,8 +18,6 @@ _SIDECHAIN = re.compile(rb'"isSidechain": ?true')
 _NO_SIDECHAIN = b'"isSidechain":false'
 _MODELS = b'"assistant"'
 _USERS, _HEAD = b'"message":{"role":"user"', 600  # saves searching all of a tool's output
-_ORIGIN = attrgetter("is_sidechain", "request_session_id", "message.model")
-_SPENT = attrgetter("message.id", "message.usage")
 _USAGE, _TAIL = b'"output_tokens"', 2000  # a response may have been appended to a torn row
 _LINKS_KEPT = 200
 # No response holds more than this for the output that it reports.
@@ -49,7 +46,7 @@ class ClaudeReader(Reader, omit_defaults=True):
     is_marked_fork: bool = False
     may_skip: bool = False  # nothing that the usage depends on is left in the other rows
 
-    def skim(self, lines: list[bytes], out: Scribe) -> Iterator[bytes]:
+    def skim(self, lines: Iterable[bytes], out: Scribe) -> Iterator[bytes]:
         """`find` is quicker than `in`, which first tries the bytes as a number."""
         rest = iter(lines)
         while not self.may_skip and (row := next(rest, None)):
@@ -58,32 +55,57 @@ class ClaudeReader(Reader, omit_defaults=True):
         needed = [
             row
             for row in rest
-            if ((row.find(_USERS, 0, _HEAD) < 0 or row.find(_USAGE, -_TAIL) >= 0) and row.find(_MODELS) >= 0)
-            or not (self.agent or row.find(_NO_SIDECHAIN) >= 0 or not _SIDECHAIN.search(row))
+            if (
+                (len(row) < _TAIL or row.find(_USERS, 0, _HEAD) < 0 or row.rfind(_USAGE, -_TAIL) >= 0)
+                and row.find(_MODELS) >= 0
+            )
+            or (row.find(_NO_SIDECHAIN) < 0 and self._is_inline(row))
         ]
         if needed and not self._count(needed, out):
             yield from needed
 
+    def _is_inline(self, row: bytes) -> bool:
+        return not self.agent and _SIDECHAIN.search(row) is not None
+
     def _count(self, lines: list[bytes], out: Scribe) -> bool:
         """All at once, if they are finished responses of this conversation's own, and of its model."""
-        strand, is_agent = self.strands[""], bool(self.agent)
+        strand, is_agent, model = self.strands[""], bool(self.agent), out.thread.model
         if out.pad.current or strand.is_undercounted or self.in_forks_context or self.is_marked_fork:
             return False
+        request, usage, own = strand.request, strand.usage, (None, self.session)
+        requests, times, tokens = [], [], []
+        for line in lines:
+            try:
+                record = rows.response_row_of(line)
+            except (ValueError, RecursionError):
+                if self._only_quotes(line):
+                    continue
+                return False
+            message = record.message
+            if (
+                record.is_sidechain != is_agent
+                or record.request_session_id not in own
+                or message.model != model
+            ):
+                return False
+            if message.id != request:
+                request, usage = message.id, message.usage
+                requests.append(request)
+                times.append(record.timestamp)
+                tokens.append(usage.tokens())
+            elif message.usage != usage:
+                return False
+        if requests and not (all(requests) and out.count(requests, times, tokens)):
+            return False
+        strand.request, strand.usage = request, usage
+        return True
+
+    def _only_quotes(self, row: bytes) -> bool:
+        """Other kinds of row hold a response too, as the record of a request does."""
         try:
-            records = list(map(rows.response_row_of, lines))
+            return rows.kind_of(row) != "assistant" and not self._is_inline(row)
         except (ValueError, RecursionError):
             return False
-        usual = {(is_agent, origin, out.thread.model) for origin in (None, self.session)}
-        first = {record.message.id: record for record in reversed(records)}  # the last response comes first
-        if set(map(_ORIGIN, records)) - usual or len(set(map(_SPENT, records))) > len(first) or "" in first:
-            return False
-        if (known := first.pop(strand.request or "", None)) and known.message.usage != strand.usage:
-            return False
-        new = [(id, each.timestamp, each.message.usage.tokens()) for id, each in reversed(first.items())]
-        if new and not out.count(new):
-            return False
-        strand.request, strand.usage = _SPENT(records[-1])
-        return True
 
     def feed(self, row: bytes, out: Scribe) -> None:
         usage_only = out.usage_only
