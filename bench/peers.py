@@ -5,14 +5,13 @@ import tempfile
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
-from statistics import median
 
 from bench import trials
+from bench.content import END_OF_HISTORY
+from bench.figures import Contest, Figures, compare
 from bench.model import Model
 from bench.programs import Codex, Empty, OpenCode, Pi, Program, Zsx
-from bench.trials import Figures
 
-Contest = dict[str, Callable[[], Figures]]
 PROGRAMS = {"zsx": Zsx, "pi": Pi, "codex": Codex, "opencode": OpenCode}
 STREAMS = {
     "stream": ("20,000 tokens at 1,000/s", "mixed", 20_000, 1000),
@@ -23,20 +22,10 @@ PARTS = ["start", "rest", *STREAMS, "open", "tenfold"]
 _TENFOLD_RATE = 5000
 
 
-def compare(title: str, contest: Contest, runs: int) -> None:
-    """They take turns, so that a slow minute of the machine falls on all."""
-    rounds = [{name: trial() for name, trial in contest.items()} for _ in range(runs)]
-    print(f"\n| {title} | {' | '.join(contest)} |\n|---{'|---' * len(contest)}|")
-    for figure in next(iter(rounds[0].values())):
-        columns = [sorted(each[name][figure] for each in rounds) for name in contest]
-        cells = [f"{median(column):.3g} ({column[0]:.3g} to {column[-1]:.3g})" for column in columns]
-        print(f"| {figure} | {' | '.join(cells)} |", flush=True)
-
-
 def opening(program: Program, messages: int) -> Callable[[], Figures]:
     with Model([], 1) as model:
         program.use(model.url)
-        trial = partial(trials.open_long, program, program.with_history(messages))
+        trial = partial(trials.open_long, program, END_OF_HISTORY, program.with_history(messages))
     trial()  # some index a session when they first open it
     return trial
 
@@ -57,6 +46,8 @@ def contests(part: str, programs: list[Program], root: Path) -> Iterator[tuple[s
             sizes = {f"{each:,} {unit}": partial(stream, each) for each in (size, 10 * size)}
             yield f"zsx at {_TENFOLD_RATE:,} tokens/s", sizes
         yield "zsx opening", {f"{n:,} messages": opening(Zsx(root / str(n)), n) for n in (10_000, 100_000)}
+        crowded = {f"{n:,} sessions": Zsx(root / f"{n} sessions").with_sessions(n) for n in (300, 3000)}
+        yield "zsx starting", {name: partial(trials.open_long, it, it.ready) for name, it in crowded.items()}
 
 
 def main() -> None:

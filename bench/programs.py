@@ -86,6 +86,11 @@ class Zsx(Program):
             journal.record(*events)
         return [ZSX, "open", journal.state.id]
 
+    def with_sessions(self, count: int) -> "Zsx":
+        for _ in range(count):
+            self.with_history(20)
+        return self
+
     def _log(self) -> "closing[Log]":
         return closing(Log(self.home / "zsx" / "zsx.db"))
 

@@ -4,15 +4,14 @@ import time
 from bisect import bisect
 from contextlib import suppress
 from random import Random
-from statistics import median, quantiles
 from time import monotonic
 
-from bench.content import END_OF_HISTORY, END_OF_REPLY, TYPED, reply
+from bench.content import END_OF_REPLY, TYPED, reply
+from bench.figures import Figures, spread
 from bench.model import LONG_PROMPT, SHORT_REPLY, Model
 from bench.programs import Program
 from bench.recording import Recording
 
-Figures = dict[str, float]
 _IDLE_S = 10
 _SETTLE_S = 3
 _MOST_LAG_S = 20
@@ -24,9 +23,9 @@ def start(program: Program) -> Figures:
         return {"start to first key, s": _usable_after(run, program.ready)}
 
 
-def open_long(program: Program, command: list[str]) -> Figures:
+def open_long(program: Program, ready: str, command: list[str] | None = None) -> Figures:
     with Model([], 1) as model, _begin(program, model, command) as run:
-        seconds = _usable_after(run, END_OF_HISTORY)
+        seconds = _usable_after(run, ready)
         time.sleep(1)  # work that was put off counts
         return {"CPU, s": run.family.cpu_seconds(), "to first key, s": seconds, "MB": run.family.megabytes()}
 
@@ -65,12 +64,10 @@ def stream(program: Program, shape: str, size: int, rate: int) -> Figures:
         if shown > measured_at:
             spent = run.family.cpu_seconds()
         run.catch_up()
-        echoes = _echoes(run, sent)
         return {
             "CPU, s": spent - cpu,
             "lag, s": shown - last_due,
-            "key echo, ms": median(echoes),
-            "key echo at p99, ms": quantiles(echoes, n=100, method="inclusive")[98],
+            **spread("key echo", _echoes(run, sent)),
             "MB near its end": megabytes,
         }
 
