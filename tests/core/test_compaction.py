@@ -5,8 +5,9 @@ from tests.support.strategies import values_of
 from zsx.core import events as ev
 from zsx.core.breakdown import breakdown
 from zsx.core.compaction import pieces, split
-from zsx.core.history import HISTORY_EVENTS, History, repaired
+from zsx.core.history import HISTORY_EVENTS, History
 from zsx.core.model import HistoryItem
+from zsx.core.repair import repaired
 from zsx.core.size import item_tokens, text_tokens
 from zsx.core.usage import Tokens
 from zsx.core.values import Text, ToolCall

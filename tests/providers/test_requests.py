@@ -30,8 +30,8 @@ from tests.support.model_server import Call, Fail, Raw, RawCall, Say
 from tests.support.model_streams import chat_chunk, sse
 from zsx.config.endpoints import BUILT_IN, Endpoint, Provider
 from zsx.core.events import AssistantMessage, ToolResult, UserMessage
-from zsx.core.history import repaired
 from zsx.core.model import ModelRequest
+from zsx.core.repair import repaired
 from zsx.core.values import EFFORTS, Reasoning, Text, ToolCall
 from zsx.providers.hosts import vendor
 

@@ -16,7 +16,9 @@ from zsx.core import events as ev
 from zsx.core.commands import Compact
 from zsx.core.errors import UsageError
 from zsx.core.model import ModelRequest, ToolSpec
+from zsx.core.repair import Repairer
 from zsx.core.size import data_tokens
+from zsx.core.stretches import Stretch, settled
 from zsx.core.tools import ToolError, ToolOutcome
 from zsx.core.values import LessonKind, Request, ToolCall
 from zsx.store.histories import KeptHistory
@@ -47,6 +49,8 @@ class Agent:
         self.history = KeptHistory(journal.log, self.state).current
         self.compaction_order: Compact | None = None  # the user's, until the next step
         self._images = Images(journal.log)
+        self._repairer = Repairer()
+        self._settled: list[Stretch] = []
         self._offered: Sequence[ToolSpec] | None = None
         self._digest = ""  # of those
 
@@ -68,8 +72,11 @@ class Agent:
     def model_request(self) -> ModelRequest:
         history, session = self.history(), self.scope.root.state
         effort = session.effort if self.wanted_model == session.model else None  # it was picked for that one
-        messages = self._images.filled_in(history.messages())
-        return ModelRequest(history.system, messages, self._offered or (), self.state.id, effort)
+        messages = self._images.filled_in(history.messages(self._repairer.repaired))
+        self._settled = settled(messages, self._settled)
+        return ModelRequest(
+            history.system, messages, self._offered or (), self.state.id, effort, self._settled
+        )
 
     def offer_tools(self) -> None:
         """Fix the tools of the next step. They count towards its size, and signed reasoning is bound to them."""

@@ -17,7 +17,7 @@ class Images:
         """An image that is not here, as in an import, leaves its name."""
         known, self._in_use = self._in_use, {}
         for index, message in enumerate(messages):
-            if not isinstance(message, ev.AssistantMessage) and message.images:
+            if type(message) is not ev.AssistantMessage and message.images:
                 images = []
                 for image in message.images:
                     data = self._in_use[image.digest] = known.get(image.digest) or self._log.blob(

@@ -12,8 +12,8 @@ from zsx.core import events as ev
 from zsx.core.commands import Compact
 from zsx.core.compaction import Split, digest, live_state, newest_results, split
 from zsx.core.errors import ZsxError
-from zsx.core.history import repaired
 from zsx.core.model import ModelError, Reply
+from zsx.core.repair import repaired
 from zsx.core.rewrites import CompactionCause
 from zsx.core.size import BYTES_PER_TOKEN, IMAGE_TOKENS, item_tokens, text_tokens
 

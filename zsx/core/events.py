@@ -3,6 +3,8 @@
 Tags and field names are the stored format. Add fields with defaults; never rename or remove one.
 """
 
+from typing import final
+
 from msgspec import Struct
 
 from zsx.core.driven import DrivenEvent
@@ -189,6 +191,7 @@ class LimitLifted(Stored, frozen=True, tag="limit_lifted"):
     subagent: str
 
 
+@final
 class AssistantMessage(Stored, frozen=True, tag="assistant_message"):
     """A finished reply, or the text of one that was cut short. `model` is the origin of its opaque parts."""
 

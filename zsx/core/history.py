@@ -4,6 +4,7 @@ It is given only the events outside the session's gaps, so a rewind needs no loo
 """
 
 from collections.abc import Callable, Iterable
+from itertools import takewhile
 from typing import Literal
 
 from msgspec import Struct
@@ -11,12 +12,12 @@ from msgspec.structs import replace
 
 from zsx.core import events as ev
 from zsx.core.model import HistoryItem
-from zsx.core.repair import Fault, repair
+from zsx.core.repair import Fault, repair, repaired
 from zsx.core.size import item_tokens, text_tokens
 from zsx.core.values import Part, Reasoning
 
 # Raise this whenever this fold or its types change: older snapshots are then skipped.
-HISTORY_VERSION = 2
+HISTORY_VERSION = 3
 HISTORY_EVENTS = (
     ev.SystemPromptSet,
     ev.ToolsOffered,
@@ -77,6 +78,7 @@ class History(Struct):
     # A note can arrive while a reply streams. It joins at the next step, so what was sent stays a prefix.
     held_notes: list[Aside] = []
     prompts_since_pruning: int | None = None
+    bare: int = 0  # so many of the first items have nothing left to prune
     weight: int = 0  # the estimate for the items and notes
     total: int = 0  # the provider's last count
     estimate_at_total: int = 0
@@ -103,8 +105,14 @@ class History(Struct):
     def last_prompt(self) -> HistoryItem | None:
         return next(filter(is_prompt, reversed(self.items)), None)
 
-    def messages(self) -> list[HistoryItem]:
-        messages = repaired(self.items)
+    @property
+    def asides(self) -> list[Aside]:
+        return [item for item in self.items if type(item) is Aside]
+
+    def messages(
+        self, repairing: Callable[[list[HistoryItem]], list[HistoryItem]] = repaired
+    ) -> list[HistoryItem]:
+        messages = repairing(self.items)
         # An imported transcript can start anywhere, and some providers want the user to speak first.
         starts_late = messages and not isinstance(messages[0], ev.UserMessage)
         return [_NO_START, *messages] if starts_late else messages
@@ -152,7 +160,8 @@ class History(Struct):
             case ev.Repaired():
                 self._rewrite(repaired(self.items), keeps_signatures=True)
             case ev.Pruned():
-                self._rewrite(_pruned(self.items, event))
+                self._rewrite(_pruned(self.items[self.bare :], event), start=self.bare)
+                self.bare += len(list(takewhile(_is_bare, self.items[self.bare :])))
                 self.prompts_since_pruning = 0
             case ev.Stripped("images"):
                 self._rewrite(map(without_images, self.items))
@@ -178,21 +187,25 @@ class History(Struct):
         self.items += self.held_notes
         self.held_notes.clear()
 
-    def _change_replies(self, change: Callable[[ev.AssistantMessage], ev.AssistantMessage]) -> None:
-        self.items = [change(item) if isinstance(item, ev.AssistantMessage) else item for item in self.items]
+    def _change_replies(
+        self, change: Callable[[ev.AssistantMessage], ev.AssistantMessage], start: int = 0
+    ) -> None:
+        self.items[start:] = [
+            change(item) if isinstance(item, ev.AssistantMessage) else item for item in self.items[start:]
+        ]
 
-    def _rewrite(self, items: Iterable[HistoryItem], *, keeps_signatures: bool = False) -> None:
+    def _rewrite(
+        self, items: Iterable[HistoryItem], *, start: int = 0, keeps_signatures: bool = False
+    ) -> None:
+        """They take the place of those from `start` on."""
         tokens, scale, weight = self.tokens, self.scale, self.weight
-        self.items = list(items)
-        self._change_replies(_unchained if keeps_signatures else _unsigned)
-        self.weight = sum(map(item_tokens, (*self.items, *self.held_notes)))
+        self.weight -= sum(map(item_tokens, self.items[start:]))
+        self.items, self.bare = [*self.items[:start], *items], start
+        self._change_replies(_unchained if keeps_signatures else _unsigned, start)
+        self.weight += sum(map(item_tokens, self.items[start:]))
         if self.weight < weight and self.total:
             # Too high a count compacts early. Too low a one is mended by the next reply.
             self.total, self.estimate_at_total = min(tokens, round(self.estimate * scale)), self.estimate
-
-
-def repaired(items: Iterable[HistoryItem]) -> list[HistoryItem]:
-    return repair(items).items
 
 
 def without_images(item: HistoryItem) -> HistoryItem:
@@ -204,6 +217,10 @@ def without_images(item: HistoryItem) -> HistoryItem:
     return replace(item, text=item.text + notice, images=())
 
 
+def _is_bare(item: HistoryItem) -> bool:
+    return not isinstance(item, ev.ToolResult) or (len(item.output) <= len(CLEARED) and not item.images)
+
+
 def _pruned(items: list[HistoryItem], rule: ev.Pruned) -> Iterable[HistoryItem]:
     age = sum(map(is_prompt, items))
     replies = (index for index, item in enumerate(items) if isinstance(item, ev.AssistantMessage))
@@ -213,7 +230,7 @@ def _pruned(items: list[HistoryItem], rule: ev.Pruned) -> Iterable[HistoryItem]:
         age -= is_prompt(item)
         if isinstance(item, ev.ToolResult) and index >= first:
             text = item.output
-            if age >= rule.clear_age and (len(text) > len(CLEARED) or item.images):
+            if age >= rule.clear_age and not _is_bare(item):
                 item = replace(item, output=CLEARED, images=())
             elif age >= rule.trim_age and len(text) > max(rule.trim_over, 2 * rule.keep + len(_CUT)):
                 item = replace(item, output=text[: rule.keep] + _CUT + text[len(text) - rule.keep :])

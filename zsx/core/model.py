@@ -6,6 +6,7 @@ from typing import Any, Literal, Protocol
 from msgspec import Struct
 
 from zsx.core.events import AssistantMessage, ToolResult, UserMessage
+from zsx.core.stretches import Stretch
 from zsx.core.usage import Tokens
 from zsx.core.values import Effort, Part, StopReason
 
@@ -38,6 +39,7 @@ class ModelRequest(Struct, frozen=True):
     tools: Sequence[ToolSpec] = ()
     cache_key: str = ""
     effort: Effort | None = None  # None leaves it to the config
+    settled: Sequence[Stretch] = ()  # of `messages`: what need not be encoded again
 
 
 class CutOffCall(Struct, frozen=True):

@@ -1,12 +1,14 @@
 """History that every provider accepts: nothing blank, and each call directly followed by its one result."""
 
 from collections.abc import Iterable
+from itertools import chain
 from typing import Literal, NamedTuple
 
 from msgspec.structs import replace
 
 from zsx.core import events as ev
 from zsx.core.model import HistoryItem
+from zsx.core.stretches import Stretch, around, settled
 from zsx.core.values import Reasoning, Text, ToolCall
 
 NO_RESULT = "No result was recorded for this call. Whether it took effect is unknown."
@@ -58,6 +60,10 @@ def repair(items: Iterable[HistoryItem], cause: str = NO_RESULT) -> Repair:
     )
 
 
+def repaired(items: Iterable[HistoryItem]) -> list[HistoryItem]:
+    return repair(items).items
+
+
 def _unanswered(call: ToolCall, cause: str) -> ev.ToolResult:
     return ev.ToolResult(call.id, call.name, cause, True, call.subject)
 
@@ -72,3 +78,18 @@ def _without_blanks(reply: ev.AssistantMessage) -> ev.AssistantMessage | None:
         if not isinstance(part, Reasoning):
             return reply if len(parts) == len(reply.parts) else replace(reply, parts=tuple(parts))
     return None
+
+
+class Repairer:
+    """Repairs one history again and again, looking only at what has changed."""
+
+    def __init__(self) -> None:
+        self._stretches: list[Stretch] = []
+
+    def repaired(self, items: list[HistoryItem]) -> list[HistoryItem]:
+        self._stretches = settled(items, self._stretches)
+        opening, closing = map(repair, around(items, self._stretches))
+        pieces = [opening, *(each.kept(repair) for each in self._stretches), closing]
+        if any(piece.faults for piece in pieces):  # a call and its result may be in different ones
+            return repaired(items)
+        return list(chain.from_iterable(piece.items for piece in pieces))

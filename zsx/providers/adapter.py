@@ -2,15 +2,16 @@
 
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 from msgspec.structs import replace
 
 from zsx.config.endpoints import Endpoint, Provider
-from zsx.core.model import ModelRequest, Reply, ToolSpec
+from zsx.core.model import HistoryItem, ModelRequest, Reply, ToolSpec
 from zsx.core.values import Effort
-from zsx.providers.conversation import most_tokens
+from zsx.providers import wire_json
+from zsx.providers.conversation import is_portable_id, most_tokens, spelled
 from zsx.providers.draft import Draft
 from zsx.providers.hosts import vendor
 from zsx.providers.schemas import tool_parameters
@@ -69,12 +70,23 @@ class Adapter(ABC):
         if _BAD_SCHEMA.search(complaint):
             self.refused.add("schemas")
         if (body := self.body(request)) == sent:
-            self.back_down(sent, complaint)
+            self.back_down(wire_json.plain(sent), complaint)
             body = self.body(request)
         return None if body == sent else body
 
     def finished(self, request: ModelRequest, reply: Reply) -> Reply:
         return reply
+
+    def accepts_id(self, id: str, own: bool) -> bool:
+        """`own` says that this model made the call."""
+        return is_portable_id(id)
+
+    def messages(
+        self, request: ModelRequest, spell: Callable[[list[HistoryItem]], list[Json]], *manner: object
+    ) -> list[Any]:
+        """Old ones come encoded. `manner` is what `spell` depends on, besides the model and its refusals."""
+        manner = (self, frozenset(self.refused), *manner)
+        return spelled(request, self.endpoint.name, self.accepts_id, spell, manner)
 
     def first_unrefused(self, words: Iterable[str]) -> str | None:
         return next((word for word in words if word not in self.refused), None)

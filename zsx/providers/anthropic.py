@@ -1,6 +1,8 @@
 """Anthropic's Messages protocol."""
 
 import re
+from collections.abc import Sequence
+from functools import partial
 from typing import Any, Literal
 
 import msgspec
@@ -13,7 +15,7 @@ from zsx.core.usage import Tokens
 from zsx.core.values import Effort, Image, StopReason, Text, ToolCall
 from zsx.providers import wire_json
 from zsx.providers.adapter import Adapter, Json, Reader, StreamFailed
-from zsx.providers.conversation import encoded, is_portable_id, sendable
+from zsx.providers.conversation import encoded
 from zsx.providers.draft import Draft, Words
 from zsx.providers.efforts import USUAL_WORDS, nearest
 from zsx.providers.hosts import vendor
@@ -69,12 +71,6 @@ class AnthropicMessages(Adapter):
         return _Reader(draft)
 
     def body(self, request: ModelRequest) -> Json:
-        messages: list[Json] = []
-        for item in sendable(request.messages, self.endpoint.name, lambda id, _: is_portable_id(id)):
-            role = "assistant" if isinstance(item, AssistantMessage) else "user"
-            if not messages or messages[-1]["role"] != role:
-                messages.append({"role": role, "content": []})
-            messages[-1]["content"] += _blocks(item)
         max_tokens = self.output_limit(request, self._max_tokens)
         body: Json = {"model": self.endpoint.model, "max_tokens": max_tokens, "stream": True}
         if request.tools:
@@ -88,13 +84,14 @@ class AnthropicMessages(Adapter):
         if self._thinking == "adaptive":
             body |= self._adaptive(effort)
         elif self._thinking == "budget" or (self._thinking and effort):
-            body |= _budgeted(effort, max_tokens) if _turn_can_think(messages) else {}
+            body |= (
+                _budgeted(effort, max_tokens) if _turn_can_think(request.messages, self.endpoint.name) else {}
+            )
         is_its_choice = self._thinking == "adaptive" or (self._thinking == "on request" and not effort)
-        if body.get("thinking", {}).get("type") == "disabled" or not ("thinking" in body or is_its_choice):
-            for message in messages:
-                message["content"] = [block for block in message["content"] if block["type"] not in _THOUGHTS]
+        thinks = body["thinking"]["type"] != "disabled" if "thinking" in body else is_its_choice
+        messages = self.messages(request, partial(_messages, with_thoughts=thinks), thinks)
         # A marker finds cached text at most 20 blocks back, so the last request's tail is marked again.
-        tails = [message["content"] for message in messages if message["role"] == "user"][-2:]
+        tails = [message["content"] for message in messages[-4:] if message["role"] == "user"]
         for blocks in filter(None, (body.get("system") or body.get("tools"), *tails)):
             blocks[-1]["cache_control"] = _CACHE
         return body | {"messages": messages}
@@ -122,6 +119,17 @@ class AnthropicMessages(Adapter):
 def _budgeted(effort: Effort | None, max_tokens: int) -> Json:
     budget = max_tokens * 3 // 4 if effort == "max" else min(_BUDGETS[effort], max_tokens // 2)
     return {"thinking": {"type": "enabled", "budget_tokens": budget}} if budget >= _LEAST_BUDGET else {}
+
+
+def _messages(items: list[HistoryItem], *, with_thoughts: bool) -> list[Json]:
+    messages: list[Json] = []
+    for item in items:
+        role = "assistant" if isinstance(item, AssistantMessage) else "user"
+        if not messages or messages[-1]["role"] != role:
+            messages.append({"role": role, "content": []})
+        blocks = _blocks(item)
+        messages[-1]["content"] += [each for each in blocks if with_thoughts or each["type"] not in _THOUGHTS]
+    return messages
 
 
 def _blocks(item: HistoryItem) -> list[Json]:
@@ -152,16 +160,17 @@ def _shown(text: str, images: tuple[Image, ...]) -> list[Json]:
     return blocks
 
 
-def _turn_can_think(messages: list[Json]) -> bool:
+def _turn_can_think(history: Sequence[HistoryItem], model: str) -> bool:
     """Budgeted thinking cannot join a round of tool calls that began without it, as after a model switch."""
-    began_with_thought = True
-    for message in reversed(messages):
-        first = message["content"][0]["type"]
-        if message["role"] == "assistant":
-            began_with_thought = first in _THOUGHTS
-        elif first != "tool_result":
-            break
-    return began_with_thought
+    first: AssistantMessage | None = None
+    following: HistoryItem | None = None
+    for item in reversed(history):
+        if isinstance(item, AssistantMessage):
+            if not isinstance(following, ToolResult):
+                break
+            first = item
+        following = item
+    return first is None or (first.model == model and _blocks(first)[0]["type"] in _THOUGHTS)
 
 
 class _CacheCreation(Struct):

@@ -4,11 +4,14 @@ import base64
 import hashlib
 import re
 from collections.abc import Callable, Collection, Sequence
+from typing import Any, NamedTuple
 
+from msgspec import Raw
 from msgspec.structs import replace
 
 from zsx.core.events import AssistantMessage, ToolResult, UserMessage
 from zsx.core.model import HistoryItem, ModelRequest
+from zsx.core.stretches import around
 from zsx.core.values import Image, Part, Reasoning, Text, ToolCall
 from zsx.providers import wire_json
 
@@ -17,19 +20,28 @@ _CONTINUE = UserMessage("Continue.")
 _PORTABLE_ID = re.compile(r"[A-Za-z0-9_-]{1,40}")
 _NOT_IN_NAMES = re.compile(r"[^A-Za-z0-9_-]")
 _IMAGE_TOKENS = 1600
+_THIRDS_A_PIECE = 24
+
+
+class _Spelled(NamedTuple):
+    manner: object
+    messages: Raw  # with commas between them
+    call_ids: list[str]
 
 
 def is_portable_id(id: str) -> bool:
     return bool(_PORTABLE_ID.fullmatch(id))
 
 
-def sendable(history: Sequence[HistoryItem], model: str, accepts_id: IdCheck) -> list[HistoryItem]:
+def sendable(
+    history: Sequence[HistoryItem], model: str, accepts_id: IdCheck, taken: set[str]
+) -> list[HistoryItem]:
     """Calls get valid names and unique ids, other models' opaque data goes, and the model never speaks last.
 
     Each item depends only on those before it, so one request stays a prefix of the next and caches hold.
+    `taken` has the ids of earlier calls, and gains those of these.
     """
     items: list[HistoryItem] = []
-    taken: set[str] = set()
     sent_as: dict[str, list[ToolCall]] = {}  # two calls of one reply may share an id
     for item in history:
         if isinstance(item, UserMessage):
@@ -86,17 +98,52 @@ def encoded(image: Image) -> str:
     return base64.b64encode(image.data).decode()
 
 
+def spelled(
+    request: ModelRequest,
+    model: str,
+    accepts_id: IdCheck,
+    spell: Callable[[list[HistoryItem]], list[Any]],
+    manner: object,
+) -> list[Any]:
+    """The protocol's messages, as `spell` makes them of sendable items that end before a reply.
+
+    A settled stretch is one entry, already encoded. It is kept while `manner` is the same, which must
+    stand for all else that the result depends on.
+    """
+    taken: set[str] = set()
+    opening, closing = around(request.messages, request.settled)
+    messages = spell(sendable(opening, model, accepts_id, taken))
+    for stretch in request.settled:
+        kept: _Spelled | None = stretch.worked_out.get("spelled")
+        if kept is None or kept.manner != manner:
+            items = sendable(stretch.items, model, accepts_id, taken)
+            ids = [item.call_id for item in items if isinstance(item, ToolResult)]
+            kept = _Spelled(manner, Raw(wire_json.encode(spell(items))[1:-1]), ids)
+            stretch.worked_out["spelled"] = kept
+        taken.update(kept.call_ids)
+        messages.append(kept.messages)
+    return messages + spell(sendable(closing, model, accepts_id, taken))
+
+
 def most_tokens(request: ModelRequest) -> int:
     """A high estimate of the prompt."""
-    said: list[object] = [request.system, list(request.tools)]
+    thirds = sum(stretch.kept(_thirds) for stretch in request.settled)
+    fixed = len(wire_json.encode([request.system, list(request.tools)])) + 2 * _THIRDS_A_PIECE
+    return (fixed + thirds + sum(map(_thirds, around(request.messages, request.settled)))) // 3
+
+
+def _thirds(items: Sequence[HistoryItem]) -> int:
+    """Of a token: each byte counts as one."""
+    said: list[object] = []
     images = 0
-    for item in request.messages:
+    for item in items:
         if isinstance(item, AssistantMessage):
             said += [part.arguments if isinstance(part, ToolCall) else part.text for part in item.parts]
         else:
             said.append(item.output if isinstance(item, ToolResult) else item.text)
             images += len(item.images)
-    return len(wire_json.encode(said)) // 3 + 8 * len(said) + images * _IMAGE_TOKENS
+    size = len(wire_json.encode(said)) - 1 if said else 0
+    return size + _THIRDS_A_PIECE * len(said) + 3 * _IMAGE_TOKENS * images
 
 
 def _loaded(images: tuple[Image, ...]) -> tuple[Image, ...]:

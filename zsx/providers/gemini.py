@@ -15,7 +15,7 @@ from zsx.core.usage import Tokens
 from zsx.core.values import Effort, Image, Reasoning, StopReason, Text
 from zsx.providers import wire_json
 from zsx.providers.adapter import Adapter, Json, Reader, StreamFailed
-from zsx.providers.conversation import encoded, images_after_results, is_portable_id, sendable
+from zsx.providers.conversation import encoded, images_after_results, is_portable_id
 from zsx.providers.draft import Draft, Thought, Words
 from zsx.providers.efforts import USUAL_WORDS, nearest
 
@@ -70,7 +70,10 @@ class Gemini(Adapter):
             config["thinkingConfig"] = thinking
         if config:
             body["generationConfig"] = config
-        return body | {"contents": self._contents(request)}
+        return body | {"contents": self.messages(request, self._contents)}
+
+    def accepts_id(self, id: str, own: bool) -> bool:
+        return own or is_portable_id(id)
 
     def back_down(self, sent: Json, complaint: str) -> None:
         thinking = sent.get("generationConfig", {}).get("thinkingConfig")
@@ -97,9 +100,8 @@ class Gemini(Adapter):
             return config
         return {"includeThoughts": budget > 0, "thinkingBudget": budget}
 
-    def _contents(self, request: ModelRequest) -> list[Json]:
+    def _contents(self, history: list[HistoryItem]) -> list[Json]:
         has_room = self._version >= 3 and not self._is_gemma and "images in results" not in self.refused
-        history = sendable(request.messages, self.endpoint.name, lambda id, own: own or is_portable_id(id))
         contents: list[Json] = []
         previous = None
         for item in images_after_results(history, staying=_RESULT_IMAGES if has_room else ()):

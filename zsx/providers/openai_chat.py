@@ -9,12 +9,12 @@ from msgspec import Struct
 
 from zsx.config.endpoints import Endpoint
 from zsx.core.events import AssistantMessage, ToolResult, UserMessage
-from zsx.core.model import ModelRequest
+from zsx.core.model import HistoryItem, ModelRequest
 from zsx.core.usage import TICKS_PER_DOLLAR, Tokens
 from zsx.core.values import Reasoning, StopReason
 from zsx.providers import wire_json
 from zsx.providers.adapter import Json, Reader, StreamFailed
-from zsx.providers.conversation import images_after_results, is_portable_id, sendable
+from zsx.providers.conversation import images_after_results, is_portable_id
 from zsx.providers.draft import CallDraft, Draft, Thought, Words
 from zsx.providers.gemini import UNSIGNED
 from zsx.providers.hosts import host
@@ -51,13 +51,16 @@ class OpenAIChat(OpenAIAdapter):
         if limit := self.endpoint.settings.max_output_tokens:
             body[self._limit_field] = self.output_limit(request, limit)
         body |= self.cache_key(request) | self._reasoning_switch(request)
-        body["messages"] = messages = self._messages(request)
+        messages = [{"role": "system", "content": request.system}] if request.system.strip() else []
+        messages += self.messages(request, self._spelled, self._always_sends_reasoning)
         if self.vendor == "openrouter" and self.endpoint.model.lstrip("~").startswith("anthropic/"):
             _mark_for_caching(messages)
-        for fields in (body, *messages):
-            for refused in self.refused.intersection(_OPTIONAL_FIELDS):
-                fields.pop(refused, None)
-        return body
+        return self._without_refused(body) | {"messages": messages}
+
+    def _without_refused(self, fields: Json) -> Json:
+        for refused in self.refused.intersection(_OPTIONAL_FIELDS):
+            fields.pop(refused, None)
+        return fields
 
     def back_down(self, sent: Json, complaint: str) -> None:
         used = {field for fields in (sent, *sent["messages"]) for field in fields}
@@ -93,21 +96,19 @@ class OpenAIChat(OpenAIAdapter):
             )
         return {"reasoning_effort": effort}
 
-    def _accepts_id(self, id: str, own: bool) -> bool:
+    def accepts_id(self, id: str, own: bool) -> bool:
         if self._is_mistral:
             return len(id) == 9 and id.isascii() and id.isalnum()
         return bool(own and id) or is_portable_id(id)  # Kimi's ids have a form that it relies on
 
-    def _messages(self, request: ModelRequest) -> list[Json]:
-        messages: list[Json] = (
-            [{"role": "system", "content": request.system}] if request.system.strip() else []
-        )
-        for item in images_after_results(sendable(request.messages, self.endpoint.name, self._accepts_id)):
+    def _spelled(self, items: list[HistoryItem]) -> list[Json]:
+        messages: list[Json] = []
+        for item in images_after_results(items):
             previous = messages[-1]["role"] if messages else None
             if isinstance(item, ToolResult):
                 messages.append({"role": "tool", "tool_call_id": item.call_id, "content": item.output})
             elif isinstance(item, AssistantMessage):
-                messages.append(self._assistant(item))
+                messages.append(self._without_refused(self._assistant(item)))
             elif previous == "user":  # many chat templates insist that roles alternate
                 _content_parts(messages[-1]).extend(_user_parts(item))
             else:
@@ -155,8 +156,8 @@ def _content_parts(message: Json) -> list[Json]:
 
 def _mark_for_caching(messages: list[Json]) -> None:
     """The system prompt, the end of the previous request and the end of this one."""
-    replies = [index for index, message in enumerate(messages) if message["role"] == "assistant"]
-    for index in {0, len(messages) - 1, *(index - 1 for index in replies[-1:])}:
+    replies = (index for index in reversed(range(len(messages))) if messages[index]["role"] == "assistant")
+    for index in {0, len(messages) - 1, next(replies, 0) - 1}:
         if 0 <= index < len(messages) and messages[index]["role"] != "assistant":
             _content_parts(messages[index])[-1]["cache_control"] = {"type": "ephemeral"}
 

@@ -58,12 +58,17 @@ class OpenAIResponses(OpenAIAdapter):
             reasoning["summary"] = "auto"
         if reasoning:
             body["reasoning"] = reasoning
-        history = sendable(request.messages[link.start :], self.endpoint.name, _accepts_id)
         if link.previous_id:
             body["previous_response_id"] = link.previous_id
-            history = history[1:]
-        body |= self.cache_key(request) | {"input": [item for entry in history for item in _items(entry)]}
+            news = sendable(request.messages[link.start :], self.endpoint.name, self.accepts_id, set())
+            items = _input(news[1:])
+        else:
+            items = self.messages(request, _input)
+        body |= self.cache_key(request) | {"input": items}
         return {field: value for field, value in body.items() if field not in self.refused}
+
+    def accepts_id(self, id: str, own: bool) -> bool:
+        return (own and 0 < len(id) <= 64) or is_portable_id(id)
 
     def back_down(self, sent: Json, complaint: str) -> None:
         reasoning = sent.get("reasoning", {})
@@ -92,8 +97,8 @@ class OpenAIResponses(OpenAIAdapter):
         return next_link(request.messages, self.endpoint.name, self._refused_ids)
 
 
-def _accepts_id(id: str, own: bool) -> bool:
-    return (own and 0 < len(id) <= 64) or is_portable_id(id)
+def _input(history: list[HistoryItem]) -> list[Json]:
+    return [item for entry in history for item in _items(entry)]
 
 
 def _items(entry: HistoryItem) -> list[Json]:

@@ -45,6 +45,11 @@ def encode(value: Any) -> bytes:
         return msgspec.json.encode(valid_data(value))
 
 
+def plain(value: dict[str, Any]) -> dict[str, Any]:
+    """Without pieces that are encoded already."""
+    return _OBJECTS.decode(encode(value))
+
+
 def parse_object(text: str) -> dict[str, Any] | None:
     try:
         value = valid_data(json.loads(text, parse_constant=_refuse))

@@ -40,7 +40,8 @@ class Handover(NamedTuple):
 def hand_over(book: LessonBook, base: str, history: History, state: SessionRuntime, budget: int) -> Handover:
     """`base` is the system prompt without lessons."""
     has_base = history.system == base or history.system.startswith(base + _SECTION)
-    head, noted = _lines_in(history.system[len(base) :] if has_base else ""), _noted(history)
+    asides = [*history.asides, *history.held_notes]
+    head, noted = _lines_in(history.system[len(base) :] if has_base else ""), _noted(asides)
     lines = head | noted
     holding = {
         lesson.id: lesson
@@ -52,7 +53,7 @@ def hand_over(book: LessonBook, base: str, history: History, state: SessionRunti
         notes.append(_note(_WITHDRAWN, [f"Disregard what was said as {', '.join(withdrawn)}."]))
     noted = {id: line for id, line in noted.items() if id in holding}
     # Its own are in its history, until that is summarised.
-    own = "" if any(map(is_summary, history.items)) else state.id
+    own = "" if any(map(is_summary, asides)) else state.id
     matches = [
         match
         for match in _candidates(book, history, budget)
@@ -93,12 +94,12 @@ def _still_holds(lesson: Lesson, line: str) -> bool:
     return lesson.status == "active" and _line(lesson) in (line, promoted)
 
 
-def _noted(history: History) -> dict[str, str]:
+def _noted(asides: list[Aside]) -> dict[str, str]:
     lines: dict[str, str] = {}
-    for item in (*history.items, *history.held_notes):
-        if isinstance(item, Aside) and item.text.startswith(f"<system-note>\n{_MORE}\n"):
+    for item in asides:
+        if item.text.startswith(f"<system-note>\n{_MORE}\n"):
             lines |= _lines_in(item.text)
-        elif isinstance(item, Aside) and item.text.startswith(f"<system-note>\n{_WITHDRAWN}\n"):
+        elif item.text.startswith(f"<system-note>\n{_WITHDRAWN}\n"):
             lines = {id: line for id, line in lines.items() if id not in item.text}
     return lines
 
