@@ -14,7 +14,6 @@ from zsx.store.index import FileRow, Index, Pass
 from zsx.store.index_writer import IndexWriter, writing
 
 _BATCH = 24 << 20
-_FIRST_BATCH = _BATCH // 16  # so that something shows soon
 _USAGE_BATCH = 128 << 20  # each commit rewrites most pages of the claims, whose keys are scattered
 _LARGE = 8 << 20
 _FILE_OVERHEAD = 64 << 10  # what opening and saving a file costs, as bytes to read
@@ -93,8 +92,7 @@ class Indexer:
 
     def run(self, work: Backlog, on_progress: OnProgress | None = None) -> None:
         done, gone = 0, work.gone
-        sizes = (_USAGE_BATCH, _USAGE_BATCH) if self._usage_only else (_FIRST_BATCH, _BATCH)
-        for batch in _batches(work.due, *sizes):
+        for batch in _batches(work.due, _USAGE_BATCH if self._usage_only else _BATCH):
             self._tally(batch, gone)
             if not self._usage_only:
                 self._fold(batch)
@@ -161,13 +159,14 @@ class Indexer:
         return results
 
 
-def _batches(due: Sequence[Due], first: int, largest: int) -> Iterator[list[Found]]:
+def _batches(due: Sequence[Due], largest: int) -> Iterator[list[Found]]:
+    """The first ones are small, so that something shows soon."""
     batch: list[Found] = []
-    size, limit = 0, first
+    size, limit = 0, _BATCH // 16
     for each in due:
         if batch and size + each.work > limit:
             yield batch
-            batch, size, limit = [], 0, min(largest, limit * 2)
+            batch, size, limit = [], 0, min(largest, limit * 4)
         batch.append(each.found)
         size += each.work
     if batch:
