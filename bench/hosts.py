@@ -1,29 +1,26 @@
-"""Measures the app beside ten other machines with 100 sessions each. Linux only; it needs OpenSSH's sshd.
+"""Measures the app beside ten other machines and their sessions. Linux only; it needs OpenSSH's sshd.
 
-    python -m bench.hosts [--hosts N] [--sessions N] [--streaming N] [--keys N] [--nice N]
+    python -m bench.hosts [--hosts N] [--sessions N ...] [--keys N] [--runs N]
 
 Each machine is a scratch HOME behind a real sshd on loopback, with its own relay and workers, so they all
-take their CPU from the machine that the app is measured on, unless --nice makes the relays give way.
+take their CPU from the machine that the app is measured on.
 Every session is recent, and so has a row. The streaming ones work as in workers.py.
 """
 
 import argparse
-import os
-import random
 import shlex
 import tempfile
-import threading
-from collections.abc import Callable
 from contextlib import ExitStack, closing
-from http.server import ThreadingHTTPServer
+from functools import partial
 from pathlib import Path
 from statistics import median
 
 import tomlkit
 
+from bench.figures import Figures, compare, spread
 from bench.scratch import ZSX
 from bench.terminal import App
-from bench.workers import NEXT_SESSION, Bench, Model, spread
+from bench.workers import Bench, serving_model
 from tests.support.sshd import Sshd
 from zsx.config.folders import Folders
 from zsx.core import events as ev
@@ -57,89 +54,66 @@ def turn_of(path: str) -> list[ev.StoredEvent]:
     ]
 
 
-def typing(app: App, goes_on: Callable[[int], bool], what: str) -> None:
-    start, cpu, echoes, pauses = app.age, app.cpu_seconds(), list[float](), random.Random(1)
-    while goes_on(len(echoes)):
-        echoes.append(app.echo())
-        app.drain(pauses.uniform(0.05, 0.15))
-    share = (app.cpu_seconds() - cpu) / (app.age - start)
-    print(
-        f"{what}: {len(echoes)} keys, ms: {spread(echoes)}. App {share:.0%} CPU, load {os.getloadavg()[0]:.1f}"
-    )
-
-
-def starting(here: Bench, what: str, *options: str) -> None:
-    shown, left = [], []
-    for _ in range(5):
-        with App([ZSX, *options], here.environment) as app:
+def starting(here: Bench, what: str) -> Figures:
+    shown = []
+    for _ in range(3):
+        with App([ZSX], here.environment) as app:
             shown.append(app.wait_for(READY) * 1000)
-            app.drain(0.7)
-            asked = app.age
-        left.append((app.age - asked) * 1000)
-    print(f"{what}: first paint {median(shown):.0f} ms, quitting {median(left):.0f} ms")
+    return {f"first paint {what}, ms": median(shown)}
 
 
-def measure(here: Bench, machines: list[tuple[Sshd, Bench]], arguments: argparse.Namespace) -> None:
-    streaming, keys = arguments.streaming, arguments.keys
-    starting(here, "No hosts")
+def measure(here: Bench, machines: list[tuple[Sshd, Bench]], sessions: int, keys: int) -> Figures:
+    figures = starting(here, "with no hosts")
     with (Path(here.environment["ZSX_HOME"]) / "config.toml").open("a") as config:
-        command = {"command": f"nice -n {arguments.nice} {shlex.quote(ZSX)}"}
-        tables = {f"box{number}": sshd.table | command for number, (sshd, _) in enumerate(machines)}
-        tomlkit.dump({"hosts": tables}, config)
-    starting(here, "With hosts")
+        command = {"command": shlex.quote(ZSX)}
+        tomlkit.dump(
+            {"hosts": {f"box{n}": sshd.table | command for n, (sshd, _) in enumerate(machines)}}, config
+        )
     with App([ZSX], here.environment) as app:
-        app.wait_for(READY)
-        all_listed = f"idle {len(machines) * arguments.sessions}"
-        typing(app, lambda count: count < 5 or not app.has_shown(all_listed), "While all connect")
-        print(f"All were listed after {app.age:.1f} s")
-        typing(app, lambda count: count < keys, "At rest")
-        sessions = [
-            there.zsx("run", f"task mark{number:02}", "--detach").strip()
-            for number, (_, there) in enumerate(machines)
-            for _ in range(streaming)
-        ]
-        app.wait_for(f"{len(sessions)} working")
-        typing(app, lambda count: count < keys, f"{len(sessions)} streaming")
+        figures["first paint with hosts, ms"], echoes = app.wait_for(READY) * 1000, []
+        while not app.has_shown(f"idle {len(machines) * sessions}"):
+            echoes += app.presses(app.echo, 2)
+        figures |= {"all are listed, s": app.age} | spread("key echo while they connect", echoes)
+        figures |= spread("key echo at rest", app.presses(app.echo, keys // 2))
+        for number, (_, there) in enumerate(machines):
+            there.zsx("run", f"task mark{number:02}", "--detach")
+        app.wait_for(f"{len(machines)} working")
         app.send("\x10mark00")  # the palette
         app.drain(1)
         app.send("\r")
         app.wait_for("MARK00")
-        typing(app, lambda count: count < keys, f"{len(sessions)} streaming, one of them open")
+        figures |= spread("key echo while each streams, with one open", app.presses(app.echo, keys))
         for number, (sshd, _) in enumerate(machines):
             sshd.cut() if number % 2 else sshd.holds.update(("up", "down"))
-        typing(app, lambda count: count < keys, "Half of them frozen, the open one too, and half dead")
-        switches = []
-        for _ in range(40):
-            start = app.age
-            app.send(NEXT_SESSION)
-            app.echo()
-            switches.append((app.age - start) * 1000)
-            app.drain(0.1)
-        print(
-            f"Switching session and typing there, ms: {spread(switches)}. The app: {app.megabytes():.0f} MB"
-        )
+        figures |= spread("key echo with half frozen and half dead", app.presses(app.echo, keys // 2))
+        figures["the app and its ssh, PSS MB"] = app.megabytes()
     for _, there in machines:
         there.zsx("stop", "--all")
-    starting(here, "With frozen and dead hosts")
+    return figures | starting(here, "with half frozen and half dead")
+
+
+def trial(port: int, hosts: int, sessions: int, keys: int) -> Figures:
+    with ExitStack() as stack:
+        root, machines = Path(stack.enter_context(tempfile.TemporaryDirectory())), []
+        for number in range(hosts):
+            sshd = stack.enter_context(Sshd(root / f"box{number}"))
+            machines.append((sshd, there := Bench(sshd.home, port)))
+            stack.callback(there.zsx, "stop", "--all")
+            fill(sshd.home, sessions)
+        (root / "here").mkdir()
+        return measure(Bench(root / "here", port), machines, sessions, keys)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    for name, default in (("hosts", 10), ("sessions", 100), ("streaming", 1), ("keys", 300), ("nice", 0)):
+    parser.add_argument("--sessions", type=int, nargs="+", default=[100, 1000], help="on each host")
+    for name, default in (("hosts", 10), ("keys", 200), ("runs", 3)):
         parser.add_argument(f"--{name}", type=int, default=default)
     arguments = parser.parse_args()
-    with ExitStack() as stack:
-        root = Path(stack.enter_context(tempfile.TemporaryDirectory()))
-        server = stack.enter_context(ThreadingHTTPServer(("127.0.0.1", 0), Model))
-        threading.Thread(target=server.serve_forever, daemon=True).start()
-        machines = []
-        for number in range(arguments.hosts):
-            sshd = stack.enter_context(Sshd(root / f"box{number}"))
-            machines.append((sshd, there := Bench(sshd.home, server.server_port)))
-            stack.callback(there.zsx, "stop", "--all")
-            fill(sshd.home, arguments.sessions)
-        (root / "here").mkdir()
-        measure(Bench(root / "here", server.server_port), machines, arguments)
+    with serving_model() as port:
+        run = partial(trial, port, arguments.hosts, keys=arguments.keys)
+        contest = {f"{count:,} sessions each": partial(run, count) for count in arguments.sessions}
+        compare(f"{arguments.hosts} hosts", contest, arguments.runs)
 
 
 if __name__ == "__main__":

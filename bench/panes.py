@@ -1,6 +1,6 @@
 """Measures what idle panes cost, and how soon a pane's status is on the app's screen. Linux only.
 
-    python -m bench.panes [--panes N] [--seconds N] [--agents FOLDER]
+    python -m bench.panes [--panes N ...] [--seconds N] [--agents FOLDER] [--runs N]
 
 Everything runs in a scratch HOME, with no keys, on a tmux server of its own. The panes hold the tests' mock
 of Claude Code, or with --agents the real one from that folder, on a scripted model.
@@ -14,11 +14,13 @@ import subprocess
 import tempfile
 import time
 from contextlib import closing
+from functools import partial
 from pathlib import Path
 from statistics import median
 
 import psutil
 
+from bench.figures import Figures, compare
 from bench.scratch import ZSX
 from bench.terminal import App
 from tests.support import mock_claude
@@ -29,12 +31,14 @@ from tests.support.rig import until
 from zsx.config.folders import Folders
 from zsx.sessions.host import Sessions
 
+_IDLERS = ("their worker and its commands", "tmux", "the app")
+
 
 def zsx(*arguments: str) -> str:
     return subprocess.check_output([ZSX, *arguments], env=os.environ, text=True, stderr=subprocess.DEVNULL)
 
 
-def idle(sessions: list[str], seconds: float) -> None:
+def idle(sessions: list[str], seconds: float) -> Figures:
     keeper = psutil.Process(json.loads(zsx("show", sessions[0], "--json"))["worker_pid"])
     server = psutil.Process(int(tmux("display-message", "-p", "#{pid}")))
     with App([ZSX, "open", sessions[0]], dict(os.environ)) as app:
@@ -46,13 +50,11 @@ def idle(sessions: list[str], seconds: float) -> None:
         before = used()
         app.drain(seconds)
         shares = [(after - earlier) / seconds for after, earlier in zip(used(), before, strict=True)]
-    print(
-        f"{len(sessions)} idle panes: {sum(shares):.2%} CPU (their worker and its commands {shares[0]:.2%},"
-        f" tmux {shares[1]:.2%}, the app {shares[2]:.2%}). Worker: PSS {keeper.memory_full_info().pss / 1e6:.0f} MB"
-    )
+    figures = {f"idle CPU of {name}, %": 100 * share for name, share in zip(_IDLERS, shares, strict=True)}
+    return figures | {"their worker, PSS MB": keeper.memory_full_info().pss / 1e6}
 
 
-def status(session: str, shown: str, model: AgentModel | None) -> None:
+def status(session: str, shown: str, model: AgentModel | None) -> Figures:
     """From a key that is pressed in the pane itself, with another session open."""
     with closing(Sessions(Folders.from_environment())) as sessions:
         pane = sessions.runtime(session).driven.pane
@@ -81,20 +83,18 @@ def status(session: str, shown: str, model: AgentModel | None) -> None:
             with closing(Sessions(Folders.from_environment())) as sessions:
                 until(lambda: not sessions.logged_runtime(session).in_turn)
             delays["at rest"].append(time.monotonic() - start)
-    for name, times in delays.items():
-        print(f"A key in the pane to {name}: {median(times):.2f} s, at worst {max(times):.2f} s")
+    return {
+        f"a key in the pane to {name}, {how} s": figure(times)
+        for name, times in delays.items()
+        for how, figure in (("median", median), ("at worst", max))
+    }
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser()
-    parser.add_argument("--panes", type=int, default=20)
-    parser.add_argument("--seconds", type=float, default=130)
-    parser.add_argument("--agents", type=Path)
-    options = parser.parse_args()
+def trial(count: int, seconds: float, agents: Path | None, search_path: str) -> Figures:
     with tempfile.TemporaryDirectory(dir="/tmp") as folder, AgentModel() as model:
         home = Path(folder)
-        programs = options.agents.absolute() if options.agents else mock_claude.install(home / "bin")
-        path = f"{programs}{os.pathsep}{os.environ['PATH']}"
+        programs = agents or mock_claude.install(home / "bin")
+        path = f"{programs}{os.pathsep}{search_path}"
         os.environ.clear()
         os.environ |= {"HOME": folder, "ZSX_HOME": f"{folder}/zsx", "TMUX_TMPDIR": folder, "PATH": path}
         os.environ |= {"LANG": "C.UTF-8", "TERM": "xterm-256color"}
@@ -102,17 +102,27 @@ def main() -> None:
         os.chdir(project)
         for script in ("free.sh", "guarded.sh"):
             Path(script).write_text(HELD)
-        command = Claude().set_up(project, model.url) if options.agents else ["claude"]
+        command = Claude().set_up(project, model.url) if agents else ["claude"]
         with private_tmux():
             try:
                 sessions = []
-                for number in range(options.panes):
+                for number in range(count):
                     sessions.append(zsx("pane", "start", "--", *command).strip())
                     zsx("run", "--session", sessions[-1], f"Say hello to pane {number}")
-                idle(sessions, options.seconds)
-                status(sessions[-1], sessions[0], model if options.agents else None)
+                return idle(sessions, seconds) | status(sessions[-1], sessions[0], model if agents else None)
             finally:
                 zsx("stop", "--all")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("--panes", type=int, nargs="+", default=[20])
+    parser.add_argument("--seconds", type=float, default=60)
+    parser.add_argument("--agents", type=lambda name: Path(name).absolute())
+    parser.add_argument("--runs", type=int, default=3)
+    options = parser.parse_args()
+    rest = options.seconds, options.agents, os.environ["PATH"]
+    compare("In tmux", {f"{n} panes": partial(trial, n, *rest) for n in options.panes}, options.runs)
 
 
 if __name__ == "__main__":

@@ -6,9 +6,11 @@ import re
 import select
 import termios
 import time
+from collections.abc import Callable
 from contextlib import suppress
 from itertools import cycle
 from pathlib import Path
+from random import Random
 
 import psutil
 
@@ -34,7 +36,7 @@ class App:
     def __init__(self, command: list[str], environment: dict[str, str]) -> None:
         self._started = time.perf_counter()
         self._terminal, self._process = start_on_pty(command, environment)
-        self._letters = cycle(_LETTERS)
+        self._letters, self._pauses = cycle(_LETTERS), Random(1)
         self._latest = b""
 
     def __enter__(self) -> "App":
@@ -89,6 +91,14 @@ class App:
         shown = self.wait_for(letter)
         self.send("\x7f")
         return (shown - start) * 1000
+
+    def presses(self, press: Callable[[], float], count: int) -> list[float]:
+        """With a typist's pauses."""
+        delays = []
+        for _ in range(count):
+            delays.append(press())
+            self.drain(self._pauses.uniform(0.05, 0.15))
+        return delays
 
     def type_while_indexing(self) -> tuple[list[float], float]:
         """Each key's echo in milliseconds, and the most memory, for as long as it has a child."""

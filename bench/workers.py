@@ -1,29 +1,29 @@
 """Measures the app beside many detached workers, and the workers themselves. Linux only.
 
-    python -m bench.workers [--sessions N] [--subagents N] [--keys N]
+    python -m bench.workers [--sessions N ...] [--subagents N ...] [--keys N] [--runs N]
 
 Everything runs in a scratch HOME, with no keys, against a mock model on loopback. Each session streams
 Markdown at 100 tokens/s for three seconds, runs a command and reads a file, and starts again. So does
-each subagent of the one session that starts many. A count of 0 leaves its part out.
+each subagent of the one session that starts many. An option with no count leaves its part out.
 """
 
 import argparse
 import json
 import os
-import random
 import subprocess
 import tempfile
 import threading
 import time
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from functools import partial
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from itertools import count, cycle
 from pathlib import Path
-from statistics import median, quantiles
 
 import psutil
 
+from bench.figures import Figures, compare, spread
 from bench.scratch import ZSX, environment
 from bench.terminal import App
 
@@ -111,7 +111,7 @@ class Bench:
     def worker(self, session: str) -> psutil.Process:
         return psutil.Process(json.loads(self.zsx("show", session, "--json"))["worker_pid"])
 
-    def waking(self) -> None:
+    def waking(self) -> Figures:
         session = self.zsx("run", "quick", "--detach").strip()
         self.zsx("wait", session)
         shown, asked = [], []
@@ -127,71 +127,37 @@ class Bench:
                 Model.asked.wait()
                 asked.append((app.age - start) * 1000)
                 app.wait_for(f"Reply{2 * number}.")
-        print(f"With no worker, Enter to the turn on screen, ms: {spread(shown)}")
-        print(f"With no worker, Enter to the model's request, ms: {spread(asked)}")
+        return spread("Enter to the turn on screen", shown) | spread("Enter to the model's request", asked)
 
-    def one_worker(self) -> None:
+    def one_worker(self) -> Figures:
         session = self.zsx("run", "alone", "--detach").strip()
         with App([ZSX, "open", session], self.environment) as app:
-            app.drain(10)
-            worker = self.worker(session)
-            memory = worker.memory_full_info()
-            print(f"A worker alone: PSS {memory.pss / 1e6:.1f} MB, RSS {memory.rss / 1e6:.1f} MB")
+            app.drain(7)
+            figures = memory_of([worker := self.worker(session)])
             worker.kill()
-            print(f"A killed worker on screen: {app.time_until('interrupted'):.2f} s")
-        self.zsx("rm", session, "--yes")
+            return figures | {"a killed worker on screen, s": app.time_until("interrupted")}
 
-    def crowd(self, size: int, keys: int) -> None:
+    def crowd(self, size: int, keys: int) -> Figures:
         sessions = [self.zsx("run", f"task mark{number:02}", "--detach").strip() for number in range(size)]
-        workers, pauses = list(map(self.worker, sessions)), random.Random(1)
+        workers, steps = list(map(self.worker, sessions)), count(1)
         with App([ZSX, "open", sessions[0]], self.environment) as app:
-            app.drain(5)
-            start, tokens, cpu = app.age, Model.tokens_sent, app.cpu_seconds()
-            workers_cpu = sum(sum(worker.cpu_times()[:4]) for worker in workers)
-            echoes = []
-            for _ in range(keys):
-                echoes.append(app.echo())
-                app.drain(pauses.uniform(0.05, 0.15))
-            elapsed = app.age - start
-            workers_cpu = sum(sum(worker.cpu_times()[:4]) for worker in workers) - workers_cpu
-            print(
-                f"{size} sessions at {(Model.tokens_sent - tokens) / elapsed / size:.0f} tokens/s, tools included"
-            )
-            print(
-                f"CPU: app {(app.cpu_seconds() - cpu) / elapsed:.0%}, all workers {workers_cpu / elapsed:.0%}"
-            )
-            print(f"Key echo, ms: {spread(echoes)}")
-            switches = []
-            for step in range(1, 5 * size + 1):
+
+            def switch() -> float:
                 start = app.age
                 app.send(NEXT_SESSION)
-                switches.append((app.wait_for(f"MARK{step % size:02}") - start) * 1000)
-                app.drain(pauses.uniform(0.2, 0.4))
-            print(f"Switching session, ms: {spread(switches)}")
-            memories = [worker.memory_full_info() for worker in workers]
-            pss, rss = (max(getattr(each, name) for each in memories) / 1e6 for name in ("pss", "rss"))
-            print(
-                f"The largest worker: PSS {pss:.1f} MB, RSS {rss:.1f} MB. The app: PSS {app.megabytes():.0f} MB"
-            )
+                shown = app.wait_for(f"MARK{next(steps) % size:02}")
+                app.drain(0.15)
+                return (shown - start) * 1000
 
-    def swarm(self, size: int, keys: int) -> None:
-        session = self.zsx("run", str(size), "--detach").strip()
-        worker, pauses, moves = self.worker(session), random.Random(1), cycle([(DOWN, 1), (UP, 0)])
-        with App([ZSX, "open", session], self.environment) as app:
             app.drain(5)
+            figures = under_load(app, workers, size, lambda: app.presses(app.echo, keys))
+            figures |= spread("switching session", app.presses(switch, keys // 2))
+            return figures | memory_of(workers) | {"the app, PSS MB": app.megabytes()}
 
-            def measure(where: str, press: Callable[[], float]) -> None:
-                start, tokens, cpu = app.age, Model.tokens_sent, app.cpu_seconds()
-                worker_cpu, echoes = sum(worker.cpu_times()[:2]), []
-                for _ in range(keys):
-                    echoes.append(press())
-                    app.drain(pauses.uniform(0.05, 0.15))
-                elapsed = app.age - start
-                print(
-                    f"{size} subagents at {(Model.tokens_sent - tokens) / elapsed / size:.0f} tokens/s, {where}."
-                    f" Key echo, ms: {spread(echoes)}. CPU: app {(app.cpu_seconds() - cpu) / elapsed:.0%},"
-                    f" worker {(sum(worker.cpu_times()[:2]) - worker_cpu) / elapsed:.0%}"
-                )
+    def swarm(self, size: int, keys: int) -> Figures:
+        session = self.zsx("run", str(size), "--detach").strip()
+        workers, moves = [self.worker(session)], cycle([(DOWN, 1), (UP, 0)])
+        with App([ZSX, "open", session], self.environment) as app:
 
             def move_cursor() -> float:
                 """The panel takes no text."""
@@ -200,43 +166,69 @@ class Bench:
                 app.send(key)
                 return (app.wait_for(f"▸ ● task mark{row:02}", across_styles=True) - start) * 1000
 
-            measure("their session open", app.echo)
+            app.drain(5)
+            figures = under_load(app, workers, size, lambda: app.presses(app.echo, keys))
             app.send(PANELS)
             app.wait_for("next panel")
             app.drain(1)
-            measure("their panel open", move_cursor)
+            figures |= spread("a key in their panel", app.presses(move_cursor, keys // 2))
             app.send("\r")
             app.wait_for("MARK0")
-            measure("one of them open", app.echo)
-            memory = worker.memory_full_info()
-            print(f"Their worker: PSS {memory.pss / 1e6:.1f} MB, RSS {memory.rss / 1e6:.1f} MB")
+            figures |= spread("key echo with one open", app.presses(app.echo, keys // 2))
+            return figures | memory_of(workers)
 
 
-def spread(values: list[float]) -> str:
-    cuts = quantiles(values, n=100, method="inclusive")
-    return f"median {median(values):.0f}, p90 {cuts[89]:.0f}, p99 {cuts[98]:.0f}, at worst {max(values):.0f}"
+def under_load(
+    app: App, workers: list[psutil.Process], streams: int, typing: Callable[[], list[float]]
+) -> Figures:
+    def totals() -> list[float]:
+        workers_cpu = sum(sum(worker.cpu_times()[:4]) for worker in workers)
+        return [app.age, Model.tokens_sent / streams, 100 * app.cpu_seconds(), 100 * workers_cpu]
+
+    before, echoes, after = totals(), typing(), totals()
+    elapsed, *used = (later - earlier for earlier, later in zip(before, after, strict=True))
+    names = ["tokens/s of each, tools included", "CPU of the app, %", "CPU of the workers, %"]
+    return {name: each / elapsed for name, each in zip(names, used, strict=True)} | spread("key echo", echoes)
+
+
+def memory_of(workers: list[psutil.Process]) -> Figures:
+    largest = max((worker.memory_full_info() for worker in workers), key=lambda memory: memory.pss)
+    return {"a worker, PSS MB": largest.pss / 1e6, "a worker, RSS MB": largest.rss / 1e6}
+
+
+@contextmanager
+def serving_model() -> Iterator[int]:
+    """Gives its port."""
+    ThreadingHTTPServer.request_queue_size = 256  # all subagents connect at once
+    with ThreadingHTTPServer(("127.0.0.1", 0), Model) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        yield server.server_port
+
+
+def afresh(port: int, trial: Callable[..., Figures], *arguments: int) -> Figures:
+    with tempfile.TemporaryDirectory() as home:
+        bench = Bench(Path(home), port)
+        try:
+            return trial(bench, *arguments)
+        finally:
+            bench.zsx("stop", "--all")
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("--sessions", type=int, default=20)
-    parser.add_argument("--subagents", type=int, default=32)
-    parser.add_argument("--keys", type=int, default=400)
+    parser.add_argument("--sessions", type=int, nargs="*", default=[2, 20])
+    parser.add_argument("--subagents", type=int, nargs="*", default=[3, 32])
+    parser.add_argument("--keys", type=int, default=200)
+    parser.add_argument("--runs", type=int, default=3)
     arguments = parser.parse_args()
-    ThreadingHTTPServer.request_queue_size = 256  # all subagents connect at once
-    with tempfile.TemporaryDirectory() as home, ThreadingHTTPServer(("127.0.0.1", 0), Model) as server:
-        threading.Thread(target=server.serve_forever, daemon=True).start()
-        bench = Bench(Path(home), server.server_port)
-        try:
-            if arguments.sessions:
-                bench.one_worker()
-                bench.crowd(arguments.sessions, arguments.keys)
-                bench.zsx("stop", "--all")
-                bench.waking()
-            if arguments.subagents:
-                bench.swarm(arguments.subagents, arguments.keys)
-        finally:
-            bench.zsx("stop", "--all")
+    with serving_model() as port:
+        if arguments.sessions:
+            for title, trial in (("At work", Bench.one_worker), ("With no worker", Bench.waking)):
+                compare(title, {"one session": partial(afresh, port, trial)}, arguments.runs)
+        for unit, many in (("sessions", Bench.crowd), ("subagents", Bench.swarm)):
+            if sizes := getattr(arguments, unit):
+                contest = {f"{n} {unit}": partial(afresh, port, many, n, arguments.keys) for n in sizes}
+                compare("All streaming", contest, arguments.runs)
 
 
 if __name__ == "__main__":
