@@ -8,6 +8,7 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from textual import events
+from textual.driver import Driver
 from textual.message import Message
 from textual.timer import Timer
 
@@ -31,6 +32,7 @@ from zsx.ui.handlers.table import Handlers
 from zsx.ui.herald import Herald
 from zsx.ui.marks import title_of
 from zsx.ui.palette import Palette
+from zsx.ui.terminal_driver import TerminalDriver
 from zsx.ui.themed_app import ThemedApp
 from zsx.ui.transcript.view import TranscriptView
 
@@ -80,6 +82,9 @@ class ZsxApp(ThemedApp, inherit_bindings=False):
         self._clock: Timer | None = None
         self._draft_timer: Timer | None = None
         self._has_left = False  # a timer can still fire then, with no clerk to write for it
+
+    def get_driver_class(self) -> type[Driver]:
+        return TerminalDriver
 
     def get_default_screen(self) -> main_screen.MainScreen:
         return self.main
