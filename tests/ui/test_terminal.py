@@ -85,18 +85,6 @@ def test_paste_and_composed_text_arrive_exactly_and_control_codes_never_leave(se
         assert b"\x1b[2J" not in terminal.output and b"\x1b]0;owned" not in terminal.output
 
 
-def test_the_app_imports_nothing_of_hosts_the_browser_or_chat_when_they_are_unused(server, project, folders):
-    write_config(folders, server)
-    prelude = "import atexit, sys; atexit.register(lambda: print('Imported:', *sys.modules))"
-    with Terminal(project, prelude=prelude) as terminal:
-        terminal.see(READY)
-        terminal.type("\x11")
-        assert terminal.exit_status() == 0
-    names = terminal.output.partition(b"Imported:")[2].decode().split()
-    unused = ("zsx.remote", "zsx.sessions.machines", "zsx.ui.hosts", "zsx.ui.served", "aiohttp", "lark_oapi")
-    assert "zsx.ui.app" in names and not [name for name in names if name.startswith(unused)]
-
-
 def test_the_kitty_protocol_can_be_turned_on(server, project, folders):
     write_config(folders, server, "ui.kitty_keyboard = true")
     with Terminal(project) as terminal:

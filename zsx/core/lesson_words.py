@@ -25,7 +25,8 @@ _NEGATIONS = re.compile(r"\b(?:never|cannot|can't|(?:do|does|should|must|is|are)
 _ASIDES = re.compile(
     r"\b(?:(?:in|for) this (?:project|repo|repository|codebase)|make sure|be sure|remember to)\b"
 )
-_TERM = re.compile(r"[\u3040-\u9fff]|[^\W_\u3040-\u9fff]{2,40}")  # those scripts have no spaces
+# Those scripts have no spaces. Their range is slow to compile, so that is left to its first use.
+_TERM = r"[\u3040-\u9fff]|[^\W_\u3040-\u9fff]{2,40}"
 _FILE = re.compile(r"(?<![\w./-])[\w./-]{1,200}[./]\w{1,40}")
 _ENDING = re.compile(r"(?<=[a-z]{3})(?:ing|ed|es|(?<!s)s|e)$")
 _DOUBLED = re.compile(r"(?<=[a-z]{2})([a-z])\1$")
@@ -53,7 +54,7 @@ def path_terms(path: str) -> list[str]:
 def text_terms(text: str) -> list[str]:
     """Each once: the files that it names, then its words in order."""
     files = [term for path in _FILE.findall(text) for term in path_terms(path)]
-    words = (word for word in _TERM.findall(_plain(text)) if word not in _FILLERS and word not in _DECISIVE)
+    words = (it for it in re.findall(_TERM, _plain(text)) if it not in _FILLERS and it not in _DECISIVE)
     return list(dict.fromkeys([*files, *map(_stem, words)]))
 
 

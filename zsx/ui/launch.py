@@ -5,9 +5,11 @@ import gc
 import importlib
 import os
 import signal
+import sys
 import traceback
 from collections import Counter
 from contextlib import suppress
+from types import ModuleType
 from typing import TYPE_CHECKING
 
 from zsx.config.themes import configured_theme
@@ -21,6 +23,8 @@ from zsx.ui.palette import Palette
 
 if TYPE_CHECKING:
     from zsx.ui.app import ZsxApp
+
+_COMMAND_PALETTE_NAMES = "CommandListItem CommandPalette DiscoveryHit Hit Hits Provider SimpleProvider"
 
 
 def make_desk(sessions: Sessions, launch: Launch) -> Desk:
@@ -123,6 +127,14 @@ def _import_textual(*, kitty_keyboard: bool, in_browser: bool = False) -> None:
     importlib.import_module("textual.constants")
     for name in added:
         del os.environ[name]
+    _leave_out_command_palette()
+
+
+def _leave_out_command_palette() -> None:
+    """zsx has its own. Textual imports the one that it will never open, and a dozen widgets for it."""
+    stand_in = ModuleType("textual.command")
+    vars(stand_in).update({name: type(name, (), {}) for name in _COMMAND_PALETTE_NAMES.split()})
+    sys.modules.setdefault(stand_in.__name__, stand_in)
 
 
 def _report_crash(error: BaseException, sessions: Sessions) -> str:

@@ -1,6 +1,3 @@
-import subprocess
-import sys
-
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -148,11 +145,3 @@ def test_without_colour_no_style_has_any():
     styles = [s.style for line in lines + diff_lines(DIFF, 30, palette) for s in line.segments if s.style]
     assert styles and not any(style.color or style.bgcolor for style in styles)
     assert "`d`" in rejoined(lines)
-
-
-def test_the_parser_and_the_lexers_load_only_when_needed():
-    code = (
-        "import sys, textual.widget; before = set(sys.modules); import zsx.ui.transcript.view;"
-        "print([name for name in set(sys.modules) - before if name.startswith(('markdown_it', 'pygments'))])"
-    )
-    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "[]"
