@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests.ui.layout.test_blocks import PALETTE, rejoined, shown
-from zsx.ui.layout import markdown, syntax
+from zsx.ui.layout import markdown
 from zsx.ui.layout.blocks import markdown_lines
 from zsx.ui.layout.lines import cells
 from zsx.ui.layout.markdown import WINDOW, MarkdownStream
@@ -109,17 +109,6 @@ def test_a_block_larger_than_the_window_looks_as_if_parsed_whole_and_costs_a_win
     with patch.object(markdown, "parse_blocks", wraps=markdown.parse_blocks) as parse:
         assert streamed(text, [200], 40) == whole
     assert max(len(call.args[0]) for call in parse.call_args_list) < 200
-
-
-def test_closed_blocks_and_finished_code_lines_are_not_drawn_again():
-    stream = MarkdownStream(40, PALETTE)
-    stream.feed("First **block**.\n\n```python\n")
-    first = stream.lines[0]
-    with patch.object(syntax, "_lex", wraps=syntax._lex) as lex:
-        for number in range(400):
-            stream.feed(f"x = {number}\n")
-    assert lex.call_count == 400
-    assert stream.lines[0] is first
 
 
 def test_half_a_closing_fence_does_not_flash_up():

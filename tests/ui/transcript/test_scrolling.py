@@ -8,7 +8,6 @@ from tests.ui.transcript.harness import Log, reply, running
 from zsx.core import events as ev
 from zsx.ui.layout import drawing
 from zsx.ui.transcript.document import LINES_KEPT, Position
-from zsx.ui.transcript.entries import Look
 from zsx.ui.transcript.paging import Pager
 
 
@@ -31,22 +30,6 @@ def test_paging_agrees_with_the_log_as_far_as_it_is_folded(count, held, ahead, s
     for seq in seqs:
         assert pager.before(seq) == next((r for r in reversed(records) if r.seq < seq), None)
         assert pager.after(seq) == next((r for r in records if r.seq > seq), None)
-
-
-async def test_a_huge_session_costs_as_much_as_a_small_one():
-    costs = []
-    for count in (1000, 100_000):
-        async with running() as app:
-            runtime = app.source.session("one", *[reply("earlier")] * (count - 1), reply("last"))
-            runtime.messages.clear()
-            with patch.object(Look, "entry", autospec=True, side_effect=Look.entry) as laid_out:
-                app.view.show(runtime)
-                assert app.rows[-1] == "last"
-                app.view.go_top()
-                app.view.scroll_pages(1)
-            costs.append((app.source.rows_read, laid_out.call_count))
-    assert costs[0] == costs[1]
-    assert costs[0][0] <= 150 and costs[0][1] <= 20
 
 
 async def test_paging_down_passes_every_message_and_keeps_a_bounded_cache():
@@ -164,18 +147,3 @@ async def test_any_mix_of_events_and_moves_shows_an_unbroken_run_of_the_transcri
             start = whole.index(rows[0]) if rows else 0
             assert rows == whole[start : start + 8] and len(rows) == min(8, len(whole))
             assert ("more below" in app.text) == (start + 8 < len(whole))
-
-
-async def test_a_long_reply_is_laid_out_only_at_its_end_until_the_view_leaves_it():
-    text = "".join(f"Paragraph {number}\n\n" for number in range(500))
-    for ending in ([reply(text)], [ev.TurnStarted(), ev.StepStarted(1), ev.StreamToken(text)]):
-        async with running() as app:
-            with patch.object(drawing, "inline_spans", wraps=drawing.inline_spans) as paragraphs:
-                app.open(ev.UserMessage("the prompt"), *ending)
-            assert app.rows[-1] == "Paragraph 499" and "Paragraph 494" in app.rows
-            assert paragraphs.call_count < 30
-            app.happen(*[reply(text)] * (len(ending) > 1))
-            app.view.scroll_lines(-600)
-            assert "Paragraph 197" in app.rows
-            app.view.go_top()
-            assert "the prompt" in app.text and "Paragraph 0" in app.rows

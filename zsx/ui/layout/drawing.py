@@ -65,6 +65,10 @@ def code_block_rows(
     return [shaded(indented(line, gutter), width, palette.on_surface) for line in lines], state
 
 
+def fence_language(info: str) -> str:
+    return re.split(r"[\s,:{]", info.strip(), maxsplit=1)[0]
+
+
 def _code_gutter(width: int, palette: Palette) -> list[Segment]:
     if width < _LEAST_WIDTH:
         return []
@@ -149,7 +153,7 @@ class Drawing:
     def _code(self, block: Block, width: int) -> Iterator[Line]:
         palette, carry = self._palette, self._carry
         if block.start >= self._skip:
-            language = re.split(r"[\s,:{]", block.token.info.strip(), maxsplit=1)[0]
+            language = fence_language(block.token.info)
             carry.lexer = LexerState(language)
             if language:
                 gutter = _code_gutter(width, palette)

@@ -10,6 +10,7 @@ import re
 from zsx.core.text import terminal_safe
 from zsx.ui.layout.drawing import CONTINUED, CONTINUED_PLAIN, Carry, Drawing, Memo
 from zsx.ui.layout.lines import Line
+from zsx.ui.layout.syntax import LexerState
 from zsx.ui.layout.tree import CONTAINERS, Block, is_blank, parse_blocks
 from zsx.ui.palette import Palette
 
@@ -32,6 +33,10 @@ class MarkdownStream:
         self._margin = ""  # what keeps a later piece inside that line's containers
         self._carry = Carry()
         self._memo = Memo()
+
+    def begin_inside_fence(self, opening: str, lexer: LexerState) -> None:
+        """What is fed goes on with the code block that this line opened."""
+        self._context, self._carry = [opening], Carry(started=True, lexer=lexer)
 
     def feed(self, text: str, last: bool = False) -> None:
         """Add text and bring `lines` up to date. `last` says that no more will come."""

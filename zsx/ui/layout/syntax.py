@@ -1,5 +1,7 @@
 """Syntax colours, one line at a time."""
 
+import re
+from collections.abc import Sequence
 from functools import cache, lru_cache
 from pathlib import PurePosixPath
 from typing import TYPE_CHECKING, NamedTuple
@@ -7,6 +9,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from rich.segment import Segment
 from rich.style import Style
 
+from zsx.core.text import terminal_safe
 from zsx.ui.layout.lines import TAB, Line, wrap
 from zsx.ui.palette import Palette
 
@@ -17,6 +20,8 @@ if TYPE_CHECKING:
 _LONGEST_LINE = 600
 _MOST_LINES = 4000
 _BLOCK_COMMENTS = (("/*", "*/"), ("<!--", "-->"))
+_SHORT_STRING = re.compile(r"""(?<!["'])(?:"[^"'\\]+"|'[^"'\\]+')(?!["'])""")
+_MAY_RUN_ON = re.compile(r"""["'`\\]|/[*+]|<[!<#]|\[=*\[|\{-|\(\*|#[|=\[]|%[qQw]?\{|^=""")
 _ROLES = {
     "Comment": "comment",
     "Comment.Preproc": "keyword",
@@ -70,6 +75,16 @@ def code_rows(code: str, state: LexerState, width: int, palette: Palette) -> tup
         spans = [Segment(text, _style(role, palette)) for text, role in roles]
     hang = min(len(code) - len(code.lstrip(" ")) + 2, width // 3)
     return wrap(spans, width, hang), LexerState(state.language, opener, state.lines + 1)
+
+
+def state_after(language: str, lines: Sequence[str]) -> LexerState:
+    """For lines that are not shown. Only those that look as if they open a string or comment are lexed."""
+    lexer, opener = _lexer(language) if language and len(lines) < _MOST_LINES else None, ""
+    for line in lines:
+        if lexer and (opener or _MAY_RUN_ON.search(_SHORT_STRING.sub("", line))):
+            code = terminal_safe(line).expandtabs(TAB)
+            opener = _lex(lexer, opener, code)[1] if 0 < len(code) <= _LONGEST_LINE else opener
+    return LexerState(language, opener, len(lines))
 
 
 def _lex(lexer: "Lexer", opener: str, code: str) -> tuple[list[tuple[str, str]], str]:

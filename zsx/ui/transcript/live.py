@@ -11,7 +11,7 @@ from zsx.core.values import Reasoning, Text
 from zsx.ui.layout.blocks import plain_lines
 from zsx.ui.layout.lines import Line, indented
 from zsx.ui.layout.markdown import MarkdownStream
-from zsx.ui.layout.tails import tail_stream
+from zsx.ui.layout.tails import is_tail_quicker, tail_stream
 from zsx.ui.transcript.entries import Entry, Look
 from zsx.ui.transcript.hive import hive_lines
 from zsx.ui.transcript.messages import Fold
@@ -38,15 +38,17 @@ class LiveReply:
     def catch_up(self, rows: int | None = None) -> None:
         """With `rows`, a reply that has run far ahead is laid out only so far back as fills them."""
         if chunks := self.reply.text[self._fed :]:
-            self._fed += len(chunks)
             text, look = "".join(chunks), self._look
-            if rows and text.count("\n") > rows:
-                whole = "".join(self.reply.text)
-                self._stream, self.is_cut = tail_stream(whole, look.width, look.palette, rows)
+            if rows and text.count("\n") > rows and is_tail_quicker(fed := self._fed_text(), text, rows):
+                self._stream, self.is_cut = tail_stream(fed + text, look.width, look.palette, rows)
             else:
                 self._stream.feed(text)
+            self._fed += len(chunks)
         self._reasoning += "".join(self.reply.reasoning[self._heard :])
         self._heard = len(self.reply.reasoning)
+
+    def _fed_text(self) -> str:
+        return "".join(self.reply.text[: self._fed])
 
     def entry(self, fold: Fold) -> Entry | None:
         look = self._look
@@ -64,10 +66,15 @@ class LiveReply:
 
     def finished(self, message: AssistantMessage, fold: Fold, rows: int | None = None) -> Entry | None:
         """The stored message from the lines that are laid out already, if it is this reply."""
-        fed, text = "".join(self.reply.text[: self._fed]), message.text
-        if not self.has_text or not text.startswith(fed) or (rows and text.count("\n", len(fed)) > rows):
+        fed = self._fed_text()
+        rest = message.text[len(fed) :]
+        if (
+            not self.has_text
+            or not message.text.startswith(fed)
+            or (rows and is_tail_quicker(fed, rest, rows))
+        ):
             return None
-        self._stream.feed(text[len(fed) :], last=True)
+        self._stream.feed(rest, last=True)
         return self._look.reply(message.reasoning, self._stream.lines, fold, message.stop_reason)
 
 
