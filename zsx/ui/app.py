@@ -20,6 +20,7 @@ from zsx.core.errands import as_typed
 from zsx.core.errors import ZsxError
 from zsx.sessions.board import Frame
 from zsx.sessions.event_queue import Undelivered
+from zsx.sessions.overview import count_sessions
 from zsx.store.log import now_ms
 from zsx.ui import keyboard, main_screen
 from zsx.ui.canvas import Canvas
@@ -247,7 +248,7 @@ class ZsxApp(ThemedApp, inherit_bindings=False):
 
     def redraw(self) -> None:
         desk = self.desk
-        desk.now = now_ms()
+        desk.now, desk.counts = now_ms(), count_sessions(desk.reachable)
         desk.fit_blank()
         if desk.clashes:  # they lapse with time
             desk.let_clashes_lapse()

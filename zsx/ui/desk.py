@@ -21,7 +21,7 @@ from zsx.core.values import Mode, Worktree
 from zsx.sessions.board import Board
 from zsx.sessions.clashes import Clash, find_clashes
 from zsx.sessions.host import Sessions
-from zsx.sessions.overview import Calling, Waiting, open_calls, open_requests
+from zsx.sessions.overview import Calling, Waiting, count_sessions, open_calls, open_requests
 from zsx.store.log import now_ms
 from zsx.ui import marks
 from zsx.ui.agents import own_interfaces
@@ -105,6 +105,7 @@ class Desk:
         self.perform: Callable[..., None] = lambda *_: None
         self.offers: Callable[[str], bool] = lambda action: True  # a viewer gets no hint of what is refused
         self.monitor: Monitor | None = None
+        self.counts = count_sessions(())  # of the reachable ones, at the last redraw
         self.clashes: dict[str, list[Clash]] = {}
         self.find_clashes()
 

@@ -14,7 +14,6 @@ from zsx.sessions.board import Frame
 from zsx.sessions.notices.announcer import Announcer
 from zsx.sessions.notices.claims import APP, Presence
 from zsx.sessions.notices.due import ENDINGS, Notice, notices_of
-from zsx.sessions.overview import count_sessions
 from zsx.store.log import now_ms
 
 if TYPE_CHECKING:
@@ -131,7 +130,7 @@ class Herald(Announcer):
                 os.write(2, _RESTORE_TITLE.encode())
 
     def _summary(self) -> str:
-        counts = count_sessions(self._desk.reachable)
+        counts = self._desk.counts
         parts = (
             (counts.waiting, "needs you" if counts.waiting == 1 else "need you"),
             (counts.failed, "failed"),

@@ -4,7 +4,6 @@ from rich.segment import Segment
 
 from zsx.core.figures import short_cost
 from zsx.core.projects import project_of
-from zsx.sessions.overview import count_sessions
 from zsx.ui import marks
 from zsx.ui.desk import Desk
 from zsx.ui.rows import BOLD, Item, Row, bar, fitted, row, span, width_of
@@ -17,7 +16,7 @@ _WIDEST_TAB = 30
 
 def header(desk: Desk, width: int) -> Row:
     palette = desk.palette
-    waiting, failed, working, limited, unread, _ = count_sessions(desk.reachable)
+    waiting, failed, working, limited, unread, _ = desk.counts
     items = [Item([span("zsx", palette.accent + BOLD)], desk.doing("palette"))]
     if desk.launch.is_read_only:
         items.append(Item([span("read-only", palette.info + BOLD)]))
