@@ -10,6 +10,7 @@ from zsx.core import events as ev
 from zsx.core.values import ToolCall
 from zsx.sessions.searching.finding import find
 from zsx.sessions.searching.indexing import catch_up, text_index
+from zsx.store.joints import joints_of, may_have, packed_joints
 from zsx.store.phrases import Phrase, flattened
 
 MATCHES = {
@@ -116,3 +117,9 @@ def test_an_edit_is_found_once_by_either_spelling_of_its_path(sessions):
     sessions.log.append("own", [ev.SessionStarted("/", "m"), ev.AssistantMessage((call,)), result])
     assert snippets(sessions, "kiwi") == ["src/kiwi.py"]
     assert snippets(sessions, "shop/src") == ["/code/shop/src/kiwi.py"]
+
+
+@given(st.text("ab中 \n", min_size=20, max_size=80), st.integers(0, 20), st.integers(0, 80))
+def test_no_part_of_a_text_is_sieved_out_by_its_joints(text, start, length):
+    wanted = joints_of(text[start : start + length].encode())
+    assert not wanted or may_have(packed_joints(text.encode()), wanted)
