@@ -1,10 +1,13 @@
 import json
+import re
 
 import pytest
 from typer.testing import CliRunner
 
 from tests.search.transcripts import Transcript
 from zsx.cli.commands import app
+from zsx.cli.searching import print_hits
+from zsx.sessions.searching.asking import Scope
 
 
 def test_a_hit_names_a_message_that_show_has(rig):
@@ -49,3 +52,12 @@ def test_no_match_is_no_failure(rig):
 )
 def test_a_wrong_call_says_why(rig, arguments, says):
     assert says in rig.zsx("search", *arguments, status=2)[1]
+
+
+def test_a_session_has_one_heading_when_hits_interleave(folders, capsys):
+    first, second = Transcript("a").prompt("kiwi 1"), Transcript("b").prompt("kiwi 2")
+    first.reply("kiwi 3")
+    print_hits("kiwi", Scope([], [], None), 50, False)
+    out = capsys.readouterr().out
+    marks = re.findall(rf"{first.id[:8]}|{second.id[:8]}|(?<=reply    kiwi )\d|(?<=prompt   kiwi )\d", out)
+    assert marks == [first.id[:8], "3", "1", second.id[:8], "2"]
