@@ -59,6 +59,14 @@ def _importing() -> Iterator[None]:
     gc.enable()
 
 
+def _inbox(call: _Call) -> bool:
+    with _importing():
+        from zsx.cli.answering import print_inbox
+    if not call.words:
+        print_inbox(call.has("--json"))
+    return not call.words
+
+
 def _ls(call: _Call) -> bool:
     with _importing():
         from zsx.cli.browsing import list_sessions
@@ -111,6 +119,7 @@ def _usage(call: _Call) -> bool:
 
 
 _COMMANDS: dict[str, tuple[Callable[[_Call], bool], Collection[str], Collection[str]]] = {
+    "inbox": (_inbox, ["--json"], []),
     "ls": (_ls, ["--json", "--all"], []),
     "open": (_open, [], []),
     "search": (_search, ["--json"], ["--agent", "--project", "--session"]),

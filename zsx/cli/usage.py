@@ -38,6 +38,7 @@ def report_usage(query: Query, as_json: bool, as_csv: bool) -> None:
         agents = set(map(str.lower, query.agents if asked else agents_named(query.agents, sessions)))
         # Titles take the full reading of every transcript, which no other grouping needs.
         found = sessions.runtimes(since=period.bounds[0], hidden_too=True) if query.by == "session" else []
+        sessions.is_monitored |= query.by == "session"  # one look at the agents' files is enough
         if asked:
             from zsx.sessions.machines.spending import comparable_spending, counted_once
 

@@ -1,6 +1,5 @@
 """`usage` for people: a table that fits the terminal, and notes on what its sums leave out."""
 
-import shutil
 import textwrap
 from collections.abc import Sequence
 from pathlib import Path
@@ -23,6 +22,8 @@ def usage_table(
 ) -> str:
     """`missing` are the hosts that did not answer."""
     is_partial = usage.incomplete or bool(missing)
+    import shutil  # which JSON and CSV do without
+
     width = shutil.get_terminal_size().columns
     figures = [_figures(group) for group in (*usage.by(by).values(), usage)]
     widths = [max(map(len, column)) for column in zip(_OVERHEAD, _HEAD, *figures, strict=True)]

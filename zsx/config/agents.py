@@ -2,7 +2,6 @@
 
 import os
 import re
-import shutil
 from collections.abc import Iterator, Mapping
 from typing import Annotated
 
@@ -52,6 +51,8 @@ class AcpAgent(Struct, frozen=True):
     @property
     def program(self) -> str | None:
         command = os.path.expanduser(self.command)  # noqa: PTH111 - pathlib raises for an unknown ~user
+        import shutil  # it brings three compressors, and every command loads the settings
+
         return shutil.which(command, path=os.path.expandvars(self.env.get("PATH", "$PATH")))
 
     def require_program(self) -> str:

@@ -1,7 +1,6 @@
 """Diffs for agents that record an edit as its old and new text."""
 
 from collections.abc import Iterator
-from difflib import SequenceMatcher
 
 from zsx.core.text import clipped
 
@@ -45,6 +44,8 @@ def _steps(
     old: list[str], new: list[str], head: int, tail: int
 ) -> list[list[tuple[str, int, int, int, int]]]:
     if len(old) * len(new) <= _MOST_PAIRS:
+        from difflib import SequenceMatcher
+
         return [list(group) for group in SequenceMatcher(None, old, new).get_grouped_opcodes(_CONTEXT)]
     a, b = len(old) - tail, len(new) - tail
     return [[("equal", 0, head, 0, head), ("replace", head, a, head, b), ("equal", a, len(old), b, len(new))]]

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 from contextlib import suppress
+from functools import cache
 from itertools import repeat
 from operator import attrgetter
 
@@ -11,10 +12,19 @@ from zsx.core import events as ev
 from zsx.core.text import valid_data
 
 Row = tuple[int, int, bytes]  # seq, at, body
-_decoder: msgspec.json.Decoder[ev.StoredEvent] = msgspec.json.Decoder(ev.StoredEvent)
 _numbers_decoder = msgspec.json.Decoder(tuple[list[int], list[int]])
 _SEQ = attrgetter("seq")
-_page_decoder = msgspec.json.Decoder(list[ev.StoredEvent])
+
+
+@cache
+def _decoder() -> msgspec.json.Decoder[ev.StoredEvent]:
+    """It is slow to make, and many commands read only snapshots."""
+    return msgspec.json.Decoder(ev.StoredEvent)
+
+
+@cache
+def _page_decoder() -> msgspec.json.Decoder[list[ev.StoredEvent]]:
+    return msgspec.json.Decoder(list[ev.StoredEvent])
 
 
 def tag(kind: type[ev.Stored]) -> str:
@@ -31,7 +41,7 @@ def encoded(event: ev.StoredEvent) -> tuple[ev.StoredEvent, bytes]:
         return event, msgspec.json.encode(event)
     except UnicodeEncodeError:
         body = msgspec.json.encode(valid_data(msgspec.to_builtins(event)))
-        return _decoder.decode(body), body
+        return _decoder().decode(body), body
 
 
 def records(stream: str, rows: list[Row]) -> list[ev.Record]:
@@ -42,14 +52,14 @@ def joined_records(stream: str, seqs: str, times: str, bodies: bytes) -> list[ev
     """From each column's values joined by commas, which is quicker than by row. None if one is damaged."""
     with suppress(msgspec.DecodeError, ValueError):
         numbers, moments = _numbers_decoder.decode(f"[[{seqs}],[{times}]]")
-        if len(events := _page_decoder.decode(b"[%s]" % bodies)) == len(numbers):
+        if len(events := _page_decoder().decode(b"[%s]" % bodies)) == len(numbers):
             return sorted(map(ev.Record, repeat(stream), numbers, moments, events), key=_SEQ)
     return None
 
 
 def record(stream: str, seq: int, at: int, body: bytes) -> ev.Record:
     try:
-        return ev.Record(stream, seq, at, _decoder.decode(body))
+        return ev.Record(stream, seq, at, _decoder().decode(body))
     except (msgspec.DecodeError, UnicodeDecodeError) as error:
         problem = f"Event {seq} cannot be read ({error}). It is damaged, or a newer zsx wrote it."
         return ev.Record(stream, seq, at, ev.SystemNote("warning", problem))

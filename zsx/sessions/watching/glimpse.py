@@ -3,7 +3,7 @@
 import os
 import time
 from collections.abc import Iterator, Mapping
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from zsx.sessions.watching.listing import places
@@ -37,12 +37,24 @@ def _changed(folder: str, since: int, recursive: bool) -> Iterator[str]:
         if recursive and os.stat(folder).st_ctime_ns >= since:
             yield folder
             return
-        with os.scandir(folder) as entries:
+        with _entries(folder) as entries:
             for entry in entries:
                 if not entry.is_dir():
                     if entry.stat().st_ctime_ns >= since:
-                        yield entry.path
+                        yield os.path.join(folder, entry.name)
                 elif recursive:  # a link may lead in a circle, which a listing can tell
-                    yield from [entry.path] if entry.is_symlink() else _changed(entry.path, since, True)
+                    path = os.path.join(folder, entry.name)
+                    yield from [path] if entry.is_symlink() else _changed(path, since, True)
     except OSError:
         yield folder
+
+
+@contextmanager
+def _entries(folder: str) -> Iterator[Iterator[os.DirEntry[str]]]:
+    """Through a descriptor, so that the system does not walk the whole path again for each `stat`."""
+    descriptor = os.open(folder, os.O_RDONLY | os.O_DIRECTORY)
+    try:
+        with os.scandir(descriptor) as entries:
+            yield entries
+    finally:
+        os.close(descriptor)

@@ -9,7 +9,6 @@ from pathlib import Path
 import msgspec
 
 from zsx.config.folders import Folders
-from zsx.config.replacing import replace_file
 from zsx.core.errors import ZsxError
 from zsx.core.values import Worktree
 
@@ -36,6 +35,8 @@ def made_for(folders: Folders, session: str) -> Made | None:
 
 
 def keep(folders: Folders, made: Made) -> None:
+    from zsx.config.replacing import replace_file
+
     replace_file(_file(folders, made), msgspec.json.encode(made))
 
 

@@ -1,6 +1,5 @@
 """Tool calls and what they leave behind: edits, jobs, subagents and the plan."""
 
-import html
 import re
 from typing import Literal
 
@@ -92,6 +91,8 @@ class Calls(Struct, omit_defaults=True):
 
     def notified(self, text: str, session: str, out: Scribe, *, is_delivered: bool) -> None:
         for notice in text.split("<task-notification>")[1:]:
+            import html  # its table of entities is slow to load
+
             task, summary = tagged(notice, "task-id"), html.unescape(tagged(notice, "summary"))
             is_agent = summary.startswith("Agent ") or self.running.get(task) == "subagent"
             if is_agent and is_delivered:  # it may be a subagent's subagent, or have been resumed
