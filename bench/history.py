@@ -1,6 +1,8 @@
 """Replay, fork and long sessions. Run it under an isolating wrapper, from the checkout:
 
-python -m bench.history [replay] [fork] [long] [--turns 2000] [--window 16000]
+python -m bench.history [replay] [fork] [long] [--events N ...] [--turns 2000] [--window 16000] [--runs 3]
+
+Replay and forks are measured at the usual size and at ten times that.
 """
 
 import argparse
@@ -8,7 +10,8 @@ import os
 import tempfile
 import time
 from collections.abc import Iterator
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, contextmanager
+from itertools import chain, islice
 from pathlib import Path
 from statistics import median
 
@@ -28,7 +31,8 @@ from zsx.sessions.host import Sessions
 from zsx.store.checkpoints import load_runtime
 from zsx.store.histories import load_history
 
-EVENTS = 100_000
+Figures = dict[str, float]
+_TURNS_AT_ONCE = 1000
 LINE = "def handle(request): return respond(request, status=200)\n"
 
 
@@ -44,52 +48,59 @@ def _turn(number: int) -> Iterator[ev.StoredEvent]:
     yield ev.TurnEnded("success")
 
 
-def _seeded(rig: Rig) -> str:
-    session, events = rig.start(), [event for number in range(EVENTS // 16 + 1) for event in _turn(number)]
-    rig.sessions.log.append(session, events[: EVENTS - 1])
+@contextmanager
+def _scratch_rig() -> Iterator[Rig]:
+    with ExitStack() as stack:
+        home = Path(stack.enter_context(tempfile.TemporaryDirectory()))
+        os.environ |= {"HOME": str(home), "ZSX_HOME": str(home / "zsx")}
+        (project := home / "project").mkdir()
+        yield Rig(Folders.from_environment(), project, "anthropic", stack, WorkerOptions(is_detached=True))
+
+
+def _seeded(rig: Rig, size: int) -> str:
+    session, events = rig.start(), islice(chain.from_iterable(map(_turn, range(size))), size - 1)
+    while batch := list(islice(events, 16 * _TURNS_AT_ONCE)):
+        rig.sessions.log.append(session, batch)
+    load_runtime(rig.sessions.log, session)  # which leaves snapshots, as a worker would have
     return session
 
 
-def replay(rig: Rig, _: argparse.Namespace) -> None:
-    log, session, rates = rig.sessions.log, _seeded(rig), []
-    for _run in range(7):
-        began = time.process_time()
-        assert fold(session, log.read(session)).seq == EVENTS
-        rates.append(EVENTS / (time.process_time() - began))
-    print(
-        f"replay, from SQLite to the runtime: {median(rates):,.0f} events per CPU second, slowest {min(rates):,.0f}"
-    )
-    state, began = load_runtime(log, session), time.process_time()
+def replay(rig: Rig, session: str, size: int) -> Figures:
+    log, state = rig.sessions.log, load_runtime(rig.sessions.log, session)
+    began = time.process_time()
+    assert fold(session, log.read(session)).seq == size
+    folded = time.process_time()
     load_history(log, state)
-    print(f"replay to the model's history: {EVENTS / (time.process_time() - began):,.0f}")
+    return {
+        "replay from SQLite to the runtime, events per CPU second": size / (folded - began),
+        "replay to the model's history, events per CPU second": size / (time.process_time() - folded),
+    }
 
 
-def forks(rig: Rig, _: argparse.Namespace) -> None:
-    session, count = _seeded(rig), 200
-    load_runtime(rig.sessions.log, session)
+def forks(rig: Rig, session: str, size: int) -> Figures:
+    count, figures = 200, {}
 
-    def size() -> int:
+    def on_disk() -> int:
         rig.sessions.log.database.rows("PRAGMA wal_checkpoint(TRUNCATE)")
         return rig.folders.database.stat().st_size
 
     with closing(Sessions(rig.folders)) as sessions:
-        for place, positions in (
-            ("at the end", [None] * count),
-            ("anywhere", range(1, EVENTS, EVENTS // count)),
-        ):
-            before, times = size(), []
+        for place, positions in (("at the end", [None] * count), ("anywhere", range(1, size, size // count))):
+            before, times = on_disk(), []
             for at in positions:
                 began = time.perf_counter()
                 fork(sessions, session, at)
                 times.append((time.perf_counter() - began) * 1000)
-            cost = (size() - before) / count
-            middle, p99, slowest = median(times), sorted(times)[-3], max(times)
-            print(
-                f"fork {place}: {middle:.1f} ms, p99 {p99:.1f}, slowest {slowest:.1f}; {cost:.0f} bytes each"
-            )
+            figures |= {
+                f"fork {place}, ms": median(times),
+                f"fork {place}, ms at p99": sorted(times)[-3],
+                f"fork {place}, ms at worst": max(times),
+                f"fork {place}, bytes each": (on_disk() - before) / count,
+            }
+    return figures
 
 
-def long_session(rig: Rig, options: argparse.Namespace) -> None:
+def long_session(rig: Rig, options: argparse.Namespace) -> Figures:
     """One detached worker, which a job keeps alive. Each turn reads a 2 KB file and replies."""
     (rig.project / "part.py").write_text(LINE * 35)
     rig.configure(models={MODEL: {"context_window": options.window}})
@@ -129,36 +140,50 @@ def long_session(rig: Rig, options: argparse.Namespace) -> None:
         if turn > 100
     }
     highest = map(max, zip(*blocks.values(), strict=True))
+    figures = {}
     for name, (per_step, memory) in (
-        ("turn 200", blocks[200]),
-        ("the end", blocks[max(blocks)]),
-        ("most", highest),
+        ("at turn 200", blocks[200]),
+        ("at the end", blocks[max(blocks)]),
+        ("at most", highest),
     ):
-        print(f"{name}, over 100 turns: {per_step:.1f} ms of CPU a step, {memory:.1f} MB PSS")
+        figures |= {f"{name}, over 100 turns: ms of CPU a step": per_step, f"{name}: MB of PSS": memory}
     began = time.process_time()
     load_history(rig.sessions.log, load_runtime(rig.sessions.log, session))
-    print(f"taking it up again: {(time.process_time() - began) * 1000:.1f} ms")
-    print(
-        f"{state.context.compactions} compactions, {rig.folders.database.stat().st_size / 1e6:.1f} MB on disk"
-    )
+    return figures | {
+        "taking it up again, ms": (time.process_time() - began) * 1000,
+        "compactions": state.context.compactions,
+        "MB on disk": rig.folders.database.stat().st_size / 1e6,
+    }
+
+
+def _report(title: str, runs: list[Figures]) -> None:
+    print(f"{title}, median of {len(runs)}")
+    for name in runs[0]:
+        values = [run[name] for run in runs]
+        print(f"  {name}: {median(values):,.1f} ({min(values):,.1f} to {max(values):,.1f})", flush=True)
 
 
 def main() -> None:
-    benches = {"replay": replay, "fork": forks, "long": long_session}
+    of_a_log = {"replay": replay, "fork": forks}
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("names", nargs="*", default=list(benches))
+    parser.add_argument("names", nargs="*", default=[*of_a_log, "long"])
+    parser.add_argument("--events", type=int, nargs="+", default=[100_000, 1_000_000])
     parser.add_argument("--turns", type=int, default=2000)
     parser.add_argument("--window", type=int, default=16_000)
+    parser.add_argument("--runs", type=int, default=3)
     options = parser.parse_args()
-    for name in options.names:
-        with ExitStack() as stack:
-            home = Path(stack.enter_context(tempfile.TemporaryDirectory()))
-            os.environ |= {"HOME": str(home), "ZSX_HOME": str(home / "zsx")}
-            (project := home / "project").mkdir()
-            rig = Rig(
-                Folders.from_environment(), project, "anthropic", stack, WorkerOptions(is_detached=True)
-            )
-            benches[name](rig, options)
+    benches = [of_a_log[name] for name in options.names if name != "long"]
+    for size in options.events if benches else ():
+        with _scratch_rig() as rig:
+            session = _seeded(rig, size)
+            for bench in benches:
+                _report(f"{size:,} events", [bench(rig, session, size) for _ in range(options.runs)])
+    if "long" in options.names:
+        runs = []
+        for _ in range(options.runs):
+            with _scratch_rig() as rig:
+                runs.append(long_session(rig, options))
+        _report(f"{options.turns:,} turns in a window of {options.window:,}", runs)
 
 
 if __name__ == "__main__":

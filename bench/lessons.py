@@ -1,8 +1,8 @@
 """Choosing from many lessons. Run it under an isolating wrapper, from the checkout:
 
-python -m bench.lessons [--lessons 10000] [--files 500]
+python -m bench.lessons [--lessons 10000 100000] [--files 500] [--builds N]
 
-Times are of the processor. Cold is the first choice in a new process, as a worker makes it.
+Times are of the processor, and medians. Cold is the first choice in a new process, as a worker makes it.
 """
 
 import argparse
@@ -84,27 +84,48 @@ def _measure(project: Path, words: int, seed: int) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--lessons", type=int, default=10_000)
+    parser.add_argument("--lessons", type=int, nargs="+", default=[10_000, 100_000])
     parser.add_argument("--files", type=int, default=500)
+    parser.add_argument(
+        "--builds", type=int, help="of the index: 3, but 1 of over 10,000 lessons, as that is slow"
+    )
     parser.add_argument("--measure", nargs=3, help=argparse.SUPPRESS)
     options = parser.parse_args()
     if options.measure:
         return _measure(Path(options.measure[0]), *map(int, options.measure[1:]))
+    for lessons in options.lessons:
+        print(f"{lessons:,} lessons")
+        _compare(lessons, options.files, options.builds or (3 if lessons <= 10_000 else 1))
+    return None
+
+
+def _first_use(log: Log, project: Path, seed: int) -> tuple[float, float, float]:
+    """With no index: building it, reading the cited files, and adding a lesson."""
+    for file in project.glob("lessons-index*"):
+        file.unlink()
+    with closing(LessonBook(log, project)) as book:
+        text = _text(random.Random(-seed - 2), 20)
+        return _ms(book.counts), _ms(book.mark_stale), _ms(lambda: book.add(text, "project"))
+
+
+def _compare(lessons: int, files: int, builds: int) -> None:
     with tempfile.TemporaryDirectory() as folder:
         project = Path(folder)
-        with closing(Log(project / "zsx.db")) as log, closing(LessonBook(log, project)) as book:
-            _seed(log, project, options.lessons, options.files)
-            print(f"building the index, once: {_ms(book.counts):.0f} ms")
+        with closing(Log(project / "zsx.db")) as log:
+            _seed(log, project, lessons, files)
             time.sleep(2)  # a file that was just written is read at every check
-            print(f"reading {options.files} cited files, once: {_ms(book.mark_stale):.0f} ms")
-            print(f"adding one: {_ms(lambda: book.add(_text(random.Random(0), 20), 'project')):.0f} ms")
+            firsts = [_first_use(log, project, seed) for seed in range(builds)]
+        building, reading, adding = map(median, zip(*firsts, strict=True))
+        print(
+            f"median of {builds}, ms: building the index {building:.0f},"
+            f" first reading {files} cited files {reading:.0f}, adding one {adding:.0f}"
+        )
         for name, words in PROMPTS.items():
             command = [sys.executable, "-m", "bench.lessons", "--measure", folder, str(words)]
             runs = [subprocess.check_output([*command, str(seed)]).split() for seed in range(RUNS)]
             columns = [sorted(map(float, column)) for column in zip(*runs, strict=True)]
             shown = [f"{median(column):.1f} (worst {column[-1]:.1f})" for column in columns]
             print("{} prompt, ms: choosing cold {}, warm {}; checking cold {}, warm {}".format(name, *shown))
-    return None
 
 
 if __name__ == "__main__":
