@@ -28,6 +28,8 @@ class Stream:
         self._connection = connection
         self._text: list[str] = []
         self._reasoning: list[str] = []
+        self._unshown: list[str] = []  # tokens that came in one read, to be shown as one
+        self._is_reasoning = False  # those
         self._tokens: Tokens | None = None
         self._started = time.monotonic()
         self._saved = 0
@@ -41,27 +43,28 @@ class Stream:
         return not self._is_in_crowd and self._agent.scope.root.is_on_screen()
 
     def on_text(self, text: str) -> None:
-        self._text.append(text)
-        self._journal.show(ev.StreamToken(text))
+        self._show_soon(text, False)
         if self._save_timer is None:
             self._save_timer = asyncio.get_running_loop().call_later(_SAVE_EVERY_S, self._save)
 
     def on_reasoning(self, text: str) -> None:
-        self._reasoning.append(text)
-        self._journal.show(ev.StreamToken(text, reasoning=True))
+        self._show_soon(text, True)
 
     def on_call(self, name: str) -> None:
+        self._show()
         self._journal.show(ev.CallStreaming(name))
 
     def on_usage(self, tokens: Tokens) -> None:
         self._tokens = tokens
 
     def so_far(self, stop_reason: StopReason) -> Reply:
+        self._show()
         parts: list[Part] = [Reasoning("".join(self._reasoning))] if self._reasoning else []
         parts += [Text("".join(self._text))] if self._text else []
         return Reply(tuple(parts), stop_reason, tokens=self._tokens)
 
     def finish(self, reply: Reply, *, cut_short: bool) -> None:
+        self._show()
         usage = self._usage(reply, cut_short)
         if reply.parts or not cut_short:
             self._journal.record(
@@ -94,12 +97,27 @@ class Stream:
             self._agent.scope.root.record(replace(usage, subagent=self._agent.subagent_id))
         return usage
 
+    def _show_soon(self, text: str, is_reasoning: bool) -> None:
+        if is_reasoning != self._is_reasoning:
+            self._show()
+            self._is_reasoning = is_reasoning
+        if not self._unshown:
+            asyncio.get_running_loop().call_soon(self._show)
+        self._unshown.append(text)
+
+    def _show(self) -> None:
+        if text := "".join(self._unshown):
+            self._unshown.clear()
+            (self._reasoning if self._is_reasoning else self._text).append(text)
+            self._journal.show(ev.StreamToken(text, self._is_reasoning))
+
     def stop_saving(self) -> None:
         if self._save_timer:
             self._save_timer.cancel()
 
     def _save(self) -> None:
         self._save_timer = None
+        self._show()
         try:
             self._journal.log.extend_partial_reply(self._agent.state.id, "".join(self._text[self._saved :]))
         except ZsxError:

@@ -10,6 +10,8 @@ from zsx.core.usage import Tokens
 from zsx.core.values import Part, Reasoning, StopReason, Text, ToolCall
 from zsx.providers.wire_json import parse_object
 
+_HALVES = "surrogatepass"
+
 
 class Words:
     """Text that comes in pieces. Half a surrogate pair waits for the other half before anyone hears it."""
@@ -19,14 +21,14 @@ class Words:
     def __init__(self, draft: "Draft", announce: Callable[[str], None] | None = None) -> None:
         self._draft = draft
         self._announce = announce
-        self._pieces: list[str] = []
+        self._bytes = bytearray()  # a list of tokens would take ten times the room
         self._half = ""
 
     def add(self, piece: str) -> None:
         if not piece:
             return
         self._draft.progress += 1
-        self._pieces.append(piece)
+        self._bytes += piece.encode("utf-8", _HALVES)
         if self._announce:
             piece, self._half = self._half + piece, ""
             if "\ud800" <= piece[-1] <= "\udbff":
@@ -36,15 +38,15 @@ class Words:
 
     def settle(self, whole: str) -> None:
         """Take the server's word for the finished text, if it gives one."""
-        so_far = "".join(self._pieces)
+        so_far = self._bytes.decode("utf-8", _HALVES)
         if whole.startswith(so_far):
             self.add(whole[len(so_far) :])
         elif whole:
-            self._pieces = [whole]
+            self._bytes = bytearray(whole, "utf-8", _HALVES)
 
     @property
     def text(self) -> str:
-        return valid_text("".join(self._pieces))
+        return valid_text(self._bytes.decode("utf-8", _HALVES))
 
 
 class Thought(Words):

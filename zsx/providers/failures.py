@@ -10,7 +10,8 @@ from zsx.core.model import ErrorKind, ModelError
 from zsx.core.text import one_line
 from zsx.providers.resets import asked_delay, limit_delay, stated_delay
 
-_OVERFLOW = re.compile(
+# These are compiled only when a request fails, as that would hold up every worker's start.
+_OVERFLOW = (
     r"(prompt|input) (is )?too long|maximum (context|prompt) length|context_length_exceeded"
     r"|exceeds? (the )?(available |model's )?context (window|size|limit|length)|exceed_context_size_error"
     r"|input token count.{0,40}exceeds|request too large|reduce the length of the messages"
@@ -21,32 +22,28 @@ _OVERFLOW = re.compile(
     r"|too large for model with \d+ maximum|prompt token count of \d+ exceeds|input is too large to process"
     r"|context length of only|context (length|window) (is )?exceeded|too many (input|total text) (tokens|bytes)"
     r"|request payload size exceeds|input length \S+ exceeds the maximum|tokens? exceeds? the configured limit"
-    r"|maximum allowed input length|context length is too long",
-    re.IGNORECASE,
+    r"|maximum allowed input length|context length is too long"
 )
-_BAD_IMAGE = re.compile(
+_BAD_IMAGE = (
     r"(invalid|unsupported|empty)[_ ](base64[_ ])?image|image_(too_|parse_|file_|content_policy)"
     r"|(process|decode|load|identify|valid) (the |input |an? )?image|image(\.source|_url)|input_image"
     r"|image (exceeds|dimensions|does not match|data|is (not valid|too)|inputs? (is|are|modality))"
     r"|(not support|n't support|that support|too many) (\w+ )?(image|vision|multi-?modal)"
     r"|not a (multi-?modal|vision) model|missing data required for image|unsupported mime type"
-    r"|at most \d+ image|too much media|inline_data",
-    re.IGNORECASE,
+    r"|at most \d+ image|too much media|inline_data"
 )
-_NOT_THE_IMAGE = re.compile(f"schema|function_?declarations|{_OVERFLOW.pattern}", re.IGNORECASE)
-_BAD_SIGNATURE = re.compile(
+_NOT_THE_IMAGE = f"schema|function_?declarations|{_OVERFLOW}"
+_BAD_SIGNATURE = (
     r"thought.?signature|signature.{0,20} in .?thinking|thinking\.signature|invalid .?data.? in .?redacted_thinking"
     r"|thinking.{0,60}blocks?.{0,80}(cannot be modified|must remain|bound to)|block_binding"
     r"|invalid_encrypted_content|encrypted.content.{0,80}(could not|did not match)|not decrypt"
-    r"|without its required (following|'reasoning') item|item with id .{0,80}not found",
-    re.IGNORECASE,
+    r"|without its required (following|'reasoning') item|item with id .{0,80}not found"
 )
-_NO_CREDIT = re.compile(
+_NO_CREDIT = (
     r"insufficient[_ ](quota|balance|credits)|credit balance is too low"
-    r"|billing_error|specified api usage limits",
-    re.IGNORECASE,
+    r"|billing_error|specified api usage limits"
 )
-_BAD_KEY = re.compile(r"api[_ ]key[_ ](not valid|invalid|expired)|(valid|incorrect) api key", re.IGNORECASE)
+_BAD_KEY = r"api[_ ]key[_ ](not valid|invalid|expired)|(valid|incorrect) api key"
 # What an error inside a stream would have been as an HTTP status.
 _STATUS_OF_TYPE = {
     "invalid_request_error": 400,
@@ -130,31 +127,31 @@ def _classified(
     # llama.cpp and Ollama refuse images with a 500.
     if (
         status in (400, 404, 413, 415, 422, 500)
-        and _BAD_IMAGE.search(clues)
-        and not _NOT_THE_IMAGE.search(clues)
+        and re.search(_BAD_IMAGE, clues, re.IGNORECASE)
+        and not re.search(_NOT_THE_IMAGE, clues, re.IGNORECASE)
     ):
         return ModelError("bad_image", f"{name} refused an image {said}")
-    if status == 413 or _OVERFLOW.search(clues):
+    if status == 413 or re.search(_OVERFLOW, clues, re.IGNORECASE):
         return ModelError(
             "context_overflow",
             f"The conversation is too long for {name} {said}",
             is_over_byte_limit=status == 413,
         )
-    is_spent = status == 402 or _NO_CREDIT.search(clues)
+    is_spent = status == 402 or re.search(_NO_CREDIT, clues, re.IGNORECASE)
     if (is_spent or status in (400, 403)) and (delay := stated_delay(error, words)):
         return ModelError("quota", f"The {name} quota is used up {said}", retryable=True, retry_after_s=delay)
     if is_spent:
         return ModelError(
             "quota", f"The {name} account is out of credit {said} Add some, or pick another model."
         )
-    if status in (401, 403) or (status == 400 and _BAD_KEY.search(clues)):
+    if status in (401, 403) or (status == 400 and re.search(_BAD_KEY, clues, re.IGNORECASE)):
         fix = (
             f"Check the key in {provider.api_key_env}, then start zsx again."
             if provider.api_key_env
             else f"No key was sent: name its variable as providers.{name}.api_key_env in config.toml."
         )
         return ModelError("auth", f"{name} refused access {said} {fix}")
-    if status in (400, 404, 422, 500) and _BAD_SIGNATURE.search(clues):
+    if status in (400, 404, 422, 500) and re.search(_BAD_SIGNATURE, clues, re.IGNORECASE):
         return ModelError("bad_signature", f"{name} refused earlier reasoning {said}")
     if status == 429:
         delay = limit_delay(headers, error, words)

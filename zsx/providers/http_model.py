@@ -16,6 +16,7 @@ from zsx.providers.transport import ERROR_BODY_BYTES, Transport, body_chunks
 
 # Reading a finished response to its end lets the connection be used again, which is worth a short wait.
 _DRAIN_S = 0.2
+_STALL_SLACK = 0.01  # a stall is noticed so much later, to save setting a timer for each token
 _WINDOW_FULL = "model_context_window_exceeded"
 
 
@@ -73,7 +74,7 @@ class HttpModel:
     async def _read(self, chunks: AsyncIterator[bytes], reader: Reader, stall: asyncio.Timeout) -> None:
         draft, splitter, now = reader.draft, EventSplitter(), asyncio.get_running_loop().time
         opening = b""  # kept in case this turns out to be no stream
-        has_events = False
+        has_events, rewind_at = False, 0.0
         async for chunk in chunks:
             progress = draft.progress
             try:
@@ -90,8 +91,9 @@ class HttpModel:
                 async for _ in chunks:
                     pass
                 return
-            if draft.progress != progress:
-                stall.reschedule(now() + self._stall_timeout_s)
+            if draft.progress != progress and now() >= rewind_at:
+                rewind_at = now() + self._stall_timeout_s * _STALL_SLACK
+                stall.reschedule(rewind_at + self._stall_timeout_s)
             has_events = has_events or bool(events)
             if not has_events and len(opening) < ERROR_BODY_BYTES:
                 opening += chunk

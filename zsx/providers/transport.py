@@ -18,7 +18,7 @@ ERROR_BODY_BYTES = 64 * 1024
 _CONNECT_TIMEOUT_S = 15
 # Waking for each token of a fast model costs several times more than decoding it. So once a long
 # stream of small chunks has been caught up with, the next ones are left to gather for one frame.
-_GATHER_S = 0.02
+_GATHER_S = 0.03
 _GATHER_OFF_SCREEN_S = 0.1
 _GATHER_AFTER_CHUNKS = 20
 _BACKLOG_BYTES = 16 * 1024  # with this much between two waits, chunks are gathering already
@@ -41,8 +41,9 @@ class Transport:
             if body is None:
                 request = client.build_request("GET", url, headers=headers)
             else:
-                headers = {**headers, "content-type": "application/json"}
-                request = client.build_request("POST", url, headers=headers, content=body)
+                headers = {**headers, "content-length": str(len(body)), "content-type": "application/json"}
+                request = client.build_request("POST", url, headers=headers, content=_once(body))
+                del body  # each subagent would hold a copy of its history while the reply streams
             if not 0 <= (request.url.port or 0) < 2**16:
                 raise ValueError("its port is out of range")
         except (httpx2.InvalidURL, ValueError, ImportError, OSError) as error:
@@ -105,6 +106,10 @@ class Transport:
 
     def _error(self, cause: str, fix: str, *, retryable: bool = False) -> ModelError:
         return ModelError("connection", f"{redacted(cause, self._provider)} {fix}", retryable=retryable)
+
+
+async def _once(body: bytes) -> AsyncIterator[bytes]:
+    yield body
 
 
 async def body_chunks(

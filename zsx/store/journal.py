@@ -9,6 +9,8 @@ from zsx.store.checkpoints import CHECKPOINT_EVERY, load_runtime, save_checkpoin
 from zsx.store.log import Log, now_ms
 
 Publish = Callable[[ev.Record], None]
+# A snapshot holds every job and subagent. With hundreds, it costs more than replaying a short turn.
+_LISTED_PER_EVENT = 20
 
 
 def new_id(prefix: str = "") -> str:
@@ -37,7 +39,9 @@ class Journal:
         for record in records:
             apply(state, record)
             self.publish(record)
-        if isinstance(events[-1], ev.TurnEnded) or state.seq - self._checkpointed >= CHECKPOINT_EVERY:
+        unsaved, listed = state.seq - self._checkpointed, len(state.jobs) + len(state.subagents)
+        is_worth_it = isinstance(events[-1], ev.TurnEnded) and unsaved >= listed // _LISTED_PER_EVENT
+        if is_worth_it or unsaved >= CHECKPOINT_EVERY:
             save_checkpoint(self.log, state)
             self._checkpointed = state.seq
 

@@ -67,6 +67,7 @@ def main() -> None:
         start(first)
     for worker in workers:
         worker.join()
+    gc.freeze()  # or Python would search all that was loaded for garbage, on its way out
 
 
 if __name__ == "__main__":

@@ -94,6 +94,9 @@ class Server:
         event = record.event
         if isinstance(event, ev.Stored):
             self._tell_all(wire.Head(record.session, record.seq))
+            if isinstance(event, ev.AssistantMessage) and not event.tool_calls:  # last words do not wait
+                for client in [client for client in self._clients if client.is_read]:
+                    self._send(client)
         elif isinstance(event, ev.StreamToken):
             for client in self._clients:
                 if not client.is_behind:
