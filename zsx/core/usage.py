@@ -1,7 +1,6 @@
 """Token counts and what they cost."""
 
 from msgspec import Struct, field
-from msgspec.structs import astuple
 
 TICKS_PER_DOLLAR = 10**10
 
@@ -26,12 +25,17 @@ class Requests(Struct, frozen=True):
     each: list[Tokens]
     times: list[int]
     total: Tokens
-    most: Tokens  # the largest count of each kind
 
     @classmethod
     def of(cls, each: list[Tokens], times: list[int]) -> "Requests":
-        kinds = list(zip(*map(astuple, each), strict=True))
-        return cls(each, times, Tokens(*map(sum, kinds)), Tokens(*map(max, kinds)))
+        input = output = read = written = for_an_hour = 0
+        for tokens in each:
+            input += tokens.input
+            output += tokens.output
+            read += tokens.cache_read
+            written += tokens.cache_write
+            for_an_hour += tokens.cache_write_1h
+        return cls(each, times, Tokens(input, output, read, written, for_an_hour))
 
 
 class Spend(Struct):

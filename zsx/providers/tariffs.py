@@ -77,8 +77,10 @@ class Tariff(Struct, frozen=True, omit_defaults=True, dict=True):
 
     def ticks_of_all(self, requests: Requests) -> int:
         """Their total is priced in one step, unless a tier, a rounding or a capped count sets one apart."""
-        band, each = self._band(requests.most.prompt), requests.each
-        is_capped = requests.most.cache_write_1h and any(it.cache_write_1h > it.cache_write for it in each)
+        each, band = requests.each, self._bands[0]
+        if band.start >= 0:
+            band = self._band(max(it.prompt for it in each))
+        is_capped = requests.total.cache_write_1h and any(it.cache_write_1h > it.cache_write for it in each)
         if band.start < 0 and band.divisor == 1 and not is_capped:
             return band.ticks(requests.total, len(each))
         return sum(map(self.ticks, each))

@@ -144,9 +144,11 @@ class Indexer:
 
     def _read(self, batch: Sequence[Found], of: Pass, read: Callable[[Visit], _T]) -> list[_T]:
         results = []
-        for found in batch:
-            if not (visit := Visit(self._index, found, of, self._prices)).is_due:
+        # All are looked up first, as each transcript flushes SQLite out of the processor's cache.
+        for visit in [Visit(self._index, found, of, self._prices) for found in batch]:
+            if not visit.is_due:
                 continue
+            found = visit.found
             try:
                 results.append(read(visit))
             except StoreError:
