@@ -4,7 +4,7 @@ import hashlib
 import os
 import time
 from collections.abc import Callable, Collection, Iterable, Iterator
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from pathlib import Path
 from typing import NamedTuple, TypeVar
 
@@ -36,6 +36,7 @@ _UNUSED_FOR_S = 14 * 24 * 3600
 _ROUNDS = 4
 _GLANCED = 20
 _BRIEF = 32 << 20  # bytes that take about a second to read
+_LONG = 512 << 20  # bytes whose claims fill SQLite's usual cache
 _T = TypeVar("_T")
 
 
@@ -128,7 +129,8 @@ class Watched:
     ) -> list[str]:
         """Gives the paths that must be read once more."""
         indexer = Indexer(index, self.prices, usage_only=usage_only)
-        indexer.run(work, on_progress)
+        with index.large_cache() if work.work > _LONG else nullcontext():
+            indexer.run(work, on_progress)
         self._unread |= work.unreadable | indexer.failures
         return [row.path for file in indexer.again if (row := index.file(file))]
 
