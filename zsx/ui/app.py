@@ -64,6 +64,7 @@ class ZsxApp(ThemedApp, inherit_bindings=False):
 
     def __init__(self, desk: Desk) -> None:
         super().__init__(desk.palette)
+        self._disable_tooltips = self._disable_notifications = True  # unused, yet mounted and laid out
         self.desk = desk
         desk.perform = self._perform
         self.dialog: Dialog | None = None
