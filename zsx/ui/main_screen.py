@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 from rich.segment import Segment
 from textual.app import ComposeResult
 from textual.content import Content
+from textual.events import ScreenResume
 from textual.geometry import Region
 from textual.screen import Screen
 from textual.strip import Strip
@@ -91,6 +92,9 @@ class MainScreen(Screen[None], inherit_bindings=False):
         canvases = self._canvases
         yield from (canvases["top"], self._middle, canvases["notices"], self._box)
         yield from (canvases["status"], canvases["veil"])
+
+    def on_screen_resume(self, event: ScreenResume) -> None:
+        event.refresh_styles = False  # the only screen is never covered, and was styled as it was mounted
 
     @property
     def list_covers_transcript(self) -> bool:
