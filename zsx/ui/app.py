@@ -15,8 +15,6 @@ from textual.timer import Timer
 from zsx.config.keymap import Keymap
 from zsx.config.themes import Theme, configured_theme, load_theme
 from zsx.core import commands as cmd
-from zsx.core import events as ev
-from zsx.core.errands import as_typed
 from zsx.core.errors import ZsxError
 from zsx.sessions.board import Frame
 from zsx.sessions.event_queue import Undelivered
@@ -31,8 +29,8 @@ from zsx.ui.dialogs.frame import DialogFrame
 from zsx.ui.dispatch import dispatch
 from zsx.ui.handlers.table import Handlers
 from zsx.ui.herald import Herald
-from zsx.ui.marks import title_of
 from zsx.ui.palette import Palette
+from zsx.ui.reacting import react, take_back
 from zsx.ui.terminal_driver import TerminalDriver
 from zsx.ui.themed_app import ThemedApp
 from zsx.ui.transcript.view import TranscriptView
@@ -83,6 +81,7 @@ class ZsxApp(ThemedApp, inherit_bindings=False):
         self._last_frame = self._redrawn_at = self._clock_due = 0.0
         self._clock: Timer | None = None
         self._draft_timer: Timer | None = None
+        self._has_settled = False
         self._has_left = False  # a timer can still fire then, with no clerk to write for it
 
     def get_driver_class(self) -> type[Driver]:
@@ -114,8 +113,15 @@ class ZsxApp(ThemedApp, inherit_bindings=False):
     def on_ready(self) -> None:
         if self.once_painted:
             self.set_timer(_FRAME_S, self.once_painted)
+        self.set_timer(_SETTLE_S, self._settle)
+
+    def _settle(self) -> None:
+        self._has_settled = True
         if self.once_settled:
-            self.set_timer(_SETTLE_S, self.once_settled)
+            self.once_settled()
+        if not self._has_left:
+            self.handlers.count_lessons()
+            self.redraw()
 
     async def mount_dialog_frame(self) -> None:
         """Put off until the user first does something that could open a dialog."""
@@ -140,7 +146,7 @@ class ZsxApp(ThemedApp, inherit_bindings=False):
         unsent: list[Undelivered | Delivery] = [*refused, *self.desk.unanswered]
         for each in unsent:
             if isinstance(each.command, cmd.Prompt | cmd.RunShell):
-                self._take_back(each.session, each.command)
+                take_back(self, each.session, each.command)
         for key, text in self.handlers.drafts_on_their_way():
             self.composer.take_back(key, text)
         if self.desk.links:
@@ -186,7 +192,7 @@ class ZsxApp(ThemedApp, inherit_bindings=False):
             if desk.links:
                 desk.links.take(frame)
             self.herald.take(frame)
-            self._react(frame)
+            react(self, frame)
         except ZsxError as error:
             frame = Frame(failures=[str(error)])
         for failure in frame.failures:
@@ -200,52 +206,6 @@ class ZsxApp(ThemedApp, inherit_bindings=False):
             self.frame.show(self.dialog, self.size)
         if frame.stored or frame.stepped:
             self._redraw_within(_OTHERS_WORK_S)
-
-    def _react(self, frame: Frame) -> None:
-        desk, sessions = self.desk, self.desk.board.sessions
-        for record in frame.stored:
-            if isinstance(record.event, ev.RequestClosed):
-                desk.answered.discard(record.event.id)
-            elif isinstance(record.event, ev.TurnStarted) and record.session in sessions:
-                desk.roster.include(record.session)
-            elif isinstance(record.event, ev.SessionEnded) and record.session != desk.session.id:
-                desk.roster.exclude(record.session)
-        if frame.lessons_changed:
-            self.handlers.count_lessons()
-        for undelivered in frame.undelivered:
-            self._take_back(undelivered.session, undelivered.command)
-        for old, new in frame.replaced.items():
-            self.handlers.go_on_as(old, new)
-        for session in frame.arrived:
-            desk.roster.include(session)
-        desk.roster.review(frame.seen, desk.session.id, now_ms())
-        if frame.changed_sessions:
-            desk.list_callers()
-            desk.find_clashes(None if frame.removed else frame.touched)
-        if desk.shown.id and (desk.shown.owner or desk.shown.id) not in sessions:
-            if desk.shown.is_watched:
-                desk.say(f"“{title_of(desk.shown)}” was hidden, or its file is gone")
-            self.transcript.forget(desk.shown.id)
-            self.show("")
-        elif desk.shown.id in frame.seen and desk.shown is not desk.board.get(desk.shown.id):
-            desk.shown = desk.board.get(desk.shown.id)  # its file was rewritten, or its agent has died
-            self._mark_read()  # first, or a "new" rule would stand in what the user is looking at
-            self.show(desk.shown.id)
-        elif self.travel and self.travel.is_outdated:
-            self.show(desk.shown.id)
-        elif desk.shown.id in frame.seen or any(record.session == desk.shown.id for record in frame.stored):
-            self._mark_read()
-
-    def _take_back(self, session: str, command: cmd.Command) -> None:
-        match command:
-            case cmd.Prompt(text, terms):
-                self.composer.take_back(session, as_typed(text, terms.errand))
-            case cmd.RunShell(line):
-                self.composer.take_back(session, f"!{line}")
-            case cmd.Answer(request):
-                self.desk.answered.discard(request)
-            case cmd.SetMode() | cmd.SetAgentMode() if state := self.desk.board.sessions.get(session):
-                self.handlers.restore_mode(state)
 
     def redraw(self) -> None:
         desk = self.desk
@@ -306,12 +266,13 @@ class ZsxApp(ThemedApp, inherit_bindings=False):
         self.transcript.show(desk.shown if session else None)
         desk.sessions.put_on_screen(desk.shown.id if desk.shown.host else desk.session.id)
         self.composer.switch_draft()
-        self._mark_read()
-        self.handlers.count_lessons()  # other sessions may have added some since
+        self.mark_read()
+        if self._has_settled:
+            self.handlers.count_lessons()  # other sessions may have added some since
         if not session and desk.zone == "transcript":
             desk.zone = "composer"
 
-    def _mark_read(self) -> None:
+    def mark_read(self) -> None:
         if self.desk.shown.unread and not (self.desk.shown.owner or self.travel):
             self.desk.shown.unread = False  # ahead of its event, or the mark would show for one frame
             shown = self.desk.shown

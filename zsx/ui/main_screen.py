@@ -83,6 +83,7 @@ class MainScreen(Screen[None], inherit_bindings=False):
         self._centre = _Covered(self._canvases["title"], transcript, self._canvases["inset"], id="centre")
         self._middle = _Covered(self._canvases["list"], self._centre, self._canvases["panels"], id="middle")
         self._box = Widget(self._canvases["prompt"], composer.editor, id="composer", classes="active")
+        self._has_settled = False
         self._labels: tuple[object, ...] = ()
         self._suggested = 0  # rows
         self._screens: Screens | None = None
@@ -105,6 +106,18 @@ class MainScreen(Screen[None], inherit_bindings=False):
         """Changes when typing calls for more than repainting the editor."""
         editor = self._composer.editor
         return editor.wrapped_document.height, editor.document[0].startswith("!"), self._composer.completion
+
+    def _compositor_refresh(self) -> None:
+        """Textual would paint the first screen four times over, as its widgets learn their sizes."""
+        if self._has_settled:
+            super()._compositor_refresh()
+
+    def _on_timer_update(self) -> None:
+        super()._on_timer_update()
+        if not self._has_settled and self.app._dom_ready and not self.app._batch_count:
+            self._has_settled = True
+            self._compositor._dirty_regions.add(self.size.region)
+            self._compositor_refresh()
 
     def paint_now(self) -> None:
         """Textual would take each change through two more queues, and wait up to 17 ms for its timer."""

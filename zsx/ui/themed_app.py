@@ -5,7 +5,13 @@ from textual.app import App
 from zsx.ui.palette import Palette, textual_theme
 
 
-class ThemedApp(App[str], inherit_bindings=False):
+class ThemedApp(App[str], inherit_bindings=False, inherit_css=False):
+    # Textual's own rules take long to parse, and the rest of them are for widgets that zsx does not use.
+    DEFAULT_CSS = """
+    ThemedApp { background: $background; color: $foreground; }
+    ThemedApp:ansi { background: ansi_default; color: ansi_default; }
+    """
+
     def __init__(self, palette: Palette) -> None:
         super().__init__(ansi_color=palette.no_color or None)
         self._themes_worn = 0
