@@ -1,11 +1,14 @@
 """What a key and a frame make the app do."""
 
+import threading
 from unittest import mock
 
 import pytest
 from textual import events
 
-from tests.ui.driver import running
+from tests.support.model_server import ModelServer, Say
+from tests.ui.driver import running, write_config
+from zsx.core.events import AssistantMessage
 from zsx.sessions.event_queue import Scanning
 
 
@@ -43,3 +46,15 @@ async def test_a_thousand_events_make_one_frame(folders, project):
             await ui.until(lambda: ui.desk.board.scanning.done == 1000)
             await ui.handled()
         assert drain.call_count == 1
+
+
+async def test_the_end_of_a_reply_waits_for_no_frame(folders, project, monkeypatch):
+    with ModelServer() as server:
+        write_config(folders, server)
+        server.script(Say("Last words", hold=(ending := threading.Event())))
+        async with running(folders, project) as ui:
+            await ui.send("go")
+            await ui.see("Last words")
+            monkeypatch.setattr("zsx.ui.app._FRAME_S", 3600)
+            ending.set()
+            await ui.until(lambda: isinstance(ui.desk.session.messages[-1].event, AssistantMessage))

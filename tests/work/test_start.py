@@ -35,7 +35,7 @@ NOT_FOR_THE_FIRST_PAINT = (
     ),
     *("textual.widgets._input", "textual.widgets._option_list", "zsx.drivers", "zsx.providers", "zsx.remote"),
     *("zsx.sessions.machines", "zsx.sessions.watching.monitor", "zsx.ui.hosts", "zsx.ui.served"),
-    "zsx.agent.lessons",
+    *("zsx.agent.lessons", "zsx.ui.handlers.table"),
 )
 MOST_OWN_MODULES = 230
 QUIET_LOOKS = 22  # of 0.05 s each, so that a clock of one second would show

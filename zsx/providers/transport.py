@@ -17,8 +17,8 @@ from zsx.providers.hosts import is_loopback
 ERROR_BODY_BYTES = 64 * 1024
 _CONNECT_TIMEOUT_S = 15
 # Waking for each token of a fast model costs several times more than decoding it. So once a long
-# stream of small chunks has been caught up with, the next ones are left to gather for one frame.
-_GATHER_S = 0.03
+# stream of small chunks has been caught up with, the next ones are left to gather. The last one waits as long.
+_GATHER_S = 0.01
 _GATHER_OFF_SCREEN_S = 0.1
 _GATHER_AFTER_CHUNKS = 20
 _BACKLOG_BYTES = 16 * 1024  # with this much between two waits, chunks are gathering already

@@ -15,6 +15,7 @@ class Moved(NamedTuple):
     session: str
     head: int | None
     kind: str = "session"  # of its stream
+    ends_reply: bool = False  # one that was streaming on a screen
 
 
 class Resting(NamedTuple):
@@ -66,6 +67,7 @@ class TurnEventQueue:
         self._ready = threading.Condition()
         # Called when the queue stops being empty: once a frame, however many tokens the frame brings.
         self.on_first: Callable[[], object] = lambda: None
+        self.on_end_of_reply: Callable[[], object] = lambda: None
 
     def put(self, item: QueueItem) -> None:
         with self._ready:
@@ -74,6 +76,8 @@ class TurnEventQueue:
             self._ready.notify()
         if first:
             self.on_first()
+        if isinstance(item, Moved) and item.ends_reply:
+            self.on_end_of_reply()
 
     def drain(self, wait_s: float = 0) -> list[QueueItem]:
         with self._ready:

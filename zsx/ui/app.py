@@ -4,7 +4,7 @@ import asyncio
 import time
 from collections.abc import Callable
 from contextlib import suppress
-from functools import partial
+from functools import cached_property, partial
 from typing import TYPE_CHECKING
 
 from textual import events
@@ -27,7 +27,6 @@ from zsx.ui.composer.composer import Composer
 from zsx.ui.desk import Desk, Zone
 from zsx.ui.dialogs.frame import DialogFrame
 from zsx.ui.dispatch import dispatch
-from zsx.ui.handlers.table import Handlers
 from zsx.ui.herald import Herald
 from zsx.ui.palette import Palette
 from zsx.ui.reacting import react, take_back
@@ -38,6 +37,7 @@ from zsx.ui.transcript.view import TranscriptView
 if TYPE_CHECKING:
     from zsx.sessions.workers.delivery import Delivery
     from zsx.ui.dialogs.base import Dialog
+    from zsx.ui.handlers.table import Handlers
     from zsx.ui.travel import Travel
 
 _FRAME_S = 1 / 20
@@ -48,6 +48,10 @@ _SETTLE_S = 0.25
 
 class EventsWaiting(Message):
     """The turn-event queue is no longer empty."""
+
+
+class ReplyEnded(Message):
+    """Its last words do not wait for the next frame."""
 
 
 class SettingsSaved(Message):
@@ -72,7 +76,6 @@ class ZsxApp(ThemedApp, inherit_bindings=False):
         self.transcript.has_keyboard = lambda: desk.zone == "transcript"
         self.frame = DialogFrame(lambda step: self._perform("down" if step > 0 else "up"))
         self.main = main_screen.MainScreen(desk, self.composer, self.transcript, self.frame)
-        self.handlers = Handlers(self)
         self.clerk = Clerk(self)
         self.herald = Herald(self)
         self.once_painted: Callable[[], object] | None = None
@@ -84,6 +87,12 @@ class ZsxApp(ThemedApp, inherit_bindings=False):
         self._has_settled = False
         self._has_left = False  # a timer can still fire then, with no clerk to write for it
 
+    @cached_property
+    def handlers(self) -> "Handlers":
+        from zsx.ui.handlers.table import Handlers  # neither the first paint nor typing needs them
+
+        return Handlers(self)
+
     def get_driver_class(self) -> type[Driver]:
         return TerminalDriver
 
@@ -91,7 +100,9 @@ class ZsxApp(ThemedApp, inherit_bindings=False):
         return self.main
 
     def on_mount(self) -> None:
-        self.desk.sessions.queue.on_first = lambda: self.post_message(EventsWaiting())
+        queue = self.desk.sessions.queue
+        queue.on_first = lambda: self.post_message(EventsWaiting())
+        queue.on_end_of_reply = lambda: self.post_message(ReplyEnded())
         self.herald.open()
         self._link_hosts()
         self.take_events()
@@ -134,7 +145,7 @@ class ZsxApp(ThemedApp, inherit_bindings=False):
         self._close_messages_no_wait()
 
     def on_unmount(self) -> None:
-        self.desk.sessions.queue.on_first = lambda: None
+        self.desk.sessions.queue.on_first = self.desk.sessions.queue.on_end_of_reply = lambda: None
         self.herald.close()
         self._has_left = True
         self.composer.close()
@@ -175,6 +186,10 @@ class ZsxApp(ThemedApp, inherit_bindings=False):
         else:
             self.take_events()
             self._paint_unless_busy()
+
+    def on_reply_ended(self) -> None:
+        self.take_events()
+        self._paint_unless_busy()
 
     def _paint_unless_busy(self) -> None:
         """Keys that came together are painted together."""

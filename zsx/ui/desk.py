@@ -96,6 +96,7 @@ class Desk:
         self.past: PastDesk | None = None  # while time travel shows it as it stood
         self.zone: Zone = "composer"
         self.flash: Flash | None = None
+        self.interrupted_at = 0  # while that is the last key, as a second one quits
         self.settings_problem: str | None = None  # shown until the file is mended
         self.doing_slowly = ""  # what the clerk is taking long over
         self.stopped_on_exit: list[str] = []

@@ -25,7 +25,7 @@ async def press(app: "ZsxApp", event: events.Key) -> None:
     contexts: tuple[Context, ...] = dialog.contexts if dialog else (own, "anywhere")
     action = next((action for context in contexts if (action := desk.keymap.action(context, key))), None)
     if action != "interrupt":
-        app.handlers.other_key_pressed()
+        desk.interrupted_at = 0
     had_error = desk.flash is not None and desk.flash.is_error
     if had_error:
         desk.flash = None

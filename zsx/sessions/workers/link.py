@@ -61,6 +61,7 @@ class Link:
         self._may_follow_at = 0.0
         self._stderr: IO[bytes] | None = None  # of the process that it last started
         self._is_on_screen = self._said_on_screen = False
+        self._is_replying = False  # tokens have come since the last head
         self._thread = threading.Thread(target=self._run, name=f"zsx-link-{session}", daemon=True)
 
     def start(self) -> None:
@@ -238,9 +239,13 @@ class Link:
             return
         match message:
             case wire.Shown(stream, seq, at, event):
+                self._is_replying |= stream == self._session and isinstance(event, ev.StreamToken)
                 self._put(ev.Record(stream, seq, at, event))
+            case wire.Head(stream, seq) if stream == self._session:
+                self._put(Moved(stream, seq, ends_reply=self._is_replying and self._is_on_screen))
+                self._is_replying = False
             case wire.Head(stream, seq):
-                self._put(Moved(stream, seq, "session" if stream == self._session else "subagent"))
+                self._put(Moved(stream, seq, "subagent"))
             case wire.Taken(id, seq):
                 self._settle(id, seq)
             case wire.Refused(id, problem, is_wrong_call):

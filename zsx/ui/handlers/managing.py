@@ -25,27 +25,22 @@ _MODE_MEANINGS = {
 
 
 class ManagingHandlers(HandlerBase):
-    _interrupted_at = 0
-
     def do_stop(self) -> None:
         shown = self.desk.shown
         stops_one = shown.owner and shown.in_turn and self.desk.session.is_native
         self.tell_worker(cmd.StopSubagent(shown.id) if stops_one else cmd.Interrupt())
 
     def do_interrupt(self) -> None:
-        if now_ms() - self._interrupted_at < _SECOND_PRESS_MS:
+        if now_ms() - self.desk.interrupted_at < _SECOND_PRESS_MS:
             self.do_quit()
             return
-        self._interrupted_at = now_ms()
+        self.desk.interrupted_at = now_ms()
         again = f"{self.desk.keymap.label('interrupt')} again to quit"
         if self.why_not("stop"):
             self.desk.say(again)
         else:
             self.do_stop()
             self.desk.say(f"Interrupted · {again}")
-
-    def other_key_pressed(self) -> None:
-        self._interrupted_at = 0
 
     def do_quit(self) -> None:
         if self.desk.running():
