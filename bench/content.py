@@ -62,8 +62,11 @@ def conversation(messages: int) -> Iterator[tuple[str, str]]:
         yield sentence(random, 12, 16), "\n\n".join(blocks if left else [*blocks, END_OF_HISTORY])
 
 
-def write_transcripts(projects: Path, megabytes: float) -> None:
-    """Sessions of 10 to 120 steps, each of which says something and reads a file, in 20 projects."""
+def write_transcripts(projects: Path, megabytes: float, stop: str | None = "tool_use") -> None:
+    """Sessions of 10 to 120 steps, each of which says something and reads a file, in 20 projects.
+
+    Older versions of Claude Code log a response before it has a reason to `stop`.
+    """
     random, room, number = Random(1), megabytes * 1e6, 0
     source, sayings = fence(random, 8000), [paragraph(random) for _ in range(500)]
     while room > 0:
@@ -72,7 +75,7 @@ def write_transcripts(projects: Path, megabytes: float) -> None:
         records = [{"type": "user", "message": {"role": "user", "content": random.choice(sayings)}}]
         for _ in range(random.randint(10, 120)):
             start, length = random.randrange(300_000), min(40_000, int(random.lognormvariate(7.3, 1.2)))
-            records += _step(random, random.choice(sayings), source[start : start + length])
+            records += _step(random, random.choice(sayings), source[start : start + length], stop)
         (folder := projects / project.replace("/", "-")).mkdir(parents=True, exist_ok=True)
         with (folder / f"{session}.jsonl").open("w") as file:
             for second, record in enumerate(records):
@@ -82,11 +85,11 @@ def write_transcripts(projects: Path, megabytes: float) -> None:
                 room -= file.write(json.dumps(head | record, separators=(",", ":")) + "\n")
 
 
-def _step(random: Random, saying: str, output: str) -> list[dict[str, object]]:
+def _step(random: Random, saying: str, output: str, stop: str | None) -> list[dict[str, object]]:
     """Claude Code logs each block of a response apart, and a result twice."""
     most = {"input": 50, "cache_creation_input": 3000, "cache_read_input": 90_000, "output": 900}
     usage = {f"{kind}_tokens": random.randint(1, count) for kind, count in most.items()}
-    message = {"id": f"msg_{_uuid(random)}", "type": "message", "role": "assistant"}
+    message = {"id": f"msg_{_uuid(random)}", "type": "message", "role": "assistant", "stop_reason": stop}
     message["model"], request, call = (
         "claude-sonnet-4-20250514",
         f"req_{_uuid(random)}",

@@ -31,8 +31,8 @@ class Family:
                     times[path] = int(path.read_text().split()[0])
         return times
 
-    def megabytes(self) -> float:
-        return self._sum(lambda process: process.memory_full_info().pss) / 1e6
+    def megabytes(self, kind: str = "pss") -> float:
+        return self._sum(lambda process: getattr(process.memory_full_info(), kind)) / 1e6
 
     def end(self) -> None:
         while members := self._members():

@@ -1,6 +1,6 @@
-"""Replay, fork and long sessions. Run it under an isolating wrapper, from the checkout:
+"""Replay, fork and long sessions.
 
-python -m bench.history [replay] [fork] [long] [--events N ...] [--turns 2000] [--window 16000] [--runs 3]
+python -m bench history [replay] [fork] [long] [--events N ...] [--turns N] [--window N ...] [--runs N]
 
 Replay and forks are measured at the usual size and at ten times that.
 """
@@ -17,6 +17,7 @@ from statistics import median
 
 import psutil
 
+from bench.figures import Figures
 from tests.support.model_server import Call, Say
 from tests.support.rig import MODEL, Rig, until
 from zsx.agent.options import WorkerOptions
@@ -31,7 +32,6 @@ from zsx.sessions.host import Sessions
 from zsx.store.checkpoints import load_runtime
 from zsx.store.histories import load_history
 
-Figures = dict[str, float]
 _TURNS_AT_ONCE = 1000
 LINE = "def handle(request): return respond(request, status=200)\n"
 
@@ -100,11 +100,11 @@ def forks(rig: Rig, session: str, size: int) -> Figures:
     return figures
 
 
-def long_session(rig: Rig, options: argparse.Namespace) -> Figures:
+def long_session(rig: Rig, turns: int, window: int) -> Figures:
     """One detached worker, which a job keeps alive. Each turn reads a 2 KB file and replies."""
     (rig.project / "part.py").write_text(LINE * 35)
-    rig.configure(models={MODEL: {"context_window": options.window}})
-    rig.server.window = options.window
+    rig.configure(models={MODEL: {"context_window": window}})
+    rig.server.window = window
 
     def model(received):
         rig.requests.clear()
@@ -126,7 +126,7 @@ def long_session(rig: Rig, options: argparse.Namespace) -> Figures:
         if "zsx.sessions.workers.detached" in each.cmdline()
     )
     marks = {}
-    for turn in range(1, options.turns + 1):
+    for turn in range(1, turns + 1):
         rig.send(cmd.Prompt(f"Look at part {turn}, and say what it does."))
         state = rig.wait(lambda state, turn=turn: len(state.turn_durations_ms) == turn and state)
         assert state.outcome == "success", state.outcome_detail
@@ -169,7 +169,7 @@ def main() -> None:
     parser.add_argument("names", nargs="*", default=[*of_a_log, "long"])
     parser.add_argument("--events", type=int, nargs="+", default=[100_000, 1_000_000])
     parser.add_argument("--turns", type=int, default=2000)
-    parser.add_argument("--window", type=int, default=16_000)
+    parser.add_argument("--window", type=int, nargs="+", default=[16_000, 200_000])
     parser.add_argument("--runs", type=int, default=3)
     options = parser.parse_args()
     benches = [of_a_log[name] for name in options.names if name != "long"]
@@ -178,12 +178,12 @@ def main() -> None:
             session = _seeded(rig, size)
             for bench in benches:
                 _report(f"{size:,} events", [bench(rig, session, size) for _ in range(options.runs)])
-    if "long" in options.names:
+    for window in options.window if "long" in options.names else ():
         runs = []
         for _ in range(options.runs):
             with _scratch_rig() as rig:
-                runs.append(long_session(rig, options))
-        _report(f"{options.turns:,} turns in a window of {options.window:,}", runs)
+                runs.append(long_session(rig, options.turns, window))
+        _report(f"{options.turns:,} turns in a window of {window:,}", runs)
 
 
 if __name__ == "__main__":

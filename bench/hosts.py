@@ -1,6 +1,6 @@
 """Measures the app beside ten other machines and their sessions. Linux only; it needs OpenSSH's sshd.
 
-    python -m bench.hosts [--hosts N] [--sessions N ...] [--keys N] [--runs N]
+    python -m bench hosts [--hosts N] [--sessions N ...] [--keys N] [--runs N]
 
 Each machine is a scratch HOME behind a real sshd on loopback, with its own relay and workers, so they all
 take their CPU from the machine that the app is measured on.

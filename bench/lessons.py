@@ -1,6 +1,6 @@
-"""Choosing from many lessons. Run it under an isolating wrapper, from the checkout:
+"""Choosing from many lessons.
 
-python -m bench.lessons [--lessons 10000 100000] [--files 500] [--builds N]
+python -m bench lessons [--lessons 10000 100000] [--files 500] [--builds N]
 
 Times are of the processor, and medians. Cold is the first choice in a new process, as a worker makes it.
 """

@@ -1,6 +1,6 @@
 """Measures what idle panes cost, and how soon a pane's status is on the app's screen. Linux only.
 
-    python -m bench.panes [--panes N ...] [--seconds N] [--agents FOLDER] [--runs N]
+    python -m bench panes [--panes N ...] [--seconds N] [--agents FOLDER] [--runs N]
 
 Everything runs in a scratch HOME, with no keys, on a tmux server of its own. The panes hold the tests' mock
 of Claude Code, or with --agents the real one from that folder, on a scripted model.

@@ -57,8 +57,10 @@ class _Stream(pyte.Stream):
 
 
 class Recording:
-    def __init__(self, command: list[str], environment: dict[str, str], folder: Path) -> None:
-        self.family = Family()
+    """The first key is pressed as soon as `ready` has been written."""
+
+    def __init__(self, command: list[str], environment: dict[str, str], folder: Path, ready: str) -> None:
+        self.family, self.ready = Family(), ready
         self.keys_shown: list[tuple[float, int]] = []  # when, and how many
         self._screen = _Screen(COLUMNS, LINES)
         self._stream, self._lines, self._rest = _Stream(self._screen), [""] * LINES, ""
@@ -111,9 +113,13 @@ class Recording:
             self._emulate(*self._output.popleft())
 
     def _read(self) -> None:
+        awaited, latest = self.ready.encode(), b""
         with suppress(OSError):  # the last process has let go of the terminal
             while data := os.read(self._terminal, 1 << 16):
                 self._output.append((monotonic(), data))
+                if awaited and awaited in (latest := latest[-len(awaited) :] + data):
+                    awaited = b""
+                    self.press(TYPED)
                 for question in _QUESTION.finditer(data):
                     for pattern, answer in _ANSWERS.items():
                         if asked := pattern.fullmatch(question[0]):

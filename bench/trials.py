@@ -20,29 +20,30 @@ _KEYS = 200
 
 def start(program: Program) -> Figures:
     with Model([], 1) as model, _begin(program, model) as run:
-        return {"start to first key, s": _usable_after(run, program.ready)}
+        return {"start to first key, s": _usable_after(run)}
 
 
 def open_long(program: Program, ready: str, command: list[str] | None = None) -> Figures:
-    with Model([], 1) as model, _begin(program, model, command) as run:
-        seconds = _usable_after(run, ready)
+    with Model([], 1) as model, _begin(program, model, command, ready) as run:
+        seconds = _usable_after(run)
         time.sleep(1)  # work that was put off counts
         return {"CPU, s": run.family.cpu_seconds(), "to first key, s": seconds, "MB": run.family.megabytes()}
 
 
 def rest(program: Program) -> Figures:
     with Model([], 1) as model, _begin(program, model) as run:
-        _take_a_turn(run, program)
+        _take_a_turn(run)
         before = run.family.thread_nanoseconds()
         time.sleep(_IDLE_S)
         used = sum(now - before.get(thread, 0) for thread, now in run.family.thread_nanoseconds().items())
-        return {"idle CPU, %": used / _IDLE_S / 1e7, "MB": run.family.megabytes()}
+        memory = {f"{kind.upper()}, MB": run.family.megabytes(kind) for kind in ("pss", "rss")}
+        return {"idle CPU, %": used / _IDLE_S / 1e7, **memory}
 
 
 def stream(program: Program, shape: str, size: int, rate: int) -> Figures:
     """Keys go out on a schedule of their own, so a stall counts against each one that it holds up."""
     with Model(reply(shape, size), rate) as model, _begin(program, model) as run:
-        _take_a_turn(run, program)
+        _take_a_turn(run)
         cpu = run.family.cpu_seconds()
         run.submit(LONG_PROMPT)
         if not model.has_begun.wait(30):
@@ -72,26 +73,28 @@ def stream(program: Program, shape: str, size: int, rate: int) -> Figures:
         }
 
 
-def _begin(program: Program, model: Model, command: list[str] | None = None) -> Recording:
+def _begin(program: Program, model: Model, command: list[str] | None = None, ready: str = "") -> Recording:
     program.use(model.url)
-    return Recording(command or list(program.command), program.environment, program.project)
+    return Recording(
+        command or list(program.command), program.environment, program.project, ready or program.ready
+    )
 
 
-def _usable_after(run: Recording, text: str) -> float:
-    """The time until `text` shows, and then a key. Some programs drop the first keys."""
-    drawn, first = run.shown_at(text, 120) - run.started, monotonic()
-    for presses in range(1, 120):
-        run.press(TYPED)
+def _usable_after(run: Recording) -> float:
+    """The time until a key shows. Some programs drop the first keys."""
+    run.shown_at(run.ready, 120)
+    for presses in range(1, 600):
         with suppress(TimeoutError):
-            echo = run.shown_at(TYPED, 0.5) - first
+            echoed = run.shown_at(TYPED, 0.1)
             run.press("\x7f" * presses)
-            return drawn + echo
+            return echoed - run.started
+        run.press(TYPED)
     raise TimeoutError(f"No key showed on:\n{run.text}")
 
 
-def _take_a_turn(run: Recording, program: Program) -> None:
+def _take_a_turn(run: Recording) -> None:
     """So that what a program loads for its first turn is not charged to the next."""
-    _usable_after(run, program.ready)
+    _usable_after(run)
     time.sleep(1)
     run.submit("hello")
     try:

@@ -1,8 +1,8 @@
 """Measures zsx on other agents' transcripts, from outside. Linux only.
 
-    python -m bench.watching [--runs N] [--only usage|tenfold|archive] [--keep FOLDER]
+    python -m bench watching [--runs N] [--only usage|older|tenfold|archive] [--keep FOLDER]
 
-Everything runs in a scratch HOME, with no keys. The transcripts take 5.1 GB; --keep makes them once in that
+Everything runs in a scratch HOME, with no keys. The transcripts take 5.4 GB; --keep makes them once in that
 folder, and reuses them.
 """
 
@@ -14,7 +14,6 @@ import shutil
 import subprocess
 import sys
 import tempfile
-import time
 import timeit
 import uuid
 from collections.abc import Sequence
@@ -33,7 +32,16 @@ from zsx.sessions.searching.finding import find
 from zsx.sessions.searching.indexing import text_index
 from zsx.store.phrases import Phrase
 
-PARTS = ["usage", "tenfold", "archive"]
+PARTS = ["usage", "older", "tenfold", "archive"]
+# A child's highest RSS starts from its parent's, so the parent is a small one.
+_MEASURING = """
+import os, sys, time
+start = time.perf_counter()
+child = os.posix_spawn(sys.argv[1], sys.argv[1:], os.environ, file_actions=[(os.POSIX_SPAWN_OPEN, 1, os.devnull, 1, 0)])
+_, status, used = os.wait4(child, 0)
+print(time.perf_counter() - start, used.ru_utime + used.ru_stime, used.ru_maxrss / 1e3)
+sys.exit(bool(status))
+"""
 BIG = "b16b16b1-0000-4000-8000-000000000000"
 QUERIES = ("the", "e", "LASTMARK", "a.py", "no such text", "漢字", "the queue", "the the the the the")
 
@@ -47,14 +55,10 @@ class Home:
         shutil.rmtree(self.path / "zsx", ignore_errors=True)
         shutil.rmtree(self.projects / "live", ignore_errors=True)
 
-    def run(self, *command: str) -> tuple[float, float, float]:
+    def run(self, *command: str) -> list[float]:
         """Wall seconds; and with its children, CPU seconds and the highest RSS in MB."""
-        start = time.perf_counter()
-        process = subprocess.Popen(command, env=self.environment, stdout=subprocess.DEVNULL)
-        _, status, used = os.wait4(process.pid, 0)
-        if status:
-            sys.exit(f"{command} failed")
-        return time.perf_counter() - start, used.ru_utime + used.ru_stime, used.ru_maxrss / 1e3
+        measuring = [sys.executable, "-S", "-c", _MEASURING, *command]
+        return list(map(float, subprocess.check_output(measuring, env=self.environment).split()))
 
     def say(self, session: str, text: str) -> None:
         """Append a prompt to a session, which need not exist."""
@@ -65,11 +69,11 @@ class Home:
             print(json.dumps(row | {"timestamp": datetime.now(UTC).isoformat()}), file=file)
 
 
-def corpus(path: Path, megabytes: int, *, with_big: bool = False) -> Home:
+def corpus(path: Path, megabytes: int, *, with_big: bool = False, stop: str | None = "tool_use") -> Home:
     """With the big one, 200 MB of the sessions are joined into one."""
     home = Home(path)
     if not path.exists():
-        write_transcripts(home.projects, megabytes)
+        write_transcripts(home.projects, megabytes, stop)
         if with_big:
             files = sorted(home.projects.glob("*/*.jsonl"))
             (home.projects / "big").mkdir()
@@ -202,6 +206,8 @@ def main() -> None:
         if "usage" in arguments.only:
             usage(home := corpus(folder / "usage", 300), arguments.runs)
             status(home, arguments.runs)
+        if "older" in arguments.only:
+            usage(corpus(folder / "older", 300, stop=None), arguments.runs)
         if "tenfold" in arguments.only:
             usage(corpus(folder / "tenfold", 3000), arguments.runs)
         if "archive" in arguments.only:

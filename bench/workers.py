@@ -1,6 +1,6 @@
 """Measures the app beside many detached workers, and the workers themselves. Linux only.
 
-    python -m bench.workers [--sessions N ...] [--subagents N ...] [--keys N] [--runs N]
+    python -m bench workers [--sessions N ...] [--subagents N ...] [--keys N] [--runs N]
 
 Everything runs in a scratch HOME, with no keys, against a mock model on loopback. Each session streams
 Markdown at 100 tokens/s for three seconds, runs a command and reads a file, and starts again. So does

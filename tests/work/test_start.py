@@ -10,6 +10,7 @@ from tests.ui.terminal import Terminal
 READY = "local/mock"
 LIST_IMPORTS = """
 import atexit, sys, zsx.ui.launch as launch
+atexit.register(lambda: print("In the end:", *sys.modules))
 def make_app(desk, make=launch.make_app):
     app = make(desk)
     ready = type(app).on_ready
@@ -20,22 +21,11 @@ def make_app(desk, make=launch.make_app):
     return app
 launch.make_app = make_app
 """
+UNUSED = ("aiohttp", "lark_oapi", "zsx.remote", "zsx.sessions.machines", "zsx.ui.hosts", "zsx.ui.served")
 NOT_FOR_THE_FIRST_PAINT = (
-    *(
-        "aiohttp",
-        "httpx2",
-        "lark_oapi",
-        "markdown_it",
-        "mcp",
-        "psutil",
-        "pydantic",
-        "pygments",
-        "tomlkit",
-        "typer",
-    ),
-    *("textual.widgets._input", "textual.widgets._option_list", "zsx.drivers", "zsx.providers", "zsx.remote"),
-    *("zsx.sessions.machines", "zsx.sessions.watching.monitor", "zsx.ui.hosts", "zsx.ui.served"),
-    *("zsx.agent.lessons", "zsx.ui.handlers.table"),
+    *("httpx2", "markdown_it", "mcp", "psutil", "pydantic", "pygments", "tomlkit", "typer"),
+    *("textual.widgets._input", "textual.widgets._option_list", "zsx.drivers", "zsx.providers"),
+    *("zsx.agent.lessons", "zsx.sessions.watching.monitor", "zsx.ui.handlers.table"),
 )
 MOST_OWN_MODULES = 230
 QUIET_LOOKS = 22  # of 0.05 s each, so that a clock of one second would show
@@ -52,7 +42,9 @@ def test_the_first_paint_waits_for_nothing_that_it_does_not_need(project):
         terminal.see(READY)
         terminal.type("\x11")
         assert terminal.exit_status() == 0
-    names = terminal.output.partition(b"Imported:")[2].decode().split()
+    at_first, _, in_the_end = terminal.output.partition(b"Imported:")[2].decode().partition("In the end:")
+    assert "zsx.ui.app" in in_the_end and not [name for name in in_the_end.split() if name.startswith(UNUSED)]
+    names = at_first.split()
     assert "zsx.ui.app" in names and not [name for name in names if name.startswith(NOT_FOR_THE_FIRST_PAINT)]
     assert sum(name.startswith("zsx") for name in names) <= MOST_OWN_MODULES
 

@@ -8,9 +8,10 @@ import pytest
 from msgspec.structs import replace
 
 from tests.providers.helpers import PNG
-from tests.support.model_server import PROTOCOLS, Raw
+from tests.support.model_server import PROTOCOLS, Call, Raw, Say
 from tests.support.model_streams import chat_chunk, sse
 from tests.support.rig import MODEL, rig
+from zsx.agent.agent import Agent
 from zsx.config.endpoints import Endpoint, Provider
 from zsx.config.settings import ModelSettings
 from zsx.core import events as ev
@@ -85,6 +86,16 @@ def test_what_is_kept_between_steps_changes_no_byte_of_a_request(protocol):
         afresh = replace(request, messages=repaired(talk.history.items), settled=())
         assert talk.encoded(request) == talk.encoded(afresh)
     assert len(request.settled) > 1
+
+
+def test_the_agent_keeps_the_start_of_its_request_from_step_to_step(rig, monkeypatch):
+    made, make = [], Agent.model_request
+    monkeypatch.setattr(Agent, "model_request", lambda agent: made.append(make(agent)) or made[-1])
+    for number in range(4):
+        rig.turn(
+            f"Look at {number}.", Say(*(Call("read", path=f"{number}-{n}.py") for n in range(20))), "No."
+        )
+    assert made[-2] is not made[-1] and made[-1].settled[0] is made[-2].settled[0]
 
 
 def calls_in(work):

@@ -21,9 +21,9 @@ def usage_table(
     usage: Usage, by: Grouping, titles: dict[str, str], config_file: Path, missing: Sequence[str] = ()
 ) -> str:
     """`missing` are the hosts that did not answer."""
-    is_partial = usage.incomplete or bool(missing)
     import shutil  # which JSON and CSV do without
 
+    is_partial = usage.incomplete or bool(missing)
     width = shutil.get_terminal_size().columns
     figures = [_figures(group) for group in (*usage.by(by).values(), usage)]
     widths = [max(map(len, column)) for column in zip(_OVERHEAD, _HEAD, *figures, strict=True)]

@@ -120,7 +120,7 @@ class MainScreen(Screen[None], inherit_bindings=False):
             self._compositor_refresh()
 
     def paint_now(self) -> None:
-        """Textual would take each change through two more queues, and wait up to 17 ms for its timer."""
+        """Textual would take each change through two more queues, and then wait for its timer."""
         widgets = list(self.walk_children(Widget, with_self=True))
         if any(widget._layout_required or widget._refresh_styles_required for widget in widgets):
             return  # or the screen would show half of a change
