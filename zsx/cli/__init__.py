@@ -21,7 +21,9 @@ def main() -> None:
     from zsx.cli.shortcuts import run_directly
     from zsx.core.errors import ZsxError
     from zsx.core.text import terminal_safe
+    from zsx.sessions.system import allow_more_files
 
+    allow_more_files()
     for name, mode in (("stdin", "r"), ("stdout", "w"), ("stderr", "w")):
         if getattr(sys, name) is None:  # closed by whoever started zsx
             setattr(sys, name, open(os.devnull, mode))  # noqa: PTH123, SIM115

@@ -52,13 +52,14 @@ class Chats:
         with self._database.transaction(durable=True) as sql:
             if sql.execute("SELECT 1 FROM chat_messages WHERE prompt = ?", (prompt,)).fetchone():
                 return None
-            ((id,),) = sql.execute(
+            added = sql.execute(  # RETURNING needs SQLite 3.35, which RHEL 9 lacks
                 "INSERT INTO chat_threads VALUES (nullif(?, 0), ?, ?, ?, ?, ?, ?, ?)"
-                " ON CONFLICT (id) DO UPDATE SET thread = excluded.thread RETURNING id",
+                " ON CONFLICT (id) DO UPDATE SET thread = excluded.thread",
                 thread,
-            ).fetchall()
+            )
+            id = thread.id or added.lastrowid
             sql.execute("INSERT INTO chat_messages VALUES (?, ?, ?, ?, ?)", (prompt, id, *asker, body))
-            return int(id)
+            return id
 
     def unhandled(self, thread: int) -> list[tuple[str, bytes]]:
         query = "SELECT prompt, body FROM chat_messages WHERE thread = ? AND body IS NOT NULL ORDER BY rowid"

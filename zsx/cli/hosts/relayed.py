@@ -55,6 +55,6 @@ def no_folder(host: str, tried: list[str]) -> UsageError:
 def _hang_up_with_the_link() -> None:
     """sshd signals only a command that has a terminal."""
     poll = select.poll()
-    poll.register(sys.stdout, select.POLLERR)
+    poll.register(sys.stdout, select.POLLERR | select.POLLHUP)  # macOS watches nothing for POLLERR alone
     if any(events & (select.POLLERR | select.POLLHUP) for _, events in poll.poll()):
         os.kill(os.getpid(), signal.SIGHUP)

@@ -49,8 +49,9 @@ def after_hook(signals: str, agent: str, native_id: str) -> None:
 
 
 def _main() -> None:
-    if os.fork():  # out of the agent's tree, where it would pass for one of its commands
-        os._exit(0)
+    from zsx.sessions.system import leave_parent
+
+    leave_parent()  # in the agent's tree, it would pass for one of its commands
     from pathlib import Path
 
     from zsx.sessions.host import Sessions

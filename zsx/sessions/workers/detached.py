@@ -4,10 +4,12 @@ import gc
 import os
 import sys
 
+from zsx.sessions.system import allow_more_files, leave_parent
+
 
 def main() -> None:
-    if os.fork():  # so that it is nobody's child, and can never get a terminal
-        os._exit(0)
+    leave_parent()
+    allow_more_files()
     gc.disable()
     import signal
     import socket

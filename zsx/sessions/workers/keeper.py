@@ -5,7 +5,6 @@ Nothing depends on there being only one: a process that finds none to take its s
 
 import hashlib
 import os
-import resource
 import select
 import socket
 import sys
@@ -30,7 +29,6 @@ _LOOK_EVERY_S = 2
 _TO_LISTEN_S = 0.05
 _PATIENCE_S = 10
 _READ_BYTES = 1 << 16
-_OPEN_FILES = 4096  # a pane takes a dozen, and macOS starts a process with 256
 _handed = msgspec.msgpack.Decoder(tuple[str, dict[bytes, bytes]])
 
 
@@ -58,7 +56,6 @@ def hand_over(seat: Seat) -> bool:
 
 def keep(first: Seat, start: Start, is_wanted: Callable[[], bool]) -> None:
     """Start a worker in `first`, and in each seat that is handed over while the keeper `is_wanted`."""
-    _allow_more_files()
     folders, own = first.folders, None
     with suppress(ZsxError):
         if lock := try_lock(folders, name := _name(folders)):
@@ -75,15 +72,6 @@ def keep(first: Seat, start: Start, is_wanted: Callable[[], bool]) -> None:
                     start(*_received(folders, connection))
                     connection.sendall(b".")
         own.leave()
-
-
-def _allow_more_files() -> None:
-    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
-    if 0 < soft < _OPEN_FILES:
-        with suppress(OSError, ValueError):
-            resource.setrlimit(
-                resource.RLIMIT_NOFILE, (hard if 0 < hard < _OPEN_FILES else _OPEN_FILES, hard)
-            )
 
 
 def _received(folders: Folders, connection: socket.socket) -> tuple[Seat, dict[str, str]]:
