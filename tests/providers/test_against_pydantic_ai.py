@@ -45,6 +45,7 @@ DIFFERENCES = {
     "anthropic": [
         AUTO,
         ("the prompt is cached", "ours", r'"cache_control": \{"type": "ephemeral"\}, ', ""),
+        ("arguments come as they are written", "ours", '"eager_input_streaming": true, ', ""),
         ("success goes without saying", "theirs", '"is_error": false, ', ""),
         ("a lone text needs no list", "theirs", r'\[\{"text": "done", "type": "text"\}\]', '"done"'),
     ],

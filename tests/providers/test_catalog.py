@@ -15,7 +15,15 @@ async def listed(server, body, name="local"):
 
 async def test_only_models_to_talk_to_are_listed(server, target):
     talkers = ["gpt-5", "llama3:8b-instruct", "olive-7b"]
-    server.models = [*talkers, "text-embedding-3-small", "tts-1", "gpt-image-1", "whisper-1", "gpt-4o-audio"]
+    server.models = [
+        *talkers,
+        "text-embedding-3-small",
+        "tts-1",
+        "gpt-image-1",
+        "whisper-1",
+        "gpt-4o-audio",
+        "gemini-nano-banana-3",
+    ]
     assert await list_models(target.provider) == talkers
 
 

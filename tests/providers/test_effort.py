@@ -32,6 +32,7 @@ def asked_for(body):
         ("openai-chat", "deepseek/deepseek-v4", "- disabled low medium high max"),
         ("anthropic", "anthropic/claude-sonnet-5", "adaptive disabled low medium high max"),
         ("anthropic", "anthropic/claude-opus-5-5", "adaptive low low medium high max"),
+        ("anthropic", "anthropic/claude-sonnet-5-6", "adaptive low low medium high max"),
         ("anthropic", "anthropic/claude-haiku-4-5", "16000 - 2048 8192 16000 24000"),
         ("anthropic", "anthropic/claude-3-5-haiku", "- - - - - -"),
         ("anthropic", "local/qwen3", "- - 2048 4096 4096 6144"),

@@ -206,6 +206,21 @@ async def test_certificates_are_checked(tmp_path, need):
     assert (error.kind, error.retryable) == ("connection", False) and "SSL_CERT_FILE" in error.message
 
 
+@pytest.mark.parametrize(("status", "advice"), [(500, "false"), (400, "true")])
+async def test_the_servers_word_on_a_retry_counts(server, target, status, advice):
+    server.script(Fail(status, "No.", {"x-should-retry": advice}))
+    assert (await failure(ask(target))).retryable == (advice == "true")
+
+
+async def test_a_socks_proxy_for_other_traffic_is_not_in_the_way(server, monkeypatch):
+    pytest.importorskip("socksio")
+    monkeypatch.setattr("zsx.providers.transport.is_loopback", lambda _: False)
+    monkeypatch.setenv("all_proxy", f"socks5://127.0.0.1:{server.port}")
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    server.script("direct")
+    assert (await ask(endpoint(server, "openai-chat"))).parts == (Text("direct"),)
+
+
 async def test_loopback_bypasses_proxies(server, target, monkeypatch):
     server.script("direct")
     with ModelServer() as proxy:

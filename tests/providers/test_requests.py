@@ -286,6 +286,25 @@ async def test_deepseek_gets_reasoning_content_on_every_reply(server):
     assert (await sent(server, target, request(*FOREIGN_TURN)))["messages"][2]["reasoning_content"] == ""
 
 
+@pytest.mark.parametrize(("name", "back"), [("ollama", "Hm."), ("local", None)])
+async def test_ollama_gets_its_reasoning_back(server, name, back):
+    target = endpoint(server, "openai-chat", name)
+    server.script(Raw(sse(chat_chunk(reasoning="Hm."), chat_chunk("stop", content="Yes."))))
+    history = request("hello", *said(target, await ask(target)), "go on")
+    assert (await sent(server, target, history))["messages"][2].get("reasoning") == back
+
+
+async def test_anthropic_is_asked_not_to_hold_back_a_long_argument(server):
+    async def is_eager(name, *complaints):
+        body = await sent(server, endpoint(server, "anthropic", name), HELLO, *complaints)
+        return body["tools"][0].get("eager_input_streaming", False)
+
+    assert await is_eager("anthropic") and not await is_eager("local")
+    assert not await is_eager(
+        "anthropic", "tools.0.custom.eager_input_streaming: Extra inputs are not permitted"
+    )
+
+
 async def test_openrouter_gets_its_reasoning_details_back_whole(server):
     def text(**fields):
         return {"type": "reasoning.text", "format": "anthropic-claude-v1", "index": 0, **fields}

@@ -193,3 +193,13 @@ async def test_a_failed_response_says_why(server, target, code, kind, retryable)
     )
     error = await failure(ask(target))
     assert (error.kind, error.retryable) == (kind, retryable) and "Alas" in error.message
+
+
+@pytest.mark.parametrize(
+    ("model", "chain", "leads"),
+    [("gpt-6.2-sol", False, True), ("gpt-6.2-sol", True, False), ("gpt-6.1-sol", False, False)],
+)
+async def test_the_system_prompt_goes_where_it_is_cached(server, protocol, model, chain, leads):
+    body = await sent(server, endpoint(server, protocol, "openai", model, chain=chain))
+    assert (body["input"][0]["role"] == "developer", "instructions" not in body) == (leads, leads)
+    assert server.requests[-1].system == HELLO.system

@@ -14,6 +14,11 @@ from tests.support.model_checks import (
 )
 
 _UNSIGNED = "skip_thought_signature_validator"
+_REFUSED_THINKING = {
+    r"fable|mythos|opus-5-[56]|sonnet-5-6": ("disabled", "between_tools"),
+    r"opus-4-[78]|\w+-5": ("enabled",),
+    r"\w+-4-5": ("adaptive",),
+}
 
 
 def read_request(protocol, raw, headers, model, stored):
@@ -112,7 +117,11 @@ def _read_anthropic(received, body):
         item for item in (body, *system, *body.get("tools", []), *all_blocks) if "cache_control" in item
     ]
     require(len(marked) <= 4, "more than 4 cache_control markers")
-    if body.get("thinking", {}).get("type") == "enabled":
+    thinking = body.get("thinking", {}).get("type")
+    for models, refused in _REFUSED_THINKING.items():
+        is_refused = thinking in refused and re.match(f"claude-({models})", received.model)
+        require(not is_refused, f'"thinking.type.{thinking}" is not supported for this model')
+    if thinking == "enabled":
         require(1024 <= body["thinking"]["budget_tokens"] < body["max_tokens"], "bad thinking.budget_tokens")
         require(not turn or turn[0][0]["type"] == "thinking", "the turn must start with a thinking block")
 
@@ -194,6 +203,8 @@ def _read_responses(received, body):
                 else _joined(item["content"], "output_text")
             )
             received.messages[-1] = ("assistant", received.last + said)
+        elif item.get("role") == "developer":
+            received.system += _joined(item["content"], "input_text")
         else:
             require((kind, item["role"]) == ("message", "user"), f"unknown item {kind!r}")
             for text in filter(None, map(words, _blocks(item["content"], "input_text"))):

@@ -26,7 +26,9 @@ _VERSION = re.compile(r"claude-(?:[a-z]+-)?(\d+)(?:[-.](\d\d?)(?!\d))?")
 _OUTPUT_LIMIT = re.compile(r"max_tokens: \d+ > (\d+)")
 _LEAST_BUDGET = 1024
 _BUDGETS: dict[Effort | None, int] = {"off": 0, "low": 2048, "medium": 8192, "high": 16_000, None: 16_000}
-_ALWAYS_THINKS = re.compile(r"fable|mythos|opus-5[-.][5-9](?!\d)")
+_ALWAYS_THINKS = re.compile(r"fable|mythos|(?:opus-5[-.][5-9]|sonnet-5[-.][6-9])(?!\d)")
+# Without this, a file that is being written comes in one piece at its end, and the wait looks like a stall.
+_EAGER = "eager_input_streaming"
 
 _Thinking = Literal["adaptive", "budget", "on request"] | None
 # From this Claude version on: how it thinks, and a max_tokens that all such models allow.
@@ -74,8 +76,9 @@ class AnthropicMessages(Adapter):
         max_tokens = self.output_limit(request, self._max_tokens)
         body: Json = {"model": self.endpoint.model, "max_tokens": max_tokens, "stream": True}
         if request.tools:
+            eager = {_EAGER: True} if self.vendor == "anthropic" and _EAGER not in self.refused else {}
             body["tools"] = [
-                {"name": tool.name, "description": tool.description, "input_schema": tool.parameters}
+                {"name": tool.name, "description": tool.description, "input_schema": tool.parameters, **eager}
                 for tool in self.tools(request)
             ]
         if request.system.strip():
@@ -100,6 +103,8 @@ class AnthropicMessages(Adapter):
         thinking, effort = sent.get("thinking", {}).get("type"), sent.get("output_config", {}).get("effort")
         if (limit := _OUTPUT_LIMIT.search(complaint)) and 0 < int(limit[1]) < sent["max_tokens"]:
             self._max_tokens = int(limit[1])
+        elif _EAGER in complaint:
+            self.refused.add(_EAGER)
         elif thinking in ("disabled", "between_tools") and "thinking" in complaint:
             self.refused.add(thinking)
         elif effort and re.search("effort|output_config", complaint):

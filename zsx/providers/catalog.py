@@ -22,7 +22,7 @@ from zsx.providers.hosts import vendor
 _MAX_PAGE_BYTES = 32 * 1024 * 1024
 _NOT_FOR_CHAT = re.compile(
     r"embed|rerank|moderation|whisper|transcri|dall-e|realtime|^(babbage|davinci)-|turbo-instruct"
-    r"|(?<![a-z])(tts|audio|speech|image|imagen|video|sora|veo|lyria|live|aqa|bge|ocr)(?![a-z])",
+    r"|(?<![a-z])(tts|audio|speech|image|imagen|video|sora|veo|lyria|banana|live|aqa|bge|ocr)(?![a-z])",
     re.IGNORECASE,
 )
 

@@ -32,8 +32,13 @@ def openai_words(model: str) -> tuple[str, ...] | None:
     name = model.lower().rpartition("/")[2]
     if re.match(r"o\d(-|$)", name):
         return USUAL_WORDS
-    if not (named := _GPT_VERSION.search(name)):
+    if not (version := gpt_version(name)):
         return None
-    version = (int(named[1]), int(named[2] or 0))
     words = next(words for since, words in _GPT_GENERATIONS if version >= since)
     return () if name.startswith("gpt-5-chat") else words
+
+
+def gpt_version(model: str) -> tuple[int, ...]:
+    """Empty for any other model."""
+    named = _GPT_VERSION.search(model.lower())
+    return (int(named[1]), int(named[2] or 0)) if named else ()

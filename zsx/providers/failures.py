@@ -158,10 +158,10 @@ def _classified(
         return ModelError(
             "rate_limit", f"{name} is limiting requests {said}", retryable=True, retry_after_s=delay
         )
-    if status in (408, 409) or status >= 500:
-        return ModelError(
-            fault, f"{name} failed {said}", retryable=True, retry_after_s=asked_delay(headers, error)
-        )
+    advice = headers.get("x-should-retry")
+    if status in (408, 409) or status >= 500 or advice == "true":
+        delay = asked_delay(headers, error)
+        return ModelError(fault, f"{name} failed {said}", retryable=advice != "false", retry_after_s=delay)
     if status < 400:
         target = redacted(headers.get("location", "another address"), provider)
         return ModelError("bad_request", f"{name} redirects to {target} ({where}). Correct {setting}.")

@@ -23,6 +23,7 @@ from zsx.providers.openai_api import OpenAIAdapter, data_url
 _UNSIGNED_FOR_GEMINI = {"google": {"thought_signature": UNSIGNED}}
 _MISTRAL_MODEL = re.compile(r"(?:mi|mini|magi|dev|code)stral|mixtral|pixtral")
 _REASONING_FIELDS = ("reasoning_content", "reasoning_details")
+_REPLAYED_FIELDS = (*_REASONING_FIELDS, "reasoning")
 _OPTIONAL_FIELDS = ("stream_options", "prompt_cache_key", *_REASONING_FIELDS)
 
 
@@ -40,7 +41,7 @@ class OpenAIChat(OpenAIAdapter):
         return f"{self.endpoint.provider.base_url}/chat/completions"
 
     def reader(self, draft: Draft) -> Reader:
-        return _Reader(draft, states_cost=self.vendor == "openrouter")
+        return _Reader(draft, self.vendor)
 
     def body(self, request: ModelRequest) -> Json:
         body: Json = {"model": self.endpoint.model, "stream": True, "stream_options": {"include_usage": True}}
@@ -121,7 +122,7 @@ class OpenAIChat(OpenAIAdapter):
         message: Json = {"role": "assistant", "content": item.text or None}
         for part in item.parts:
             if isinstance(part, Reasoning) and part.opaque:
-                message |= {field: part.opaque[field] for field in _REASONING_FIELDS if field in part.opaque}
+                message |= {field: part.opaque[field] for field in _REPLAYED_FIELDS if field in part.opaque}
         if self._always_sends_reasoning:
             message.setdefault("reasoning_content", "")
         calls: list[Json] = [
@@ -224,9 +225,9 @@ _FAILED = ("error", "insufficient_system_resource", "network_error")
 
 
 class _Reader(Reader):
-    def __init__(self, draft: Draft, *, states_cost: bool) -> None:
+    def __init__(self, draft: Draft, vendor: str) -> None:
         super().__init__(draft)
-        self._states_cost = states_cost
+        self._vendor = vendor
         self._text: Words | None = None
         self._thought: Thought | None = None
         self._replays_text = False
@@ -285,6 +286,8 @@ class _Reader(Reader):
         ]
         if details:
             return {"reasoning_details": details}
+        if self._vendor == "ollama" and text:  # its models go on from their thoughts after a tool's result
+            return {"reasoning": text}
         return {"reasoning_content": text} if self._replays_text else None
 
     def _take_detail(self, detail: Json) -> None:
@@ -326,7 +329,7 @@ class _Reader(Reader):
             self.draft.count(Tokens(max(0, prompt - read - written), output, read, written))
         if usage.cost_in_usd_ticks is not None:
             self.draft.billed_ticks = max(0, usage.cost_in_usd_ticks)
-        elif self._states_cost:
+        elif self._vendor == "openrouter":
             self.draft.billed_ticks = _openrouter_ticks(usage)
 
 

@@ -15,11 +15,12 @@ from zsx.providers.adapter import Json, Reader
 from zsx.providers.chains import Link, next_link
 from zsx.providers.conversation import is_portable_id, sendable
 from zsx.providers.draft import Draft
-from zsx.providers.efforts import openai_words
+from zsx.providers.efforts import gpt_version, openai_words
 from zsx.providers.openai_api import OpenAIAdapter, data_url
 from zsx.providers.responses_reader import ResponsesReader
 
 _LEAST_OUTPUT = 16
+_INSTRUCTIONS_LAST_SINCE = (6, 2)  # these read `instructions` after the input, where nothing is cached
 _OPTIONAL_FIELDS = {
     "include": r"\binclude\b|encrypted.content",
     "prompt_cache_key": "prompt_cache_key",
@@ -41,8 +42,13 @@ class OpenAIResponses(OpenAIAdapter):
     def body(self, request: ModelRequest) -> Json:
         link, known_efforts = self._link(request), openai_words(self.endpoint.model)
         body: Json = {"model": self.endpoint.model, "stream": True, "store": link.stores}
+        opening: list[Json] = []
         if request.system.strip():
-            body["instructions"] = request.system
+            # A chain would store the message, and keep it after the system prompt has changed.
+            if gpt_version(self.endpoint.model) >= _INSTRUCTIONS_LAST_SINCE and not link.stores:
+                opening = [{"role": "developer", "content": request.system}]
+            else:
+                body["instructions"] = request.system
         if request.tools:
             body["tools"] = [
                 {"type": "function", "strict": False, **msgspec.structs.asdict(t)}
@@ -63,7 +69,7 @@ class OpenAIResponses(OpenAIAdapter):
             news = sendable(request.messages[link.start :], self.endpoint.name, self.accepts_id, set())
             items = _input(news[1:])
         else:
-            items = self.messages(request, _input)
+            items = opening + self.messages(request, _input)
         body |= self.cache_key(request) | {"input": items}
         return {field: value for field, value in body.items() if field not in self.refused}
 
