@@ -7,7 +7,7 @@ from contextlib import closing
 import pytest
 from msgspec.structs import replace
 
-from tests.providers.helpers import PNG
+from tests.providers.helpers import PNG, history_in
 from tests.support.model_server import PROTOCOLS, Call, Raw, Say
 from tests.support.model_streams import chat_chunk, sse
 from tests.support.rig import MODEL, rig
@@ -48,10 +48,13 @@ def turn(number, model=MODEL):
 
 class Conversation:
     def __init__(self, protocol):
-        provider = Provider("local", protocol, "http://localhost", None)
-        settings = ModelSettings(context_window=20_000, max_output_tokens=8000)
-        self.adapter = ADAPTERS[protocol](Endpoint(provider, "claude-haiku-4-5", settings))
+        self.switch(protocol)
         self.history, self.repairer, self.stretches = History(), Repairer(), []
+
+    def switch(self, protocol, vendor="local", model="claude-haiku-4-5"):
+        provider = Provider(vendor, protocol, "http://localhost", None)
+        settings = ModelSettings(context_window=20_000, max_output_tokens=8000)
+        self.adapter = ADAPTERS[protocol](Endpoint(provider, model, settings))
 
     def add(self, *events):
         for event in events:
@@ -86,6 +89,31 @@ def test_what_is_kept_between_steps_changes_no_byte_of_a_request(protocol):
         afresh = replace(request, messages=repaired(talk.history.items), settled=())
         assert talk.encoded(request) == talk.encoded(afresh)
     assert len(request.settled) > 1
+
+
+@pytest.mark.parametrize(
+    ("model", "complaint"),
+    [
+        (("openai-chat", "openrouter", "anthropic/claude-sonnet-5"), "unknown field reasoning_content"),
+        (("openai-chat", "local", "kimi"), "reasoning_content is missing"),
+        (("anthropic", "anthropic", "claude-sonnet-5"), "thinking is not supported"),
+        (("gemini", "gemini", "gemini-3-flash"), "multimodal function responses are not supported"),
+    ],
+)
+def test_nor_does_it_after_a_switch_or_a_refusal(model, complaint):
+    talk = Conversation("openai-responses")
+    for number in range(30):
+        if number == 12:
+            talk.switch(*model)
+        talk.add(*turn(number, talk.adapter.endpoint.name)[: 3 + number % 2])
+        request = talk.request()
+        if number == 24:
+            before = talk.adapter.body(request)
+            after = talk.adapter.after_refusal(request, before, complaint)
+            assert history_in(wire_json.plain(after)) != history_in(wire_json.plain(before))
+        encoded = talk.encoded(request)
+        assert encoded == talk.encoded(replace(request, settled=()))
+    assert len(request.settled) > 1 and encoded.count(b"cache_control") == 3 * ("claude" in model[2])
 
 
 def test_the_agent_keeps_the_start_of_its_request_from_step_to_step(rig, monkeypatch):
