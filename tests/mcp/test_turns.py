@@ -38,8 +38,9 @@ def test_servers_start_side_by_side(rig):
     assert len(mcp_tools(rig.requests[0])) == 16
 
 
-def test_a_tool_that_the_server_adds_comes_at_a_later_step(rig):
-    rig.configure(mcp={"toy": toy()})
+@pytest.mark.parametrize("generation", ["legacy", "modern"])
+def test_a_tool_that_the_server_adds_comes_at_a_later_step(rig, generation):
+    rig.configure(mcp={"toy": toy(generation)})
     rig.server.default = lambda asked: call("grown" if "mcp__toy__grown" in asked.tools else "count")
     rig.script(
         "Done.", when=lambda asked: any(each.name.endswith("grown") for each in rig.events(ev.ToolResult))

@@ -16,6 +16,7 @@ class Toy:
     def __init__(self, notify=lambda message: None, is_modern=False):
         """A modern one knows only the protocol of 2026, which has no handshake."""
         self.count, self.notify, self.is_modern = 0, notify, is_modern
+        self.subscription = None
         self.names = ["count", "reply", "env", "hang", "wedge", "die", "grow", "odd name/ü"]
 
     def answer(self, message):
@@ -28,7 +29,10 @@ class Toy:
         if method == "initialize" and self.is_modern:
             result = {"code": -32601, "message": "Method not found"}
         elif method == "server/discover":
-            result = {"supportedVersions": ["2026-07-28"], "capabilities": {"tools": {}}}
+            result = {"supportedVersions": ["2026-07-28"], "capabilities": {"tools": {"listChanged": True}}}
+        elif method == "subscriptions/listen":
+            self.subscription = {"_meta": {"io.modelcontextprotocol/subscriptionId": message["id"]}}
+            return self._tell("subscriptions/acknowledged", notifications=params["notifications"])
         elif method == "initialize":
             result = {"protocolVersion": "2025-06-18", "capabilities": {"tools": {"listChanged": True}}}
             result["serverInfo"] = {"name": "toy", "version": "1"}
@@ -44,6 +48,11 @@ class Toy:
         kind = "error" if result and "code" in result else "result"
         return result and {"jsonrpc": "2.0", "id": message["id"], kind: result}
 
+    def _tell(self, what, **params):
+        if self.subscription or not self.is_modern:
+            params |= self.subscription or {}
+            self.notify({"jsonrpc": "2.0", "method": f"notifications/{what}", "params": params})
+
     def _call(self, tool, arguments):
         if tool == "reply":
             return arguments
@@ -55,7 +64,7 @@ class Toy:
             os._exit(7)
         if tool == "grow":
             self.names.append("grown")
-            self.notify({"jsonrpc": "2.0", "method": "notifications/tools/list_changed"})
+            self._tell("tools/list_changed")
         self.count += 1
         text = json.dumps(dict(os.environ)) if tool == "env" else str(self.count)
         return {"content": [{"type": "text", "text": text}]}

@@ -95,7 +95,18 @@ async def connected(
             except Exception as refusal:
                 setting = "command" if isinstance(way, Child) else "url"
                 raise ToolError(f"{in_words(refusal)}. Check its {setting}") from refusal
+        # Since the protocol of 2026, a server tells of new tools only to a client that has asked.
+        listening = asyncio.create_task(_listen(entered, on_new_tools))
+        stack.callback(listening.cancel)
         yield Connection(entered)
+
+
+async def _listen(client: Client, on_new_tools: Callable[[], None]) -> None:
+    if (tools := client.server_capabilities.tools) and tools.list_changed:
+        with suppress(Exception):  # an older server tells unasked, and a call will find any other fault
+            async with client.listen(tools_list_changed=True) as changes:
+                async for _ in changes:
+                    on_new_tools()
 
 
 def in_words(error: BaseException) -> str:
