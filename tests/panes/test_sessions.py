@@ -195,6 +195,17 @@ def test_each_of_two_in_one_folder_is_revived_on_its_own_current_conversation(ri
     }
 
 
+def test_a_script_that_hands_its_arguments_on_is_revived_on_its_conversation(rig):
+    (script := rig.project / "work.sh").write_text('#!/bin/sh\nexec claude --name=work "$@"\n')
+    script.chmod(0o755)
+    rig.session = panes.start_pane(rig.sessions, ["./work.sh"], rig.project)
+    first = turn(rig, "first").native_id
+    tmux("kill-server")
+    rig.wait(lambda state: state.status == "ended")
+    assert turn(rig, "back").native_id == first
+    assert logged("arguments", "work")[1] == ["--name=work", "--resume", first]
+
+
 def test_a_match_that_is_in_doubt_is_not_made(rig):
     start(rig, "--bare")
     until(lambda: logged("conversation"))

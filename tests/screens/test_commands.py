@@ -2,7 +2,7 @@ import shlex
 
 import pytest
 
-from zsx.drivers.panes.screens.commands import agent_of, resuming
+from zsx.drivers.panes.screens.commands import agent_of, resuming, resuming_by_script
 
 
 @pytest.mark.parametrize(
@@ -54,6 +54,23 @@ def test_resuming_keeps_the_flags_and_drops_the_prompt(command, resumed):
     agent = agent_of(words := shlex.split(command))
     assert resuming(agent, words, "ID") == shlex.split(resumed)
     assert resuming(agent, shlex.split(resumed), "ID") == shlex.split(resumed)
+
+
+@pytest.mark.parametrize(
+    ("script", "resumes"),
+    [
+        ('# give it $1\nA=1 exec "$HOME/bin/claude" \\\n  --model opus "$@"', True),
+        ("claude", False),
+        ('make "$@"; claude', False),
+        ('cd "$1"; shift; claude "$@"', False),
+        ('claude --continue "$@"', False),
+        ('claude "Fix it" "$@"', False),
+        ('make "$@"\nclaude "$@"', False),
+    ],
+)
+def test_a_script_gets_the_flag_only_if_the_agent_would(script, resumes):
+    resumed = resuming_by_script("claude", ["work", "--verbose", "a prompt"], script, "ID")
+    assert resumed == (["work", "--resume", "ID", "--verbose"] if resumes else None)
 
 
 def test_what_cannot_be_resumed():

@@ -1,7 +1,11 @@
 """Starting a session's pane, for the first time or again."""
 
 import os
+import re
+import shutil
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from pathlib import Path
 
 from msgspec.structs import replace
 
@@ -13,9 +17,11 @@ from zsx.drivers.panes.activity import is_alive
 from zsx.drivers.panes.backends import backend
 from zsx.drivers.panes.backends.backend import Launch
 from zsx.drivers.panes.processes import terminal_of, ticks_of
-from zsx.drivers.panes.screens.commands import resuming
+from zsx.drivers.panes.screens.commands import resuming, resuming_by_script
 from zsx.drivers.panes.slices import in_slice
 from zsx.drivers.transcripts import Transcripts
+
+_LONGEST_SCRIPT = 1 << 16
 
 
 def open_pane(
@@ -42,7 +48,25 @@ def revived(state: SessionRuntime, transcripts: Transcripts, environment: Mappin
     if native_id := state.native_id:
         if (twin := transcripts.look(state.agent, native_id)) and twin.pid and terminal_of(twin.pid):
             raise open_elsewhere(state.agent, twin.pid)
-        command = resuming(state.agent, old.command, native_id) or command
+        command = (
+            resuming(state.agent, command, native_id)
+            or resuming_by_script(state.agent, command, _script(old, environment), native_id)
+            or command
+        )
     return replace(
         open_pane(state.id, old.backend, command, old.cwd, old.slice, environment), command=old.command
     )
+
+
+def _script(pane: Pane, environment: Mapping[str, str]) -> str:
+    """The text of the shell script that its command runs, if it does."""
+    program = next(iter(pane.command), "")
+    program = str(Path(pane.cwd, program)) if os.sep in program else program
+    with (
+        suppress(OSError),
+        Path(shutil.which(program, path=environment.get("PATH")) or "").open("rb") as file,
+    ):
+        text = file.read(_LONGEST_SCRIPT).decode(errors="replace")
+        if re.match(r"#!.*sh\b", text) and not file.read(1):
+            return text
+    return ""

@@ -22,6 +22,7 @@ _WRAPPERS = {
     "caffeinate": ("-t", "-w"),
 }
 _VERBS = ("exec", "dlx", "x", "run")
+_READS_ARGUMENTS = re.compile(r"\$\{?[1-9@*#]|\b(shift|getopts|set --)(\s|$)")
 
 
 def agent_of(arguments: Sequence[str]) -> str | None:
@@ -41,6 +42,21 @@ def resuming(agent: str | None, command: Sequence[str], native_id: str) -> list[
     if own[:1] == ["--"] and PurePath(command[0]).name == "npm":
         at, own = at + 1, own[1:]
     return [*command[: at + 1], *rules.resume, native_id, *_kept(own, rules)]
+
+
+def resuming_by_script(agent: str, command: Sequence[str], script: str, native_id: str) -> list[str] | None:
+    """For a shell script, given its text. None unless it hands all its arguments to the agent, unread."""
+    code = re.sub(r"(?m)(^|\s)#.*", "", script.replace("\\\n", " "))
+    handing = [line.partition('"$@"')[0].split() for line in code.splitlines() if '"$@"' in line]
+    if len(handing) != 1 or _READS_ARGUMENTS.search(code.replace('"$@"', "")):
+        return None
+    words = [word.strip("\"'") for word in handing[0]]
+    at = next((at for at, word in enumerate(words) if agent_of([word]) == agent), None)
+    # With a prompt or a conversation of its own, it would not resume.
+    if at is None or [*_kept(words[at + 1 :], rules_for(agent).command)] != words[at + 1 :]:
+        return None
+    resumed = resuming(agent, [words[at], *command[1:]], native_id)
+    return resumed and [command[0], *resumed[1:]]
 
 
 def _program_at(arguments: Sequence[str]) -> int | None:
