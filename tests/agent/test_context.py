@@ -8,6 +8,7 @@ from zsx.core import events as ev
 
 def test_instructions_come_from_each_folder_down_from_the_top_of_the_checkout(rig, project):
     (project / ".git").mkdir()
+    (project / ".git" / "HEAD").touch()
     (project / "api").mkdir()
     (project.parent / "AGENTS.md").write_text("outside")
     (project / "AGENTS.md").write_bytes(b"\xef\xbb\xbftop\r\nrule\r\n")

@@ -46,7 +46,7 @@ def test_broken_files_are_named(rig, folders):
     problem = f'{folders.config_file}: unknown key limits.max_step. Did you mean "max_steps"?'
     assert problem in rig.zsx("run", "go", status=2)[1]
     folders.database.write_bytes(b"no database " * 500)
-    assert f"{folders.database}: file is not a database" in rig.zsx("ls", "--no-hosts", status=1)[1]
+    assert f"{folders.database} is damaged" in rig.zsx("ls", "--no-hosts", status=1)[1]
     out, _ = rig.zsx("doctor", status=1)
     assert problem in out and "not a database" in out
 

@@ -47,8 +47,8 @@ def newer(path):
     ("change", "advice"),
     [
         (newer, "has format 99.*Upgrade zsx"),
-        (lambda path: path.write_bytes(b"no database " * 500), "not a database.*move it aside"),
-        (lambda path: path.write_bytes(path.read_bytes()[:5000]), "malformed.*move it aside"),
+        (lambda path: path.write_bytes(b"no database " * 500), "not a database.*zsx recover"),
+        (lambda path: path.write_bytes(path.read_bytes()[:5000]), "malformed.*zsx recover"),
     ],
 )
 def test_a_newer_or_damaged_file_is_refused_untouched(log, folders, change, advice):

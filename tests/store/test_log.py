@@ -36,7 +36,7 @@ def prompts(log, stream="s"):
 def test_a_full_database_takes_all_of_a_batch_or_none_and_says_why(log):
     log.append("s", [ev.UserMessage("before")])
     log.database.rows("PRAGMA max_page_count = 1")  # never goes below the present size
-    with pytest.raises(StoreError, match=r"zsx\.db: database or disk is full\. Free some disk space"):
+    with pytest.raises(StoreError, match=r"zsx\.db: the disk is full\. Free some disk space"):
         log.append("s", [ev.UserMessage("fits"), ev.UserMessage("x" * 100_000)])
     assert [record.seq for record in log.append("s", [ev.UserMessage("after")])] == [3]
     assert prompts(log) == ["before", "after"]

@@ -131,8 +131,13 @@ class Asker:
     async def _sleep(self, due: int, is_urged: Callable[[], bool]) -> bool:
         """False if the user cut it short. It goes by the wall clock: the loop's stops while a laptop sleeps."""
         agent, root = self._agent, self._agent.scope.root
-        while (left_ms := due - now_ms()) > 0 and agent.wanted_model == self._model and not is_urged():
-            await asyncio.sleep(min(left_ms / 1000, _LOOK_EVERY_S))
+        longest = time.monotonic() + (due - now_ms()) / 1000  # in case the wall clock is put back
+
+        def left_s() -> float:
+            return min((due - now_ms()) / 1000, longest - time.monotonic())
+
+        while left_s() > 0 and agent.wanted_model == self._model and not is_urged():
+            await asyncio.sleep(min(left_s(), _LOOK_EVERY_S))
         if any(limit.subagent == agent.state.id for limit in root.state.limits):
             root.record(ev.LimitLifted(agent.state.id))
         if (model := agent.wanted_model) != self._model:
@@ -142,7 +147,7 @@ class Asker:
             if agent.depth:
                 agent.record(ev.ModelChanged(model))
             return False
-        return left_ms <= 0
+        return left_s() <= 0
 
     def _flag(self, limit: ev.LimitReached) -> None:
         self._agent.record(limit)

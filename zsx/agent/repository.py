@@ -5,7 +5,12 @@ from pathlib import Path
 
 def checkout_root(cwd: Path) -> Path:
     """The top of the git checkout that holds `cwd`, or `cwd` itself outside one."""
-    return next((folder for folder in (cwd, *cwd.parents) if (folder / ".git").exists()), cwd)
+    return next(filter(is_checkout, (cwd, *cwd.parents)), cwd)
+
+
+def is_checkout(folder: Path) -> bool:
+    """A `.git` file leads to the repository. A `.git` folder with no HEAD is none, to git as well."""
+    return (folder / ".git" / "HEAD").exists() or (folder / ".git").is_file()
 
 
 def repository_id(cwd: Path) -> str:

@@ -44,5 +44,10 @@ def main() -> None:
     except ZsxError as error:
         print(f"zsx: {terminal_safe(str(error))}", file=sys.stderr)
         sys.exit(error.exit_status)
+    except Exception as error:
+        from zsx.config.folders import Folders
+        from zsx.sessions.crashes import report_crash
+
+        sys.exit(f"zsx: {terminal_safe(report_crash(error, Folders.from_environment()))}")
     except KeyboardInterrupt:
         sys.exit(130)

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from zsx import config
 from zsx.agent.configuration import config_owner
-from zsx.agent.repository import checkout_root
+from zsx.agent.repository import checkout_root, is_checkout
 from zsx.agent.workflows.checking import checked
 from zsx.config.endpoints import require_key, resolve
 from zsx.config.folders import Folders
@@ -121,7 +121,7 @@ def provider_warning(folders: Folders, cwd: Path, errand: WorkflowErrand, model:
     path = Path(errand.path)
     if path.parent in (_SHIPPED, folders.config / "workflows"):
         return ""
-    is_in_checkout = (checkout_root(path.parent) / ".git").exists()
+    is_in_checkout = is_checkout(checkout_root(path.parent))
     if not (is_in_checkout or Path(os.path.realpath(path.parent)).is_relative_to(cwd)):
         return ""
     named = {step.model for step in parse_workflow(errand.source, path).steps.values() if step.model}

@@ -1,50 +1,68 @@
 """A database that holds nothing of its own, and so is thrown away when it is damaged or out of date."""
 
 import sqlite3
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+import threading
+from collections.abc import Callable, Sequence
+from contextlib import closing, suppress
 from pathlib import Path
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar
+from weakref import WeakValueDictionary
 
 import msgspec
 
-from zsx.store.database import Database, StoreError
+from zsx.store.database import (
+    DamagedError,
+    Database,
+    StoreError,
+    connect,
+    connect_to_still,
+    size_of,
+    wal_file,
+)
 
-_DAMAGE = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
 _T = TypeVar("_T")
 _D = TypeVar("_D", bound="DisposableDatabase")
-
-
-class DamagedError(StoreError):
-    pass
+# Threads share these, as they would the files.
+_stand_ins: "WeakValueDictionary[Path, Any]" = WeakValueDictionary()
+_stand_ins_mutex = threading.Lock()
 
 
 class DisposableDatabase(Database):
     """One that was built under another `stamp` is emptied."""
 
     what = "the index"
-    advice = "Check the disk and the folder's permissions, or set XDG_CACHE_HOME to another folder."
+    variable = "XDG_CACHE_HOME"
     schema: Sequence[str] = ()
 
-    def __init__(self, path: Path, stamp: str) -> None:
-        self._stamp = stamp
+    def __init__(self, path: Path, stamp: str, obstacle: StoreError | None = None) -> None:
+        """With an `obstacle` to using the file, it lives in memory, and begins as a copy of a sound file."""
+        self._stamp, self.obstacle = stamp, obstacle
         super().__init__(path)
-        self._inode = _inode(path)
-
-    @property
-    def is_current(self) -> bool:
-        """False once another process has thrown it away."""
-        return _inode(self.path) == self._inode
-
-    def verify(self) -> None:
-        if damage := self.damage():
-            raise self._damaged(damage[0])
 
     def decoded(self, body: bytes, decoder: msgspec.msgpack.Decoder[_T]) -> _T:
         try:
             return decoder.decode(body)
         except (msgspec.DecodeError, UnicodeError, TypeError) as error:
             raise self._damaged(error) from error
+
+    def _open(self) -> None:
+        if self.obstacle is None:
+            super()._open()
+            return
+        self._connection = connect(":memory:")
+        if not isinstance(self.obstacle, DamagedError) and size_of(self.path):
+            self._copy_file()
+        with self._explained():
+            self._prepare()
+
+    def _copy_file(self) -> None:
+        has_wal, uri = size_of(wal_file(self.path)), f"{self.path.absolute().as_uri()}?mode=ro"
+        with (
+            suppress(sqlite3.Error),
+            closing(connect(uri) if has_wal else connect_to_still(self.path)) as file,
+        ):
+            file.execute("PRAGMA schema_version")  # a backup would wait for ever for a lock
+            file.backup(self._connection)
 
     def _prepare(self) -> None:
         sql = self._connection
@@ -70,37 +88,45 @@ class DisposableDatabase(Database):
             return False
         return sql.execute("SELECT stamp FROM built").fetchall() == [(self._stamp,)]
 
-    def _damaged(self, error: object) -> DamagedError:
-        return DamagedError(f"The index {self.path} is damaged ({error}). Delete it; zsx builds it again.")
-
-    @contextmanager
-    def _explained(self) -> Iterator[None]:
-        with super()._explained():
-            try:
-                yield
-            except UnicodeDecodeError as error:  # of SQLite's own message, which quotes a damaged schema
-                raise self._damaged(error) from error
-            except sqlite3.Error as error:
-                code = getattr(error, "sqlite_errorcode", 0) & 0xFF
-                if code in _DAMAGE or str(error).startswith(("no such ", "Could not decode")):
-                    raise self._damaged(error) from error
-                raise
+    def _damaged(self, sign: object) -> DamagedError:
+        message = f"The index {self.path} is damaged ({sign}). Delete it; zsx builds it again."
+        return DamagedError(message, self.path)
 
 
 class Mending(Generic[_D]):
-    """Opens a disposable database when it is first needed, and starts it afresh when it proves damaged."""
+    """Opens a disposable database when it is first needed, and starts it afresh when it proves damaged.
+
+    Where its file cannot be used, as on a full disk, one in memory stands in for as long as anything uses it.
+    """
+
+    may_stand_in = True  # false in a process whose only job is the file
 
     def __init__(self, kind: type[_D], path: Path, stamp: str) -> None:
         self._kind, self.path, self._stamp = kind, path, stamp
         self._database: _D | None = None
 
+    @property
+    def obstacle(self) -> StoreError | None:
+        """Why it is not being saved."""
+        return self._database.obstacle if self._database else None
+
     def run(self, work: Callable[[_D], _T]) -> _T:
-        """`work` may be run twice, the second time on an empty database."""
-        try:
-            return work(self._opened())
-        except DamagedError:
-            self.discard()
-        return work(self._opened())
+        """`work` may be run again, on an empty database or on a copy."""
+        was_discarded = False
+        while True:
+            try:
+                return work(self._opened())
+            except StoreError as error:
+                is_damage, obstacle = isinstance(error, DamagedError), self.obstacle
+                if error.path != self.path or isinstance(obstacle, DamagedError):
+                    raise
+                if is_damage and not (was_discarded or obstacle):
+                    self.discard()
+                    was_discarded = True
+                elif self.may_stand_in and (is_damage or not obstacle):
+                    self._stand_in(error)
+                else:
+                    raise
 
     def discard(self) -> None:
         if self._database is None or self._database.is_current:
@@ -110,20 +136,22 @@ class Mending(Generic[_D]):
         self.close()
 
     def close(self) -> None:
-        if database := self._database:
-            self._database = None
+        database, self._database = self._database, None
+        if database and not database.obstacle:
             database.close()
 
+    def _stand_in(self, obstacle: StoreError) -> None:
+        failed = self._database
+        self.close()
+        with _stand_ins_mutex:
+            if (database := _stand_ins.get(self.path)) in (None, failed):
+                database = _stand_ins[self.path] = self._kind(self.path, self._stamp, obstacle)
+        self._database = database
+
     def _opened(self) -> _D:
-        if self._database and not self._database.is_current:
+        stand_in = _stand_ins.get(self.path)
+        if self._database and (self._database is not stand_in if stand_in else not self._database.is_current):
             self.close()
         if self._database is None:
-            self._database = self._kind(self.path, self._stamp)
+            self._database = stand_in or self._kind(self.path, self._stamp)
         return self._database
-
-
-def _inode(path: Path) -> int | None:
-    try:
-        return path.stat().st_ino
-    except OSError:
-        return None

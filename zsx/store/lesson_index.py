@@ -33,7 +33,7 @@ class CitedFile(NamedTuple):
 
 class _Tables(DisposableDatabase):
     what = "the lessons' index"
-    advice = "Check the disk and the folder's permissions."
+    variable = "ZSX_HOME"
     schema = (
         "CREATE TABLE cursor (seq INTEGER, at INTEGER)",
         "INSERT INTO cursor VALUES (0, 0)",
@@ -210,6 +210,9 @@ class LessonIndex:
 
     def unused_since(self, repository: str, at: int) -> list[Lesson]:
         return self._lessons(f"{_HERE} AND status = 'active' AND used_at < ?", repository, at)
+
+    def stale_though_used_since(self, repository: str, at: int) -> list[Lesson]:
+        return self._lessons(f"{_HERE} AND status = 'stale' AND used_at >= ?", repository, at)
 
     def changed_in(self, checkout: str) -> set[int]:
         return {n for (n,) in self._rows("SELECT n FROM changed WHERE checkout = ?", checkout)}

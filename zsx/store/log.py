@@ -18,7 +18,7 @@ from zsx.core.gaps import kept_spans
 from zsx.core.runtime import SessionRuntime
 from zsx.core.text import one_line, valid_text
 from zsx.store import blobs, codec, lineage
-from zsx.store.database import Database
+from zsx.store.log_database import LogDatabase
 
 StreamKind = Literal["session", "subagent", "watched", "lessons"]
 LESSONS = "lessons"
@@ -46,7 +46,7 @@ def now_ms() -> int:
 
 class Log:
     def __init__(self, path: Path) -> None:
-        self.database = Database(path)
+        self.database = LogDatabase(path)
         self._lineages: dict[str, list[lineage.Span]] = {}
 
     def append(
@@ -76,7 +76,7 @@ class Log:
             if if_head is not None and head != if_head:
                 raise Refusal("The session has gone on meanwhile, so nothing was changed. Try again.")
             if not head:
-                origin = (stream, *_origin(stream, events[0]))
+                origin = (stream, *kind_and_owner(stream, events[0]))
                 sql.execute("INSERT INTO streams (id, kind, owner, head) VALUES (?, ?, ?, 0)", origin)
             blobs.put(sql, stream, head + 1, packed)
             if any(map(_ends_a_reply, events)):
@@ -123,7 +123,7 @@ class Log:
             for record in records:
                 event, body = codec.encoded(cast(ev.StoredEvent, record.event))
                 if (stream := streams.get(record.session)) is None:
-                    kind, owner = _origin(record.session, event)
+                    kind, owner = kind_and_owner(record.session, event)
                     stream = Stream(record.session, kind, 0, owner)
                 streams[stream.id] = stream._replace(head=record.seq)
                 waiting.write(f"{stream.id} {record.seq} {record.at} {codec.tag(type(event))} ".encode())
@@ -307,7 +307,7 @@ def _ends_a_reply(event: ev.StoredEvent) -> bool:
 _IS_MESSAGE = f"type NOT IN ({codec.tags(set(get_args(ev.StoredEvent)) - set(get_args(ev.Message)))})"
 
 
-def _origin(stream: str, first: ev.StoredEvent) -> tuple[StreamKind, str | None]:
+def kind_and_owner(stream: str, first: ev.StoredEvent) -> tuple[StreamKind, str | None]:
     if stream == LESSONS:
         return "lessons", None
     if not isinstance(first, ev.SessionStarted):

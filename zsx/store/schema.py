@@ -8,6 +8,7 @@ from pathlib import Path
 from zsx.core.errors import ZsxError
 
 Migration = Sequence[str]
+_MOST_FORMATS = 255  # a higher number is damage
 
 # A released step never changes: a new format is one more step at the end.
 MIGRATIONS: list[Migration] = [
@@ -67,21 +68,32 @@ MIGRATIONS: list[Migration] = [
 ]
 
 
+class NewerFormatError(ZsxError):
+    pass
+
+
 def format_version(connection: sqlite3.Connection) -> int:
     return int(connection.execute("PRAGMA user_version").fetchone()[0])
 
 
+def known_version(connection: sqlite3.Connection, path: Path) -> int:
+    if not 0 <= (version := format_version(connection)) <= _MOST_FORMATS:
+        raise sqlite3.DatabaseError(f"no zsx writes format {version}")
+    if version > len(MIGRATIONS):
+        raise NewerFormatError(
+            f"{path} has format {version}, and this zsx reads formats up to {len(MIGRATIONS)}."
+            " Upgrade zsx, and start it again."
+        )
+    return version
+
+
 def migrate(connection: sqlite3.Connection, path: Path) -> None:
     """Bring the database to the current format, all at once or not at all, keeping a copy of the old one."""
-    if format_version(connection) == len(MIGRATIONS):
+    if known_version(connection, path) == len(MIGRATIONS):
         return
     with connection:
         connection.execute("BEGIN IMMEDIATE")
-        version = format_version(connection)  # another process may have got here first
-        if version > len(MIGRATIONS):
-            raise ZsxError(
-                f"{path} has format {version}, and this zsx reads formats up to {len(MIGRATIONS)}. Upgrade zsx."
-            )
+        version = known_version(connection, path)  # another process may have got here first
         if 0 < version < len(MIGRATIONS):
             _back_up(path, path.with_name(f"{path.name}.format-{version}"))
         for migration in MIGRATIONS[version:]:

@@ -45,8 +45,11 @@ class Snapshots(Generic[_State]):
                     to = row[0] - 1
         return None
 
+    def is_sound(self, seq: int, checksum: int, body: bytes) -> bool:
+        return checksum == _checksum(seq, body)
+
     def decoded(self, seq: int, checksum: int, body: object) -> _State | None:
-        if isinstance(body, bytes) and checksum == _checksum(seq, body):
+        if isinstance(body, bytes) and self.is_sound(seq, checksum, body):
             with suppress(msgspec.DecodeError, UnicodeDecodeError):
                 return self._decoder.decode(body)
         return None

@@ -3,7 +3,6 @@
 import asyncio
 import time
 from collections.abc import Callable
-from contextlib import suppress
 from functools import cached_property, partial
 from typing import TYPE_CHECKING
 
@@ -15,7 +14,7 @@ from textual.timer import Timer
 from zsx.config.keymap import Keymap
 from zsx.config.themes import Theme, configured_theme, load_theme
 from zsx.core import commands as cmd
-from zsx.core.errors import ZsxError
+from zsx.core.errors import ZsxError, explained
 from zsx.sessions.board import Frame
 from zsx.sessions.event_queue import Undelivered
 from zsx.sessions.overview import count_sessions
@@ -81,6 +80,7 @@ class ZsxApp(ThemedApp, inherit_bindings=False):
         self.once_painted: Callable[[], object] | None = None
         self.once_settled: Callable[[], object] | None = None  # work that must not delay the first key
         self.crash: BaseException | None = None
+        self.unsaved_drafts = ""  # with the reason, to be printed once it has left the screen
         self._last_frame = self._redrawn_at = self._clock_due = 0.0
         self._clock: Timer | None = None
         self._draft_timer: Timer | None = None
@@ -162,8 +162,11 @@ class ZsxApp(ThemedApp, inherit_bindings=False):
             self.composer.take_back(key, text)
         if self.desk.links:
             self.desk.links.close()
-        with suppress(ZsxError):
+        try:
             self.composer.saving_drafts()()
+        except ZsxError as error:
+            drafts = "\n\n".join(self.composer.unsaved_drafts())
+            self.unsaved_drafts = drafts and f"{error}\nThis draft could not be saved:\n\n{drafts}\n"
 
     async def on_event(self, event: events.Event) -> None:
         self.herald.hear(event)
@@ -228,7 +231,7 @@ class ZsxApp(ThemedApp, inherit_bindings=False):
         desk.fit_blank()
         if desk.clashes:  # they lapse with time
             desk.let_clashes_lapse()
-        if desk.flash and desk.flash.until <= desk.now:
+        if desk.flash and desk.flash.until <= time.monotonic():
             desk.flash = None
         self.frame.display = self.dialog is not None
         dialog = self.dialog
@@ -319,8 +322,8 @@ class ZsxApp(ThemedApp, inherit_bindings=False):
         """Do what the user asked for, or say why not, and show the result."""
         try:
             work()
-        except ZsxError as error:
-            self.desk.say(str(error), is_error=True)
+        except (ZsxError, OSError) as error:
+            self.desk.say(explained(error), is_error=True)
         self.draft_changed(redraw=True)
 
     def run_handler(self, action: str, argument: str = "") -> None:

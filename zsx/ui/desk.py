@@ -1,5 +1,6 @@
 """What the app knows and shows, apart from its widgets."""
 
+import time
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cached_property
@@ -68,7 +69,7 @@ class Launch:
 class Flash(NamedTuple):
     text: str
     is_error: bool
-    until: int
+    until: float  # by the clock that never jumps
 
 
 class Desk:
@@ -312,7 +313,7 @@ class Desk:
         return f"in {self.agent_label(state.agent)}" if state.is_watched else None
 
     def say(self, text: str, *, is_error: bool = False) -> None:
-        self.flash = Flash(text, is_error, now_ms() + (12_000 if is_error else 3000))
+        self.flash = Flash(text, is_error, time.monotonic() + (12 if is_error else 3))
 
     def doing(self, action: str, argument: str = "") -> Callable[[], None]:
         return lambda: self.perform(action, argument)

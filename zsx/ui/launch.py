@@ -6,7 +6,6 @@ import importlib
 import os
 import signal
 import sys
-import traceback
 from collections import Counter
 from contextlib import suppress
 from types import ModuleType
@@ -16,6 +15,7 @@ from zsx.config.themes import configured_theme
 from zsx.core.commands import starts_work
 from zsx.core.errors import ZsxError
 from zsx.core.figures import plural
+from zsx.core.text import terminal_safe
 from zsx.sessions.host import Sessions
 from zsx.sessions.watcher import Watcher
 from zsx.ui.desk import Desk, Launch
@@ -76,8 +76,12 @@ def run_app(sessions: Sessions, launch: Launch) -> str | None:
         app.herald.restore_title()
         watcher.stop()
         desk.stop_watching()
+    if app.unsaved_drafts:
+        _print(terminal_safe(app.unsaved_drafts))
     if app.crash is not None:
-        raise ZsxError(_report_crash(app.crash, sessions))
+        from zsx.sessions.crashes import report_crash
+
+        raise ZsxError(report_crash(app.crash, sessions.folders))
     if stopping := desk.stopped_on_exit:
         _print(f"Stopping {plural(len(stopping), 'session')}.")
         sessions.shut_down(stopping)
@@ -135,12 +139,3 @@ def _leave_out_command_palette() -> None:
     stand_in = ModuleType("textual.command")
     vars(stand_in).update({name: type(name, (), {}) for name in _COMMAND_PALETTE_NAMES.split()})
     sys.modules.setdefault(stand_in.__name__, stand_in)
-
-
-def _report_crash(error: BaseException, sessions: Sessions) -> str:
-    """The report has no local variables in it: they could hold a key."""
-    path = sessions.folders.data / "crash.txt"
-    with suppress(OSError):
-        path.touch(mode=0o600)
-        path.write_text("".join(traceback.format_exception(error)), errors="replace")
-    return f"zsx hit a fault of its own ({error!r}). Your sessions are saved. Please report it with {path}."

@@ -207,11 +207,13 @@ class LessonBook:
                         at: file for at, file in lesson.changed_in.items() if at != here and Path(at).is_dir()
                     }
                     changes[lesson.id] = replace(lesson, changed_in=others | ({here: path} if path else {}))
-            for lesson in (
-                self._index.unused_since(self._repository, now_ms() - days * DAY_MS) if days else ()
-            ):
+            cutoff = now_ms() - days * DAY_MS
+            for lesson in self._index.unused_since(self._repository, cutoff) if days else ():
                 reason = f"Unused for {days} days."
                 changes[lesson.id] = replace(lesson, status="stale", why_stale="unused", reason=reason)
+            for lesson in self._index.stale_though_used_since(self._repository, cutoff) if days else ():
+                if lesson.why_stale == "unused":  # by a clock that was ahead, or a shorter setting
+                    changes[lesson.id] = rules.renewed(lesson, lesson.cites, lesson.used_at)
             return list(changes.values())
 
         self._write(decide, durable=False)

@@ -1,4 +1,4 @@
-"""`zsx doctor` and `zsx config`."""
+"""`zsx doctor`, `zsx recover` and `zsx config`."""
 
 from typing import Annotated
 
@@ -17,6 +17,14 @@ def doctor(as_json: Json = False) -> None:
     from zsx.cli.doctor import examine
 
     raise typer.Exit(examine(as_json))
+
+
+@app.command()
+def recover(as_json: Json = False) -> None:
+    """Keep a damaged zsx.db aside, and make a new one from all that can still be read."""
+    from zsx.cli.recovering import recover_log
+
+    recover_log(as_json)
 
 
 @config_app.callback(invoke_without_command=True)

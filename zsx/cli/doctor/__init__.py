@@ -133,8 +133,8 @@ def _lark(folders: Folders) -> tuple[Health, str]:
 
 def _log(folders: Folders) -> tuple[Health, str]:
     with closing(Log(folders.database)) as log:
-        if damage := log.database.damage():
-            return "error", f"{folders.database} is damaged: {damage[0]}. Restore it from a backup."
+        log.database.verify()
+        log.database.check_writable()
         count = sum(stream.kind == "session" for stream in log.streams())
         return "ok", f"{folders.database}, format {log.database.format_version}, {plural(count, 'session')}"
 

@@ -31,6 +31,8 @@ def agent_checks(folders: Folders, settings: Settings, in_full: bool) -> Iterato
         except ZsxError as error:
             yield Check("index", "error", str(error))
             return
+        if watched.why_unsaved:
+            yield Check("index", "warning", watched.why_unsaved)
     for name, agent in watched.registry.agents.items():
         yield _found(agent, health.sessions[name])
         for folder in extra_roots(settings.sources.get(name, SourceSettings())):

@@ -53,7 +53,7 @@ class Keeper:
             return False
         due, self._stale = indexing.backlog(sessions, index)
         work = indexing.Backlog({entry: due[entry] for entry in due.keys() - self._tried}, self._stale)
-        if work.work <= _INLINE:
+        if work.work <= _INLINE or index.obstacle:
             indexing.work_off(sessions, index, work)
             self._stale = {}
         elif self.failure is None:

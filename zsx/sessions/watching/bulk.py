@@ -13,6 +13,7 @@ from subprocess import DEVNULL
 from zsx.config.folders import Folders
 from zsx.core.errors import ZsxError
 from zsx.sessions.watching.indexing import OnProgress
+from zsx.store.disposable import Mending
 
 
 class Bulk:
@@ -67,6 +68,7 @@ def _command(module: str, folders: Folders) -> list[str]:
 
 
 def serve(work: Callable[[Folders, OnProgress], object]) -> None:
+    Mending.may_stand_in = False
     with suppress(OSError):
         os.nice(10)
     try:

@@ -1,6 +1,7 @@
 """Following other agents' files on a thread, and putting each session that changes on the queue."""
 
 import threading
+import time
 from collections.abc import Callable, Iterable
 from contextlib import closing, suppress
 
@@ -13,7 +14,7 @@ from zsx.sessions.watching import bulk
 from zsx.sessions.watching.changes import AgentChanges
 from zsx.sessions.watching.indexing import Backlog, Indexer
 from zsx.sessions.watching.liveness import Signs, Trace
-from zsx.sessions.watching.watched import RECENT_MS, Watched, is_recent
+from zsx.sessions.watching.watched import RECENT_MS, Stored, Watched, is_recent
 from zsx.store.index import Index
 from zsx.store.log import now_ms
 
@@ -22,6 +23,7 @@ _SKETCHES = 8
 _LATEST = 5
 _PULSE_S = 1.0  # an agent that is killed changes no file
 _RETRY_S = 5.0
+_REWRITING_S = 1.5  # for so long, a file that is empty or missing may only be being written anew
 _HISTORY_AT_ONCE = 250
 
 
@@ -38,6 +40,7 @@ class Monitor:
         self._scanning = Scanning(0, 0)
         self._clock = (0, 0)  # the index's, when it was last published
         self._published: set[str] = set()
+        self._missing: dict[str, float] = {}  # published sessions, with when they will count as gone
         self._known_before: frozenset[str] = frozenset()
         self._traces: dict[str, Trace] = {}  # of sessions whose agent may be alive
         self._signs: dict[str, Signs] = {}
@@ -98,6 +101,8 @@ class Monitor:
             changed = changes.wait(0 if is_due else self._patience()) | again | self._unreadable
 
     def _patience(self) -> float | None:
+        if self._missing:
+            return max(0.0, min(self._missing.values()) - time.monotonic())
         for id, signs in self._signs.items():
             if self._traces[id].sought.at_work or (
                 signs.presence and signs.presence.doing not in (None, "idle")
@@ -138,7 +143,7 @@ class Monitor:
 
     def _share(self, index: Index, work: Backlog) -> Backlog:
         """The newest that is quick to read. The rest is left to a process."""
-        if self._bulk_failed or work.work <= _INLINE:
+        if self._bulk_failed or index.obstacle or work.work <= _INLINE:
             return work
         self._bulk = self._bulk or bulk.Bulk(bulk.__name__, self._folders, self._wake)
         for found in [due.found for due in work.due if due.is_large][:_SKETCHES]:
@@ -169,7 +174,7 @@ class Monitor:
             id: it for id, it in self._traces.items() if id in signs or it.sought.updated_at > old
         }
         states = watched.made_true(index, [each.state for each in stored.values() if each], signs)
-        gone = [id for id, each in stored.items() if each is None and id in self._published]
+        gone = self._gone(stored)
         self._published = self._published.union(stored).difference(gone)
         if states or gone:
             self._put(Seen(states, gone))
@@ -178,6 +183,17 @@ class Monitor:
         if self._known_before and self._has_history and self._bulk is None:
             self._put(Seen([], list(self._known_before - self._published)))
             self._known_before = frozenset()
+
+    def _gone(self, stored: dict[str, Stored | None]) -> list[str]:
+        now = time.monotonic()
+        for id, each in stored.items():
+            if each:
+                self._missing.pop(id, None)
+            elif id in self._published:
+                self._missing.setdefault(id, now + _REWRITING_S)
+        gone = [id for id, due in self._missing.items() if due <= now]
+        self._missing = {id: due for id, due in self._missing.items() if due > now}
+        return gone
 
     def _publish_history(self, index: Index) -> None:
         rows = index.sessions()

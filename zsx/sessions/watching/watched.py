@@ -5,6 +5,7 @@ import os
 import time
 from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import nullcontext, suppress
+from itertools import count
 from pathlib import Path
 from typing import NamedTuple, TypeVar
 
@@ -72,7 +73,7 @@ class Watched:
 
     def using_index(self, work: Callable[[Index], _T], *, usage_only: bool = False) -> _T:
         """If the index proves damaged, `work` runs again on a rebuilt one."""
-        attempts = iter((False, True))
+        attempts = count()
 
         def attempt(index: Index) -> _T:
             if next(attempts) and self._rebuilds:
@@ -104,7 +105,7 @@ class Watched:
             work = self.backlog(
                 index, glimpse.changed(self.registry.agents) if self._has_local_files else None
             )
-            if work.work > _BRIEF:
+            if work.work > _BRIEF and not index.obstacle:
                 from zsx.sessions.watching.bulk import index_detached
 
                 index_detached(self.folders, self.cache / "indexing.lock")
@@ -112,7 +113,7 @@ class Watched:
                 return len(work.due) - len(quick.due)
             if again := self.work_off(index, work):
                 self._catch_up(index, again, False, None)
-            elif not work.unreadable:
+            elif not (work.unreadable or index.obstacle):
                 glimpse.all_is_read()
             return 0
 
@@ -134,11 +135,15 @@ class Watched:
         self._unread |= work.unreadable | indexer.failures
         return [row.path for file in indexer.again if (row := index.file(file))]
 
+    @property
+    def why_unsaved(self) -> str | None:
+        return str(self._index.obstacle) if self._index.obstacle else None
+
     def take_warning(self) -> str | None:
-        """About what could not be read since the last call."""
+        """About what could not be read since the last call, or else saved."""
         unread, self._unread = self._unread, {}
         if not unread:
-            return None
+            return self.why_unsaved and f"{self.why_unsaved} Until then zsx does without it, and is slower."
         path, more = min(unread), f" and {len(unread) - 1:,} more" * (len(unread) > 1)
         why = unread[path].partition(". ")[0].rstrip(".")
         return f"Sessions may be missing or out of date: cannot read {one_line(path)} ({why}){more}. See `zsx doctor`."

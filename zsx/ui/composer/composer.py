@@ -90,6 +90,9 @@ class Composer:
 
         return save
 
+    def unsaved_drafts(self) -> list[str]:
+        return [text for key, text in self._drafts.items() if text and text != self._saved.get(key)]
+
     def sent(self) -> None:
         self._sent.insert(0, self.text)
         self.set_text("")

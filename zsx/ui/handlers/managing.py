@@ -31,7 +31,7 @@ class ManagingHandlers(HandlerBase):
         self.tell_worker(cmd.StopSubagent(shown.id) if stops_one else cmd.Interrupt())
 
     def do_interrupt(self) -> None:
-        if now_ms() - self.desk.interrupted_at < _SECOND_PRESS_MS:
+        if 0 <= now_ms() - self.desk.interrupted_at < _SECOND_PRESS_MS:
             self.do_quit()
             return
         self.desk.interrupted_at = now_ms()

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from zsx.agent.repository import checkout_root
+from zsx.agent.repository import checkout_root, is_checkout
 from zsx.core.errors import UsageError
 from zsx.ui.desk import WORKTREE_TO_BE
 from zsx.ui.handlers.moving import MovingHandlers
@@ -17,7 +17,7 @@ class WorktreeHandlers(MovingHandlers):
         self.app.enter("composer")
         if blank.worktree and not folder:
             blank.worktree = None
-        elif (checkout_root(Path(blank.cwd)) / ".git").exists():
+        elif is_checkout(checkout_root(Path(blank.cwd))):
             blank.worktree = WORKTREE_TO_BE
         else:
             raise UsageError(
