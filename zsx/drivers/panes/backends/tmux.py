@@ -97,11 +97,14 @@ class Tmux:
         raise UsageError(f'tmux has no running pane "{target}". `tmux list-panes -a` lists them.')
 
     def capture(self, pane: Pane) -> str:
-        facts = _template("pane_pid session_attached window_panes window_width window_height")
+        facts = _template("pane_pid pane_dead session_attached window_panes window_width window_height")
         answer = self._at(pane, _show(pane.id, facts), ["capture-pane", "-p", "-e", "-t", pane.id])
         head, _, screen = answer.partition("\n")
-        pid, *window = head.split(_FIELD)
+        pid, is_dead, *window = head.split(_FIELD)
         _check(pane, pid)
+        if is_dead == "1" and "Pane is dead" in screen:  # before 3.3, these words push the first line out
+            screen = self._at(pane, ["capture-pane", "-p", "-e", "-S", "-1", "-t", pane.id])
+            screen = screen.removesuffix("\n").rpartition("\n")[0]
         if pane.workspace and window[:2] == ["0", "1"] and window[2:] != [str(pane.columns), str(pane.rows)]:
             self._restore_size(pane)
         return screen_lines(screen)
@@ -136,6 +139,9 @@ class Tmux:
         if is_synchronized:
             option = ["-t", pane.id, "synchronize-panes"]
             commands = [["set-option", "-p", *option, "off"], *commands, ["set-option", "-pu", *option]]
+            # That leaves it off if it was the pane's own option, and before 3.2, which has only the window's.
+            again = f"set-option -p -t '{pane.id}' synchronize-panes on"
+            commands.append(["if-shell", "-F", "-t", pane.id, "#{?pane_synchronized,0,1}", again])
         if keys:
             self._at(pane, *commands)
 
