@@ -236,6 +236,12 @@ def test_an_interrupted_script_says_so_once(told):
     ]
 
 
+def test_so_does_one_whose_command_was_denied(told):
+    declined = item("CommandExecution", id="exec-1", command=["sh", "-c", "touch a"], status="declined")
+    found = told(*begin(), script("c1", "touch a"), output("c1", "aborted by user"), declined)
+    assert results(found) == [("touch a", "aborted by user", True, None)]
+
+
 def running(process, status):
     return row(
         "world_state", state={"command_sessions": {"sessions": {process: status and {"status": status}}}}

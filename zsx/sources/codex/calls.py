@@ -93,7 +93,7 @@ class Calls(Struct):
         if call_id in self.open:
             self._close(call_id)
             out.result(call_id, text, is_error=failed, exit_code=code)
-        elif was_awaited and not (was_job or text or out.thread.in_turn):
+        elif was_awaited and not (was_job or text) and self._was_cut_off(item, out):
             return  # it was stopped with its script, which has said so
         elif was_job or call_id not in self.closed:
             out.result(
@@ -105,6 +105,9 @@ class Calls(Struct):
                 subject=command,
                 duration_ms=_milliseconds(item.duration),
             )
+
+    def _was_cut_off(self, command: Payload, out: Scribe) -> bool:
+        return not out.thread.in_turn or (command.status == "declined" and not self._script())
 
     def files_changed(self, item: Payload, out: Scribe) -> None:
         call_id, edits = (
