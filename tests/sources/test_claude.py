@@ -103,7 +103,14 @@ def test_a_prompt_typed_during_a_turn_joins_it(told):
 def test_bookkeeping_is_silent_and_an_unknown_row_is_named(tmp_path):
     blob = {"type": "api-request-blob", "message": answer("m9")["message"], "uuid": 7}
     progress = row("progress", data={"message": answer("m8")})
-    kinds = ("last-prompt", "tools-used", "cost-state", "file-history-snapshot", "permission-mode", "novel")
+    kinds = (
+        "last-prompt",
+        "tools-used",
+        "session-owner",
+        "file-history-snapshot",
+        "permission-mode",
+        "novel",
+    )
     save(tmp_path, typed("Go"), blob, answer("m1"), blob, progress, *({"type": kind} for kind in kinds))
     (found,) = read_all(ClaudeSource(), tmp_path)
     assert (found.state.usage.total.calls, parts(found)) == (1, [Text("Done.")])

@@ -266,3 +266,15 @@ def test_it_recognises_a_transcript_with_its_subagents(home):
 )
 def test_it_does_not_recognise_other_agents_files(home, other):
     assert recognised(write_rows(home / "other.jsonl", [other])) == []
+
+
+def test_an_advisor_counts_as_its_own_model_and_not_as_context(home, folders):
+    advice = counts(900, 150_100, type="advisor_message", model="claude-opus-4-8")
+    rounds = [counts(10, 150_000, type="message"), advice, counts(30, 151_000, type="message")]
+    final = counts(40, 301_000, iterations=rounds)
+    blocks = [assistant("m2", "Asking.", usage=counts(1, 150_000)), *[answer("m2", usage=final)] * 2]
+    save(home, *history(), typed("Two"), *blocks, typed("Three"), answer("m3", usage=final))
+    state = listed(folders)[A]
+    spent = {model: (each.input, each.output) for model, each in state.usage.by_model.items()}
+    assert spent == {MODEL: (602_100, 87), "claude-opus-4-8": (300_200, 1800)}
+    assert (state.model, state.context.tokens, state.context.window) == (MODEL, 151_030, 200_000)

@@ -86,6 +86,7 @@ class ClaudeReader(Reader, omit_defaults=True):
                 record.is_sidechain != is_agent
                 or record.request_session_id not in own
                 or message.model != model
+                or message.usage.rounds()
             ):
                 return False
             if message.id != request:
@@ -213,14 +214,15 @@ class ClaudeReader(Reader, omit_defaults=True):
                 out.usage(None, model, Tokens(), incomplete=True)
             strand.request, strand.usage, strand.is_undercounted = request, None, False
             return
-        tokens = usage.tokens()
         if record.requested_model:
             strand.long_model = model if record.requested_model.endswith("[1m]") else ""
-        if tokens.input + tokens.cache_read + tokens.cache_write > _USUAL_WINDOW and "claude" in model:
-            strand.long_model = model
-        out.usage(request, model, tokens, window=_LONG_WINDOW if model == strand.long_model else None)
+        rounds = [(each.model or model, each.tokens()) for each in usage.rounds()]
+        for number, (asked, tokens) in enumerate(rounds or [(model, usage.tokens())]):
+            if tokens.prompt > _USUAL_WINDOW and asked == model and "claude" in model:
+                strand.long_model = model
+            key = f"{request} {number}" if request and number else request
+            out.usage(key, asked, tokens, window=_LONG_WINDOW if asked == strand.long_model else None)
         strand.request, strand.usage = request, usage
-        strand.is_undercounted = (
-            message.stop_reason is None
-            and len(message.content) > _BYTES_PER_BLOCK + _BYTES_PER_TOKEN * tokens.output
-        )
+        strand.is_undercounted = message.stop_reason is None and len(
+            message.content
+        ) > _BYTES_PER_BLOCK + _BYTES_PER_TOKEN * (usage.output_tokens or 0)

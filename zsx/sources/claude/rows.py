@@ -16,6 +16,7 @@ _BOOKKEEPING = re.compile(
     r"|progress|result|tag|last-prompt|tools-used|cost-state|call-started|declined-call|denial-counts|atis-latch"
     r"|attribution-snapshot|bridge-session|content-replacement|derived-from|frame-link|pr-link|relocated"
     r"|hybrid-organization|limit-auto-resume|speculation-accept|task-summary|worktree-state"
+    r"|continued-in|dev-mods|ended-by-model|history-suppression|isolation-latch|observer-ref|session-owner"
 )
 _UUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.IGNORECASE)
 _NULL = Raw(b"null")
@@ -32,6 +33,12 @@ class Usage(Struct, frozen=True, gc=False):
     cache_read_input_tokens: int | None = None
     cache_creation_input_tokens: int | None = None
     cache_creation: CacheWrites | None = None
+    iterations: "tuple[Iteration, ...] | None" = None
+
+    def rounds(self) -> "tuple[Iteration, ...]":
+        """Of a response that asked an advisor, whose totals leave that out and add the other prompts up."""
+        rounds = self.iterations or ()
+        return rounds if len(rounds) > 1 and any(each.type == "advisor_message" for each in rounds) else ()
 
     def tokens(self) -> Tokens:
         written, for_an_hour = self.cache_creation_input_tokens or 0, 0
@@ -40,6 +47,11 @@ class Usage(Struct, frozen=True, gc=False):
             written = max(written, for_an_hour + (split.ephemeral_5m_input_tokens or 0))
         read = self.cache_read_input_tokens or 0
         return Tokens(self.input_tokens or 0, self.output_tokens or 0, read, written, for_an_hour)
+
+
+class Iteration(Usage, frozen=True, gc=False):
+    type: str | None = None
+    model: str | None = None
 
 
 class Message(Struct, gc=False):
