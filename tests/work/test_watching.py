@@ -1,8 +1,11 @@
 """What reading other agents' transcripts, searching them and the quick commands cost."""
 
+import io
+import os
 import random
 import subprocess
 import sys
+import tracemalloc
 from contextlib import closing
 from pathlib import Path
 from unittest import mock
@@ -11,6 +14,8 @@ import pytest
 
 from tests.search.transcripts import Transcript, snippets
 from tests.sources.helpers import write_rows
+from tests.support.claude_session import ClaudeSession
+from tests.watching.helpers import listed
 from zsx.cli.usage import Query, report_usage
 from zsx.providers.tariffs import Tariff
 from zsx.sessions.host import Sessions
@@ -46,6 +51,40 @@ def test_usual_responses_are_summed_and_priced_together(folders):
         (spent,) = sessions.spending()
     assert (spent.spend.calls, spent.spend.total, spent.spend.cost_usd) == (500, 7500, 0.0525)
     assert (fed.call_count, priced.call_count) == (1, 1)
+
+
+def test_an_archive_is_read_in_little_memory_and_then_only_where_it_grows(folders, monkeypatch):
+    for number in range(int(os.environ.get("ZSX_TEST_TRANSCRIPTS", "30"))):
+        ClaudeSession().turn(f"small {number}")
+    large = ClaudeSession().prompt("large")
+    for number in range(int(os.environ.get("ZSX_TEST_MEGABYTES", "24"))):
+        large.call(f"c{number}", command="make").result(f"c{number}", "x" * 1_000_000)
+    opened, real_open = [], open
+
+    class Counted(io.FileIO):
+        def readinto(self, buffer):
+            opened.append((self.name, size := super().readinto(buffer)))
+            return size
+
+    def counting_open(path, mode="r", *arguments, **options):
+        is_transcript = str(path).endswith(".jsonl") and mode == "rb"
+        return (
+            io.BufferedReader(Counted(path))
+            if is_transcript
+            else real_open(path, mode, *arguments, **options)
+        )
+
+    with closing(Sessions(folders)) as sessions:
+        tracemalloc.start()
+        sessions.runtimes()
+        peak = tracemalloc.get_traced_memory()[1]
+        tracemalloc.stop()
+        assert peak < 16_000_000
+        monkeypatch.setattr("builtins.open", counting_open)
+        assert sessions.runtimes() and sessions.spending() and opened == []
+        large.prompt("one more")
+        assert listed(sessions)[large.id].prompts == 2
+    assert {name for name, _ in opened} == {str(large.path)} and sum(size for _, size in opened) < 500_000
 
 
 def test_usage_by_session_lists_the_folders_once(folders, capsys):

@@ -69,6 +69,8 @@ class Fold:
                 page = Page(thread, cursor.page_position, record.seq, cursor.page_bookmark)
                 self._pages.setdefault((thread, page.position), page)
             apply(state, record)
+        for each in self._states.values():
+            each.messages.clear()  # they are not saved, and fifty large ones would be most of the file
 
     def _compare(self, records: list[ev.Record]) -> None:
         """A whole transcript keeps its epoch for as long as each reading only adds to the one before."""
