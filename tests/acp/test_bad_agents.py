@@ -64,10 +64,10 @@ def test_junk_and_huge_or_broken_updates_leave_the_connection_whole(rig):
         update("plan", entries=3),
         {"request": "fs/read_text_file"},
         say(huge),
-        say(" \ud800"),
+        say(" \ud800\u2028\x85."),
     )
     assert turn(rig, "go").outcome == "success"
-    assert said(rig) == ["go", f"{huge} \ufffd"]
+    assert said(rig) == ["go", f"{huge} \ufffd\u2028\x85."]
 
 
 def test_death_in_a_turn_keeps_what_was_said_and_the_conversation(rig):

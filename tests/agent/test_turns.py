@@ -7,7 +7,9 @@ from tests.support.model_server import Call, Fail, RawCall, Say
 from tests.support.rig import MODEL, on_every_protocol
 from zsx.core import events as ev
 from zsx.core.commands import Interrupt, Prompt, SetModel
+from zsx.core.repair import NO_RESULT
 from zsx.core.usage import Tokens
+from zsx.core.values import ToolCall
 from zsx.store.checkpoints import load_runtime
 
 AT_ONCE = {"retry-after": 0}
@@ -54,7 +56,7 @@ def test_each_request_is_a_prefix_of_the_next(rig):
 @pytest.mark.parametrize("change", ["nothing", "model", "instructions"])
 def test_signed_reasoning_is_replayed_only_to_the_same_model_and_prompt(rig, project, change):
     rig.configure(limits={"max_steps": 2})
-    rig.turn("one", Say(LOOK, reasoning="ponder"), LOOK)
+    rig.turn("one", Say(LOOK, reasoning=" ponder\n"), LOOK)
     assert "ponder" in str(rig.requests[1].body)
     if change == "model":
         rig.send(SetModel("local/claude-sonnet-4-5"))
@@ -62,13 +64,32 @@ def test_signed_reasoning_is_replayed_only_to_the_same_model_and_prompt(rig, pro
         (project / "AGENTS.md").write_text("New rules.")
     assert rig.turn("two", "Done.").outcome == "success"
     assert ("ponder" in str(rig.requests[2].body)) == (change == "nothing")
-    assert rig.events(ev.AssistantMessage)[0].reasoning == "ponder"
+    assert rig.events(ev.AssistantMessage)[0].reasoning.strip() == "ponder"
 
 
 @on_every_protocol
 def test_three_empty_replies_are_no_action_and_the_session_goes_on(rig):
     assert rig.turn("go", "", " \n", Say(reasoning="only thought")).outcome == "no_action"
-    assert rig.turn("again", "", Call("bash", command="true"), "", "", "Done.").outcome == "success"
+    silent = Say(" \n", Call("bash", command="true"))
+    assert rig.turn("again", "", silent, "", "", "Done.").outcome == "success"
+
+
+@on_every_protocol
+def test_text_that_is_named_like_an_image_costs_one_call(rig, project):
+    (project / "a.png").write_text("Not found")
+    assert rig.turn("go", Call("read", path="a.png"), "It is no image.").outcome == "success"
+    (result,) = rig.events(ev.ToolResult)
+    assert result.is_error and "holds no PNG" in result.output
+    assert rig.turn("go on", "Done.").outcome == "success"
+    assert not any(request.images for request in rig.requests)
+
+
+def test_a_call_that_the_log_left_unanswered_has_a_result_in_the_request(rig):
+    rig.turn("one", "Done.")
+    orphan = ev.ToolResult("nobodys", "read", "stray")
+    rig.sessions.log.append(rig.session, [ev.AssistantMessage((ToolCall("lost", "read", {}),)), orphan])
+    assert rig.turn("two", "Done.").outcome == "success"
+    assert [text for role, text in rig.requests[1].messages if role == "tool"] == [NO_RESULT]
 
 
 @on_every_protocol
@@ -164,6 +185,16 @@ def test_a_dropped_or_stalled_stream_is_retried_without_doubling_its_text(rig, e
     assert [reply.text for reply in rig.events(ev.AssistantMessage)] == ["Whole."]
     assert (state.outcome, state.steps, state.usage.incomplete) == ("success", 1, True)
     assert rig.events(ev.RetryScheduled)[0].attempt == 2
+
+
+def test_a_stream_of_nothing_but_pings_can_be_interrupted(rig):
+    keeps_the_worker = Call("bash", command="sleep 300", background=True)  # its leaving would hang up too
+    rig.script(keeps_the_worker, Say("Hal", ending="ping"))
+    rig.start("go")
+    rig.streamed("Hal")
+    rig.send(Interrupt())
+    rig.server.wait_for_hangups(1)
+    assert (rig.wait(lambda state: state.outcome), len(rig.requests)) == ("cancelled", 2)
 
 
 def test_retries_end_and_the_last_partial_text_is_kept(rig):

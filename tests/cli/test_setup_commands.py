@@ -21,6 +21,13 @@ def test_config_sets_and_gets_and_keeps_comments(rig, folders):
     assert parse_settings(everything, folders.config_file) == rig.sessions.settings()
 
 
+def test_a_save_that_runs_out_of_room_leaves_the_deny_rules_in_place(rig, folders):
+    folders.config_file.write_text(saved := "# a note\n" * 500 + 'permissions.deny = ["bash"]\n')
+    cramped = in_shell('ulimit -f 2; PYTHONDONTWRITEBYTECODE=1 exec "$@"')  # Python would cache half a module
+    _, err = rig.zsx("config", "set", "mode", "auto", program=cramped, status=2)
+    assert "cannot be saved" in err and folders.config_file.read_text() == saved
+
+
 def test_two_saves_at_once_both_survive(rig):
     saves = [
         rig.spawn("config", "set", *pair) for pair in (("mode", "plan"), ("permissions.deny", '["bash"]'))

@@ -129,6 +129,39 @@ async def test_a_prompt_that_is_not_taken_is_reported(desk, monkeypatch):
     assert desk.recorded("submit") == []
 
 
+async def test_an_enter_that_was_swallowed_is_pressed_again(desk):
+    desk.touch("deaf")
+    press, presses = desk.tmux.press, []
+
+    def press_and_count(pane, *keys):
+        if presses:
+            Path(f"{desk.log}.deaf").unlink(missing_ok=True)
+        presses.extend(keys)
+        press(pane, *keys)
+
+    desk.tmux.press = press_and_count
+    await desk.keyboard.submit("one\ntwo\nthree")
+    assert desk.recorded("submit") == ["one\ntwo\nthree"]
+
+
+async def test_a_program_that_gets_only_one_enter_gets_it_after_the_paste_is_over(open_desk):
+    desk = open_desk(agent=None)
+    desk.until(lambda sight: sight.doing == "idle")
+    await desk.keyboard.submit("one\ntwo\nthree")
+    assert comes_true(lambda: desk.recorded("submit") == ["one\ntwo\nthree"], 20)
+
+
+async def test_a_paste_that_lost_its_start_is_reported_and_not_sent(desk, monkeypatch):
+    """As in vim's normal mode, where the first letters are commands."""
+    monkeypatch.setattr("zsx.drivers.panes.screens.keyboard._SHOW_S", 0.05)
+    paste = desk.tmux.paste
+    desk.tmux.paste = lambda pane, text: paste(pane, text.partition("i")[2])
+    with pytest.raises(ZsxError, match="does not show the whole prompt"):
+        await desk.keyboard.submit("fix the tests")
+    desk.until(lambda sight: sight.draft == "x the tests")
+    assert desk.recorded("submit") == []
+
+
 async def test_a_cancelled_prompt_does_not_mix_with_the_next(desk):
     loop = asyncio.get_running_loop()
     desk.after_paste(lambda: loop.call_soon_threadsafe(sending.cancel))

@@ -48,6 +48,7 @@ def test_a_kill_during_the_second_of_three_calls(rig, project):
     assert (
         "Interrupted" not in first and "took effect is unknown" in second and "before this call ran" in third
     )
+    assert [result.is_error for result in rig.events(ev.ToolResult)] == [False, True, True]
     assert (project / "count").read_text() == "once\n" and not (project / "never").exists()
     until(lambda: is_gone(pid))
 

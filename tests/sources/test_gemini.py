@@ -3,6 +3,7 @@ import json
 import os
 import subprocess
 import uuid
+from contextlib import closing
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -12,8 +13,10 @@ from hypothesis import strategies as st
 
 from tests.sources.helpers import read, read_all, transcripts_of, write_rows
 from tests.sources.watched import listed
+from tests.watching.helpers import in_full, read_afresh
 from zsx.core import events as ev
 from zsx.core.values import PlanItem, Reasoning, Text
+from zsx.sessions.host import Sessions
 from zsx.sources.gemini import GeminiSource
 from zsx.sources.source import Presence
 
@@ -251,6 +254,17 @@ def test_a_session_in_both_formats_counts_once(tmp_path):
     write_rows(chats(home) / "session-1.jsonl", [header(), *old, REOPENED, user(8, "New"), reply(9, "b")])
     (listed,) = json.loads(subprocess.run(["zsx", "ls", "--json"], capture_output=True, check=True).stdout)
     assert (listed["prompts"], listed["tool_calls"]["main"], listed["usage"]["main"]["output"]) == (2, 1, 45)
+
+
+def test_both_formats_are_listed_side_by_side_and_either_may_be_rewritten_shorter(tmp_path, folders):
+    home, rows = tmp_path / "home", [user(1, "First"), reply(2, "a"), user(3, "Second"), reply(4, "b")]
+    others = [user(5, "First"), reply(6, "a"), user(7, "Second"), reply(8, "b")]
+    for turns in (2, 1):
+        document(home, *rows[: 2 * turns])
+        write_rows(chats(home) / "session-2.jsonl", [header("two"), *others[: 2 * turns]])
+        assert {id: state.prompts for id, state in listed(folders).items()} == {"one": turns, "two": turns}
+        with closing(Sessions(folders)) as sessions:
+            assert in_full(sessions) == read_afresh()
 
 
 def test_where_sessions_are_found(tmp_path):

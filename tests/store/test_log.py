@@ -1,13 +1,15 @@
 import sqlite3
 import subprocess
 import sys
-from contextlib import closing
+from contextlib import closing, nullcontext
+from types import SimpleNamespace
 
 import pytest
 
 from zsx.core import events as ev
 from zsx.core.errors import UsageError, ZsxError
 from zsx.core.values import ToolCall
+from zsx.store import database
 from zsx.store.checkpoints import load_runtime
 from zsx.store.database import StoreError
 from zsx.store.journal import Journal
@@ -40,6 +42,24 @@ def test_a_full_database_takes_all_of_a_batch_or_none_and_says_why(log):
         log.append("s", [ev.UserMessage("fits"), ev.UserMessage("x" * 100_000)])
     assert [record.seq for record in log.append("s", [ev.UserMessage("after")])] == [3]
     assert prompts(log) == ["before", "after"]
+
+
+@pytest.mark.parametrize("held_s", [6, 15, 600])
+def test_a_write_outwaits_another_programs_lock_or_says_who_is_in_the_way(log, monkeypatch, held_s):
+    """The clock is one that only the pauses move."""
+    pauses = []
+
+    def sleep(seconds):
+        pauses.append(seconds)
+        if sum(pauses) >= held_s:
+            other.rollback()
+
+    monkeypatch.setattr(database, "time", SimpleNamespace(monotonic=lambda: sum(pauses), sleep=sleep))
+    with closing(sqlite3.connect(log.database.path)) as other:
+        other.execute("BEGIN IMMEDIATE")
+        with pytest.raises(StoreError, match="Another program holds it") if held_s > 60 else nullcontext():
+            log.append("s", [ev.UserMessage("patient")])
+    assert prompts(log) == ([] if held_s > 60 else ["patient"])
 
 
 def test_events_cannot_be_changed(log):

@@ -102,7 +102,8 @@ class _Agent:
 
     def send(self, **message):
         with self.mutex:
-            print(json.dumps({"jsonrpc": "2.0", **message}), flush=True)
+            line = json.dumps({"jsonrpc": "2.0", **message}, ensure_ascii=False)
+            print(line.encode(errors="backslashreplace").decode(), flush=True)  # as Node escapes: only halves
 
     def tell(self, step):
         self.send(method="session/update", params={"sessionId": self.session, **step})

@@ -43,8 +43,8 @@ async def test_control_codes_and_bad_bytes_are_cleaned(bench):
 
 
 async def test_a_grandchild_that_holds_the_pipe_does_not_hold_the_call(bench, project):
-    outcome = await bench.run("bash", command="sleep 300 & echo $! > pid; echo ok")
-    assert outcome.output.startswith("ok\n") and "set `background`" in outcome.output
+    outcome = await bench.run("bash", command="(sleep 8; echo waited; sleep 300) & echo $! > pid; echo ok")
+    assert outcome.output.startswith("ok\n[") and "set `background`" in outcome.output
     assert outcome.exit_code == 0 and not is_alive(await written_pid(project / "pid"))
 
 

@@ -1,6 +1,7 @@
 import asyncio
 import errno
 import re
+import tracemalloc
 from pathlib import Path
 
 import pytest
@@ -61,8 +62,13 @@ async def test_an_unknown_id_lists_the_known_ones(bench, tool):
 
 
 async def test_a_flood_keeps_the_newest_output_in_a_capped_file(bench):
-    job = await bench.jobs.start("yes é | head -n 5000000; echo last")
+    await bench.run("bash", command="true")
+    tracemalloc.start()
+    job = await bench.jobs.start("yes é | head -n 10000000; echo last")
     await until(lambda: bench.ended)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 4 * MAX_BYTES
     log = Path(bench.recorded[0].output_path)
     text = log.read_text()
     assert text.startswith("[… earlier output cut …]\n") and text.endswith("é\nlast\n")

@@ -158,6 +158,17 @@ def test_a_last_line_that_is_torn_at_any_byte_costs_that_line_alone(rig, tmp_pat
     assert len(said(rig.sessions, take_in(rig.sessions, data[:-1], rig.project).session)) > len(kept)
 
 
+def test_a_record_that_follows_one_torn_at_any_byte_comes_in_and_the_session_goes_on(rig):
+    events = (ev.UserMessage(text) for text in ("one", "torn", "new"))
+    *start, torn, new, end = crafted(*events).encode().splitlines(keepends=True)
+    new = new.replace(b"new", "a\u2028b\x85c".encode())
+    for cut in range(len(torn)):
+        rig.session = take_in(rig.sessions, b"".join([*start, torn[:cut], new, end]), rig.project).session
+        whole = ["torn"] if cut == len(torn) - 1 else []
+        assert [each.text for each in rig.events(ev.UserMessage)] == ["one", *whole, "a\u2028b\x85c"]
+    assert rig.turn("go on", "Done.").outcome == "success" and "a\u2028b\x85c" in rig.requests[0].text
+
+
 def test_damaged_lines_are_named_and_the_rest_is_kept(rig, worked):
     lines = export(rig.sessions, worked).split("\n")
     lines[2:3] = [

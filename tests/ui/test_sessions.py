@@ -5,7 +5,7 @@ import threading
 from contextlib import closing
 
 from tests.support.model_steps import Call, Fail, Say
-from tests.ui.driver import NARROW, write_config
+from tests.ui.driver import NARROW, running, write_config
 
 
 async def test_three_sessions_at_work_with_an_approval_and_the_cost_in_view(start, server, project):
@@ -251,6 +251,35 @@ async def test_markup_and_control_codes_in_data_stay_text(start, server):
         await ui.press("escape")
         await ui.send(f"/mode {nasty}")
         await ui.see(f'There is no mode "{nasty}"')
+
+
+async def test_markup_in_a_path_a_tools_output_and_a_placeholder_stays_text(folders, server, tmp_path):
+    nasty = "[/ [a=1,b=2"
+    (project := tmp_path / "[a=1,b=2").mkdir()
+    (project / "words").write_text(f"out {nasty} \x1b[2J")
+    write_config(folders, server, 'mode = "auto"')
+    show, make = Call("bash", command="cat words; false"), Call("write", path=f"in{nasty}", content="x")
+    server.script(Say(show, make, Call("task", prompt="look around")), "Done.", when="begin")
+    server.script("Seen.", when="look around")
+    async with running(folders, project) as ui:
+        await ui.send(f"begin {nasty}")
+        await ui.see("Done.", f"out {nasty}", f"in{nasty}")
+        await ui.send("/subagents")
+        await ui.press("enter")
+        await ui.see(f"Write to begin {nasty}")
+
+
+async def test_a_log_that_takes_no_more_is_said_on_screen_beside_what_it_holds(start, server, folders):
+    server.script("Kept.", "Lost.")
+    async with start() as ui:
+        await ui.send("one")
+        await ui.idle()
+        ui.desk.sessions.log.database.rows(
+            "CREATE TRIGGER full BEFORE INSERT ON events"
+            " WHEN NEW.type IN ('assistant_message', 'turn_ended') BEGIN SELECT RAISE(ABORT, 'no room'); END"
+        )
+        await ui.send("two")
+        await ui.see("Cannot use the session log", "Kept.")
 
 
 async def test_the_app_answers_keys_while_another_program_holds_the_log(start, server, folders):

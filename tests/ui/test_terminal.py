@@ -1,5 +1,6 @@
 """What only a real terminal shows."""
 
+import os
 import re
 import signal
 import subprocess
@@ -83,6 +84,32 @@ def test_paste_and_composed_text_arrive_exactly_and_control_codes_never_leave(se
         assert server.requests[0].last == "one\ntwo\nthree日本語"
         assert "at 90%" in terminal.text and "at 10%" not in terminal.text
         assert b"\x1b[2J" not in terminal.output and b"\x1b]0;owned" not in terminal.output
+
+
+def test_a_character_whose_bytes_come_apart_arrives_whole(server, project):
+    with Terminal(project) as terminal:
+        terminal.see(READY)
+        typed = "日本語".encode()
+        os.write(terminal.master, typed[:4])
+        terminal.see("› 日")
+        os.write(terminal.master, typed[4:])
+        terminal.see("› 日本語")
+
+
+def test_a_command_gets_neither_the_terminal_nor_what_is_typed_on_it(server, project, folders, need):
+    need("git")
+    write_config(folders, server, 'mode = "auto"')
+    commit = "git init -q && git -c user.name=a -c user.email=a@example.com commit --allow-empty"
+    lines = ["cat", "read x </dev/tty", commit]
+    server.script(Say(*(Call("bash", command=line) for line in lines)), "Finished.")
+    editors = dict.fromkeys(["EDITOR", "VISUAL", "GIT_EDITOR"], "sleep 300; :")
+    with Terminal(project, "--no-detach", **editors) as terminal:
+        terminal.see(READY)
+        terminal.type("go\rtyped meanwhile")
+        terminal.see("Finished.")
+        terminal.see("› typed meanwhile")
+    cat, read, git = (text for role, text in server.requests[1].messages if role == "tool")
+    assert cat == "(no output)" and "/dev/tty" in read and "[Exit code 1]" in git
 
 
 def test_the_kitty_protocol_can_be_turned_on(server, project, folders):

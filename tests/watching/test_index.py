@@ -30,12 +30,16 @@ def test_a_half_written_line_waits_for_its_rest_at_every_byte(rig):
     assert "skipped" not in rig.zsx("doctor")[0]
 
 
-def test_a_record_that_was_appended_to_a_torn_one_survives(rig):
-    claude = ClaudeSession().turn("first")
-    claude.append(claude.line("user", {"content": "lost"})[:70])
+def test_a_record_that_was_appended_to_one_torn_at_any_byte_survives(rig):
+    line = ClaudeSession().line("user", {"content": 'torn {"é'}, promptSource="typed")
+    writers = [ClaudeSession().turn("first").append(line[:end]) for end in range(1, len(line))]
     listed(rig.sessions)
-    claude.turn("second")
-    assert texts(rig.sessions, listed(rig.sessions)[claude.id]) == ["first", "Done.", "second", "Done."]
+    for claude in writers:
+        claude.turn("second")
+    found = listed(rig.sessions)
+    *torn, whole = (texts(rig.sessions, found[claude.id]) for claude in writers)
+    assert torn == [["first", "Done.", "second", "Done."]] * len(torn)
+    assert whole == ["first", "Done.", 'torn {"é', "second", "Done."]  # it lacked only its newline
 
 
 def test_doctor_names_the_file_and_line_of_what_was_skipped(rig):

@@ -7,9 +7,14 @@ import pytest
 from textual import events
 
 from tests.support.model_server import ModelServer, Say
+from tests.support.rig import MODEL, protocol, rig
 from tests.ui.driver import running, write_config
 from zsx.core.events import AssistantMessage
+from zsx.core.values import Text
 from zsx.sessions.event_queue import Scanning
+from zsx.ui.transcript.entries import Look
+
+__all__ = ["protocol", "rig"]
 
 
 @pytest.fixture
@@ -36,6 +41,24 @@ async def test_a_key_paints_its_one_row_at_once_and_a_burst_paints_once(folders,
         await ui.press(*"c" * 50)
         await ui.until(lambda: painted)
         assert len(painted) == 1 and ui.draft == "ab" + "c" * 50
+
+
+async def test_typing_beside_a_running_clock_lays_out_none_of_5000_messages(rig, painted):
+    rig.script(Say("So far", hold=threading.Event()))
+    rig.start()
+    rig.sessions.log.append(rig.session, [AssistantMessage((Text(f"reply {n}"),)) for n in range(5000)])
+    rig.configure(models={MODEL: {}})
+    async with running(rig.folders, rig.project, session=rig.session) as ui:
+        await ui.send("go")
+        await ui.see("reply 4999", "So far")
+        with mock.patch.object(Look, "entry", autospec=True, side_effect=Look.entry) as laid_out:
+            for key in "ab":
+                await ui.until(lambda last=ui.desk.now: ui.desk.now > last, "a tick")
+                await ui.pilot.pause()
+                painted.clear()
+                await ui.app.on_event(events.Key(key, key))
+                assert ui.app.composer.editor.region.y in set().union(*painted)
+        assert laid_out.call_count == 0 and len(ui.app.screen.query("*")) < 40
 
 
 async def test_a_thousand_events_make_one_frame(folders, project):
