@@ -112,3 +112,13 @@ def test_always_allows_the_same_path_and_no_other(project, name, other, tool):
         assert policy.judge_path(tool, other_path) == Policy(project, "ask", (), ()).judge_path(
             tool, other_path
         )
+
+
+def test_a_denial_counts_from_the_top_of_the_checkout_and_of_the_main_one(project, tmp_path):
+    tree = tmp_path.resolve() / "tree"
+    make_files(project, {".git/HEAD": "", ".git/worktrees/tree/commondir": "../..", "app/private/key": ""})
+    make_files(tree, {".git": f"gitdir: {project}/.git/worktrees/tree"})
+    for folder in (project / "app", tree):
+        policy = Policy(folder, "auto", [], ["read(app/private/**)"])
+        assert policy.hides(project / "app/private/key")
+        assert not policy.hides(project / "app/public")

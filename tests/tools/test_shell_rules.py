@@ -119,7 +119,18 @@ async def test_a_denied_program_never_runs_unasked(bench, project, command):
 
 
 @pytest.mark.parametrize(
-    "command", ["sudo -u me touch m", "timeout -s KILL 5 touch m", "git -C . push", "git >/dev/null push x"]
+    "command",
+    [
+        "sudo -u me touch m",
+        "sudo 'A=1' touch m",
+        "timeout -s KILL 5 touch m",
+        "gtimeout 5 touch m",
+        "git -C . push",
+        "git >/dev/null push x",
+        "uv run --with a touch m",
+        "strace -f -o out sh -c 'touch m'",
+        "chrt -b 0 touch m",
+    ],
 )
 def test_denials_see_past_options(project, command):
     assert judge(project, command, "auto", deny=["bash(touch *)", "bash(git push *)"]).action == "deny"
@@ -144,11 +155,20 @@ def test_denials_see_past_options(project, command):
         "echo 日本語 a\\ b ${x:-y} $((1 + 2))",
         "find . -name '*.py' -exec cat {} +",
         "command -v touch",
+        'n=0; for f in *.py; do n=$((n + 1)); cat "$f" "$PWD/$f"; done; echo "$n of ${#f}" $((RANDOM % $n))',
+        'a=(x y); for ((i = 0; i < ${#a[@]}; i++)); do echo "${a[i]}" "${a[@]}" ${PWD:0:2}; done',
+        "for i in {1..3}; do [[ $i -gt 1 && $? -eq 0 ]] && echo ${u:-x} ${u##*/}; done",
+        'cd sub; for f in */*/*.py; do [ "$(cat "$f")" -gt 1 ]; done',
+        "echo '${a[$x]}' '$((x))' \"\\$((X))\" >/dev/stderr",
+        "uv run --with a pytest -k script $x",
     ],
 )
 def test_everyday_lines_are_allowed(project, command):
     verdict = judge(
-        project, command, allow=[*HARMLESS, "bash(pytest *)"], deny=["bash(touch *)", "read(.env)"]
+        project,
+        command,
+        allow=[*HARMLESS, "bash(pytest *)", "bash(uv run *)"],
+        deny=["bash(touch *)", "read(.env)"],
     )
     assert verdict.action == "allow", verdict.reason
 
@@ -164,6 +184,9 @@ def test_everyday_lines_are_allowed(project, command):
         "sudo pytest",
         "cd .. && pytest",
         "time -o m pytest",
+        "((PATH = 1)); pytest",
+        "pytest ${CDPATH:=..}",
+        "uv run pytest",
     ],
 )
 def test_a_grant_covers_only_what_it_says(project, command):
@@ -183,6 +206,17 @@ def test_a_grant_covers_only_what_it_says(project, command):
         ("echo > $x", ["edit(a)"], "ask"),
         ("cd $x; echo > b", ["edit(a)"], "ask"),
         ("$x", ["bash"], "deny"),
+        ("echo 'cat a' | sh", ["read(a)"], "ask"),
+        ('cat "$folder/a"', ["read(a)"], "ask"),
+        ("grep -fa b", ["read(a)"], "deny"),
+        ("shopt -s dotglob; cat *", ["read(.env)"], "ask"),
+        ("ln -s locked l; echo > l/a", ["edit(locked/a)"], "ask"),
+        ("echo | tee -a b a", ["edit(a)"], "deny"),
+        ("sed -i s/x/y/ a", ["edit(a)"], "deny"),
+        ("sed s/x/y/ a; cp a b", ["edit(a)"], "allow"),
+        ("cp b a", ["edit(a)"], "deny"),
+        pytest.param("cat " + "{a,b}" * 800, ["read(c)"], "allow", id="braces"),
+        pytest.param("a=$a$a$a$a; " * 300 + "cat $a", ["read(c)"], "ask", id="variables"),
         pytest.param("echo " + "$(" * 3000 + ")" * 3000, ["bash(rm *)"], "ask", id="deep"),
         pytest.param("(" * 90_000, ["bash(rm *)"], "ask", id="brackets"),
         pytest.param("a|" * 1001 + "a", ["bash(rm *)"], "ask", id="pipes"),

@@ -4,11 +4,11 @@ import os
 from contextlib import suppress
 from pathlib import Path
 
-from zsx.agent.repository import checkout_root, repository_id
 from zsx.config.folders import Folders
 from zsx.config.layers import REPOSITORY_FILE, Layers, load_layers
 from zsx.config.settings import Settings, load_settings
 from zsx.config.toml_files import ConfigError
+from zsx.tools.repository import checkout_root, repository_id
 
 
 def layers_at(folders: Folders, cwd: Path) -> Layers:

@@ -5,12 +5,12 @@ from contextlib import suppress
 from typing import Any
 
 from zsx.agent.lessons.giving import defused
-from zsx.agent.repository import checkout_root
 from zsx.agent.review_form import Report, objects_in, text_in
 from zsx.agent.scope import Scope
 from zsx.core import events as ev
 from zsx.core.errors import ZsxError
 from zsx.core.values import Lesson, LessonKind
+from zsx.tools.repository import checkout_root
 
 _MOST_CHECKED = 5
 _MOST_CONSIDERED = 50

@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterable, Iterator
 from datetime import datetime
 from pathlib import Path
 
-from zsx.agent.repository import checkout_root
 from zsx.core.lesson_section import without_known
 from zsx.core.runtime import SessionRuntime
 from zsx.core.text import valid_text
@@ -13,6 +12,7 @@ from zsx.core.tools import ToolError
 from zsx.core.values import Lesson
 from zsx.tools.permissions.policy import Policy
 from zsx.tools.project_files import read_for_prompt
+from zsx.tools.repository import checkout_root
 
 _INSTRUCTION_FILES = ("AGENTS.md", "CLAUDE.md")
 _INSTRUCTION_LIMIT = 40_000

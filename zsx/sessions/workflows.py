@@ -10,7 +10,6 @@ from msgspec.structs import replace
 
 from zsx import config
 from zsx.agent.configuration import config_owner
-from zsx.agent.repository import checkout_root, is_checkout
 from zsx.agent.workflows.checking import checked
 from zsx.config.endpoints import require_key, resolve
 from zsx.config.folders import Folders
@@ -23,6 +22,7 @@ from zsx.core.errors import UsageError, ZsxError
 from zsx.core.runtime import SessionRuntime
 from zsx.core.text import clipped, one_line, valid_text
 from zsx.sessions.host import Sessions
+from zsx.tools.repository import checkout_root, is_checkout
 from zsx.tools.workspace import located
 
 RESUMING_TEXT = "/workflow --resume"

@@ -1,10 +1,22 @@
 """Matching the parts of a path against the parts of a pattern."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from fnmatch import fnmatchcase
 
 _WILDCARD = re.compile(r"[*?\[]")
+_BRACES = re.compile(r"\{([^{},]*+,[^{}]*+)\}")
+
+
+def alternatives(pattern: str) -> Iterator[str]:
+    """`*.{a,b}` as `*.a` and `*.b`."""
+    waiting = [pattern]
+    while waiting:
+        if braces := _BRACES.search(text := waiting.pop()):
+            before, after = text[: braces.start()], text[braces.end() :]
+            waiting += (before + choice + after for choice in reversed(braces[1].split(",")))
+        else:
+            yield text
 
 
 def has_wildcard(pattern: str) -> bool:

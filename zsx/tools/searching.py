@@ -6,11 +6,12 @@ import re
 import sys
 from collections.abc import Iterator
 from contextlib import suppress
+from itertools import islice
 from pathlib import Path
 
 from zsx.core.text import valid_text
 from zsx.core.tools import ToolError
-from zsx.tools.globs import parts_match
+from zsx.tools.globs import alternatives, parts_match
 from zsx.tools.permissions.policy import Policy
 from zsx.tools.project_files import file_names
 from zsx.tools.text_files import line_starts, open_text, readable
@@ -21,7 +22,6 @@ MAX_OUTPUT = 30_000
 SEARCHED_LINE_LENGTH = 1_000_000
 _EXCERPT = 300
 _MAX_ALTERNATIVES = 256
-_BRACES = re.compile(r"\{([^{}]*,[^{}]*)\}")
 
 
 class _Search:
@@ -90,15 +90,9 @@ def _excerpt(line: str, at: int) -> str:
 
 
 def _alternatives(pattern: str) -> list[str]:
-    """`*.{a,b}` as `*.a` and `*.b`."""
-    braces = _BRACES.search(pattern)
-    if braces is None:
-        return [pattern]
-    found: list[str] = []
-    for choice in braces[1].split(","):
-        found += _alternatives(pattern[: braces.start()] + choice + pattern[braces.end() :])
-        if len(found) > _MAX_ALTERNATIVES:
-            raise ToolError(f"The braces give over {_MAX_ALTERNATIVES} patterns. Use a wildcard instead.")
+    found = list(islice(alternatives(pattern), _MAX_ALTERNATIVES + 1))
+    if len(found) > _MAX_ALTERNATIVES:
+        raise ToolError(f"The braces give over {_MAX_ALTERNATIVES} patterns. Use a wildcard instead.")
     return found
 
 

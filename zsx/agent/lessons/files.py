@@ -5,10 +5,10 @@ import time
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from zsx.agent.repository import checkout_root, repository_id
 from zsx.core.errors import UsageError
 from zsx.core.text import one_line, valid_text
 from zsx.store.lesson_index import CitedFile
+from zsx.tools.repository import checkout_root, repository_id
 
 _MOST_CITES = 20
 _LARGEST = 20_000_000  # bytes

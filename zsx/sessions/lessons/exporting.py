@@ -3,12 +3,12 @@
 from pathlib import Path
 from typing import NamedTuple
 
-from zsx.agent.repository import checkout_root, repository_id
 from zsx.core.errors import UsageError, ZsxError
 from zsx.core.lesson_section import BEGIN, with_section
 from zsx.core.text import valid_text
 from zsx.core.tools import ToolError
 from zsx.sessions.host import Sessions
+from zsx.tools.repository import checkout_root, repository_id
 from zsx.tools.saving import locked_blocking, save
 from zsx.tools.text_files import open_regular
 from zsx.tools.workspace import resolved

@@ -4,6 +4,7 @@ import glob
 import os
 from collections.abc import Sequence
 from fnmatch import fnmatchcase
+from functools import cached_property
 from pathlib import Path
 
 from zsx.core.rules import split_rule
@@ -11,6 +12,7 @@ from zsx.core.text import one_line, valid_text
 from zsx.core.values import Mode
 from zsx.tools.permissions.path_rules import PathPattern, exact_pattern
 from zsx.tools.permissions.verdict import ALLOWED, Verdict
+from zsx.tools.repository import checkout_root, repository_id
 from zsx.tools.workspace import resolved, shown
 
 __all__ = ["Policy", "Verdict"]
@@ -34,7 +36,7 @@ class Policy:
         self.mode = mode
         self.allow = tuple(allow)
         self.deny = tuple(deny)
-        self._denials: dict[str, list[tuple[str, PathPattern]]] = {}
+        self._denials: dict[tuple[str, Path], list[tuple[str, PathPattern]]] = {}
 
     def hides(self, path: Path, tool: str = "read") -> bool:
         """Whether a denial keeps this file from being read. A relative path starts at the root."""
@@ -121,15 +123,40 @@ class Policy:
         )
 
     def _denial(self, tool: str, written: Path) -> str | None:
-        if tool not in self._denials:
-            self._denials[tool] = [
-                (rule, PathPattern(self.root, pattern or "/", denial=True))
-                for rule, pattern in _rules(self.deny, _DENIED_BY[tool])
-            ]
-        if not self._denials[tool]:
+        if not self._denials_from(tool, self.root):
             return None
         paths = {Path(os.path.normpath(written)), resolved(written.parent) / written.name, resolved(written)}
-        return next((rule for rule, pattern in self._denials[tool] if any(map(pattern.covers, paths))), None)
+        covering = (
+            rule
+            for path in paths
+            for start in self._starts(path)
+            for rule, pattern in self._denials_from(tool, start)
+            if pattern.covers(path)
+        )
+        return next(covering, None)
+
+    def _denials_from(self, tool: str, start: Path) -> list[tuple[str, PathPattern]]:
+        if (tool, start) not in self._denials:
+            self._denials[tool, start] = [
+                (rule, PathPattern(start, pattern or "/", denial=True))
+                for rule, pattern in _rules(self.deny, _DENIED_BY[tool])
+            ]
+        return self._denials[tool, start]
+
+    def _starts(self, path: Path) -> set[Path]:
+        """A repository's denials hold for a session in one of its folders, or in a worktree of it."""
+        for top in self._checkouts:
+            if path.is_relative_to(top):
+                return {self.root, top}
+        return {self.root}
+
+    @cached_property
+    def _checkouts(self) -> tuple[Path, ...]:
+        """The session's own, then the main one."""
+        try:
+            return checkout_root(self.root), Path(repository_id(self.root))
+        except OSError:  # a folder that cannot be looked into
+            return ()
 
     @staticmethod
     def _confirmed(verdict: Verdict) -> Verdict:

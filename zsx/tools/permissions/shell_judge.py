@@ -1,29 +1,21 @@
 """The verdict on a shell line: the strictest of those on its commands, redirections and arguments."""
 
-import glob
 import os
 import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import islice
 from pathlib import Path
 
 from zsx.core.text import one_line
-from zsx.tools.globs import has_wildcard
 from zsx.tools.permissions.command_rules import CommandPattern, offered_pattern
+from zsx.tools.permissions.places import MAX_PATHS, Places, TooMany, changed_by
 from zsx.tools.permissions.shell_reader import Command, read_line
 from zsx.tools.permissions.verdict import ALLOWED, Verdict
 from zsx.tools.permissions.words import Word
-from zsx.tools.permissions.wrappers import is_transparent, program_name
-from zsx.tools.workspace import MAX_PATH, located, resolved
+from zsx.tools.permissions.wrappers import is_transparent
+from zsx.tools.workspace import resolved
 
-_STREAMS = re.compile(r"/dev/(?:null|stdin|stdout|stderr|fd/[012])")
-# A file's name inside an argument, as in --file=NAME, @NAME and HEAD:NAME.
-_BEFORE_NAME = re.compile(r"[=@:]")
-_MAX_FOLDERS = 16
-_MAX_GLOB_MATCHES = 500
-_MAX_GLOB_LEVELS = 2
-_MAX_NAMED_PATHS = 3000
+_DESCRIPTORS = re.compile(r"/dev/(?:stdin|stdout|stderr|fd/[012])")
 
 
 @dataclass(frozen=True)
@@ -33,7 +25,7 @@ class ShellRules:
     deny: Sequence[tuple[str, str]]  # each rule with its pattern
     trusted: bool  # all is allowed that is not denied
     denies_reads: bool
-    denies_writes: bool
+    denies_writes: bool  # as a denial of reads does too
     judge_path: Callable[[str, Path], Verdict]
 
 
@@ -57,43 +49,27 @@ class _Judge:
         self._line = read_line(text)
         self._allow = [CommandPattern(pattern) for pattern in rules.allow]
         self._deny = [(rule, CommandPattern(pattern)) for rule, pattern in rules.deny]
-        # Any `cd` may have happened or not, so a relative path is judged from each folder that it could mean.
-        self._folders = [rules.root]
-        self._lost = False
-        for command in self._line.commands:
-            self._follow(command)
+        self._places = Places(rules.root, self._line)
 
     def verdicts(self) -> Iterator[Verdict]:
         line, rules = self._line, self._rules
+        could_be_denied = bool(self._deny) or rules.denies_writes
         if line.unreadable:
-            could_be_denied = bool(self._deny) or rules.denies_writes
             yield self._unknown("The command could not be read in full.", could_be_denied)
-        if line.hides_command:
-            yield self._unknown("What it runs is known only when it runs.", bool(self._deny))
+        if line.hides_command or line.variables.may_run_code:
+            yield self._unknown("What it runs is known only when it runs.", could_be_denied)
         yield from map(self._command, line.commands)
-        for word in line.writes:
-            yield from self._redirection("edit", word, rules.denies_writes)
-        for word in line.reads:
-            yield from self._redirection("read", word, rules.denies_reads)
-        if rules.denies_reads:
-            yield from self._arguments()
+        if self._places.is_redefined and rules.denies_writes:
+            yield Verdict("ask", "It changes how the shell finds files, so the deny rules cannot be checked.")
+        try:
+            yield from self._redirections()
+            if rules.denies_writes:
+                yield from self._arguments()
+        except TooMany:
+            yield self._unknown("It names too many files to check against the rules.", rules.denies_writes)
 
     def _unknown(self, reason: str, could_be_denied: bool) -> Verdict:
         return ALLOWED if self._rules.trusted and not could_be_denied else Verdict("ask", reason)
-
-    def _follow(self, command: Command) -> None:
-        words = command.invocation
-        name = program_name(words[0]) if words else ""
-        if name == "find" and any(word.literal in ("-execdir", "-okdir") for word in words):
-            self._lost = True
-        elif name in ("cd", "pushd"):
-            path = _destination(words)
-            if path is None or len(self._folders) > _MAX_FOLDERS:
-                self._lost = True
-            else:
-                reached = [located(folder, path) for folder in self._folders]
-                logical = [Path(os.path.normpath(folder)) for folder in reached]
-                self._folders = list(dict.fromkeys([*self._folders, *logical, *map(resolved, reached)]))
 
     def _command(self, command: Command) -> Verdict:
         text = one_line(" ".join(word.source for word in command.words), 60)
@@ -113,6 +89,8 @@ class _Judge:
     def _is_allowed(self, command: Command) -> bool:
         if is_transparent(command.words) or self._stays_in_project(command):
             return True
+        if any(each.is_guess for each in (command, *_wrappers(command))):
+            return True  # the runner's own rule decides
         return any(
             pattern.allows(command.words)
             or (pattern.is_exact and any(pattern.allows(outer.words) for outer in _wrappers(command)))
@@ -122,60 +100,55 @@ class _Judge:
     def _stays_in_project(self, command: Command) -> bool:
         return (
             command.words[0].literal == "cd"
-            and not self._lost
-            and all(resolved(folder).is_relative_to(self._rules.root) for folder in self._folders)
+            and not self._places.is_lost
+            and all(resolved(folder).is_relative_to(self._rules.root) for folder in self._places.folders)
         )
 
+    def _redirections(self) -> Iterator[Verdict]:
+        line = self._line
+        # Linux opens the file behind a descriptor anew, so `<file >/dev/stdin` writes to it.
+        reopens = any(_DESCRIPTORS.fullmatch(word.path or "") for word in line.writes)
+        for word in (*line.writes, *(line.reads if reopens else ())):
+            yield from self._redirection("edit", word, self._rules.denies_writes)
+        for word in line.reads:
+            yield from self._redirection("read", word, self._rules.denies_reads)
+
     def _redirection(self, tool: str, word: Word, could_be_denied: bool) -> Iterator[Verdict]:
-        path = word.path
-        if path and _STREAMS.fullmatch(path):
+        if word.path == os.devnull or _DESCRIPTORS.fullmatch(word.path or ""):
             return
-        if path is None or word.is_glob or (self._lost and not path.startswith(("/", "~"))):
+        if not self._places.is_certain(word):
             name = one_line(word.source, 60)
             yield self._unknown(f"Where `{name}` leads is known only when it runs.", could_be_denied)
-        for candidate in self._paths(word):
+        for candidate in self._places.paths(word):
             verdict = self._rules.judge_path(tool, candidate)
             if verdict.action == "deny" or not self._rules.trusted:
                 yield verdict
 
     def _arguments(self) -> Iterator[Verdict]:
-        words = [word for command in self._line.commands for word in command.words] + self._line.values
-        paths = (path for word in dict.fromkeys(words) for path in self._named_by(word))
-        for count, path in enumerate(paths):
-            if count == _MAX_NAMED_PATHS:
-                yield Verdict("ask", "It names too many files to check against the deny rules.")
-                return
-            if (verdict := self._rules.judge_path("read", path)).action == "deny":
+        line, places = self._line, self._places
+        named = [("edit", word) for command in line.commands for word in changed_by(command.invocation)]
+        if self._rules.denies_reads:
+            named += [("read", word) for command in line.commands for word in command.words]
+            named += [("read", word) for values in line.variables.values.values() for word in values]
+        spellings = (
+            (tool, word, each)
+            for tool, word in dict.fromkeys(named)
+            for each in (word, *places.guesses(word))
+        )
+        paths = ((*spelling, path) for spelling in spellings for path in places.named_by(spelling[2]))
+        for count, (tool, word, spelling, path) in enumerate(paths):
+            if count == MAX_PATHS:
+                raise TooMany
+            verdict = self._rules.judge_path(tool, path)
+            if verdict.action == "deny" and spelling is word:
                 yield verdict
-
-    def _named_by(self, word: Word) -> Iterator[Path]:
-        tail = _BEFORE_NAME.split(word.value or "")[-1]
-        for name in [word, Word(tail, tail)] if tail and tail != word.value else [word]:
-            # Prose that happens to end like a denied name is no file.
-            prose = bool(re.search(r"\s", name.value or ""))
-            yield from (path for path in self._paths(name) if not prose or os.path.lexists(path))
-
-    def _paths(self, word: Word) -> Iterator[Path]:
-        name = word.path
-        if not name or len(name) > MAX_PATH:
-            return
-        expands = word.is_glob and sum(map(has_wildcard, name.split("/"))) <= _MAX_GLOB_LEVELS
-        for folder in self._folders[:1] if name.startswith(("/", "~")) else self._folders:
-            yield located(folder, name)
-            if expands:
-                pattern = str(located(Path(glob.escape(str(folder))), name))
-                yield from map(Path, islice(glob.iglob(pattern), _MAX_GLOB_MATCHES))  # noqa: PTH207
+            elif verdict.action == "deny":
+                yield Verdict(
+                    "ask", f"`{one_line(word.source, 60)}` may name a denied file. {verdict.reason}"
+                )
 
 
 def _wrappers(command: Command) -> Iterator[Command]:
     while command.wrapper:
         command = command.wrapper
         yield command
-
-
-def _destination(words: Sequence[Word]) -> str | None:
-    operands = [word for word in words[1:] if word.literal not in ("-L", "-P", "--")]
-    if not operands:
-        return "~"
-    path = operands[0].path
-    return None if not path or operands[0].is_glob or path[0] in "-+" or len(path) > MAX_PATH else path

@@ -15,8 +15,9 @@ from typing import NamedTuple
 import tree_sitter_bash
 from tree_sitter import Language, Node, Parser
 
+from zsx.tools.permissions.variables import Variables
 from zsx.tools.permissions.words import Word, read_word
-from zsx.tools.permissions.wrappers import Unreadable, Words, program_name, wrapped
+from zsx.tools.permissions.wrappers import Unreadable, Words, maybe_run, program_name, wrapped
 
 _MAX_DEPTH = 12
 _MAX_CLOSING_TRIES = 20
@@ -27,8 +28,8 @@ _MAX_PIPES = 1000
 _MISREAD = re.compile(
     rb"(?P<delimiter>(?<!<)<<-?[ \t]*\\\w)|\\[^'\n]|[\r\v\f\x80-\xff]|(?<![^\s;&|(!`])\[(?=\s)"
 )
-# A word that goes on in the next line, or $$ before what could open an expansion.
-_SPLIT_WRONGLY = re.compile(rb"[^ \t](?:\\\n)+[^ \t]|\$\$[{(\[']")
+# A word that goes on in the next line, $$ before what could open an expansion, or a descriptor's variable.
+_SPLIT_WRONGLY = re.compile(rb"[^ \t](?:\\\n)+[^ \t]|\$\$[{(\[']|(?<![^\s;&|(])\{\w[^\s{}]*\}[<>]")
 # Two brackets are arithmetic only if they also close together.
 _SUBSTITUTION = re.compile(rb"`[^`]*`|`|\$\((?!\((?:[^()'\"]|\([^()'\"]*\)){0,200}\)\))")
 _ESCAPE_IN_BACKTICKS = re.compile(rb"\\([$`\\])")
@@ -41,11 +42,15 @@ _SIMPLE = frozenset({"command", "declaration_command", "unset_command"})
 _REDIRECTS = frozenset({"file_redirect", "heredoc_redirect", "herestring_redirect"})
 _ARITHMETIC = frozenset({"arithmetic_expansion", "subscript", "c_style_for_statement"})
 _SEQUENCES = frozenset({"list", "pipeline", "negated_command"})
+_REPEATING = frozenset({"for_statement", "c_style_for_statement", "while_statement", "function_definition"})
+_EVALUATING_TESTS = frozenset({b"-eq", b"-ne", b"-lt", b"-le", b"-gt", b"-ge", b"-v"})
 
 
 class Command(NamedTuple):
     words: Words  # with the assignments before the program's name
     wrapper: "Command | None" = None
+    may_repeat: bool = False  # or run out of order: it is in a loop, a function or a trap
+    is_guess: bool = False  # these words may be only the wrapper's arguments
 
     @property
     def invocation(self) -> Words:
@@ -57,11 +62,12 @@ class ShellLine:
     commands: list[Command] = field(default_factory=list)
     reads: list[Word] = field(default_factory=list)
     writes: list[Word] = field(default_factory=list)
-    values: list[Word] = field(default_factory=list)  # given to variables
+    variables: Variables = field(default_factory=Variables)
     hides_command: bool = False  # a command is chosen only while the line runs
     has_inline_input: bool = False  # a here-document or here-string
     unreadable: bool = False
     steps: int = 0
+    open_loops: int = 0
 
 
 def read_line(text: str) -> ShellLine:
@@ -119,6 +125,9 @@ class _Reader:
     def _text(self, node: Node) -> bytes:
         return self._masked[node.start_byte : node.end_byte]
 
+    def _written(self, start: int, end: int) -> str:
+        return self._source[start:end].decode(errors="replace")
+
     def _visit(self, node: Node, trailing: Sequence[Node] = ()) -> None:
         """`trailing` are arguments written after a redirection, which the grammar hangs on that."""
         self._step()
@@ -140,14 +149,19 @@ class _Reader:
             self._doubt(any(self._arguments_of(redirect) for redirect in trailing))
             if not self._inspect(node):
                 return
+        self._line.open_loops += kind in _REPEATING
         for child in children:
             self._visit(child)
+        self._line.open_loops -= kind in _REPEATING
 
     def _inspect(self, node: Node) -> bool:
         """Take what a node itself does. False when that has covered its children too."""
         kind = node.type
         if kind in _ARITHMETIC or (kind == "compound_statement" and node.children[0].type == "(("):
-            self._doubt(b"'" in self._text(node))  # quotes do not stop a substitution here
+            self._arithmetic(node)
+        elif kind == "test_operator" and self._text(node) in _EVALUATING_TESTS:
+            for operand in filter(None, (node.prev_named_sibling, node.next_named_sibling)):
+                self._line.variables.evaluate(self._written(operand.start_byte, operand.end_byte))
         self._line.has_inline_input |= kind in ("heredoc_redirect", "herestring_redirect")
         if kind == "file_redirect":
             self._redirect(node)
@@ -155,12 +169,15 @@ class _Reader:
             self._here_document(node)
         elif kind == "redirected_statement":
             self._doubt(any(self._arguments_of(child) for child in node.children))
-        elif kind == "variable_assignment" and not (node.parent and node.parent.type in _SIMPLE):
+        elif kind == "variable_assignment" and not (
+            node.parent and node.parent.type in _SIMPLE | _ARITHMETIC
+        ):
             self._assignment(self._words([node])[0])
         elif kind == "for_statement":
-            self._line.values += self._words(node.children_by_field_name("value"))
+            values = [word.source for word in self._words(node.children_by_field_name("value"))]
             for variable in self._words(node.children_by_field_name("variable")):
-                self._assignment(Word(f"{variable.source}=$@", None))
+                for value in values or ["$@"]:
+                    self._assignment(Word(f"{variable.source}={value}", None))
         elif kind == "test_command":
             # In anything but a true [[ ]], a redirection would pass for a comparison.
             self._doubt(not re.fullmatch(rb"\[\[\s.*\s\]\]", self._text(node), re.DOTALL))
@@ -178,6 +195,12 @@ class _Reader:
             self._substitutions(node.start_byte, node.end_byte)
         return kind != "heredoc_body"
 
+    def _arithmetic(self, node: Node) -> None:
+        brackets = [child for child in node.children if child.type in ("$((", "((", "))", "$[", "[", "]")]
+        self._doubt(len(brackets) < 2)
+        if brackets:
+            self._line.variables.evaluate(self._written(brackets[0].end_byte, brackets[-1].start_byte))
+
     def _words(self, nodes: Sequence[Node]) -> list[Word]:
         """Nodes with nothing between them are one word."""
         spans: list[list[int]] = []
@@ -186,7 +209,7 @@ class _Reader:
                 spans[-1][1] = node.end_byte
             else:
                 spans.append([node.start_byte, node.end_byte])
-        return [read_word(self._source[a:b].decode(errors="replace")) for a, b in spans if a < b]
+        return [read_word(self._written(a, b)) for a, b in spans if a < b]
 
     def _arguments_of(self, redirect: Node) -> list[Node]:
         if redirect.type == "heredoc_redirect":
@@ -224,9 +247,16 @@ class _Reader:
     def _command(self, command: Command, depth: int) -> None:
         if depth > _MAX_DEPTH:
             raise Unreadable
+        outer = command.wrapper
+        is_deferred = bool(outer and (outer.may_repeat or outer.invocation[0].literal == "trap"))
+        command = command._replace(may_repeat=is_deferred or self._line.open_loops > 0)
         self._line.commands.append(command)
-        if not (words := command.invocation):
+        words = command.invocation
+        for word in command.words[: len(command.words) - len(words)]:
+            self._line.variables.assign(word.source)
+        if not words:
             return
+        self._line.variables.run(program_name(words[0]), words[1:])
         self._doubt(_RESERVED.fullmatch(words[0].source))
         try:
             if not program_name(words[0]):
@@ -240,12 +270,14 @@ class _Reader:
                 _Reader(self._line, item.encode(), command, depth + 1).read()
             else:
                 self._command(Command(item, command), depth + 1)
+        for guess in maybe_run(words):
+            self._step()
+            self._command(Command(guess, command, is_guess=True), depth + 1)
 
     def _assignment(self, word: Word) -> None:
         """Setting a variable such as PATH changes what later commands do. A lower-case one is the line's own."""
-        if word.source.partition("=")[0].islower():
-            self._line.values.append(read_word(word.source.partition("=")[2]))
-        else:
+        self._line.variables.assign(word.source)
+        if not word.source.partition("=")[0].islower():
             self._line.commands.append(Command((word,), self._wrapper))
 
     def _redirect(self, node: Node) -> None:
@@ -277,6 +309,7 @@ class _Reader:
 
     def _substitutions(self, start: int, end: int) -> None:
         """Find them in text where the grammar misses some: here-documents, `${…}` and backticks."""
+        self._line.variables.expand(self._written(start, end))
         while match := _SUBSTITUTION.search(self._masked, start, end):
             if match[0] == b"`":
                 raise Unreadable

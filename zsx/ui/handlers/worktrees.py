@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-from zsx.agent.repository import checkout_root, is_checkout
 from zsx.core.errors import UsageError
+from zsx.tools.repository import checkout_root, is_checkout
 from zsx.ui.desk import WORKTREE_TO_BE
 from zsx.ui.handlers.moving import MovingHandlers
 
