@@ -118,6 +118,7 @@ async def test_one_key_continues_a_watched_session_that_has_ended(start, rig, ke
             await ui.send("and then")
             await ui.see("still has this session open")
             process.kill()
+            await ui.until(lambda: not ui.desk.session.agent_open)
         await ui.press(key)
         await ui.until(lambda: ui.desk.session.kind == "acp")
         if key != "enter":

@@ -83,7 +83,7 @@ class FileChanges:
                     changed = self._notifier.changes()
                 changed |= self._poll_if_due()
                 woken = self._bell.fileno() in ready and self._bell.recv(65536)
-                if changed or woken or time.monotonic() >= deadline:
+                if changed or woken or self._has_other_news(ready) or time.monotonic() >= deadline:
                     return changed
         return set()
 
@@ -98,6 +98,10 @@ class FileChanges:
         with self._waiting:
             for part in filter(None, (self._ready, self._notifier, self._ringer, self._bell)):
                 part.close()
+
+    def _has_other_news(self, ready: set[int]) -> bool:
+        """For a subclass that waits for descriptors of its own."""
+        return False
 
     def _poll(self, place: tuple[str, bool]) -> None:
         self._polled.append(PolledFolder(*place))

@@ -22,6 +22,7 @@ _INLINE = 3 << 20  # bytes that are read on this thread; more goes to a process
 _SKETCHES = 8
 _LATEST = 5
 _PULSE_S = 1.0  # an agent that is killed changes no file
+_IDLE_PULSE_S = 10.0  # where the system does not tell of its end
 _RETRY_S = 5.0
 _REWRITING_S = 1.5  # for so long, a file that is empty or missing may only be being written anew
 _HISTORY_AT_ONCE = 250
@@ -84,7 +85,7 @@ class Monitor:
                         self._bulk.stop()
                     self._changes = None
 
-    def _follow(self, changes: FileChanges) -> None:
+    def _follow(self, changes: AgentChanges) -> None:
         changed: set[str] | None = None
         trouble = None
         while not self._stopping:
@@ -98,9 +99,11 @@ class Monitor:
                 changed = None
                 continue
             is_due = again or (self._wants_history and not self._has_history)
-            changed = changes.wait(0 if is_due else self._patience()) | again | self._unreadable
+            present = filter(None, (signs.presence for signs in self._signs.values()))
+            changes.wake_at_exits({each.pid for each in present if each.pid})
+            changed = changes.wait(0 if is_due else self._patience(changes)) | again | self._unreadable
 
-    def _patience(self) -> float | None:
+    def _patience(self, changes: AgentChanges) -> float | None:
         if self._missing:
             return max(0.0, min(self._missing.values()) - time.monotonic())
         for id, signs in self._signs.items():
@@ -108,7 +111,7 @@ class Monitor:
                 signs.presence and signs.presence.doing not in (None, "idle")
             ):
                 return _PULSE_S
-        return _RETRY_S if self._unreadable else None
+        return _RETRY_S if self._unreadable else None if changes.hears_all_exits else _IDLE_PULSE_S
 
     def _look(self, index: Index, changed: set[str] | None) -> set[str]:
         """Gives the paths to look at again."""
