@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import sys
 from itertools import accumulate
 from pathlib import Path
 
@@ -199,6 +200,21 @@ def family(home):
     save(home, spawned(B, A), *begin(), record("r2", 30), thread=B, folder="sessions/2026/05/29")
     save(home, spawned(C, B), *begin(), record("r3", 4), thread=C)
     return save(home, header(), *begin(), record("r1", 50))
+
+
+@pytest.mark.skipif(sys.platform == "darwin", reason="macOS refuses such names")
+def test_a_fork_and_its_parent_under_a_folder_whose_name_is_not_utf8(home, folders, monkeypatch):
+    monkeypatch.setenv("HOME", str(odd := home / "caf\udce9"))
+    save(odd, header(), *history())
+    save(
+        odd,
+        header(B, forked_from_id=A),
+        *history(),
+        *old_turn("Three", counted(150, 30)),
+        thread=B,
+        start=100,
+    )
+    assert inputs(folders) == {A: (120, 0), B: (30, 0)}
 
 
 def test_titles_and_archiving(home, folders):

@@ -1,4 +1,5 @@
 import json
+import sys
 from datetime import UTC, datetime
 
 import pytest
@@ -195,6 +196,12 @@ def test_damage_costs_only_its_own_line(tmp_path):
     (found,) = read_all(SOURCE, tmp_path)
     assert (found.state.native_id, found.state.prompts, found.state.usage.main.output) == ("one", 1, 10)
     assert (len(found.events(ev.AssistantMessage)), [each.line for each in found.problems]) == (1, [1, 3])
+
+
+@pytest.mark.skipif(sys.platform == "darwin", reason="macOS refuses such names")
+def test_a_name_that_is_not_utf8(tmp_path):
+    saved(tmp_path, [header(), *linked(user("Go"))], id="caf\udce9")
+    assert [found.state.prompts for found in read_all(SOURCE, tmp_path)] == [1]
 
 
 def test_where_sessions_are_found(tmp_path):

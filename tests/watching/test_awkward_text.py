@@ -17,10 +17,12 @@ STRAY = os.fsdecode(b"\xff")
 def test_half_an_emoji_in_a_transcript_with_a_stray_byte_in_its_path(rig):
     claude = ClaudeSession(rig.project).turn("kiwi HALF", "lime HALF")
     (folder := claude.path.parent.with_name(f"odd{STRAY}")).mkdir()
-    (folder / claude.path.name).write_bytes(claude.path.read_bytes().replace(b"HALF", rb"\ud83d"))
+    data = claude.path.read_bytes().replace(b"HALF", rb"\ud83d")
+    (folder / f"copy{STRAY}.jsonl").write_bytes(data + b"damage\n")
     claude.path.unlink()
     (row,) = rig.json("ls")
     assert (row["title"], row["usage"]["main"]["output"]) == ("kiwi \ufffd", 10)
+    assert any("copy\ufffd.jsonl:3" in check["detail"] for check in rig.json("doctor")["checks"])
     assert [hit["snippet"] for hit in rig.json("search", "lime")] == ["lime \ufffd"]
     with Terminal(rig.project, "open", row["id"]) as terminal:
         terminal.see("lime \ufffd")

@@ -5,6 +5,7 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
 
+from zsx.core.text import valid_text
 from zsx.sources.source import Place, Presence, Sought, Source, Transcript, names_in
 
 if TYPE_CHECKING:
@@ -39,7 +40,7 @@ class ClaudeSource(Source):
         from zsx.sources.claude.reader import ClaudeReader
         from zsx.sources.claude.side_files import MetaReader, SideCallsReader
 
-        folder, name = os.path.split(transcript.path)
+        folder, name = os.path.split(valid_text(transcript.path))  # ids are made of it
         above, is_nested, _ = f"{folder}/".rpartition("/projects/")[2].partition("/subagents/")
         session = os.path.basename(above) if is_nested else ""
         if name == _SIDE_CALLS:

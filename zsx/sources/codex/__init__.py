@@ -39,9 +39,8 @@ class CodexSource(Source):
     def reader(self, transcript: Transcript) -> "Reader":
         from zsx.sources.codex.reader import RolloutReader, TitleReader
 
-        return (
-            TitleReader() if os.path.basename(transcript.path) == _TITLES else RolloutReader(transcript.path)
-        )
+        is_titles = os.path.basename(transcript.path) == _TITLES
+        return TitleReader() if is_titles else RolloutReader(os.fsencode(transcript.path))
 
     def presence(self, roots: Sequence[str], sought: Sequence[Sought]) -> dict[str, Presence]:
         from zsx.sources.codex.presence import presence

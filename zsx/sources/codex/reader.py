@@ -33,7 +33,7 @@ class TitleReader(Reader):
 
 
 class RolloutReader(Reader):
-    path: str
+    path: bytes  # it need not be UTF-8, as a string in a bookmark must
     thread: str | None = None  # Codex's id for it, once the first row has been read
     replay: Replay | None = None
     spending: Spending = field(default_factory=Spending)
@@ -54,7 +54,7 @@ class RolloutReader(Reader):
         is_copy = replay is not None and replay.is_copy(row)
         self._notice_settings(row, out)
         # Naming an orphan's requests after its parent makes them count once if the parent turns up.
-        lineage = replay.parent if replay and replay.is_unchecked else thread.native_id or self.path
+        lineage = replay.parent if replay and replay.is_unchecked else thread.native_id or repr(self.path)
         self.spending.take(row, out, is_copy, lineage)
         if out.usage_only or (is_copy and thread.owner):
             return
@@ -65,12 +65,12 @@ class RolloutReader(Reader):
         self.conversation.take(row, out, is_copy)
 
     def _begin(self, meta: Payload, out: Scribe) -> None:
-        header, thread = header_of(meta), out.thread
-        named, sequel = ids_in_name(self.path)
+        header, thread, path = header_of(meta), out.thread, os.fsdecode(self.path)
+        named, sequel = ids_in_name(path)
         self.thread = header.id or named
         thread.native_id, thread.cwd = self.thread + sequel, meta.cwd or ""
         thread.begun_at = moment(meta.timestamp) or out.pad.at
-        thread.archived = ARCHIVE in self.path.split(os.sep)[-5:]  # at most a date lies between
+        thread.archived = ARCHIVE in path.split(os.sep)[-5:]  # at most a date lies between
         out.model(meta.model or "")
         if header.owner:
             thread.owner, thread.role = header.owner, header.role

@@ -4,6 +4,7 @@ The copy comes first. Its end is taken from the best evidence that there is: the
 the times inside turn ids, the parent's file, and last the pause after the burst in which it was written.
 """
 
+import os
 import re
 
 from msgspec import Struct
@@ -20,7 +21,7 @@ _COPYING_MS = 2000
 
 
 class Replay(Struct):
-    path: str
+    path: bytes
     thread: str
     parent: str
     begun_at: int
@@ -31,14 +32,14 @@ class Replay(Struct):
     inside: bool = False  # the verdict on the latest row that could be judged
     in_copied_turn: bool = False
     last_count: int = 0
-    parent_path: str | None = None  # "" when it was not found
+    parent_path: bytes | None = None  # empty when it was not found
     parent_position: int = 0
     burst_end: int = 0
 
     @property
     def is_unchecked(self) -> bool:
         """Whether rows that passed for its own may yet turn up in a parent that was not there."""
-        return self.parent_path == "" and self.is_declared
+        return self.parent_path == b"" and self.is_declared
 
     def is_copy(self, row: Row) -> bool:
         if self.is_over:
@@ -80,7 +81,7 @@ class Replay(Struct):
     def _is_in_parent(self, mark: int, row: Row) -> bool:
         """A copy keeps the order of the parent's rows, but may leave some out."""
         if self.parent_path is None:
-            self.parent_path = rollouts.find(self.parent, self.path)
+            self.parent_path = os.fsencode(rollouts.find(self.parent, os.fsdecode(self.path)))
             self.burst_end = self._first_pause() if self.is_unchecked else 0
         if not self.parent_path:
             return 0 < moment(row.timestamp) <= self.burst_end

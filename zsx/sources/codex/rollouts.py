@@ -30,7 +30,7 @@ def is_rollout(head: bytes) -> bool:
     return bool(_HEAD.search(head.lstrip().partition(b"\n")[0]))
 
 
-def rows_from(path: str, position: int = 0) -> Iterator[tuple[Row, int]]:
+def rows_from(path: str | bytes, position: int = 0) -> Iterator[tuple[Row, int]]:
     """Each sound row with the position after it. A file that cannot be read has none."""
     with suppress(OSError), open(path, "rb") as file:
         file.seek(position)

@@ -6,6 +6,7 @@ import re
 from msgspec import Raw, field
 
 from zsx.core import events as ev
+from zsx.core.text import valid_text
 from zsx.core.values import Part, Reasoning, StopReason, Text
 from zsx.sources.pi.calls import Calls
 from zsx.sources.pi.rows import Entry, Message, blocks_of, entry_of, text_of
@@ -26,7 +27,7 @@ _SKILL = re.compile(r'<skill name="([^"]+)" location="[^"]*">\n.*?\n</skill>\s*'
 
 def id_in_name(path: str) -> str:
     stem = os.path.basename(path.replace("\\", "/")).removesuffix(".jsonl")
-    return stem.partition("_")[2] if re.match(r"\d{4}-[\dT-]+Z_", stem) else ""
+    return valid_text(stem.partition("_")[2]) if re.match(r"\d{4}-[\dT-]+Z_", stem) else ""
 
 
 class PiReader(Reader, omit_defaults=True):
