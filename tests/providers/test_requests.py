@@ -379,6 +379,14 @@ async def test_cache_markers_are_on_the_system_prompt_and_the_last_two_tails(ser
         assert marked(await sent(server, target, question)) == wanted
 
 
+@pytest.mark.parametrize(
+    ("model", "marks"), [("qwen/qwen3-coder-plus", 2), ("qwen/qwen3.5-plus-02-15", 0), ("qwen/qwen3-32b", 0)]
+)
+async def test_openrouter_caches_alibabas_models_only_on_request(server, model, marks):
+    body = await sent(server, endpoint(server, "openai-chat", "openrouter", model))
+    assert json.dumps(body).count("cache_control") == marks
+
+
 async def test_the_anthropic_version_is_configurable_and_a_v1_suffix_is_harmless(server):
     provider = Provider("local", "anthropic", server.base_url("anthropic") + "/v1", None, "2026-10-21")
     await sent(server, Endpoint(provider, "scripted"))

@@ -22,6 +22,8 @@ from zsx.providers.openai_api import OpenAIAdapter, data_url
 
 _UNSIGNED_FOR_GEMINI = {"google": {"thought_signature": UNSIGNED}}
 _MISTRAL_MODEL = re.compile(r"(?:mi|mini|magi|dev|code)stral|mixtral|pixtral")
+# Of Alibaba's models, the dated ones take no markers.
+_CACHED_ON_REQUEST = re.compile(r"~?anthropic/|qwen/qwen[\d.]*(-coder)?-(max|plus|flash)$")
 _REASONING_FIELDS = ("reasoning_content", "reasoning_details")
 _REPLAYED_FIELDS = (*_REASONING_FIELDS, "reasoning")
 _OPTIONAL_FIELDS = ("stream_options", "prompt_cache_key", *_REASONING_FIELDS)
@@ -54,7 +56,7 @@ class OpenAIChat(OpenAIAdapter):
         body |= self.cache_key(request) | self._reasoning_switch(request)
         messages = [{"role": "system", "content": request.system}] if request.system.strip() else []
         messages += self.messages(request, self._spelled, self._always_sends_reasoning)
-        if self.vendor == "openrouter" and self.endpoint.model.lstrip("~").startswith("anthropic/"):
+        if self.vendor == "openrouter" and _CACHED_ON_REQUEST.match(self.endpoint.model):
             _mark_for_caching(messages)
         return self._without_refused(body) | {"messages": messages}
 
