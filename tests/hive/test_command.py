@@ -43,6 +43,7 @@ def test_no_majority_exits_with_3_and_no_vote_at_all_with_1(rig):
         ("local/bob", "b"),
     ]
     assert "No vote" in rig.zsx("hive", "-", *THREE[:4], input="Which?", status=1)[0]
+    assert [row["status"] for row in rig.json("ls")] == ["failed", "idle"]
 
 
 @pytest.mark.parametrize(

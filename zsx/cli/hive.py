@@ -9,7 +9,6 @@ from zsx.cli.running import Run, run_turn
 from zsx.config.hive import lineup
 from zsx.core.errands import HiveErrand
 from zsx.core.errors import UsageError
-from zsx.core.hive import tally
 from zsx.core.runtime import SessionRuntime
 from zsx.sessions.host import Sessions, refuse_watched
 from zsx.sessions.refusals import refuse_driven
@@ -25,7 +24,7 @@ def ask_hive(run: Run, errand: HiveErrand) -> int:
         hive = sessions.runtime(session).hive
     if status or run.detach or hive is None or hive.status == "converged":
         return status
-    return 3 if tally(hive.votes) else 1
+    return 3
 
 
 def _ready_session(sessions: Sessions, run: Run, errand: HiveErrand) -> str:

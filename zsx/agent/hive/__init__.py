@@ -43,6 +43,10 @@ async def run_hive(agent: Agent, subagents: Subagents, errand: HiveErrand) -> ev
     agent.journal.record(HiveEnded(), *notes, reply, durable=True)
     if not hive.majority and (reason := scope.over_budget()):
         return ev.TurnEnded("budget_limit", reason)
+    if not tally(hive.votes):
+        return ev.TurnEnded(
+            "failed", "No member of the hive voted. The reply says why; mend that and ask again."
+        )
     return ev.TurnEnded("success")
 
 
