@@ -1,8 +1,10 @@
+import gc
 import threading
 
 from tests.support.model_server import Call, Say
 from tests.support.rig import HANG, WAIT_FOR_GO, is_gone, on_every_protocol, written_pid
-from zsx.core.commands import Interrupt, KillJob, RunShell
+from zsx.core.commands import Interrupt, KillJob, Prompt, RunShell
+from zsx.tools import jobs
 
 BUILD = Call("bash", command=f"echo one; {WAIT_FOR_GO}; echo two; exit 4", background=True)
 
@@ -69,3 +71,17 @@ def test_an_end_that_cannot_be_logged_is_reported(rig):
         rig.send(RunShell("true"))
         rig.settle()
     assert "no room" in rig.failures.pop()
+
+
+def test_a_worker_lets_go_of_old_jobs_and_their_output_can_still_be_read(rig, monkeypatch):
+    monkeypatch.setattr(jobs, "_FINISHED_KEPT", 2)
+    rig.start()
+    rig.send(RunShell(HANG), *(RunShell(f"echo said {number}") for number in range(6)))
+    state = rig.wait(lambda state: len(state.jobs) == 7 and len(state.running_jobs) == 1 and state)
+    ended = [job for job in state.jobs.values() if not job.running]
+    rig.script(Say(*(Call("job_output", id=job.id) for job in ended)), "Done.")
+    rig.send(Prompt("look"))
+    rig.wait(lambda state: state.outcome)
+    assert rig.outputs() == [f"Job {job.id} exited with code 0.\n{job.command[5:]}" for job in ended]
+    gc.collect()
+    assert sum(type(each) is jobs._StartedJob and each.id in state.jobs for each in gc.get_objects()) == 3

@@ -16,6 +16,7 @@ from zsx.tools.processes import start_shell
 from zsx.tools.workspace import Workspace
 
 MAX_RUNNING = 32
+_FINISHED_KEPT = 32  # with their unread output; an older one's is read from its file
 _ORPHAN_POLL_S = 1.0
 
 
@@ -148,6 +149,11 @@ class Jobs:
         finally:
             del self._watchers[job.id]
         self._on_end(end, origin)
+        self._started[job.id] = self._started.pop(job.id)  # so that they are in the order of their ends
+        for old in [each for each in self._started.values() if each.end][:-_FINISHED_KEPT]:
+            del self._started[old.id]
+            if not old.unread.text():
+                self._earlier_read.add(old.id)
 
     async def _watch_orphan(self, job: Job) -> None:
         from zsx.tools.orphans import is_running
