@@ -2,7 +2,9 @@
 
 import os
 import signal
+import sqlite3
 import threading
+from contextlib import closing
 
 import pytest
 
@@ -159,3 +161,22 @@ def test_quitting_keeps_a_prompt_that_a_suspended_worker_has_not_taken(auto):
     terminal.type(CTRL_Q + "y")
     assert terminal.exit_status() == 0 and b"kept as its draft" in terminal.output
     assert auto.sessions.log.drafts() == {auto.session: "keep me"}
+
+
+@pytest.mark.parametrize("is_first", [True, False], ids=["new session", "old session"])
+def test_a_prompt_comes_back_if_the_app_is_killed_while_the_database_is_held(rig, is_first):
+    arguments = () if is_first else ("open", rig.start())
+    terminal = rig.defer(Terminal(rig.project, "--no-detach", *arguments))
+    terminal.see(MODEL)
+    with closing(sqlite3.connect(rig.folders.database, isolation_level=None)) as other:
+        other.execute("BEGIN IMMEDIATE")
+        terminal.type("keep these words\r")
+        terminal.see("Starting the session" if is_first else "sending: keep these words")
+        lose(terminal, "kill -9")
+    rig.script("Heard.")
+    terminal = rig.defer(Terminal(rig.project, *arguments))
+    terminal.see("› keep these words")
+    terminal.type("\r")
+    terminal.see("Heard.")
+    assert rig.requests[0].messages == [("user", "keep these words")]
+    until(lambda: not any((rig.folders.data / "outbox").iterdir()))

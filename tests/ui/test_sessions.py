@@ -1,11 +1,13 @@
 """Several sessions on one screen."""
 
+import json
 import sqlite3
 import threading
 from contextlib import closing
 
 from tests.support.model_steps import Call, Fail, Say
 from tests.ui.driver import NARROW, running, write_config
+from zsx.sessions.outbox import Outbox
 
 
 async def test_three_sessions_at_work_with_an_approval_and_the_cost_in_view(start, server, project):
@@ -298,3 +300,21 @@ async def test_the_app_answers_keys_while_another_program_holds_the_log(start, s
         await ui.see("Second.", "patient", "› typed on")
         await ui.press("ctrl+n")
         assert ui.draft == ""
+
+
+async def test_only_a_dead_apps_prompt_that_was_never_logged_comes_back(start, server, folders, project):
+    server.script("First.")
+    async with start() as ui:
+        await ui.send("one")
+        await ui.idle()
+        (logged,) = ui.desk.session.prompt_ids
+    key, living = f"new:{project}", Outbox(folders)
+    living.keep("q1", key, "on its way")
+    for name, text in {logged: "one", "q2": "never logged"}.items():
+        (folders.data / "outbox" / name).write_text(json.dumps({"draft": key, "text": text}))
+    (folders.data / "outbox/q3").write_text('{"draft": "ne')
+    for _ in range(2):
+        async with start() as ui:
+            assert ui.draft == "never logged"
+    living.drop(["q1"])
+    assert not any((folders.data / "outbox").iterdir())

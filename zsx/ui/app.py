@@ -160,6 +160,7 @@ class ZsxApp(ThemedApp, inherit_bindings=False):
                 take_back(self, each.session, each.command)
         for key, text in self.handlers.drafts_on_their_way():
             self.composer.take_back(key, text)
+        self.composer.returned.update(self.composer.outbox.ids)  # each is logged by now, or a draft again
         if self.desk.links:
             self.desk.links.close()
         try:

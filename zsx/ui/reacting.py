@@ -16,6 +16,8 @@ if TYPE_CHECKING:
 def react(app: "ZsxApp", frame: Frame) -> None:
     desk, sessions = app.desk, app.desk.board.sessions
     for record in frame.stored:
+        if isinstance(record.event, ev.TurnStarted | ev.PromptQueued) and record.session in sessions:
+            app.composer.outbox.drop(sessions[record.session].prompt_ids)
         if isinstance(record.event, ev.RequestClosed):
             desk.answered.discard(record.event.id)
         elif isinstance(record.event, ev.TurnStarted) and record.session in sessions:
@@ -51,7 +53,8 @@ def react(app: "ZsxApp", frame: Frame) -> None:
 
 def take_back(app: "ZsxApp", session: str, command: cmd.Command) -> None:
     match command:
-        case cmd.Prompt(text, terms):
+        case cmd.Prompt(text, terms, id):
+            app.composer.returned.add(id)
             app.composer.take_back(session, as_typed(text, terms.errand))
         case cmd.RunShell(line):
             app.composer.take_back(session, f"!{line}")

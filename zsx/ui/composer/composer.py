@@ -9,6 +9,7 @@ from textual import events
 
 from zsx.config.keymap import key_label
 from zsx.core.runtime import SessionRuntime
+from zsx.sessions.outbox import Outbox
 from zsx.ui.composer.completion import Completion, Suggestion, complete
 from zsx.ui.composer.editor import Editor
 from zsx.ui.desk import Desk
@@ -37,6 +38,23 @@ class Composer:
         self._before_recall = ""
         self._chosen = self._first_shown = 0
         self._files: Sequence[str] | None = None
+        self.outbox = Outbox(desk.sessions.folders)
+        self.returned: set[str] = set()  # prompts of the outbox that are drafts again, if not yet saved ones
+        if not desk.launch.is_read_only:
+            self._take_back_abandoned()
+
+    def _take_back_abandoned(self) -> None:
+        sessions = self._desk.board.sessions.values()
+        for prompt, unsent in self.outbox.adopt_abandoned().items():
+            if any(prompt in state.prompt_ids for state in sessions):
+                self.outbox.drop([prompt])
+                continue
+            self.returned.add(prompt)
+            draft = self._drafts.get(unsent.draft, "")
+            if unsent.text.startswith(draft.strip()):  # saved while it was being typed
+                self._drafts[unsent.draft] = unsent.text
+            elif not draft.startswith(f"{unsent.text}\n"):
+                self.take_back(unsent.draft, unsent.text)
 
     @property
     def text(self) -> str:
@@ -81,12 +99,15 @@ class Composer:
         self._put_away()
         known = self._desk.board.sessions
         drafts = {key: text for key, text in self._drafts.items() if key.startswith("new:") or key in known}
+        returned = set(self.returned)
 
         def save() -> None:
             for key, text in drafts.items():
                 if text != self._saved.get(key, ""):
                     self._desk.sessions.log.save_draft(key, text)
                     self._saved[key] = text
+            self.outbox.drop(returned)
+            self.returned -= returned
 
         return save
 

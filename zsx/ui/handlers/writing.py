@@ -10,7 +10,7 @@ from zsx.core import commands as cmd
 from zsx.core.errands import as_typed
 from zsx.core.errors import UsageError, ZsxError
 from zsx.core.text import one_line
-from zsx.sessions.inputs import check_prompt
+from zsx.sessions.inputs import check_prompt, checked
 from zsx.ui.agents import has_dead_pane, takes_command
 from zsx.ui.composer.composer import draft_key
 from zsx.ui.handlers.base import HandlerBase
@@ -58,13 +58,20 @@ class WritingHandlers(HandlerBase):
 
     def _submit(self, command: cmd.Command, title: str = "") -> None:
         """What cannot be delivered comes back into the draft."""
+        command = checked(command)
         if self.desk.is_blank:
             self._start_session(command, title)
             return
         self.tell_worker(command)
+        self._keep_copy(command)
         self.app.composer.sent()
         self.app.show(self.desk.session.id)
         self.app.transcript.go_bottom()
+
+    def _keep_copy(self, command: cmd.Command) -> None:
+        if isinstance(command, cmd.Prompt) and not (state := self.desk.session).host:
+            text = as_typed(command.text, command.terms.errand)
+            self.app.composer.outbox.keep(command.id, draft_key(state), text)
 
     def _start_session(self, command: cmd.Command, title: str) -> None:
         app, desk, blank = self.app, self.desk, copy(self.desk.blank)
@@ -98,6 +105,8 @@ class WritingHandlers(HandlerBase):
             self.unstarted = None
             if isinstance(session, ZsxError):
                 app.composer.take_back(key, text)
+                if isinstance(command, cmd.Prompt):
+                    app.composer.returned.add(command.id)
                 raise session
             desk.blank_here.mode = desk.defaults.mode  # a wider mode was meant for this session alone
             desk.blank_here.driven.mode = ""
@@ -109,6 +118,7 @@ class WritingHandlers(HandlerBase):
                 app.show(session)
 
         self.unstarted = key, text
+        self._keep_copy(command)
         app.composer.sent()
         app.clerk.do(start, started, "Making the worktree" if blank.worktree else "Starting the session")
 
