@@ -13,6 +13,7 @@ from tests.support.model_steps import Call, Say
 from tests.support.rig import MODEL, ZSX, until
 from tests.ui.driver import running
 from tests.ui.terminal import Terminal
+from zsx.core.commands import Interrupt, Prompt
 from zsx.sessions.notices.tmux import is_pane_in_sight
 from zsx.sessions.workers.locks import holder
 
@@ -175,3 +176,15 @@ def test_the_demo_rings_and_sends_no_notification(project, desktop):
         demo.process.terminate()
         demo.exit_status()
         assert shown(demo) == [] and desktop() == []
+
+
+async def test_a_turn_is_announced_though_a_held_queue_remains(rig, heard, folders, project):
+    rig.script(Say("Wrong way", hold=threading.Event()), "Better.")
+    rig.start("go")
+    rig.streamed("Wrong way")
+    rig.send(Prompt("and then this"), Interrupt())
+    rig.settle()
+    async with running(folders, project) as ui:
+        assert [prompt.text for prompt in rig.turn("not that").queue] == ["and then this"]
+        ui.desk.sessions.workers.follow(rig.session)
+        await ui.until(lambda: heard.events == ["finished"])

@@ -174,6 +174,7 @@ def _unqueued(state: SessionRuntime, event: ev.PromptUnqueued, at: int) -> None:
 def _steered(state: SessionRuntime, event: ev.QueueSteered, at: int) -> None:
     for prompt in state.queue:
         prompt.steering = prompt.terms.errand is None  # that needs a turn of its own
+        prompt.is_passed_over = False
 
 
 @rule
@@ -195,6 +196,9 @@ def _user_message(state: SessionRuntime, event: ev.UserMessage, at: int) -> None
     state.steps, state.prompted_at, state.stop_reason = 0, at, None
     if not state.title or (state.prompts == 1 and not state.is_named):
         state.title = one_line(event.text, _TITLE_LENGTH)  # for a fork, the first of its own
+    is_ahead = True
+    for prompt in state.queue:
+        prompt.is_passed_over = is_ahead = is_ahead and prompt.id != event.queued_as
     if event.queued_as is None:
         state.read_seq, state.raised = state.seq, None  # whoever typed it was looking at the session
     else:
@@ -263,7 +267,7 @@ def _turn_ended(state: SessionRuntime, event: ev.TurnEnded, at: int) -> None:
             state.turn_durations_ms.append(max(0, at - state.turn_started_at))
         state.outcome, state.outcome_detail, state.turn_ended_at = event.outcome, event.detail, at
         state.unread = event.outcome != "cancelled"
-    state.turn_started_at, state.retry = None, None
+    state.turn_started_at, state.retry, state.written_folders = None, None, []
     end_workflow(state, event.outcome, at)
     state.step_open = state.compacting = state.only_compacts = False
     end_wait(state, None)

@@ -8,9 +8,15 @@ from zsx.core.usage import Ledger
 
 @rule
 def _no_change(
-    state: SessionRuntime, event: ev.SystemPromptSet | ev.ToolsOffered | ev.Repaired | ev.FileChanged, at: int
+    state: SessionRuntime, event: ev.SystemPromptSet | ev.ToolsOffered | ev.Repaired, at: int
 ) -> None:
     pass
+
+
+@rule
+def _file_changed(state: SessionRuntime, event: ev.FileChanged, at: int) -> None:
+    if (folder := event.path.rpartition("/")[0] or "/") not in state.written_folders:
+        state.written_folders.append(folder)
 
 
 @rule
@@ -62,3 +68,4 @@ def _start_afresh(state: SessionRuntime) -> None:
     """How the last turn ended no longer matters."""
     state.outcome, state.outcome_detail, state.stop_reason = None, "", None
     state.read_seq, state.unread, state.news = state.seq, False, False
+    state.written_folders = []

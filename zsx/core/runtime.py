@@ -29,7 +29,7 @@ from zsx.core.values import (
 from zsx.core.workflows import WorkflowRun
 
 # Raise this whenever the fold or these types change: older checkpoints are then skipped and rebuilt.
-RUNTIME_VERSION = 8
+RUNTIME_VERSION = 9
 LATEST_MESSAGES = 50
 SUBAGENT_NAME_LENGTH = 48
 MAX_REASON = 500  # characters, of a call for attention
@@ -97,6 +97,7 @@ class QueuedPrompt(Struct):
     text: str
     steering: bool = False
     terms: Terms = Terms()
+    is_passed_over: bool = False  # a later prompt has gone first, so it waits for the user to send it
 
 
 class Retry(Struct):
@@ -212,6 +213,7 @@ class SessionRuntime(Struct):
     tool_calls: int = 0
     edit_count: int = 0
     modified_files: dict[str, int] = {}  # when each was last edited
+    written_folders: list[str] = []  # by the open turn or rewind: a crash may leave a draft in them
     warnings: list[str] = []  # the last few
     turn_durations_ms: list[int] = []
     usage: Ledger = field(default_factory=Ledger)
@@ -265,6 +267,12 @@ class SessionRuntime(Struct):
         """The last run, unless it was rewound or is a parent's."""
         run = self.last_workflow
         return run if run and run.seq > self.forked_at and not gap_with(self.gaps, run.seq) else None
+
+    @property
+    def is_queue_due(self) -> bool:
+        """Whether a queued prompt will run by itself."""
+        goes_on = self.in_turn or self.outcome == "success"
+        return goes_on and not all(prompt.is_passed_over for prompt in self.queue)
 
     def pending(self, call_id: str) -> PendingTool | None:
         for tool in self.pending_tools:

@@ -137,8 +137,9 @@ class Cards(NamedTuple):
             cost = short_cost(total, state.usage.incomplete)
             facts.append(self.words["spent"].format(tokens=short_count(total.total), cost=cost))
         if state.queue:
-            is_held = not state.in_turn and state.outcome != "success"
-            facts.append(self.words["held" if is_held else "queued"].format(count=len(state.queue)))
+            facts.append(
+                self.words["queued" if state.is_queue_due else "held"].format(count=len(state.queue))
+            )
         return Block("aside", " · ".join(facts))
 
     def _about(

@@ -84,7 +84,7 @@ def notices_of(state: SessionRuntime, *, is_at_rest: bool | None = None) -> list
 
 
 def _seems_at_rest(state: SessionRuntime) -> bool:
-    goes_on = state.outcome == "success" and not state.is_watched and (state.queue or state.news)
+    goes_on = state.outcome == "success" and not state.is_watched and (state.is_queue_due or state.news)
     return state.status in ("idle", "failed") and not goes_on
 
 
