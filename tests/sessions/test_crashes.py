@@ -134,3 +134,64 @@ def test_a_full_disk_is_reported_and_earlier_events_still_load(rig):
     assert [state.status for state in rig.sessions.runtimes()] == ["failed"]
     rig.turn("go on", "Done.")
     assert rig.requests[-1].messages[:3] == [("user", "first"), ("assistant", "Kept."), ("user", "second")]
+
+
+DYING_HOST = """
+import os, pathlib, sys
+from zsx.cli import main
+from zsx.store.log import Log
+
+def dying(function, is_due):
+    return lambda *given, **named: os.kill(os.getpid(), 9) if is_due(*given) else function(*given, **named)
+
+match sys.argv.pop(1):
+    case "rename":
+        pathlib.Path.replace = dying(pathlib.Path.replace, lambda draft, _: draft.name.startswith(".zsx-"))
+    case "subagent":
+        Log.append = dying(Log.append, lambda log, stream, events: getattr(events[0], "owner", None))
+    case "report":
+        Log.append = dying(Log.append, lambda log, stream, events: "finished:" in str(events))
+main()
+"""
+
+
+def die_before(rig, moment, *arguments):
+    rig.zsx("-c", DYING_HOST, moment, *arguments, program=ZSX[:1], status=-signal.SIGKILL)
+
+
+def test_a_killed_write_leaves_no_draft_in_the_project(rig, project):
+    (project / ".zsx-mine.tmp").touch()
+    rig.script(Call("write", path="made", content="text"))
+    die_before(rig, "rename", "run", "go", "--mode", "auto")
+    assert len(list(project.iterdir())) == 2
+    rig.sessions.runtimes()
+    assert [path.name for path in project.iterdir()] == [".zsx-mine.tmp"]
+
+
+@pytest.mark.parametrize("way_on", [("rewind", "--undo", "--yes"), ("run", "go on", "--session")])
+def test_a_killed_rewind_leaves_no_draft_once_the_session_goes_on(rig, project, way_on):
+    (project / "file").write_text("old")
+    rig.turn("go", Call("write", path="file", content="new"), "Done.")
+    rig.script("Going on.")
+    die_before(rig, "rename", "rewind", rig.session, "--to", "1", "--files", "--yes")
+    assert len(list(project.iterdir())) == 2
+    rig.zsx(*way_on, rig.session)
+    assert {path.name: path.read_text() for path in project.iterdir()} == {"file": "new"}
+
+
+def test_a_subagent_that_was_killed_before_its_first_event_can_be_opened(rig):
+    rig.script(Call("task", prompt="child"))
+    die_before(rig, "subagent", "run", "go")
+    (child,) = rig.sessions.runtime(rig.adopt()).subagents
+    state = rig.sessions.runtime(child)
+    assert (state.owner, state.title, state.outcome) == (rig.session, "child", "interrupted")
+
+
+def test_the_model_hears_of_a_subagent_that_was_killed_as_it_ended(rig):
+    rig.script("The report.", when="child")
+    rig.script(Call("task", prompt="child", background=True))
+    rig.server.default = "Waiting."
+    die_before(rig, "report", "run", "go")
+    (child,) = rig.sessions.runtime(rig.adopt()).subagents
+    rig.turn("go on")
+    assert f"Subagent {child} (child) was interrupted" in rig.requests[-1].text

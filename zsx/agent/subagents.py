@@ -27,6 +27,7 @@ class Run:
     agent: Agent
     task: "asyncio.Task[ev.TurnEnded]"
     on_end: Callable[["Run", ev.TurnEnded], None] | None
+    tells_main: bool = False  # its report comes as a note
 
     @property
     def report(self) -> str:
@@ -86,7 +87,8 @@ class Subagents:
         name = one_line(prompt, SUBAGENT_NAME_LENGTH)
         # A subagent ends with its last reply, so it could never hear from a background child.
         if background and not parent.depth:
-            run = self.start(roles[role], name, prompt, 1, work, self._tell_main)
+            run = self.start(roles[role], name, prompt, 1, work)
+            run.tells_main = True
             started = f"Started subagent {run.agent.state.id}. Its report will arrive as a note."
             return ToolOutcome(started, subagent=run.agent.state.id)
         run = self.start(roles[role], name, prompt, parent.depth + 1, work, parent=parent)
@@ -141,12 +143,13 @@ class Subagents:
                 self._scope.warn_of_unpriced(agent.role.model)
             return await work(agent, lambda: self._update(agent, "running"))
 
-    def _update(self, agent: Agent, status: SubagentStatus) -> None:
+    def _update(self, agent: Agent, status: SubagentStatus, *notes: ev.SystemNote) -> None:
         state, root = agent.state, self._scope.root
         known = root.state.subagents[state.id]
         if (known.status, known.tool_calls, known.model) != (status, state.tool_calls, state.model):
             root.record(
-                ev.SubagentUpdated(state.id, known.name, status, known.role, state.tool_calls, state.model)
+                ev.SubagentUpdated(state.id, known.name, status, known.role, state.tool_calls, state.model),
+                *notes,
             )
 
     def _finish(self, run: Run) -> None:
@@ -154,19 +157,21 @@ class Subagents:
         self._wake()
         ending = _ending(run)
         run.agent.journal.record(*turn_ending(run.agent.state, ending))
+        # In one step with its end, or a crash could leave it done and the model waiting for its report.
+        notes = [_note_for_main(run, ending)] if run.tells_main else []
         if ending.outcome == "success":
-            self._update(run.agent, "done")
+            self._update(run.agent, "done", *notes)
         else:
-            self._update(run.agent, "cancelled" if ending.outcome == "cancelled" else "failed")
+            self._update(run.agent, "cancelled" if ending.outcome == "cancelled" else "failed", *notes)
         if run.on_end:
             run.on_end(run, ending)
 
-    def _tell_main(self, run: Run, ending: ev.TurnEnded) -> None:
-        state = run.agent.state
-        verb = "finished" if ending.outcome == "success" else "stopped early"
-        message = f"Subagent {state.id} {verb}: {state.title}"
-        wakes = ending.outcome != "cancelled"
-        self._scope.root.record(ev.SystemNote("subagent", message, _report(run, ending), True, wakes))
+
+def _note_for_main(run: Run, ending: ev.TurnEnded) -> ev.SystemNote:
+    state = run.agent.state
+    verb = "finished" if ending.outcome == "success" else "stopped early"
+    message = f"Subagent {state.id} {verb}: {state.title}"
+    return ev.SystemNote("subagent", message, _report(run, ending), True, ending.outcome != "cancelled")
 
 
 def _ending(run: Run) -> ev.TurnEnded:

@@ -5,7 +5,7 @@ import fcntl
 import os
 import stat
 import time
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import AsyncIterator, Iterable, Iterator
 from contextlib import asynccontextmanager, contextmanager, suppress
 from errno import EACCES
 from hashlib import sha256
@@ -16,6 +16,7 @@ from zsx.core.tools import ToolError
 
 _LOCK_SECONDS = 10
 _LOCK_POLL_SECONDS = 0.005
+_DRAFTS = f".zsx-{'[0-9a-f]' * 12}.tmp"
 
 
 @asynccontextmanager
@@ -77,6 +78,15 @@ def announcement(
     mode = None if before is None else stat.S_IMODE(path.stat().st_mode)
     change = FileChanged(str(path), digest_of(before), digest_of(after), mode, folders, by)
     return change, {change.before: before or b""} if change.before else {}
+
+
+def remove_drafts(folders: Iterable[str]) -> None:
+    """Those of a `save` that was killed. One that lives holds its folder's lock."""
+    for folder in map(Path, folders):
+        with suppress(OSError, ToolError):
+            for draft in folder.glob(_DRAFTS):
+                with locked_blocking(folder):
+                    draft.unlink(missing_ok=True)
 
 
 def save(path: Path, content: bytes, mode: int | None = None) -> None:

@@ -19,14 +19,15 @@ from zsx.sessions.workers.links import STOPPING_PATIENCE_S
 from zsx.sessions.workers.locks import try_lock
 from zsx.store.checkpoints import load_runtime
 from zsx.store.histories import load_history
-from zsx.tools.saving import announcement, missing_folders
+from zsx.tools.saving import announcement, missing_folders, remove_drafts
 
 _TRIES = 5
 
 
 def apply_rewind(sessions: Sessions, plan: Rewind, conflicts: Conflicts = "stop") -> str:
     """Does what the plan shows, or nothing if that no longer holds. Gives a sentence on what was done."""
-    require_rest(rewindable(sessions, plan.session))
+    require_rest(state := rewindable(sessions, plan.session))
+    remove_drafts(state.written_folders)
     require_way_on(plan, conflicts)
     written = [file for file in plan.files.restores if file.is_written(conflicts)]
     if not plan.does_anything(conflicts):

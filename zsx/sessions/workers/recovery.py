@@ -4,6 +4,7 @@ from contextlib import suppress
 
 from zsx.config.folders import Folders
 from zsx.core import commands as cmd
+from zsx.core import events as ev
 from zsx.core.endings import after_crash, lost_usage, orphan_ending
 from zsx.core.errors import Refusal, ZsxError
 from zsx.core.runtime import Job
@@ -17,8 +18,15 @@ def recover(journal: Journal) -> None:
     log, state = journal.log, journal.state
     if state.open_pane:  # its agent goes on, and the next worker takes it up
         return
+    if state.written_folders:
+        from zsx.tools.saving import remove_drafts
+
+        remove_drafts(state.written_folders)
     for subagent in state.active_subagents:
         child = Journal(log, subagent.id, journal.publish)
+        if subagent.status == "queued" and not child.state.seq:  # its session had heard of it first
+            started = ev.SessionStarted(state.cwd, subagent.model, state.mode, subagent.name, owner=state.id)
+            child.record(started, ev.TurnStarted())
         if child.state.step_open:
             journal.record(lost_usage(child.state, subagent.id))
         _close(child)
