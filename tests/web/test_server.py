@@ -149,7 +149,7 @@ def test_a_bad_start_is_explained(folders, tmp_path, monkeypatch):
         folders.config_file.write_text(f'web.url = "{url}"')
         assert words in refusal()
     monkeypatch.setitem(sys.modules, "textual_serve", None)
-    assert "zsx[web]" in refusal()
+    assert "pip install 'textual-serve" in refusal()
     assert not (folders.data / "web").exists()
 
 

@@ -2,13 +2,12 @@
 
 import asyncio
 import sys
-from importlib.util import find_spec
 from pathlib import Path
 
 from zsx.cli.output import note, say, say_json, working_folder
+from zsx.config.extras import require_extra
 from zsx.config.folders import Folders
 from zsx.config.settings import load_settings
-from zsx.core.errors import ZsxError
 
 
 def serve(
@@ -21,8 +20,7 @@ def serve(
     renew: bool,
     as_json: bool,
 ) -> None:
-    if find_spec("textual_serve") is None:
-        raise ZsxError("The web view is an extra. Install it: `pip install 'zsx[web]'`.")
+    require_extra("web")
     from zsx.remote.web.address import Address, bind, public_url, tls_context
     from zsx.remote.web.server import WebView
     from zsx.remote.web.tokens import load_secrets

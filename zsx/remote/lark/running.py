@@ -4,10 +4,10 @@ import os
 import signal
 import threading
 from collections.abc import Callable
-from importlib.util import find_spec
 from pathlib import Path
 
 from zsx.agent.options import WorkerOptions
+from zsx.config.extras import require_extra
 from zsx.config.folders import Folders
 from zsx.config.lark import LarkSettings
 from zsx.config.settings import load_settings
@@ -23,8 +23,7 @@ def lock_path(folders: Folders) -> Path:
 
 
 def check_setup(settings: LarkSettings, secret: str) -> None:
-    if not find_spec("lark_oapi"):
-        raise UsageError("This needs the lark extra. Install it with `pip install 'zsx[lark]'`.")
+    require_extra("lark")
     if not settings.app_id:
         raise UsageError("No app is set. Run `zsx config set lark.app_id ID`, with the id from its console.")
     if not secret.strip():
