@@ -17,13 +17,13 @@ _TAKE_THE_TERMINAL = "import fcntl, termios; fcntl.ioctl(0, termios.TIOCSCTTY, 0
 
 
 class Terminal:
-    def __init__(self, cwd, *arguments, prelude="", **environment):
+    def __init__(self, cwd, *arguments, prelude="", python=sys.executable, **environment):
         self.master, self.slave = os.openpty()
         fcntl.ioctl(self.slave, termios.TIOCSWINSZ, struct.pack("4H", 36, 120, 0, 0))
         self.output = b""
         program = f"{_TAKE_THE_TERMINAL}\n{prelude}\nfrom zsx.cli import main\nmain()"
         self.process = subprocess.Popen(
-            [sys.executable, "-c", program, *arguments],
+            [python, "-c", program, *arguments],
             stdin=self.slave,
             stdout=self.slave,
             stderr=self.slave,
