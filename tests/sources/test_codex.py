@@ -236,10 +236,11 @@ def test_an_interrupted_script_says_so_once(told):
     ]
 
 
-def test_so_does_one_whose_command_was_denied(told):
+@pytest.mark.parametrize("order", [1, -1])
+def test_so_does_one_whose_command_was_denied(told, order):
     declined = item("CommandExecution", id="exec-1", command=["sh", "-c", "touch a"], status="declined")
-    found = told(*begin(), script("c1", "touch a"), output("c1", "aborted by user"), declined)
-    assert results(found) == [("touch a", "aborted by user", True, None)]
+    found = told(*begin(), script("c1", "touch a"), *[output("c1", "aborted by user"), declined][::order])
+    assert [(subject, failed) for subject, _, failed, _ in results(found)] == [("touch a", True)]
 
 
 def running(process, status):

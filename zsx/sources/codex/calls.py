@@ -26,6 +26,7 @@ class Call(Struct):
     intent: Intent
     subagent: str | None = None
     steps_shown: int = 0
+    was_denied: bool = False  # a script's latest command
 
     def next_step(self, script_id: str, own_id: str) -> str:
         """The last step answers the script's own call, so that nothing is shown twice."""
@@ -90,6 +91,8 @@ class Calls(Struct):
         was_job = self._end_job(process, code, text, out)
         if was_awaited := command in self.unfinished:
             self.unfinished.remove(command)
+        if script := self._script():
+            self.open[script].was_denied = item.status == "declined"
         if call_id in self.open:
             self._close(call_id)
             out.result(call_id, text, is_error=failed, exit_code=code)
@@ -177,7 +180,7 @@ class Calls(Struct):
             self._show_edits(call.next_step(call_id, f"{call_id}#patch"), call.intent.edits, "", out)
         if call_id in out.thread.open_calls:
             out.result(call_id, text, is_error=output.failed, exit_code=output.exit_code)
-        elif not is_complete:
+        elif not (is_complete or (call.was_denied and text.startswith("aborted"))):
             out.result(f"{call_id}#end", text, is_error=output.failed, name=SCRIPT, subject=call.intent.about)
 
     def _show_edits(self, call_id: str, edits: list[Edit], text: str, out: Scribe) -> None:
