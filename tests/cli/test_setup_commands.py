@@ -1,6 +1,7 @@
 import pytest
 
 from tests.support.rig import MODEL, ZSX
+from zsx.cli.doctor import examine
 from zsx.config.settings import parse_settings
 
 
@@ -45,6 +46,14 @@ def test_doctor_says_what_is_set_up_and_never_prints_a_key(rig, monkeypatch):
     monkeypatch.setenv("LOCAL_KEY", "made-up")
     out, _ = rig.zsx("doctor")
     assert "local (LOCAL_KEY)" in out and "prices known" in out and "made-up" not in out
+
+
+@pytest.mark.parametrize(("file_system", "mark"), [("ext4", "✓"), ("nfs4", "!")])
+def test_doctor_warns_of_a_log_on_a_network_file_system(folders, monkeypatch, capfd, file_system, mark):
+    monkeypatch.setattr("zsx.sessions.file_changes._mounts", lambda: {"/": file_system})
+    examine(as_json=False)
+    (line,) = (line for line in capfd.readouterr().out.splitlines() if line.startswith(f"{mark} log "))
+    assert ("Set ZSX_HOME" in line) == (mark == "!")
 
 
 def test_broken_files_are_named(rig, folders):

@@ -116,6 +116,11 @@ class FileChanges:
         return changed
 
 
+def is_on_network(folder: str) -> bool:
+    """False where the system does not list its mounts in /proc."""
+    return _is_remote(folder, _mounts())
+
+
 def _mounts() -> dict[str, str]:
     """Each mount point, with a slash at its end, and its kind of file system."""
     with suppress(OSError), open("/proc/self/mounts", "rb") as lines:

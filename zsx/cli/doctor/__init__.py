@@ -22,6 +22,7 @@ from zsx.core.errors import ZsxError
 from zsx.core.figures import plural
 from zsx.providers.prices import look_up
 from zsx.sessions.agents import known_agents
+from zsx.sessions.file_changes import is_on_network
 from zsx.sessions.notices.claims import Claims
 from zsx.sessions.workers.locks import is_held
 from zsx.store.log import Log
@@ -135,6 +136,11 @@ def _log(folders: Folders) -> tuple[Health, str]:
     with closing(Log(folders.database)) as log:
         log.database.verify()
         log.database.check_writable()
+        if is_on_network(str(folders.data)):
+            return "warning", (
+                f"{folders.database} is on a network file system, where SQLite can damage it."
+                " Set ZSX_HOME to a folder on a local disk."
+            )
         count = sum(stream.kind == "session" for stream in log.streams())
         return "ok", f"{folders.database}, format {log.database.format_version}, {plural(count, 'session')}"
 
