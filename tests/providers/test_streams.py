@@ -78,6 +78,12 @@ def test_a_stream_reads_the_same_wherever_it_is_split(
     assert reply.stop_reason == ("tool_calls" if arguments else "end")
 
 
+async def test_a_unicode_line_separator_ends_no_event(server, target):
+    text = "a\u2028b\x85c\u2029d"
+    server.script(Raw(b"".join(map(unescaped, events(target.provider.protocol, Say(text))))))
+    assert AssistantMessage((await ask(target)).parts).text == text
+
+
 @given(share=st.floats(0, 1))
 def test_a_stream_that_ends_early_is_a_retryable_error(server, target, share):
     say = Say("Writing it.", Call("write", path="a", text="all of it"))

@@ -10,7 +10,7 @@ from tests.tools.bench import Bench, is_alive, until, written_pid
 from zsx.core.events import JobEnded, JobOutput
 from zsx.core.runtime import Job
 from zsx.core.tools import ToolError
-from zsx.tools.job_log import MAX_BYTES
+from zsx.tools.job_log import MAX_BYTES, JobLog
 
 WAIT_FOR_GO = "until [ -e go ]; do sleep 0.02; done"
 
@@ -75,6 +75,17 @@ async def test_a_flood_keeps_the_newest_output_in_a_capped_file(bench):
     assert log.stat().st_size <= MAX_BYTES and log.stat().st_mode & 0o777 == 0o600
     assert len(bench.ended[0][0].tail) <= 4000
     assert len(await bench.output("job_output", id=job)) < 31_000
+
+
+def test_output_that_is_not_yet_on_disk_is_capped_too(tmp_path):
+    log = JobLog(tmp_path / "log")
+    tracemalloc.start()
+    for _ in range(300):
+        log.add("y\n" * 32_768)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    log.flush()
+    assert peak < 4 * MAX_BYTES and log.path.read_text().startswith("[… earlier output cut …]\n")
 
 
 async def test_an_endless_flood_can_be_killed(bench):

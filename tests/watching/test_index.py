@@ -146,6 +146,7 @@ def test_folders_that_are_spelt_alike_stay_two_projects(rig):
     for cwd in ("/w/x-y", "/w/x/y"):
         ClaudeSession(cwd).turn("hello")
     assert sorted(row["cwd"] for row in rig.json("ls")) == ["/w/x-y", "/w/x/y"]
+    assert sorted(line.split()[-2] for line in rig.zsx("ls")[0].splitlines()[1:]) == ["x-y", "y"]
 
 
 @pytest.mark.parametrize("damage", ["header", "middle", "truncated", "table", "state", "folder"])

@@ -1,7 +1,6 @@
 """What reading other agents' transcripts, searching them and the quick commands cost."""
 
 import io
-import os
 import random
 import subprocess
 import sys
@@ -54,10 +53,10 @@ def test_usual_responses_are_summed_and_priced_together(folders):
 
 
 def test_an_archive_is_read_in_little_memory_and_then_only_where_it_grows(folders, monkeypatch):
-    for number in range(int(os.environ.get("ZSX_TEST_TRANSCRIPTS", "30"))):
+    for number in range(30):
         ClaudeSession().turn(f"small {number}")
     large = ClaudeSession().prompt("large")
-    for number in range(int(os.environ.get("ZSX_TEST_MEGABYTES", "24"))):
+    for number in range(24):
         large.call(f"c{number}", command="make").result(f"c{number}", "x" * 1_000_000)
     opened, real_open = [], open
 
