@@ -180,7 +180,7 @@ def test_what_is_not_an_ordinary_file_is_neither_read_nor_replaced(folders):
     file.unlink()
     os.mkfifo(file)
     assert status("codex", folders).state == "unreadable"
-    with pytest.raises(UsageError, match="not an ordinary file"):
+    with pytest.raises(UsageError, match="must be a regular file"):
         install("codex", folders)
 
 

@@ -2,11 +2,13 @@
 
 import zlib
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import Protocol
 
 import msgspec
 
 from zsx.agent.images import Images
+from zsx.agent.instructions import instructions_for
 from zsx.agent.lessons import corrections
 from zsx.agent.lessons.giving import hand_over
 from zsx.agent.roles import Role, task_roles
@@ -89,11 +91,13 @@ class Agent:
         scope, history = self.scope, self.history()
         if self.depth:
             scope.count_lessons()  # its parent may have changed a cited file
-        base = system_prompt(self.role.prompt, scope.root.state, scope.policy(), scope.lessons.vouched)
+        instructions = instructions_for(Path(scope.root.state.cwd), scope.policy(), scope.lessons.vouched)
+        base = system_prompt(self.role.prompt, scope.root.state, instructions.sections)
         given = hand_over(scope.lessons, base, history, self.state, scope.settings.lessons.max_tokens)
         events: list[ev.StoredEvent] = [*given.notes]
         if given.system != history.system:
             events.append(ev.SystemPromptSet(given.system))
+            events += [] if self.depth else [ev.SystemNote("warning", each) for each in instructions.warnings]
         ids = tuple(lesson.id for lesson in given.lessons)
         if ids != self.state.lessons_given:
             events.append(ev.LessonsGiven(ids))

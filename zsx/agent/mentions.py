@@ -22,7 +22,7 @@ _MOST_IMAGE_BYTES = 12_000_000  # as base64 they still fit the smallest request 
 
 
 def with_mentions(text: str, cwd: Path, policy: Policy, queued_as: str | None) -> list[ev.StoredEvent]:
-    """The user's message with its files attached, then a warning for each that was left out."""
+    """The user's message with its files attached, then a warning for each that was left out or cut."""
     attachments: list[Attachment] = []
     images: list[Image] = []
     warnings: list[ev.StoredEvent] = []
@@ -33,7 +33,10 @@ def with_mentions(text: str, cwd: Path, policy: Policy, queued_as: str | None) -
             if len(attachments) + len(images) == _MOST_FILES:
                 raise ToolError(f"a prompt takes {_MOST_FILES} files at most.")
             if (image := image_in(path, name)) is None:
-                attachments.append(Attachment(name, read_for_prompt(path, _FILE_LIMIT)))
+                attachments.append(Attachment(name, content := read_for_prompt(path, _FILE_LIMIT)))
+                if len(content) > _FILE_LIMIT:
+                    cut = f"@{name} was cut after {_FILE_LIMIT:,} characters. Ask the agent to read the rest."
+                    warnings.append(ev.SystemNote("warning", cut))
             elif sum(len(each.data) for each in (*images, image)) > _MOST_IMAGE_BYTES:
                 raise ToolError(f"a prompt takes {_MOST_IMAGE_BYTES:,} bytes of images at most.")
             else:

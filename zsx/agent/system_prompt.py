@@ -1,21 +1,11 @@
 """What a model is told before the conversation. Nothing in it changes by itself, so that it stays cached."""
 
 import platform
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable
 from datetime import datetime
-from pathlib import Path
 
-from zsx.core.lesson_section import without_known
 from zsx.core.runtime import SessionRuntime
 from zsx.core.text import valid_text
-from zsx.core.tools import ToolError
-from zsx.core.values import Lesson
-from zsx.tools.permissions.policy import Policy
-from zsx.tools.project_files import read_for_prompt
-from zsx.tools.repository import checkout_root
-
-_INSTRUCTION_FILES = ("AGENTS.md", "CLAUDE.md")
-_INSTRUCTION_LIMIT = 40_000
 
 _CRAFT = """\
 # Working
@@ -108,32 +98,14 @@ You work in a git worktree of your own, {0.path}, on the branch {0.branch}. The 
 {0.repository}: change nothing there. Both share one repository, so leave other branches and the stash alone."""
 
 
-def system_prompt(
-    role: str, session: SessionRuntime, policy: Policy, lessons: Callable[[], Iterable[Lesson]]
-) -> str:
-    """Of a section that was exported from `lessons`, only a teammate's lines are kept."""
-    cwd = Path(session.cwd)
+def system_prompt(role: str, session: SessionRuntime, instructions: Iterable[str]) -> str:
     day = datetime.fromtimestamp(session.started_at / 1000).date()
-    sections = [role, f"# Setting\nFolder: {cwd}\nSystem: {platform.system()}\nSession started: {day}"]
+    sections = [
+        role,
+        f"# Setting\nFolder: {session.cwd}\nSystem: {platform.system()}\nSession started: {day}",
+    ]
     sections += [_IN_WORKTREE.format(session.worktree)] if session.worktree else []
     sections += [_COPIED] if session.parent and not session.forked_at and role == MAIN else []
     sections += [IN_CHAT] if session.in_chat and role == MAIN else []
-    sections += _instructions(cwd, policy, lessons)
+    sections += instructions
     return valid_text("\n\n".join(sections))
-
-
-def _instructions(cwd: Path, policy: Policy, lessons: Callable[[], Iterable[Lesson]]) -> Iterator[str]:
-    """Each folder's instruction file, from the top of the checkout down to `cwd`."""
-    root = checkout_root(cwd)
-    for folder in reversed([folder for folder in (cwd, *cwd.parents) if folder.is_relative_to(root)]):
-        for path in (folder / name for name in _INSTRUCTION_FILES):
-            # A link in a cloned repository must not send a file from elsewhere to the provider.
-            if not path.is_file() or not path.resolve().is_relative_to(root) or policy.hides(path):
-                continue
-            try:
-                text = without_known(read_for_prompt(path, _INSTRUCTION_LIMIT), lessons).strip()
-            except ToolError as error:
-                text = f"This file could not be read. Tell the user: {error}"
-            if text:
-                yield f"# Project instructions from {path.relative_to(root)}\n{text}"
-                break

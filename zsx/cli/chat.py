@@ -10,6 +10,7 @@ from zsx.core.errors import ZsxError
 from zsx.remote.chat.replies import MAX_REPLY, log_reply
 from zsx.remote.lark.running import lock_path, run_bridge
 from zsx.sessions.workers.locks import is_held
+from zsx.tools.text_files import plain_text
 
 
 def bridge_lark() -> None:
@@ -22,7 +23,7 @@ def bridge_lark() -> None:
 
 def post_reply(prefix: str | None, text: str, as_json: bool) -> None:
     if text == "-":
-        text = sys.stdin.buffer.read(4 * MAX_REPLY + 8).decode("utf-8-sig", "replace").replace("\r\n", "\n")
+        text = plain_text(sys.stdin.buffer.read(4 * MAX_REPLY + 8))
     with opened() as sessions:
         state = sessions.runtime(calling_session(sessions) if prefix is None else sessions.find(prefix))
         record = log_reply(sessions.log, state.owner or state.id, text)

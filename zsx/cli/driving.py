@@ -19,6 +19,7 @@ from zsx.sessions.host import Sessions, refuse_watched
 from zsx.sessions.inputs import MAX_PROMPT_CHARACTERS, check_prompt
 from zsx.sessions.workers.links import STOPPING_PATIENCE_S
 from zsx.sessions.workers.locks import is_locked
+from zsx.tools.text_files import plain_text
 
 EffortChoice = Effort | Literal["default"]
 _EXIT_STATUS: dict[Outcome | None, int] = {
@@ -47,8 +48,7 @@ def exit_status(state: SessionRuntime) -> int:
 def read_prompt(argument: str) -> str:
     text = argument
     if argument == "-":
-        data = sys.stdin.buffer.read(4 * MAX_PROMPT_CHARACTERS + 4)
-        text = data.decode("utf-8-sig", "replace").replace("\r\n", "\n").strip("\n")
+        text = plain_text(sys.stdin.buffer.read(4 * MAX_PROMPT_CHARACTERS + 4)).strip("\n")
     check_prompt(text)
     if chosen.linked:
         chosen.linked.known = "The prompt was not sent."

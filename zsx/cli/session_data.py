@@ -5,7 +5,7 @@ from zsx.cli.output import say, say_json, say_table
 from zsx.core import events as ev
 from zsx.core.errors import UsageError, ZsxError
 from zsx.core.runtime import SessionRuntime
-from zsx.core.text import one_line
+from zsx.core.text import one_line, valid_text
 
 # All of it is in the session's runtime, which every listing loads.
 _MOST_KEYS, _KEY_LENGTH, _VALUE_LENGTH = 100, 100, 1000
@@ -17,6 +17,8 @@ def use_data(
     changes = delete or value is not None
     if (delete and (key is None or value is not None)) or (once is not None and not changes):
         raise UsageError("Give KEY VALUE to set a key, or KEY --delete. --once goes with either.")
+    if any(valid_text(text) != text for text in (key or "", value or "")):
+        raise UsageError("The key or the value is not UTF-8. Convert it, or encode it with base64.")
     with opened() as sessions:
         sessions.require_session(session := sessions.find(prefix))
         state = sessions.runtime(session)

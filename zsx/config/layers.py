@@ -1,7 +1,6 @@
 """The settings in force in a repository: its own .zsx/config.toml over the user's, as far as it is trusted."""
 
 import os
-import stat
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -126,12 +125,6 @@ def _read(path: Path, checkout: Path, users_file: Path) -> str | None:
         return None
     if not target.is_relative_to(os.path.realpath(checkout)):
         raise ConfigError(path, "is a link that leads out of the repository. Put the file itself there.")
-    try:
-        is_regular = stat.S_ISREG(target.stat().st_mode)
-    except OSError as error:
-        raise ConfigError(path, f"cannot be read: {error.strerror}. Mend or remove it.") from error
-    if not is_regular:
-        raise ConfigError(path, "is not a regular file. Replace or remove it.")
     return read_text(path)
 
 

@@ -1,6 +1,5 @@
 """Reading a TOML file into a typed struct, with errors that name the file, the key and the fix."""
 
-import codecs
 import re
 from collections.abc import Iterable
 from pathlib import Path
@@ -8,10 +7,13 @@ from typing import Any, TypeVar
 
 import msgspec
 
+from zsx.config.files import SETTINGS_MB, UnfitFileError, encoding_of, read_whole
 from zsx.core.errors import UsageError
+from zsx.core.nesting import MOST_LEVELS, is_too_deep
 from zsx.core.text import revealed
 
-_MAX_BYTES = 1 << 20
+# The parser's time and memory grow with the square of a dotted key's length.
+_LONG_KEY = rf"""(?:\.[ \t]*+(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')[ \t]*+){{{MOST_LEVELS}}}"""
 _T = TypeVar("_T")
 _TYPE_WORDS = {
     "str": "a string in quotes",
@@ -43,16 +45,17 @@ def suggestion(word: str, known: Iterable[str]) -> str:
 def read_text(path: Path) -> str:
     """The file's text, or "" when there is no such file."""
     try:
-        with path.open("rb") as file:
-            data = file.read(_MAX_BYTES + 1)
+        data = read_whole(path, SETTINGS_MB)
     except FileNotFoundError:
+        if path.is_symlink():  # to take it for empty would drop its deny rules
+            raise ConfigError(path, "is a link to a file that does not exist. Mend or remove it.") from None
         return ""
+    except UnfitFileError as error:
+        raise ConfigError(path, error.problem) from error
     except OSError as error:
         raise ConfigError(path, f"cannot be read: {error.strerror}. Check its permissions.") from error
-    if len(data) > _MAX_BYTES:
-        raise ConfigError(path, "is larger than the limit of 1 MB. Is this the right file?")
     try:
-        return data.decode("utf-16" if data[:2] in (codecs.BOM_LE, codecs.BOM_BE) else "utf-8-sig")
+        return data.decode(encoding_of(data))
     except UnicodeDecodeError as error:
         line = data.count(b"\n", 0, error.start) + 1
         raise ConfigError(path, f"line {line} is not UTF-8. Save the file as UTF-8.") from error
@@ -64,13 +67,18 @@ def parse(text: str, path: Path) -> dict[str, Any]:
     import tomllib
 
     try:
-        return tomllib.loads(text)
+        has_long_key = text.count(".") >= MOST_LEVELS and re.search(_LONG_KEY, text)
+        if not has_long_key and not is_too_deep(data := tomllib.loads(text)):
+            return data
     except ValueError as error:
         last_line = text.rstrip().count("\n") + 1
         problem = str(error).replace("at end of document", f"at line {last_line}, the end of the file")
         raise ConfigError(path, f"is not valid TOML: {problem}. {_line_advice(text, problem)}") from error
-    except RecursionError as error:
-        raise ConfigError(path, "is nested too deeply. Is this the right file?") from error
+    except RecursionError:
+        pass
+    raise ConfigError(
+        path, f"is nested too deeply: the limit is {MOST_LEVELS} levels. Is this the right file?"
+    )
 
 
 def _line_advice(text: str, problem: str) -> str:

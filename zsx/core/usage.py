@@ -3,6 +3,9 @@
 from msgspec import Struct, field
 
 TICKS_PER_DOLLAR = 10**10
+# For one request. Figures from here on are garbage, and their sums would not fit the database.
+TOO_MANY_TOKENS = 1 << 37
+TOO_MANY_TICKS = 10**16
 
 
 class Tokens(Struct, frozen=True):

@@ -6,7 +6,7 @@ from typing import Any
 
 from zsx.core.model import CutOffCall, Reply, StreamListener
 from zsx.core.text import valid_data, valid_text
-from zsx.core.usage import Tokens
+from zsx.core.usage import TOO_MANY_TICKS, TOO_MANY_TOKENS, Tokens
 from zsx.core.values import Part, Reasoning, StopReason, Text, ToolCall
 from zsx.providers.wire_json import parse_object
 
@@ -92,7 +92,7 @@ class Draft:
             self._listener.on_call(call.name)
 
     def count(self, tokens: Tokens) -> None:
-        if tokens != self.tokens:
+        if tokens != self.tokens and tokens.prompt + tokens.output + tokens.cache_write_1h < TOO_MANY_TOKENS:
             self.tokens = tokens
             self.progress += 1
             self._listener.on_usage(tokens)
@@ -132,7 +132,7 @@ class Draft:
             stop_reason,
             self.raw_stop_reason,
             self.tokens,
-            self.billed_ticks,
+            self.billed_ticks if (self.billed_ticks or 0) < TOO_MANY_TICKS else None,
             tuple(cut_off),
             response_id,
         )

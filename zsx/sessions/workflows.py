@@ -37,7 +37,7 @@ class Listed(NamedTuple):
 
     def read(self) -> Workflow | ConfigError:
         try:
-            return parse_workflow(_source(self.path), self.path)
+            return parse_workflow(read_text(self.path), self.path)
         except ConfigError as error:
             return error
 
@@ -63,13 +63,7 @@ def errand_of(folders: Folders, cwd: Path, word: str, typed_in: Path) -> Workflo
     if not os.path.exists(path):  # noqa: PTH110 - pathlib raises for an overlong name
         advice = "Check the path." if "/" in word or "." in word else suggestion(word[:80], known)
         raise UsageError(f'There is no workflow or file "{one_line(word, 200)}". {advice}')
-    return WorkflowErrand(_source(path), name=one_line(path.stem, 40), path=valid_text(str(path)))
-
-
-def _source(path: Path) -> str:
-    if not os.path.isfile(path):  # noqa: PTH113 - a pipe or a device could be read for ever
-        raise ConfigError(path, "is not a file. Name a workflow's TOML file.")
-    return read_text(path)
+    return WorkflowErrand(read_text(path), name=one_line(path.stem, 40), path=valid_text(str(path)))
 
 
 def logged_errand(sessions: Sessions, state: SessionRuntime) -> WorkflowErrand:

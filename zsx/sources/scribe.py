@@ -11,13 +11,13 @@ from msgspec.structs import replace
 
 from zsx.core import events as ev
 from zsx.core.limit_text import reset_time
+from zsx.core.nesting import is_too_deep
 from zsx.core.text import one_line
-from zsx.core.usage import Requests, Tokens
+from zsx.core.usage import TOO_MANY_TICKS, TOO_MANY_TOKENS, Requests, Tokens
 from zsx.core.values import CallKind, Outcome, Part, StopReason, SubagentStatus, Text, ToolCall
 from zsx.sources.sums import Sums, digest
 
 _LATEST_MS = 7_258_118_400_000  # the year 2200
-_TOO_MANY_TOKENS = 1 << 37
 _REQUESTS_KEPT = 16
 _TITLE_LENGTH = 200
 _REASON_LENGTH = 600
@@ -212,6 +212,7 @@ class Scribe:
         if not parts:
             return
         self.start_turn()
+        parts = [_shallow(part) if type(part) is ToolCall else part for part in parts]
         thread, calls = self.thread, [part for part in parts if type(part) is ToolCall]
         if stop_reason == "end" and (calls or thread.open_calls or not isinstance(parts[-1], Text)):
             stop_reason = "tool_calls" if calls or thread.open_calls else "pause"
@@ -277,7 +278,7 @@ class Scribe:
         pad = self.pad
         # Negative if any count is, and at least as large as each.
         bits = tokens.input | tokens.output | tokens.cache_read | tokens.cache_write | tokens.cache_write_1h
-        if not 0 <= bits < _TOO_MANY_TOKENS:
+        if not 0 <= bits < TOO_MANY_TOKENS:
             raise ValueError("a token count is out of range")
         if request is None:
             pad.unnamed += 1
@@ -294,7 +295,7 @@ class Scribe:
             pad.requests[request] = tokens
             if len(pad.requests) > _REQUESTS_KEPT:
                 del pad.requests[next(iter(pad.requests))]
-            if cost is None and recorded_cost and 0 < recorded_cost < 10**16:
+            if cost is None and recorded_cost and 0 < recorded_cost < TOO_MANY_TICKS:
                 cost = recorded_cost
             window = window or self._prices.context_window(model)
         else:
@@ -320,7 +321,7 @@ class Scribe:
         keys = [digest(f"{self._agent} {request}") for request in requests]
         ats = [round(time.timestamp() * 1000) for time in times]
         bits = [it.input | it.output | it.cache_read | it.cache_write | it.cache_write_1h for it in tokens]
-        is_sound = min(bits) > 0 and max(bits) < _TOO_MANY_TOKENS
+        is_sound = min(bits) > 0 and max(bits) < TOO_MANY_TOKENS
         new = set(keys)
         is_new = len(new) == len(keys) and new.isdisjoint(self._seen) and new.isdisjoint(self._foreign)
         if not (thread.has_spent and is_sound and is_new and min(ats) > 0 and max(ats) < _LATEST_MS):
@@ -379,6 +380,10 @@ class Scribe:
             thread.native_id,
             parent,
         )
+
+
+def _shallow(call: ToolCall) -> ToolCall:
+    return replace(call, arguments={}) if is_too_deep(call.arguments) else call
 
 
 def _each(operation: Callable[[int, int], int], first: Tokens, second: Tokens) -> Tokens:

@@ -7,6 +7,10 @@ import os
 from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
+import msgspec
+
+from zsx.config.files import DOCUMENT_MB, SETTINGS_MB, encoding_of, read_whole
+
 if TYPE_CHECKING:
     from zsx.sources.scribe import Reader
 
@@ -17,6 +21,15 @@ def names_in(folder: str) -> list[str]:
         return os.listdir(folder)
     except OSError:
         return []
+
+
+def side_file(path: str) -> object:
+    """A small JSON file of the agent's, such as its settings. None if it is missing, damaged or past a limit."""
+    try:
+        data = read_whole(path, SETTINGS_MB)
+        return msgspec.json.decode(data.decode(encoding_of(data)))
+    except (OSError, ValueError, RecursionError):
+        return None
 
 
 class Place(NamedTuple):
@@ -96,8 +109,7 @@ class Source:
 
     def rows(self, transcript: Transcript) -> Iterable[bytes]:
         """The records of a `whole` transcript, in order."""
-        with open(transcript.path, "rb") as file:
-            return [file.read()]
+        return [read_whole(transcript.path, DOCUMENT_MB)]
 
     def usage_rows(self, transcript: Transcript) -> Iterable[bytes]:
         """`rows` for the pass that wants only usage. Those that hold none need not be fetched."""

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from zsx.core.text import valid_text
 from zsx.core.tools import ToolError
-from zsx.tools.text_files import open_text, readable
+from zsx.tools.text_files import open_text, readable, with_lf
 
 _GIT_SECONDS = 10
 # A repository's own config could name a program as its file-system monitor.
@@ -73,7 +73,7 @@ def read_for_prompt(path: Path, limit: int) -> str:
     name = valid_text(str(path))
     try:
         with open_text(path, name) as file:
-            text = file.read(2 * limit + 2).replace("\r\n", "\n")
+            text = with_lf(file.read(2 * limit + 2))
     except OSError as error:
         raise ToolError(f"{name} cannot be read: {error.strerror}.") from error
     cut = f"\n[… cut after {limit:,} characters …]" if len(text) > limit else ""

@@ -2,12 +2,11 @@
 
 import codecs
 import io
-import os
-import stat
 from collections.abc import Iterator
 from pathlib import Path
 from typing import TextIO
 
+from zsx.config import files
 from zsx.core.text import valid_text
 from zsx.core.tools import ToolError
 
@@ -32,17 +31,27 @@ def readable(text: str) -> str:
     return text if text.isascii() or valid_text(text) is text else text.translate(_ESCAPED_TO_LATIN1)
 
 
+def plain_text(data: bytes) -> str:
+    """What was piped in or saved by an editor, as `open_text` would give it, with LF endings."""
+    return with_lf(readable(data.decode(*_lenient_codec(data))))
+
+
+def with_lf(text: str) -> str:
+    return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def _lenient_codec(start: bytes) -> tuple[str, str]:
+    return files.encoding_of(start), "replace" if start[:2] in _UTF16 else "surrogateescape"
+
+
 def open_regular(path: Path, name: str) -> io.BufferedReader:
-    """Looks before it opens, as opening a FIFO waits and opening a device may act."""
     try:
-        mode = path.stat().st_mode
+        return files.open_regular(path)
     except FileNotFoundError:
         raise ToolError(f"{name} does not exist. Check the path.") from None
-    if stat.S_ISDIR(mode):
-        raise ToolError(f"{name} is a directory. Name a file in it; glob lists them.")
-    if not stat.S_ISREG(mode):
-        raise ToolError(f"{name} is a pipe, socket or device. Name a regular file.")
-    return os.fdopen(os.open(path, os.O_RDONLY | os.O_NONBLOCK), "rb")
+    except files.UnfitFileError as error:
+        problem = "is a directory. Name a file in it; glob lists them." if path.is_dir() else error.problem
+        raise ToolError(f"{name} {problem}") from None
 
 
 def open_text(path: Path, name: str) -> TextIO:
@@ -56,8 +65,7 @@ def open_text(path: Path, name: str) -> TextIO:
     except BaseException:
         file.close()
         raise
-    encoding, errors = ("utf-16", "replace") if start[:2] in _UTF16 else ("utf-8-sig", "surrogateescape")
-    return io.TextIOWrapper(file, encoding, errors, newline="\n")
+    return io.TextIOWrapper(file, *_lenient_codec(start), newline="\n")
 
 
 def line_starts(file: TextIO, width: int) -> Iterator[str | None]:

@@ -15,6 +15,7 @@ from zsx.config.agents import AcpAgent
 from zsx.config.mcp_servers import McpServer
 from zsx.core.errors import UsageError, ZsxError, explained
 from zsx.core.masking import Masker
+from zsx.core.nesting import is_too_deep
 from zsx.core.text import clipped, one_line, valid_data
 from zsx.core.tools import ToolError
 from zsx.tools.mcp.child import Child, running
@@ -144,7 +145,7 @@ class Link:
         with suppress(ValueError, RecursionError):
             message = json.loads(line)
             is_message = isinstance(message, dict) and "jsonrpc" in message
-            if is_message and isinstance(message.get("error") or {}, dict):
+            if is_message and isinstance(message.get("error") or {}, dict) and not is_too_deep(message):
                 self._child.understood()
                 return valid_data(message) if "\\ud" in line or "\\uD" in line else message  # type: ignore[no-any-return]
         self.pass_over(line)

@@ -1,6 +1,5 @@
 """Making a native session of a file: zsx's own export, or any agent's transcript."""
 
-import shutil
 import tempfile
 from collections.abc import Iterator
 from contextlib import suppress
@@ -23,11 +22,13 @@ from zsx.sessions.transfer.story import Story
 from zsx.sessions.watching.listing import reason
 from zsx.sessions.watching.tallying import tally_log
 from zsx.sources.registry import Registry
+from zsx.sources.source import Source
 from zsx.sources.sums import digest
 from zsx.store.checkpoints import load_runtime
 from zsx.store.log import MissingSessionError
 
 _HEAD = 1 << 20
+_MOST_PIPED_GB = 4
 
 
 class Imported(NamedTuple):
@@ -57,7 +58,9 @@ def import_file(
             tempfile.TemporaryDirectory(prefix="import-", dir=sessions.folders.data) as scratch,
             tempfile.TemporaryFile(dir=scratch) as events,
         ):
-            story = _read(sessions, name, _on_disk(name, file, Path(scratch)), Spool(events), losses)
+            sources = _sources(sessions)
+            path = _on_disk(name, file, Path(scratch), sources)
+            story = _read(sessions, sources, name, path, Spool(events), losses)
             adoption = _adoption(sessions, name, story, losses, _opening(sessions, story, here, cwd, model))
             sessions.log.add_streams(_with_messages(name, adoption))
     except OSError as error:
@@ -67,7 +70,14 @@ def import_file(
     return Imported(adoption.state.id, losses.told(), story.cwd, bool(adoption.copies))
 
 
-def _on_disk(name: str, file: Path | BinaryIO, scratch: Path) -> Path:
+def _sources(sessions: Sessions) -> list[Source]:
+    """An agent need not be watched to be imported from."""
+    settings = sessions.settings()
+    registry = Registry(replace(settings, watch=replace(settings.watch, enabled=True), sources={}))
+    return [agent.source for agent in registry.agents.values()]
+
+
+def _on_disk(name: str, file: Path | BinaryIO, scratch: Path, sources: list[Source]) -> Path:
     """Sources read by path, and more than once, which a pipe does not allow."""
     if isinstance(file, Path):
         if file.is_dir():
@@ -77,25 +87,33 @@ def _on_disk(name: str, file: Path | BinaryIO, scratch: Path) -> Path:
         if file.is_file() and not file.is_relative_to("/dev/fd"):
             return file.absolute()
         with file.open("rb") as pipe:
-            return _on_disk(name, pipe, scratch)
-    head = file.read(_HEAD)
-    if not head.lstrip(b"\xef\xbb\xbf \t\r\n").startswith((b"{", b"[", b"SQLite")) and b'{"' not in head:
+            return _on_disk(name, pipe, scratch, sources)
+    (path := scratch / "input.jsonl").write_bytes(head := file.read(_HEAD))
+    if not (jsonl.is_export(head) or any(_may_be_of(source, path, head) for source in sources)):
         raise _unknown(name, head)  # it may never end
-    with (path := scratch / "input.jsonl").open("wb") as copy:
-        copy.write(head)
-        shutil.copyfileobj(file, copy)
+    with path.open("ab") as copy:
+        while piece := file.read(_HEAD):
+            if copy.tell() + len(piece) > _MOST_PIPED_GB * (1 << 30):
+                raise UsageError(f"{name} is over the limit of {_MOST_PIPED_GB} GB for a pipe. Give a file.")
+            copy.write(piece)
     return path
 
 
-def _read(sessions: Sessions, name: str, path: Path, spool: Spool, losses: Losses) -> Story:
+def _may_be_of(source: Source, start: Path, head: bytes) -> bool:
+    try:
+        return bool(source.recognise(str(start), head))
+    except Exception:  # it needs the whole, as for a database
+        return True
+
+
+def _read(
+    sessions: Sessions, sources: list[Source], name: str, path: Path, spool: Spool, losses: Losses
+) -> Story:
     with path.open("rb") as file:
         if jsonl.is_export(head := file.read(_HEAD)):
             file.seek(0)
             return jsonl.Reader(name, spool, losses).story(file)
-    settings = sessions.settings()
-    # An agent need not be watched to be imported from.
-    registry = Registry(replace(settings, watch=replace(settings.watch, enabled=True), sources={}))
-    for source in (agent.source for agent in registry.agents.values()):
+    for source in sources:
         try:
             if not (found := source.recognise(str(path), head)):
                 continue

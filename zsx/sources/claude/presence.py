@@ -11,7 +11,7 @@ from typing import Literal
 import msgspec
 
 from zsx.sources.processes import presence_by_folder
-from zsx.sources.source import Presence, Sought
+from zsx.sources.source import Presence, Sought, side_file
 
 _DOING: dict[str | None, Literal["working", "waiting", "idle"]] = {
     "busy": "working",
@@ -63,8 +63,9 @@ def _entries(folder: str) -> Iterator[_Entry]:
     with suppress(OSError):
         for name in os.listdir(folder):
             if name.endswith(".json") and name.removesuffix(".json").isdecimal():
-                with suppress(OSError, ValueError), open(path := os.path.join(folder, name), "rb") as file:
-                    _last_read[path] = msgspec.json.decode(file.read(), type=_Entry)
+                path = os.path.join(folder, name)
+                with suppress(msgspec.ValidationError):
+                    _last_read[path] = msgspec.convert(side_file(path), _Entry)
                 if path in _last_read:
                     yield _last_read[path]
 

@@ -9,6 +9,7 @@ from contextlib import suppress
 
 import msgspec
 
+from zsx.config.files import DOCUMENT_MB, read_whole
 from zsx.sources.lines import mended
 from zsx.sources.source import Transcript
 
@@ -21,8 +22,7 @@ _items = msgspec.json.Decoder(list[msgspec.Raw])
 
 def rows_of(path: str) -> list[bytes]:
     """The document as the newer format has it: a header, then each message."""
-    with open(path, "rb") as file:
-        data = file.read()
+    data = read_whole(path, DOCUMENT_MB)
     with suppress(ValueError, RecursionError):
         return _split(data)
     with suppress(ValueError, RecursionError):

@@ -6,7 +6,8 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 
-import msgspec
+from zsx.config.files import open_regular
+from zsx.sources.source import side_file
 
 _HEAD = 1 << 18
 _PATH = re.compile(r'(?<![\w./-])/[^"\\`\n]{1,300}')
@@ -31,10 +32,9 @@ def folder_of(transcript: str, project_hash: str) -> str:
 
 
 def _registered(home: str) -> dict[str, str]:
-    with suppress(OSError, ValueError), open(f"{home}/projects.json", "rb") as file:
-        match msgspec.json.decode(file.read().decode("utf-8-sig")):
-            case {"projects": dict(projects)}:
-                return projects
+    match side_file(f"{home}/projects.json"):
+        case {"projects": dict(projects)}:
+            return projects
     return {}
 
 
@@ -45,6 +45,6 @@ def _mentioned(transcript: str) -> Iterator[str]:
 
 
 def _text(path: str) -> str:
-    with suppress(OSError), open(path, "rb") as file:
+    with suppress(OSError), open_regular(path) as file:
         return file.read(_HEAD).decode("utf-8-sig", "replace")
     return ""

@@ -122,7 +122,7 @@ class HookTable(NamedTuple):
         except json.JSONDecodeError as error:
             problem = f"{error.msg.removesuffix(' at')} at line {error.lineno}, column {error.colno}"
             raise UnfitError(f"is not valid JSON: {problem}. Correct it") from error
-        except (ValueError, RecursionError) as error:
+        except ValueError as error:
             raise UnfitError(f"cannot be edited safely: {error}. Correct it") from error
         for key in keys:
             value = value[key]

@@ -13,6 +13,7 @@ from typing import Literal, NamedTuple
 
 import msgspec
 
+from zsx.config.files import SETTINGS_MB, UnfitFileError, read_whole
 from zsx.config.folders import Folders
 from zsx.config.replacing import replace_file
 from zsx.core.errors import UsageError, ZsxError
@@ -20,8 +21,6 @@ from zsx.sources.edits import unified_diff
 from zsx.sources.hooks.agents import Agent, agents
 from zsx.sources.hooks.hook_files import Commands, UnfitError, interpreter
 from zsx.sources.hooks.switches import why_inactive
-
-_MAX_BYTES = 1 << 20
 
 State = Literal["installed", "missing", "stale", "inactive", "unneeded", "absent", "unreadable"]
 
@@ -154,17 +153,13 @@ def apply(change: Change, folders: Folders) -> Path | None:
 
 def _read(path: Path) -> bytes | None:
     try:
-        if not stat.S_ISREG(path.stat().st_mode):  # as a link to /dev/null, which must not be replaced
-            raise UsageError(f"{path} is not an ordinary file. Move it away, and try again.")
-        with path.open("rb") as file:
-            data = file.read(_MAX_BYTES + 1)
+        return read_whole(path, SETTINGS_MB)
     except FileNotFoundError:
         return None
+    except UnfitFileError as error:
+        raise UsageError(f"{path} {error.problem}") from error
     except OSError as error:
         raise UsageError(f"{path} cannot be read: {error.strerror}. Check the file.") from error
-    if len(data) > _MAX_BYTES:
-        raise UsageError(f"{path} is larger than the limit of 1 MB. Is this the right file?")
-    return data
 
 
 def _text(data: bytes | None) -> str | None:

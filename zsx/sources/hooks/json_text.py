@@ -3,7 +3,10 @@
 import json
 import re
 from collections.abc import Collection, Sequence
+from contextlib import suppress
 from typing import Any, NamedTuple
+
+from zsx.core.nesting import MOST_LEVELS, is_too_deep
 
 _STRING = r'"(?:[^"\\\n]|\\.)*+"?'
 _COMMENT = r"//[^\r\n]*|/\*[\s\S]*?(?:\*/|\Z)"
@@ -25,7 +28,11 @@ class _Member(NamedTuple):
 
 
 def parse(text: str, allows_comments: bool) -> Any:
-    return json.loads(_without_comments(text) if allows_comments else text, object_pairs_hook=_once_each)
+    with suppress(RecursionError):
+        value = json.loads(_without_comments(text) if allows_comments else text, object_pairs_hook=_once_each)
+        if not is_too_deep(value):
+            return value
+    raise ValueError(f"it is nested over {MOST_LEVELS} levels deep")
 
 
 def append(text: str, keys: Keys, key: str | None, value: Any) -> str:

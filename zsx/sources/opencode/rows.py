@@ -13,6 +13,7 @@ from typing import Any
 import msgspec
 from msgspec import Raw
 
+from zsx.config.files import DOCUMENT_MB, read_whole
 from zsx.core.errors import ZsxError
 from zsx.sources.lines import mended
 from zsx.sources.opencode.database import columns, query
@@ -132,8 +133,7 @@ def _created(message: bytes) -> int:
 
 
 def _content(path: str) -> bytes:
-    with open(path, "rb") as file:
-        return file.read().removeprefix(codecs.BOM_UTF8)
+    return read_whole(path, DOCUMENT_MB).removeprefix(codecs.BOM_UTF8)
 
 
 def _contents(folder: str) -> dict[str, bytes]:

@@ -9,6 +9,7 @@ from contextlib import suppress
 from itertools import islice
 from typing import NamedTuple
 
+from zsx.config.files import DOCUMENT_MB, read_whole
 from zsx.sources.source import Place, Transcript
 
 _LATEST_MESSAGES = 3  # only these still change
@@ -72,8 +73,8 @@ def session_file_for(root: str, path: str) -> str | None:
         case ["", "storage", "part", _, _]:
             import json
 
-            with suppress(OSError, ValueError, LookupError, TypeError), open(path, "rb") as file:
-                return _session_file(root, json.load(file)["sessionID"])
+            with suppress(OSError, ValueError, LookupError, TypeError, RecursionError):
+                return _session_file(root, json.loads(read_whole(path, DOCUMENT_MB))["sessionID"])
     return None
 
 

@@ -3,12 +3,9 @@
 import os
 import re
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
 from typing import TYPE_CHECKING
 
-import msgspec
-
-from zsx.sources.source import Place, Presence, Sought, Source, Transcript
+from zsx.sources.source import Place, Presence, Sought, Source, Transcript, side_file
 
 if TYPE_CHECKING:
     from zsx.sources.scribe import Reader
@@ -51,8 +48,7 @@ class PiSource(Source):
 
 def _folder_in_settings(agent: str) -> str:
     """A relative one differs with each project, so it cannot be watched."""
-    with suppress(OSError, ValueError), open(os.path.join(agent, "settings.json"), "rb") as file:
-        match msgspec.json.decode(file.read().decode("utf-8-sig")):
-            case {"sessionDir": str(folder)} if folder.startswith(("/", "~/")) and "\0" not in folder:
-                return folder
+    match side_file(os.path.join(agent, "settings.json")):
+        case {"sessionDir": str(folder)} if folder.startswith(("/", "~/")) and "\0" not in folder:
+            return folder
     return ""

@@ -7,6 +7,7 @@ import tempfile
 from pathlib import Path
 
 from zsx.core.errors import UsageError, ZsxError
+from zsx.tools.text_files import plain_text
 
 
 def edit_externally(text: str) -> str:
@@ -16,7 +17,7 @@ def edit_externally(text: str) -> str:
         path.write_text(text, encoding="utf-8")
         try:
             status = subprocess.call([*shlex.split(editor), path])
-            edited = path.read_text(encoding="utf-8-sig", errors="replace")
+            edited = plain_text(path.read_bytes())
         except (OSError, ValueError) as error:
             raise UsageError(
                 f"Cannot edit with {editor}: {error}. Set EDITOR to your editor's command."

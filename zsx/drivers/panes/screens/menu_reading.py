@@ -172,7 +172,7 @@ def _options(
                 Option(label, description.strip(), number, is_ticked, "finish" if is_finish else "")
             )
             starts.append(index)
-        elif (last := options[-1]).description or not (is_wrapped or words[0].islower()):
+        elif (last := options[-1]).description or not (before and (is_wrapped or words[0].islower())):
             options[-1] = last._replace(description=f"{last.description} {words}".strip())
         else:
             is_split = len(before.split()[-1]) + len(words.split()[0]) > width - column or before[-1] in "-/"
