@@ -119,7 +119,13 @@ def over_stdio(quirks):
     for line in sys.stdin:
         if "noisy" in quirks:
             os.write(1, b'Welcome \xff\n{"half": \n{"not": "a message"}\n')
-        if answer := toy.answer(json.loads(line)):
+        if not (answer := toy.answer(json.loads(line))):
+            continue
+        if file := answer.get("result", {}).get("file"):  # the result as it stands there, however odd
+            print(
+                f'{{"jsonrpc": "2.0", "id": {answer["id"]}, "result": {Path(file).read_text()}}}', flush=True
+            )
+        else:
             send(answer)
     time.sleep(300 * ("stubborn" in quirks))
 

@@ -68,7 +68,7 @@ def read(source, transcript):
         with mock.patch.object(lines, "_BATCH", batch):
             assert vars(Reading(source, transcript, NoPrices(), usage_only=True).sum_up()) == vars(sums)
     if not transcript.whole:
-        assert _row_by_row(source, transcript) == records
+        assert row_by_row(source, transcript) == records
     found = []
     for thread in reading.threads():
         own = [record for record in records if record.session == thread.id]
@@ -90,7 +90,7 @@ def _usage(records):
     ]
 
 
-def _row_by_row(source, transcript):
+def row_by_row(source, transcript):
     records, seen, bookmark = [], [], None
     while True:
         reading = Reading(source, transcript, NoPrices(), bookmark, seen=seen)
