@@ -20,8 +20,15 @@ from tests.support.rig import until
 
 KILLS = int(os.environ.get("ZSX_TEST_KILLS", 40))
 SEED = os.environ.get("ZSX_TEST_SEED", "0")
-PERCENT = {"worker": 20, "run": 15, "app": 10, "app --no-detach": 15, "rewind": 15, "migration": 10}
-PERCENT |= {"bulk indexer": 7.5, "search indexer": 7.5}
+PERCENT = {
+    "worker": 20,
+    "run": 15,
+    "app": 10,
+    "app --no-detach": 15,
+    "bulk indexer": 7.5,
+    "search indexer": 7.5,
+}
+PERCENT |= {"rewind": 10, "app in a rewind": 5, "migration": 7.5, "app in a migration": 2.5}
 # A kill that lands there is checked like any other, and then tried again.
 OUTSIDE = "outside its work"
 landed = Counter()  # by victim and phase
@@ -78,7 +85,7 @@ def batches(*victims):
 
 
 def table():
-    rows = [f"{victim:<17}{phase:<32}{count:>6}" for (victim, phase), count in sorted(landed.items())]
+    rows = [f"{victim:<20}{phase:<32}{count:>6}" for (victim, phase), count in sorted(landed.items())]
     inside = sum(count for (_, phase), count in landed.items() if phase != OUTSIDE)
     return [*rows, f"{landed.total()} kills with seed {SEED}, {inside} of them inside the victim's work"]
 
@@ -117,6 +124,9 @@ class Victim:
             while True:
                 self._drawn += os.read(self._pty[0], 1 << 16)
         return self._drawn.decode(errors="replace")
+
+    def see(self, text):
+        until(lambda: text in self.said(), 60)
 
     def type(self, text):
         os.write(self._pty[0], text.encode())

@@ -2,7 +2,7 @@
 
 import shutil
 import sqlite3
-from contextlib import closing
+from contextlib import closing, suppress
 
 import pytest
 
@@ -46,7 +46,7 @@ def contents(path):
 
 
 @pytest.mark.timeout(900)
-@batches("migration")
+@batches("migration", "app in a migration")
 def test_a_kill_in_a_migration(rig, batch, tmp_path, monkeypatch):
     rig.turn("first", Call("bash", command="echo once >> ran"), "Kept.")
     olds = {
@@ -85,11 +85,17 @@ def kill(batch, folders, version, output):
     def is_copied():
         return copy.exists() and copy.stat().st_size == size and not any(folders.data.glob(f"{copy.name}-*"))
 
+    def is_committing():
+        with suppress(FileNotFoundError):
+            return (folders.data / "zsx.db-wal").stat().st_size > 0
+
     def look():
         if not is_being_written(folders.database):
             return OUTSIDE
-        return f"from format {version}: {'changing tables' if is_copied() else 'copying'}"
+        phase = "committing" if is_committing() else "changing tables" if is_copied() else "copying"
+        return f"from format {version}: {phase}"
 
-    is_due, spread_s = batch.random.choice([(copy.exists, 0.01), (is_copied, 0.001), (is_copied, 0.001)])
-    with Victim(output.parent, "ls", output=output) as victim:
+    is_due, spread_s = batch.random.choice([(copy.exists, 0.01), (is_copied, 0.003), (is_committing, 0.002)])
+    is_app = batch.victim.startswith("app")
+    with Victim(output.parent) if is_app else Victim(output.parent, "ls", output=output) as victim:
         batch.strike(victim.pid, is_due, spread_s, look)

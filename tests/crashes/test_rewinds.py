@@ -1,9 +1,12 @@
 """A rewind of several files, or its undo, is killed."""
 
+from contextlib import contextmanager
+
 import pytest
 
 from tests.crashes.killing import OUTSIDE, Victim, batches, check_integrity, files_in, has_draft
 from tests.support.model_server import Call, Say
+from tests.support.rig import MODEL
 from zsx.core import events as ev
 from zsx.sessions.rewinding import apply_rewind, plan_rewind, plan_undo, prompts_of
 
@@ -30,14 +33,31 @@ def change_files(rig, round):
     assert rig.turn(f"round {round}", Say(*edits, *writes), "Done.").outcome == "success"
 
 
-def kill(rig, batch, project, arguments, start, goal, output):
+@contextmanager
+def rewinding(rig, batch, number, output):
+    """With no `number`, it undoes."""
+    if batch.victim == "rewind":
+        arguments = ("--to", number, "--files") if number else ("--undo",)
+        with Victim(rig.project, "rewind", rig.session, *arguments, "--yes", output=output) as command:
+            yield command
+        return
+    with Victim(rig.project, "open", rig.session) as app:
+        app.see(MODEL)
+        app.type(f"\x15/rewind {number}\r\t" if number else "\x15/rewind undo\r")
+        app.see(f"{len(NAMES) + 2} go back")
+        app.type("\r")
+        yield app
+
+
+def kill(rig, batch, project, number, start, goal, output):
     log, head = rig.sessions.log, rig.sessions.runtime(rig.session).seq
     changing = sorted(name for name in {*start, *goal} if start.get(name) != goal.get(name))
     watched = batch.random.choice([None, *changing])
 
     def is_due():
+        victim.said()  # or an app would stall
         if watched is None:
-            return any(log.read(rig.session, head))
+            return any(log.read(rig.session, head, only=[ev.FileChanged]))
         path = project / watched
         return (
             path.exists() and path.stat().st_size == len(goal[watched])
@@ -47,17 +67,17 @@ def kill(rig, batch, project, arguments, start, goal, output):
 
     def look():
         logged = {type(record.event) for record in log.read(rig.session, head)}
-        if ev.Rewound in logged or not logged:
+        if ev.Rewound in logged or ev.FileChanged not in logged:
             return OUTSIDE
-        return "writing a file" if has_draft(project) else "between files"
+        return "in the middle of a file" if has_draft(project) else "between files"
 
-    with Victim(project, "rewind", rig.session, *arguments, "--yes", output=output) as victim:
+    with rewinding(rig, batch, number, output) as victim:
         batch.strike(victim.pid, is_due, 0.002, look)
     return any(log.read(rig.session, head, only=[ev.Rewound]))
 
 
 @pytest.mark.timeout(900)
-@batches("rewind")
+@batches("rewind", "app in a rewind")
 def test_a_kill_in_a_rewind(rig, batch, tmp_path):
     sessions, random = rig.sessions, batch.random
     for attempt in batch:
@@ -66,11 +86,12 @@ def test_a_kill_in_a_rewind(rig, batch, tmp_path):
         earlier = files_in(project), prompts(rig)
         change_files(rig, attempt)
         start, goal, number = (files_in(project), prompts(rig)), earlier, len(earlier[1]) + 1
-        arguments = "--to", number, "--files"
         if is_undo := random.random() < 0.3:
             apply_rewind(sessions, plan_rewind(sessions, rig.session, number, "both"))
-            start, goal, arguments = goal, start, ["--undo"]
-        is_done = kill(rig, batch, project, arguments, start[0], goal[0], tmp_path / "output")
+            start, goal = goal, start
+        is_done = kill(
+            rig, batch, project, None if is_undo else number, start[0], goal[0], tmp_path / "output"
+        )
 
         files = files_in(project)
         for name in {*start[0], *goal[0]}:

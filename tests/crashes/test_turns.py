@@ -28,12 +28,13 @@ AIMS = {
     "tools": ("tool_started", 0.03, (ALL, 50, 0.005)),
     "compaction": ("compaction_started", 0.03, (["read", "write"], 900, 0.03)),
     "streaming": ("step_started", 0.03, (ALL, 200, 0.03)),
-    "files": ("file_changed", 0.001, (["edit", "write"], 50, 0)),
+    "draft": ("file_changed", 0.0005, (["edit", "write"], 50, 0)),
     "anywhere": ("%", 0.01, (ALL, 400, 0.005)),
     "subagents": ("subagent_updated", 0.03, (["task", "task", "bash", "edit"], 50, 0.01)),
     "jobs": ("job_started", 0.005, (["job", "read"], 50, 0)),
     "long reply": ("step_started", 1.2, (["read"], 50, 1.5)),
     "prompt": ("%", 0.02, (ALL, 50, 0.03)),
+    "files": ("file_changed", 0.001, (["edit", "write"], 50, 0)),
 }
 
 
@@ -73,7 +74,7 @@ class Campaign:
                     victim.said()  # or it would stall
                 if queued and self.count("step_started"):
                     self.deliveries.append(self.client.send(self.adopt(), cmd.Prompt(queued.pop())))
-                return self.count(kind) >= wanted
+                return self.count(kind) >= wanted and (aim != "draft" or self.is_saving(wanted))
 
             phase = self.batch.strike(pid, is_due, spread_s, self.look)
             assert phase, f"it ended by itself: {victim and victim.said()}"
@@ -100,7 +101,7 @@ class Campaign:
         else:
             arguments = (*name.split()[1:], *(("open", self.session) if self.session else ()))
             victim = stack.enter_context(Victim(self.project, *arguments))
-            until(lambda: MODEL in victim.said(), 60)
+            victim.see(MODEL)
             victim.type(f"\x15{prompt}\r")  # in place of any draft
         return victim.pid, victim
 
@@ -108,6 +109,10 @@ class Campaign:
         query = "SELECT count(*) FROM events WHERE id > ? AND type LIKE ? AND type != 'session_read'"
         query += " AND type != 'lessons_counted'"
         return self.log.database.rows(query, (self.since, kind))[0][0]
+
+    def is_saving(self, wanted):
+        """On a quick disk, the moment may never be seen."""
+        return has_draft(self.project) or self.count("file_changed") > wanted + 30
 
     def adopt(self):
         query = "SELECT stream FROM events WHERE id > ? AND type = 'session_started' ORDER BY id"
@@ -121,7 +126,8 @@ class Campaign:
         self.texts = list(filter(None, [self.log.partial_reply(self.session)]))
         running = {tool.call.name for tool in state.pending_tools if tool.started}
         phases = {
-            "tools: writing a file": has_draft(self.project) or running & {"edit", "write"},
+            "tools: in the middle of a file": has_draft(self.project),
+            "tools: write or edit": running & {"edit", "write"},
             "compaction": state.compacting,
             "tools: a subagent": "task" in running,
             "tools: a command or a read": running,
