@@ -35,6 +35,7 @@ def scratch_environment(tmp_path, monkeypatch):
     for name in list(os.environ):
         if not name.startswith(("PYTEST_", "ZSX_TEST_", "TEXTUAL_SNAPSHOT_")):
             monkeypatch.delenv(name)
+    monkeypatch.setattr("zsx.core.keys._known", {})
     home = tmp_path / "home"
     home.mkdir()
     sockets = Path(tempfile.mkdtemp(prefix="zsx-", dir="/tmp")).resolve()  # a socket's path must be short

@@ -4,6 +4,7 @@ import os
 from contextlib import suppress
 from pathlib import Path
 
+from zsx.config.credentials import learn_keys, learn_web_tokens
 from zsx.config.folders import Folders
 from zsx.config.layers import REPOSITORY_FILE, Layers, load_layers
 from zsx.config.settings import Settings, load_settings
@@ -12,7 +13,11 @@ from zsx.tools.repository import checkout_root, repository_id
 
 
 def layers_at(folders: Folders, cwd: Path) -> Layers:
-    return load_layers(folders, *config_owner(cwd))
+    layers = load_layers(folders, *config_owner(cwd))
+    learn_keys(layers.users)
+    learn_keys(layers.settings)
+    learn_web_tokens(folders)
+    return layers
 
 
 def settings_near(folders: Folders, cwd: Path | None = None) -> Settings:

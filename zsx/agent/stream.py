@@ -7,12 +7,15 @@ import time
 from msgspec.structs import replace
 
 from zsx.agent.agent import Agent
+from zsx.agent.lessons.rules import holds_secret, plain
 from zsx.agent.scope import Connection
 from zsx.core import events as ev
 from zsx.core.errors import ZsxError
+from zsx.core.keys import MASK
 from zsx.core.model import Reply
+from zsx.core.text import with_texts
 from zsx.core.usage import Tokens
-from zsx.core.values import Part, Reasoning, StopReason, Text
+from zsx.core.values import Part, Reasoning, StopReason, Text, ToolCall
 from zsx.store.log import now_ms
 
 _SAVE_EVERY_S = 0.5
@@ -67,11 +70,25 @@ class Stream:
         self._show()
         usage = self._usage(reply, cut_short)
         if reply.parts or not cut_short:
+            parts = tuple(map(self._fit_to_log, reply.parts))
             self._journal.record(
-                ev.AssistantMessage(reply.parts, usage.model, reply.stop_reason, reply.response_id), usage
+                ev.AssistantMessage(parts, usage.model, reply.stop_reason, reply.response_id), usage
             )
         else:
             self._journal.record(usage)
+
+    def _fit_to_log(self, part: Part) -> Part:
+        """A secret that `remember` will refuse is not kept in its call either."""
+        if not (isinstance(part, ToolCall) and part.name == "remember"):
+            return part
+        variables = self._agent.scope.workspace.hidden_variables
+
+        def hidden(text: str) -> str:
+            return MASK if holds_secret(plain(text), variables) else text
+
+        return replace(
+            part, arguments=with_texts(hidden, part.arguments), malformed=with_texts(hidden, part.malformed)
+        )
 
     def _usage(self, reply: Reply, cut_short: bool, *, is_compaction: bool = False) -> ev.UsageRecorded:
         """A subagent's is logged in its owner here."""

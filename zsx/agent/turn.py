@@ -36,7 +36,9 @@ async def run_turn(agent: Agent, max_steps: int, before_step: Callable[[], None]
             return ev.TurnEnded(
                 "failed", "The model refused to go on. Reword the task, or pick another model."
             )
-        calls = [part for part in reply.parts if isinstance(part, ToolCall)]
+        # The calls run as they were logged, with their keys masked, since that is what the user is shown.
+        ids = [part.id for part in reply.parts if isinstance(part, ToolCall)]
+        calls = [tool.call for tool in state.pending_tools[-len(ids) :] if tool.call.id in ids]
         is_sound = guards.judge(reply, calls, await run_calls(agent, calls))
         more_to_hear = state.news or any(prompt.steering for prompt in state.queue)
         if is_sound and not calls and not more_to_hear:

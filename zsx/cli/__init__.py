@@ -20,6 +20,7 @@ def main() -> None:
 
     from zsx.cli.shortcuts import run_directly
     from zsx.core.errors import ZsxError
+    from zsx.core.keys import without_keys
     from zsx.core.text import terminal_safe
     from zsx.sessions.system import allow_more_files
 
@@ -42,7 +43,7 @@ def main() -> None:
 
             app(prog_name="zsx")
     except ZsxError as error:
-        print(f"zsx: {terminal_safe(str(error))}", file=sys.stderr)
+        print(f"zsx: {without_keys(terminal_safe(str(error)))}", file=sys.stderr)
         sys.exit(error.exit_status)
     except Exception as error:
         from zsx.config.folders import Folders

@@ -10,6 +10,7 @@ import tomlkit
 from zsx.agent.configuration import layers_at, settings_near
 from zsx.cli.output import note, say, say_json, working_folder
 from zsx.config.actions import ACTIONS
+from zsx.config.credentials import learn_keys
 from zsx.config.folders import Folders
 from zsx.config.keymap import Keymap
 from zsx.config.saving import save_setting
@@ -17,7 +18,8 @@ from zsx.config.settings import Settings
 from zsx.config.themes import load_theme
 from zsx.config.toml_files import dotted, suggestion
 from zsx.core.errors import UsageError
-from zsx.core.text import valid_text
+from zsx.core.keys import without_keys
+from zsx.core.text import valid_text, with_texts
 
 
 def print_path(as_json: bool) -> None:
@@ -67,7 +69,8 @@ def _split(key: str) -> list[str]:
 
 
 def _value(settings: Settings, keys: list[str]) -> Any:
-    value = msgspec.json.decode(msgspec.json.encode(settings))
+    learn_keys(settings)
+    value = with_texts(without_keys, msgspec.json.decode(msgspec.json.encode(settings)))
     if len(keys) > 1 and keys[0] == "keys":
         keymap = Keymap(settings.keys)
         defaults = {name: keymap.keys(name, next(iter(action.keys))) for name, action in ACTIONS.items()}

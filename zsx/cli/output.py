@@ -7,6 +7,7 @@ from collections.abc import Callable, Sequence
 from typing import Any, TextIO
 
 from zsx.core.errors import UsageError, ZsxError
+from zsx.core.keys import without_keys
 from zsx.core.text import safe_json, terminal_safe, valid_data
 from zsx.sessions.inputs import working_folder as working_folder
 
@@ -17,7 +18,7 @@ def say(text: str, end: str = "\n") -> None:
 
 def note(text: str, end: str = "\n") -> None:
     """For people: it goes to stderr, so that stdout holds only the result."""
-    write(sys.stderr, terminal_safe(text) + end)
+    write(sys.stderr, without_keys(terminal_safe(text)) + end)
 
 
 def warn(problem: str) -> None:

@@ -54,5 +54,10 @@ class Folders(NamedTuple):
         """A file for each repository whose own config the user has trusted."""
         return self.data / "trust"
 
+    @property
+    def web(self) -> Path:
+        """The tokens of the web view."""
+        return self.data / "web"
+
     def job_output(self, session: str) -> Path:
         return self.data / "jobs" / session

@@ -153,7 +153,10 @@ class Settings(Table, frozen=True):
 
 def load_settings(path: Path) -> Settings:
     """A broken file is an error, never the defaults: falling back would drop its deny rules."""
-    return parse_settings(read_text(path), path)
+    from zsx.config.credentials import learn_keys
+
+    learn_keys(settings := parse_settings(read_text(path), path))
+    return settings
 
 
 def parse_settings(text: str, path: Path) -> Settings:

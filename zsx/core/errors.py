@@ -2,6 +2,8 @@
 
 import errno
 
+from zsx.core.keys import without_keys
+
 FREE_SPACE = "Free some disk space, then try again."
 _FIXES = {
     errno.ENOSPC: FREE_SPACE,
@@ -38,4 +40,4 @@ def fix_for(error: OSError, otherwise: str = "Check the file and its disk, then 
 def explained(error: BaseException) -> str:
     if isinstance(error, OSError) and error.strerror:
         return f"Cannot use {error.filename or 'a file'}: {error.strerror}. {fix_for(error)}"
-    return str(error) if isinstance(error, ZsxError) else f"A fault in zsx: {error!r}"
+    return without_keys(str(error) if isinstance(error, ZsxError) else f"A fault in zsx: {error!r}")

@@ -9,9 +9,9 @@ from collections.abc import Callable, Iterator
 from string import ascii_letters, digits
 from typing import Any, NamedTuple
 
+from zsx.core.keys import MASK, without_keys
 from zsx.core.text import terminal_safe
 
-MASK = "[masked]"
 _CUT = "…"  # ends a title, which may have been cut inside a secret
 
 _VENDOR_PREFIXES = (
@@ -260,6 +260,7 @@ class Masker:
         return value
 
     def _without_secrets(self, text: str) -> str:
+        text = without_keys(text)
         lower = text.lower()
         for hints, find in _FINDERS:
             if any(map(lower.__contains__, hints)):

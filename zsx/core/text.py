@@ -2,7 +2,10 @@
 
 import re
 import unicodedata
+from collections.abc import Callable
 from typing import Any
+
+from zsx.core.keys import without_keys
 
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _ESCAPE_SEQUENCE = re.compile(
@@ -32,13 +35,17 @@ def valid_text(text: str) -> str:
 
 
 def valid_data(value: Any) -> Any:
-    """`valid_text` for every string in JSON-like data."""
+    return with_texts(valid_text, value)
+
+
+def with_texts(change: Callable[[str], str], value: Any) -> Any:
+    """JSON-like data with every string changed."""
     if isinstance(value, str):
-        return valid_text(value)
+        return change(value)
     if isinstance(value, dict):
-        return {valid_data(key): valid_data(item) for key, item in value.items()}
+        return {with_texts(change, key): with_texts(change, item) for key, item in value.items()}
     if isinstance(value, list | tuple):
-        return [valid_data(item) for item in value]
+        return [with_texts(change, item) for item in value]
     return value
 
 
@@ -60,8 +67,9 @@ def split_open_escape(text: str) -> tuple[str, str]:
 
 def one_line(text: str, limit: int = 400) -> str:
     """Terminal-safe text on a single line of at most `limit` characters."""
-    line = " ".join(terminal_safe(text[: limit * 8]).split())
-    return line if len(line) <= limit else line[: limit - 1] + "…"
+    line = " ".join(without_keys(terminal_safe(text[: limit * 8])).split())  # a key cut short is not known
+    is_whole = len(line) <= limit and (len(text) <= limit * 8 or text[limit * 8 :].isspace())
+    return line if is_whole else line[: limit - 1] + "…"
 
 
 def revealed(text: str) -> str:

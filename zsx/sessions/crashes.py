@@ -5,6 +5,7 @@ from contextlib import closing, suppress
 
 from zsx.config.folders import Folders
 from zsx.core.errors import ZsxError, explained
+from zsx.core.keys import without_keys
 from zsx.store.database import DamagedError
 from zsx.store.log import Log
 
@@ -22,10 +23,10 @@ def report_crash(error: BaseException, folders: Folders) -> str:
         pass
     path, said = (
         folders.data / "crash.txt",
-        f"zsx hit a fault of its own ({error!r}). Your sessions are saved.",
+        without_keys(f"zsx hit a fault of its own ({error!r}). Your sessions are saved."),
     )
     with suppress(OSError):
         path.touch(mode=0o600)
-        path.write_text("".join(traceback.format_exception(error)), errors="replace")
+        path.write_text(without_keys("".join(traceback.format_exception(error))), errors="replace")
         return f"{said} Please report it with {path}."
     return f"{said} Please report it."

@@ -11,6 +11,7 @@ from zsx.config.endpoints import key_variables
 from zsx.config.folders import Folders
 from zsx.config.layers import Layers
 from zsx.core.figures import plural
+from zsx.core.keys import without_keys
 from zsx.core.text import one_line
 
 Standing = Literal["connected", "failed", "disabled", "untrusted", "untried"]
@@ -46,8 +47,8 @@ def configured(layers: Layers) -> list[ServerReport]:
         ServerReport(
             name,
             "untried" if each.enabled else "disabled",
-            shlex.join([each.command, *each.args]) if each.command else None,
-            each.url,
+            without_keys(shlex.join([each.command, *each.args])) if each.command else None,
+            each.url and without_keys(each.url),
         )
         for name, each in layers.settings.mcp.items()
     ]

@@ -7,6 +7,7 @@ from typing import BinaryIO, NamedTuple
 import msgspec
 
 from zsx.core import events as ev
+from zsx.core.keys import bytes_without_keys
 from zsx.core.text import one_line
 from zsx.sources.lines import LONGEST_LINE, batches_from, lines_from, mended, salvaged
 from zsx.sources.scribe import Pad, Prices, Scribe, Thread
@@ -137,6 +138,8 @@ class Reading:
         return records
 
     def _take(self, row: bytes) -> None:
+        if not self.scribe.usage_only:
+            row = bytes_without_keys(row)
         try:
             self._reader.feed(row, self.scribe)
         except Exception as error:  # a plug-in's too

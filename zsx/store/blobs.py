@@ -7,7 +7,10 @@ from collections.abc import Mapping, Sequence
 from msgspec.structs import replace
 
 from zsx.core import events as ev
+from zsx.core import keys
 from zsx.store.database import Database
+
+_STAND_IN = b"\0zsx key\0"
 
 
 def taken_out(events: Sequence[ev.StoredEvent]) -> tuple[list[ev.StoredEvent], dict[str, bytes]]:
@@ -23,7 +26,21 @@ def taken_out(events: Sequence[ev.StoredEvent]) -> tuple[list[ev.StoredEvent], d
 
 
 def packed(contents: Mapping[str, bytes]) -> dict[str, bytes]:
-    return {digest: zlib.compress(content, 1) for digest, content in contents.items()}
+    return {digest: zlib.compress(_keyless(content), 1) for digest, content in contents.items()}
+
+
+def _keyless(content: bytes) -> bytes:
+    for key in keys.known():
+        if key in content:
+            content = content.replace(key, _stand_in(key))
+    return content
+
+
+def _stand_in(key: bytes) -> bytes:
+    """A file is put back exactly, by a process that has the key which this names."""
+    from hashlib import sha256
+
+    return _STAND_IN + sha256(key).hexdigest()[:16].encode()
 
 
 def put(sql: sqlite3.Connection, stream: str, seq: int, packed_contents: Mapping[str, bytes]) -> None:
@@ -35,6 +52,11 @@ def put(sql: sqlite3.Connection, stream: str, seq: int, packed_contents: Mapping
 def get(database: Database, digest: str) -> bytes | None:
     rows = database.rows("SELECT content FROM blobs WHERE digest = ? LIMIT 1", (digest,))
     try:
-        return zlib.decompress(rows[0][0]) if rows else None
+        content = zlib.decompress(rows[0][0]) if rows else None
     except zlib.error:
         return None
+    if content and _STAND_IN in content:
+        for key in keys.known():
+            content = content.replace(_stand_in(key), key)
+        return None if _STAND_IN in content else content
+    return content

@@ -9,7 +9,8 @@ from operator import attrgetter
 import msgspec
 
 from zsx.core import events as ev
-from zsx.core.text import valid_data
+from zsx.core.keys import holds_key, without_keys
+from zsx.core.text import valid_text, with_texts
 
 Row = tuple[int, int, bytes]  # seq, at, body
 _numbers_decoder = msgspec.json.Decoder(tuple[list[int], list[int]])
@@ -36,12 +37,12 @@ def tags(kinds: Collection[type[ev.Stored]]) -> str:
 
 
 def encoded(event: ev.StoredEvent) -> tuple[ev.StoredEvent, bytes]:
-    """The event as it will be read back, and its bytes."""
-    try:
-        return event, msgspec.json.encode(event)
-    except UnicodeEncodeError:
-        body = msgspec.json.encode(valid_data(msgspec.to_builtins(event)))
-        return _decoder().decode(body), body
+    """The event as it will be read back, and its bytes. All that is logged passes here, and loses its keys."""
+    with suppress(UnicodeEncodeError):
+        if not holds_key(body := msgspec.json.encode(event)):
+            return event, body
+    fields = with_texts(lambda text: without_keys(valid_text(text)), msgspec.to_builtins(event))
+    return _decoder().decode(body := msgspec.json.encode(fields)), body
 
 
 def records(stream: str, rows: list[Row]) -> list[ev.Record]:

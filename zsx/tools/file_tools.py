@@ -6,6 +6,7 @@ from typing import Annotated
 
 from msgspec import Meta
 
+from zsx.core.keys import MASK, holds_key
 from zsx.core.tools import ToolError, ToolOutcome
 from zsx.tools.diffs import unified_diff
 from zsx.tools.images import image_in
@@ -121,7 +122,9 @@ def _prepare_change(target: Target, change: _Change, context: Context) -> Prepar
     if verdict.action != "deny":
         try:
             before = _content(target)
-            preview = unified_diff(target.name, before, _within_limit(target, change(before)[0]))
+            after = _within_limit(target, change(before)[0])
+            _require_keys_kept(target, before or b"", after)
+            preview = unified_diff(target.name, before, after)
         except ToolError as error:
             if (
                 verdict.action == "allow"
@@ -151,6 +154,14 @@ def _prepare_change(target: Target, change: _Change, context: Context) -> Prepar
         return ToolOutcome(report, path=target.name, diff=diff)
 
     return Prepared(verdict, target.subject, run, side_effects=True, diff=preview)
+
+
+def _require_keys_kept(target: Target, before: bytes, after: bytes) -> None:
+    """The model has read the file with its keys masked, and would write the masks back in their place."""
+    if holds_key(before) and after.count(MASK.encode()) > before.count(MASK.encode()):
+        raise ToolError(
+            f"{MASK} stands for a key in {target.name}, which this would lose. Use edit on the text around it."
+        )
 
 
 def _content(target: Target) -> bytes | None:

@@ -15,6 +15,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import IO, TYPE_CHECKING
 
+from zsx.core.keys import KeyFilter
 from zsx.core.tools import ToolError
 from zsx.tools.workspace import Workspace
 
@@ -99,6 +100,7 @@ class Process:
         self._on_text = on_text
         self._loop = asyncio.get_running_loop()
         self._decoder = codecs.getincrementaldecoder("utf-8")("replace")
+        self._filter = KeyFilter()
         self._over = asyncio.Event()
         self._drained = asyncio.Event()
         self._burst = 0
@@ -163,6 +165,8 @@ class Process:
         if self._rest:
             self._rest.cancel()
         self._loop.remove_reader(self._output)
+        if held := self._filter.passed("", is_last=True):
+            self._on_text(held)
         self._output.close()
         self._gate.close()
         with self._guard:
@@ -223,7 +227,7 @@ class Process:
             self._burst = 0
             self._loop.remove_reader(self._output)
             self._rest = self._loop.call_later(_REST_SECONDS, self._listen)
-        if text := self._decoder.decode(data, final=not data):
+        if text := self._filter.passed(self._decoder.decode(data, final=not data), is_last=not data):
             self._on_text(text)
 
 

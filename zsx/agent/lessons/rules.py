@@ -3,11 +3,12 @@
 import os
 import re
 import unicodedata
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 
 from msgspec.structs import replace
 
 from zsx.core.errors import UsageError
+from zsx.core.keys import MASK
 from zsx.core.lesson_words import gist
 from zsx.core.text import terminal_safe, valid_text
 from zsx.core.values import LESSON_KINDS, Lesson
@@ -38,16 +39,20 @@ def require_kind(kind: str) -> None:
         raise UsageError(f"A lesson's kind is one of {', '.join(LESSON_KINDS)}.")
 
 
-def refuse_secrets(texts: Iterable[str], key_variables: Iterable[str]) -> None:
+def holds_secret(text: str, key_variables: Iterable[str]) -> bool:
+    """A mask counts, as it stands where one was."""
     from zsx.core.masking import Masker
 
     keys = [key for name in key_variables if len(key := os.environ.get(name, "").strip()) >= _SHORTEST_KEY]
-    for text in texts:
-        forms = (text, _MYSQL.sub(r"\1 password=", _SAID.sub("=", text)))
-        if any(key in text for key in keys) or any(Masker().text(form) != form for form in forms):
-            raise UsageError(
-                "That seems to hold a secret, so nothing was saved. Say where the secret is kept, not what it is."
-            )
+    forms = (text, _MYSQL.sub(r"\1 password=", _SAID.sub("=", text)))
+    return any(key in text for key in (MASK, *keys)) or any(Masker().text(form) != form for form in forms)
+
+
+def refuse_secrets(texts: Iterable[str], key_variables: Collection[str]) -> None:
+    if any(holds_secret(text, key_variables) for text in texts):
+        raise UsageError(
+            "That seems to hold a secret, so nothing was saved. Say where the secret is kept, not what it is."
+        )
 
 
 def is_the_users(lesson: Lesson) -> bool:

@@ -33,7 +33,7 @@ def is_same(given: str, secret: str) -> bool:
 
 
 def load_secrets(folders: Folders, *, read_only: bool, renew: bool = False) -> Secrets:
-    path = folders.data / "web" / ("read-only-token" if read_only else "token")
+    path = folders.web / ("read-only-token" if read_only else "token")
     try:
         path.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
         with FileLock(path.with_suffix(".lock")):

@@ -39,7 +39,7 @@ def plan_files(log: Log, state: SessionRuntime, to: int) -> Files:
         if any(map(path.is_relative_to, gone)):
             uncovered[name] = "the folder that the session then worked in is gone"
         elif digest_of(target) != first.before:
-            uncovered[name] = _NOT_SAVED
+            uncovered[name] = f"{_NOT_SAVED}, or that held a key which is not set here"
         else:
             if file := _restore(path, name, target, writes):
                 if not file.conflict and writes[0].seq <= state.forked_at and log.holds(state.parent or ""):

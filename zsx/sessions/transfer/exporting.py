@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from functools import partial
 from importlib import import_module
 from pathlib import Path
@@ -14,6 +15,7 @@ from zsx.core import events as ev
 from zsx.core.errors import UsageError, ZsxError
 from zsx.core.fold_subagents import OF_SUBAGENTS, every_subagent
 from zsx.core.gaps import gap_with
+from zsx.core.keys import without_keys
 from zsx.core.masking import Masker
 from zsx.core.runtime import SessionRuntime
 from zsx.core.text import one_line, valid_text
@@ -51,10 +53,12 @@ def format_of(path: Path | None) -> Format:
 
 def exported(sessions: Sessions, session: str, format: Format, masker: Masker | None) -> Iterator[str]:
     write: Callable[[Story], Iterator[str]] = import_module(f"{__package__}.{_WRITERS[format]}").written
+    with suppress(UsageError):
+        sessions.settings()  # they say where the keys are
     story = story_of(sessions, session)
     if format != "jsonl":  # their table of usage has these
         story = story._replace(subagents=[strand for strand in story.subagents if not strand.is_rewound])
-    return map(valid_text, write(_masked(story, masker) if masker else story))
+    return map(without_keys, map(valid_text, write(_masked(story, masker) if masker else story)))
 
 
 def story_of(sessions: Sessions, session: str) -> Story:

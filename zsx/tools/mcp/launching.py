@@ -6,6 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from zsx.config.mcp_servers import VARIABLE, McpServer
+from zsx.core.keys import KeyFilter
 from zsx.core.tools import ToolError
 from zsx.tools.job_log import JobLog
 from zsx.tools.output import LiveTail
@@ -68,14 +69,17 @@ class ServerLog:
         self.path = path
         self._server = server
         self._file: JobLog | None = None
+        self._filter = KeyFilter()
         self._tail = LiveTail(self._write)
 
     @property
     def recent(self) -> str:
         return self._tail.recent()
 
-    def add(self, text: str) -> None:
-        text = masked(text, self._server)
+    def add(self, text: str, *, is_last: bool = False) -> None:
+        text = self._filter.passed(masked(text, self._server), is_last=is_last)
+        if not text:
+            return
         with suppress(OSError):
             if self._file is None:
                 self.path.unlink(missing_ok=True)
@@ -84,6 +88,7 @@ class ServerLog:
         self._tail.add(text)
 
     def close(self) -> None:
+        self.add("", is_last=True)
         self._tail.flush()
         self._tail.close()
 

@@ -1,0 +1,3 @@
+from tests.support.rig import protocol, rig
+
+__all__ = ["protocol", "rig"]
