@@ -10,6 +10,7 @@ from filelock import FileLock
 from zsx.config.replacing import replace_file
 from zsx.config.settings import Settings, parse_settings
 from zsx.config.toml_files import ConfigError, dotted, parse, read_text
+from zsx.core.errors import fix_for
 
 
 def save_setting(path: Path, keys: Sequence[str], value: Any) -> Settings:
@@ -40,9 +41,7 @@ def _update(path: Path, keys: Sequence[str], change: Callable[[Any], Any]) -> Se
             settings = parse_settings(text, path)
             replace_file(path.resolve(), text.encode())  # it may be a link into a dotfiles repository
     except OSError as error:
-        raise ConfigError(
-            path, f"cannot be saved: {error.strerror}. Check the folder and the disk."
-        ) from error
+        raise ConfigError(path, f"cannot be saved: {error.strerror}. {fix_for(error)}") from error
     return settings
 
 

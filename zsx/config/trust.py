@@ -8,6 +8,7 @@ import msgspec
 
 from zsx.config.folders import Folders
 from zsx.config.toml_files import ConfigError, read_text
+from zsx.core.errors import fix_for
 
 _DIGESTS_KEPT = 20  # branches and worktrees each have their own
 
@@ -57,9 +58,7 @@ def give_trust(
             path, msgspec.json.encode(Trust((*earlier, digest)[-_DIGESTS_KEPT:], deny, providers or {}))
         )
     except OSError as error:
-        raise ConfigError(
-            path, f"cannot be saved: {error.strerror}. Check the folder and the disk."
-        ) from error
+        raise ConfigError(path, f"cannot be saved: {error.strerror}. {fix_for(error)}") from error
 
 
 def revoke_trust(folders: Folders, repository: str) -> bool:

@@ -7,7 +7,7 @@ from zsx.core import events as ev
 from zsx.core.fold import apply
 from zsx.core.runtime import SessionRuntime
 from zsx.core.usage import Spend
-from zsx.sessions.event_queue import Moved, Relayed, Scanning, Seen, Trouble, Undelivered
+from zsx.sessions.event_queue import Moved, Relayed, Resting, Scanning, Seen, Trouble, Undelivered
 from zsx.sessions.host import Sessions
 from zsx.sessions.overview import spent_today
 from zsx.sessions.twins.holding import Holding
@@ -74,6 +74,7 @@ class Board:
         self._hidden: dict[str, SessionRuntime] = {}  # what they cost still counts
         self._subagents: dict[str, SessionRuntime] = {}
         self.open_sessions: frozenset[str] = frozenset()
+        self._stranded: dict[str, str] = {}  # why the work that a dead worker left could not be closed
         self.calling: list[str] = []  # those with attention raised
         # The watcher's thread reads it, so it is replaced and never changed.
         self.with_orphans: frozenset[str] = frozenset()
@@ -105,6 +106,15 @@ class Board:
         self.unreachable = hosts
         self._note_open_sessions()
 
+    def retry_stranded(self) -> str | None:
+        """Gives why one still seems to be at work, though it has no worker."""
+        stranded, self._stranded = self._stranded, {}
+        problem = None
+        for session in self.open_sessions & stranded.keys():
+            self._sessions.workers.follow(session)
+            problem = f"Session {session[:8]} has stopped. {stranded[session]}"
+        return problem
+
     def watched_ids(self) -> set[str]:
         """With the twins, which are no rows."""
         return {id for id, state in self._here() if state.is_watched} | self._holding.twins.keys()
@@ -126,6 +136,8 @@ class Board:
                 self.scanning, frame.scanned = item, True
             elif isinstance(item, Trouble):
                 frame.failures.append(item.message)
+            elif isinstance(item, Resting) and item.problem:
+                self._stranded[item.session] = item.problem
             elif isinstance(item, Undelivered):
                 frame.undelivered.append(item)
                 frame.failures.append(item.message)

@@ -16,6 +16,7 @@ _BUSY_TIMEOUT_S = 20
 _LONGEST_PATH = 504  # bytes: SQLite's 512, less the ending of a journal's name
 _LITTLE_ROOM = 64 << 10  # bytes, about what opening a database takes
 _DAMAGE = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
+_PASSING = (sqlite3.SQLITE_FULL, sqlite3.SQLITE_BUSY, sqlite3.SQLITE_IOERR, sqlite3.SQLITE_READONLY)
 # zsx's own statements are sound, so a plain error means that the tables are not.
 _SIGNS_OF_DAMAGE = ("no such ", "Could not decode", "unsupported file", "table ", "duplicate ", "no zsx ")
 
@@ -28,6 +29,10 @@ class StoreError(ZsxError):
 
 class DamagedError(StoreError):
     pass
+
+
+class PassingError(StoreError):
+    """The same may work later, as once the disk has room or a lock has gone."""
 
 
 def tries(patience_s: float | None = None) -> Iterator[bool]:
@@ -143,13 +148,14 @@ class Database:
             code = getattr(error, "sqlite_errorcode", 0) & 0xFF
             if code in _DAMAGE or str(error).startswith(_SIGNS_OF_DAMAGE):
                 raise self._damaged(error) from error
-            raise self._unusable(self._cause_and_fix(code, error)) from error
+            kind = PassingError if code in _PASSING else StoreError
+            raise self._unusable(self._cause_and_fix(code, error), kind) from error
         except OSError as error:
             otherwise = f"Check that path, or set {self.variable} to another folder."
             raise self._unusable(f"{error.strerror}. {fix_for(error, otherwise)}") from error
 
-    def _unusable(self, cause_and_fix: str) -> StoreError:
-        return StoreError(f"Cannot use {self.what} {self.path}: {cause_and_fix}", self.path)
+    def _unusable(self, cause_and_fix: str, kind: type[StoreError] = StoreError) -> StoreError:
+        return kind(f"Cannot use {self.what} {self.path}: {cause_and_fix}", self.path)
 
     def _cause_and_fix(self, code: int, error: sqlite3.Error) -> str:
         """SQLite has the same few words for most faults, so this looks for itself."""

@@ -6,6 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 from zsx.core import events as ev
 from zsx.core.fold import apply
 from zsx.store.checkpoints import CHECKPOINT_EVERY, load_runtime, save_checkpoint
+from zsx.store.database import PassingError
 from zsx.store.log import Log, now_ms
 
 Publish = Callable[[ev.Record], None]
@@ -33,7 +34,13 @@ class Journal:
         times: Sequence[int] = (),
     ) -> None:
         state = self.state
-        records = self.log.append(state.id, events, durable=durable, contents=contents, times=times)
+        while True:
+            try:
+                records = self.log.append(state.id, events, durable=durable, contents=contents, times=times)
+                break
+            except PassingError as obstacle:
+                if not self.log.database.wait_out(obstacle):
+                    raise
         if records[0].seq > state.seq + 1:  # someone else renamed the session, or marked it read
             records[:0] = self.log.read(state.id, state.seq, records[0].seq - 1)
         for record in records:

@@ -1,7 +1,7 @@
 """zsx.db, the one file that cannot be made again: it is read where it cannot be written, and never written in doubt."""
 
 import sqlite3
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -16,6 +16,7 @@ class LogDatabase(Database):
     what = "the session log"
 
     def __init__(self, path: Path) -> None:
+        self.wait_out: Callable[[StoreError], bool] = lambda _: False  # whether a journal should try again
         self._why_read_only = ""
         self._obstacle: StoreError | None = None  # to opening it for writing
         self._still_at: tuple[int, int] | None = None

@@ -262,6 +262,8 @@ class ZsxApp(ThemedApp, inherit_bindings=False):
 
     def _tick(self) -> None:
         self._clock = None
+        if (problem := self.desk.board.retry_stranded()) and not self.desk.flash:
+            self.desk.say(problem, is_error=True)
         self.redraw()
 
     def _place_focus(self) -> None:

@@ -13,7 +13,7 @@ from zsx.core.runtime import SessionRuntime
 from zsx.sessions.board import Frame
 from zsx.sessions.notices.announcer import Announcer
 from zsx.sessions.notices.claims import APP, Presence
-from zsx.sessions.notices.due import ENDINGS, Notice, notices_of
+from zsx.sessions.notices.due import ENDINGS, Moment, Notice, notices_of
 from zsx.store.log import now_ms
 
 if TYPE_CHECKING:
@@ -32,7 +32,7 @@ class Herald(Announcer):
     def __init__(self, app: "ZsxApp") -> None:
         super().__init__(app.desk.sessions.folders)
         self._app, self._desk = app, app.desk
-        self._since = now_ms()
+        self._since = Moment()
         self._at_work = set(app.desk.board.open_sessions)
         self._has_focus: bool | None = None
         self._touched_at = time.monotonic()
@@ -75,7 +75,7 @@ class Herald(Announcer):
                 return was_at_work  # a death has no time in any file
             if notice.event in ENDINGS and not (state.is_watched or state.unread or was_at_work):
                 return False  # imported
-            return max(self._since, now - _NEWS_MS) <= notice.at <= now + _CLOCK_SKEW_MS
+            return max(self._since.at, now - _NEWS_MS) <= notice.at <= now + _CLOCK_SKEW_MS
 
         (self._at_work.add if state.needs_worker else self._at_work.discard)(state.id)
         return list(filter(is_news, notices))

@@ -1,5 +1,6 @@
 """The notices that a session's state calls for. Every process derives the same keys from it."""
 
+import time
 from pathlib import PurePath
 from typing import Literal, NamedTuple
 
@@ -17,6 +18,18 @@ KIND_WORDS: dict[AttentionKind, str] = {
 }
 _EVENT_WORDS = {"limit": "hit a limit", "interrupted": "was interrupted", "test": "can reach you"}
 _AN_HOUR_MS = 3600 * 1000
+
+
+class Moment:
+    """Now, as the start of what is news. It goes back with the clock, or nothing would be news for as long."""
+
+    def __init__(self) -> None:
+        self._wall, self._steady = time.time(), time.monotonic()
+
+    @property
+    def at(self) -> int:
+        then = time.time() - (time.monotonic() - self._steady)
+        return int((then if then < self._wall - 1 else self._wall) * 1000)
 
 
 class Notice(NamedTuple):

@@ -12,7 +12,7 @@ import msgspec
 from msgspec.structs import replace
 
 from zsx.core import events as ev
-from zsx.core.errors import UsageError, ZsxError
+from zsx.core.errors import UsageError, ZsxError, fix_for
 from zsx.core.fold_subagents import OF_SUBAGENTS, every_subagent
 from zsx.core.gaps import gap_with
 from zsx.core.keys import without_keys
@@ -205,5 +205,5 @@ def save(pieces: Iterable[str], path: Path, *, replacing: bool) -> None:
                 draft.unlink(missing_ok=True)
     except OSError as error:
         raise ZsxError(
-            f"Cannot write {one_line(str(path))}: {error.strerror}. Check the folder and the disk."
+            f"Cannot write {one_line(str(path))}: {error.strerror}. {fix_for(error, 'Check the folder.')}"
         ) from error

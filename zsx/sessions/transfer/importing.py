@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from zsx.config.endpoints import resolve
 from zsx.core import events as ev
-from zsx.core.errors import UsageError, ZsxError
+from zsx.core.errors import UsageError, ZsxError, fix_for
 from zsx.core.runtime import SessionRuntime
 from zsx.core.text import one_line
 from zsx.sessions.host import Sessions
@@ -64,7 +64,7 @@ def import_file(
             adoption = _adoption(sessions, name, story, losses, _opening(sessions, story, here, cwd, model))
             sessions.log.add_streams(_with_messages(name, adoption))
     except OSError as error:
-        raise ZsxError(f"Cannot import {name}: {reason(error)}. Check the file and the disk.") from error
+        raise ZsxError(f"Cannot import {name}: {reason(error)}. {fix_for(error)}") from error
     for state in (adoption.state, *adoption.subagents):
         load_runtime(sessions.log, state.id)  # for its checkpoints
     return Imported(adoption.state.id, losses.told(), story.cwd, bool(adoption.copies))

@@ -21,11 +21,10 @@ def main() -> None:
     from zsx.core.commands import Steer
     from zsx.core.runtime import SessionRuntime
     from zsx.sessions.notices.announcer import Announcer
-    from zsx.sessions.notices.due import notices_of
+    from zsx.sessions.notices.due import Moment, notices_of
     from zsx.sessions.workers.locks import SessionLock
     from zsx.sessions.workers.seat import Seat
     from zsx.sessions.workers.worker import Worker
-    from zsx.store.log import now_ms
 
     session, kind, lock, listener, takes_queue, *folders = sys.argv[1:]
     if kind == "native":
@@ -40,12 +39,12 @@ def main() -> None:
     signals: list[int] = []
 
     def start(seat: Seat, environment: dict[str, str] | None = None) -> None:
-        announcer, since = Announcer(seat.folders), now_ms()
+        announcer, since = Announcer(seat.folders), Moment()
 
         def announce(state: SessionRuntime, is_at_rest: bool) -> None:
             announcer.cwd = Path(state.cwd)
             notices = notices_of(state, is_at_rest=is_at_rest)
-            announcer.offer(seat.session, (notice for notice in notices if notice.at >= since))
+            announcer.offer(seat.session, (notice for notice in notices if notice.at >= since.at))
 
         seat.lock.sign()
         commands = [Steer()] if seat is first and int(takes_queue) else []

@@ -252,6 +252,8 @@ class Link:
                 self._settle(id, (UsageError if is_wrong_call else Refusal)(problem))
             case wire.AtRest(seq):
                 self._put(Resting(self._session, seq))
+            case wire.HeldUp(problem):
+                self._put(Trouble(problem))
             case wire.Hello():
                 self._greeting = message
             case wire.Goodbye(failure):

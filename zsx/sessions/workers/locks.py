@@ -6,7 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from zsx.config.folders import Folders
-from zsx.core.errors import ZsxError
+from zsx.core.errors import ZsxError, fix_for
 
 
 class SessionLock:
@@ -45,7 +45,7 @@ def try_lock(folders: Folders, session: str) -> SessionLock | None:
         return None
     except OSError as error:
         raise ZsxError(
-            f"Cannot lock the session in {folders.locks}: {error.strerror}. Check that folder."
+            f"Cannot lock the session in {folders.locks}: {error.strerror}. {fix_for(error)}"
         ) from error
     lock.sign()
     return lock

@@ -118,6 +118,11 @@ class Server:
     def refused(self, order: Order, error: ZsxError) -> None:
         self._tell(order.client, wire.Refused(order.id, str(error), isinstance(error, UsageError)))
 
+    def held_up(self, problem: str) -> None:
+        for client in list(self._clients):
+            if not client.unsent:
+                self._tell(client, wire.HeldUp(problem))
+
     def close(self, failure: str | None) -> None:
         self._accept()
         self._loop.remove_reader(self._listener)

@@ -70,6 +70,12 @@ class AtRest(_Message, frozen=True, tag="at_rest"):
     seq: int
 
 
+class HeldUp(_Message, frozen=True, tag="held_up"):
+    """Repeated for as long as the worker waits to log something."""
+
+    problem: str
+
+
 class Goodbye(_Message, frozen=True, tag="goodbye"):
     """The worker leaves. Without a `failure`, a command that it has not answered was not taken."""
 
@@ -77,7 +83,7 @@ class Goodbye(_Message, frozen=True, tag="goodbye"):
 
 
 FromClient = Hello | Send | OnScreen
-FromWorker = Hello | Taken | Refused | Head | Shown | AtRest | Goodbye
+FromWorker = Hello | Taken | Refused | Head | Shown | AtRest | HeldUp | Goodbye
 _from_client: msgspec.json.Decoder[FromClient] = msgspec.json.Decoder(FromClient)
 _from_worker: msgspec.json.Decoder[FromWorker] = msgspec.json.Decoder(FromWorker)
 UNREADABLE = (msgspec.DecodeError, UnicodeDecodeError, RecursionError)

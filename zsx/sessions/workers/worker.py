@@ -12,9 +12,11 @@ from zsx.core import events as ev
 from zsx.core.errors import Refusal, UsageError, ZsxError, explained
 from zsx.core.runtime import SessionRuntime
 from zsx.sessions.workers.hosting import hosted
+from zsx.sessions.workers.patience import Patience
 from zsx.sessions.workers.recovery import recover
 from zsx.sessions.workers.seat import Seat
 from zsx.sessions.workers.server import Order, Server
+from zsx.store.database import PassingError
 from zsx.store.journal import Journal
 from zsx.store.log import Log
 
@@ -91,9 +93,12 @@ class Worker:
         journal.is_on_screen = server.is_on_screen
         session = hosted(journal, self._seat.folders, self._options, self._woken.set)
         server.states = session.states
+        self._patience = Patience(server, lambda: session.is_closing or bool(self._own_commands))
         idle_since = None
         try:
             await session.start()
+            if self._options.outlast_turn:  # a script would rather hear of it
+                journal.log.database.wait_out = self._patience.wait
             while self._failure is None:
                 self._woken.clear()
                 if not session.busy and not session.is_closing:
@@ -123,9 +128,10 @@ class Worker:
             order = server.orders.popleft()
             try:
                 _check_sender(order, journal.state)
-                session.handle(order.command)
+                with self._patience.set_aside():
+                    session.handle(order.command)
                 taken.append(order)
-            except (Refusal, UsageError) as error:
+            except (Refusal, UsageError, PassingError) as error:
                 server.refused(order, error)
         session.advance()
         server.rest(journal.state.seq if session.is_at_rest else None)

@@ -9,7 +9,7 @@ from pathlib import Path
 import msgspec
 
 from zsx.config.folders import Folders
-from zsx.core.errors import ZsxError
+from zsx.core.errors import ZsxError, fix_for
 from zsx.core.values import Worktree
 
 
@@ -54,7 +54,7 @@ def alone(folders: Folders) -> Iterator[None]:
             yield
     except OSError as error:
         place = error.filename or folders.worktrees
-        raise ZsxError(f"Cannot write to {place}: {error.strerror}. Check that folder.") from error
+        raise ZsxError(f"Cannot write to {place}: {error.strerror}. {fix_for(error)}") from error
 
 
 def _file(folders: Folders, made: Made) -> Path:
