@@ -1,8 +1,10 @@
+import gc
 import threading
 
 from tests.support.model_server import Call, Say
 from tests.support.rig import WAIT_FOR_GO, on_every_protocol
 from zsx.core.commands import Interrupt, StopSubagent
+from zsx.store.histories import KeptHistory
 
 
 def tasks(*prompts, **arguments):
@@ -113,3 +115,16 @@ def test_a_report_that_was_cut_off_and_went_on_comes_whole(rig):
     rig.script(Say("first half, ", stop="length"), "second half", when="child")
     rig.turn("go", Call("task", prompt="child"), "Done.")
     assert rig.outputs() == ["first half, second half"]
+
+
+def test_a_worker_lets_go_of_a_finished_subagents_history_without_the_garbage_collector(rig):
+    rig.script(Call("read", path="nothing"), "The report.", when="child")
+    rig.script(Call("task", prompt="child"), Say("Thinking", hold=threading.Event()))
+    gc.disable()
+    try:
+        rig.start("go")
+        rig.streamed("Thinking")
+        states = [each._state for each in gc.get_objects() if type(each) is KeptHistory]
+    finally:
+        gc.enable()
+    assert [state.id for state in states if rig.session in (state.id, state.owner)] == [rig.session]

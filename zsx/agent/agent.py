@@ -68,6 +68,10 @@ class Agent:
     def wanted_model(self) -> str:
         return self.role.model or self.scope.root.state.model
 
+    def retire(self) -> None:
+        """It is part of reference cycles, which would keep all that it was sent until a full collection."""
+        del self.history, self._repairer, self._settled, self._images
+
     def _roles(self) -> dict[str, str]:
         return {name: role.description for name, role in task_roles(self.scope.settings).items()}
 

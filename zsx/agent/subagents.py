@@ -154,6 +154,7 @@ class Subagents:
 
     def _finish(self, run: Run) -> None:
         del self._runs[run.agent.state.id]
+        run.agent.retire()
         self._wake()
         ending = _ending(run)
         run.agent.journal.record(*turn_ending(run.agent.state, ending))
