@@ -81,7 +81,7 @@ def test_broken_files_are_named(rig, folders):
         (["run", "go", "--model", "opnai/\udcff"], 'Did you mean "openai"?'),
         (["run", "go", "--model", "local/a", "--cwd", "missing"], "missing is not a folder"),
         (["run", "go", "--max-cost", "nan"], "--max-cost must be"),
-        (["run", "go", "--mode", "\udcff"], "Invalid value for '--mode'"),
+        (["run", "go", "--mode", "\udcff"], "--mode must be one of ask, edit, plan, auto."),
         (["run", "go", "--json", "--events"], "Give one of them"),
         (["config", "get", "limits.max_step"], 'Did you mean "max_steps"?'),
         (["config", "set", "theme", "zsx-drak"], 'Did you mean "zsx-dark"?'),

@@ -34,6 +34,7 @@ from zsx.cli.commands import (
     workflows,
     worktrees,
 )
+from zsx.cli.commands.help_pages import list_under
 from zsx.cli.commands.options import InWorktree, NoDetach
 from zsx.core.errors import UsageError
 
@@ -44,36 +45,20 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for _family in (
-    sessions,
-    driving,
-    agents,
-    panes,
-    attention,
-    chat,
-    jobs,
-    workflows,
-    changes,
-    reviews,
-    worktrees,
-    branches,
-    rewind,
-    context,
-    hive,
-    lessons,
-    search,
-    usage,
-    statistics,
-    status,
-    transfer,
-    hooks,
-    hosts,
-    web,
-    mcp,
-    trust,
-    setup,
-):
-    app.add_typer(_family.app)
+for _heading, _families in {
+    "Sessions": (sessions, search, transfer),
+    "Driving a session": (driving, jobs, attention),
+    "Other agents": (agents, panes, hooks),
+    "Cost and status": (usage, statistics, status),
+    "Changes and lessons": (changes, reviews, worktrees, lessons),
+    "History": (branches, rewind, context),
+    "Several subagents": (hive, workflows),
+    "From elsewhere": (hosts, web, chat),
+    "Set-up": (setup, mcp, trust),
+}.items():
+    for _family in _families:
+        list_under(_heading, _family.app)
+        app.add_typer(_family.app)
 
 
 def _version(wanted: bool) -> None:

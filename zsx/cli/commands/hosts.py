@@ -3,8 +3,8 @@
 from typing import Annotated, Any
 
 import typer
-from typer.core import TyperGroup
 
+from zsx.cli.commands.help_pages import Group
 from zsx.cli.commands.options import Json
 from zsx.cli.hosts.arguments import hosts_in, offer_host_options, taken_apart
 from zsx.cli.hosts.choice import chosen
@@ -22,7 +22,7 @@ Hosts = Annotated[
 NoHosts = Annotated[bool, typer.Option(NO_HOSTS, help="Leave out the config's other machines.")]
 
 
-class RoutingGroup(TyperGroup):
+class RoutingGroup(Group):
     """Sends a command to the machine that it concerns."""
 
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:

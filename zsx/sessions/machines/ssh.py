@@ -50,8 +50,6 @@ def failure(name: str, host: HostSettings, status: int | None, stderr: str) -> s
     said, attempt = f" ({said})" if said else "", shlex.join(["ssh", *host.ssh_options, host.ssh or name])
     if status in _NOT_FOUND:
         return f"{name} has no zsx{said}. Install it there, or name it in hosts.{name}.command."
-    if "No such command" in stderr:
-        return f"The zsx on {name} is too old to be linked to. Upgrade it."
     if status == 255:
         return f"Cannot reach {name}{said}. Check that `{attempt}` logs in without asking anything."
     what = "did not answer" if status is None else f"ended with status {status}"
