@@ -161,7 +161,7 @@ async def test_a_long_diff_is_laid_out_only_where_it_shows_at_any_size(start, wo
         await ui.see("20000 + line 20000")
         await ui.press("pageup", "pagedown", "k")
         assert "line 19999" in at_cursor(ui) and len(laid_out) < 300
-        for size in ((20, 6), (3, 3), (200, 60)):
+        for size in ((24, 8), (30, 9), (200, 60)):
             await ui.pilot.resize_terminal(*size)
             await ui.press("g", "j", "c", "x", "enter", "tab", "c", "y", "enter", "shift+tab")
         await ui.press("tab")

@@ -32,6 +32,7 @@ from zsx.ui.reacting import react, take_back
 from zsx.ui.terminal_driver import TerminalDriver
 from zsx.ui.themed_app import ThemedApp
 from zsx.ui.transcript.view import TranscriptView
+from zsx.ui.views.cramped import is_cramped
 
 if TYPE_CHECKING:
     from zsx.sessions.workers.delivery import Delivery
@@ -234,11 +235,14 @@ class ZsxApp(ThemedApp, inherit_bindings=False):
             desk.let_clashes_lapse()
         if desk.flash and desk.flash.until <= time.monotonic():
             desk.flash = None
-        self.frame.display = self.dialog is not None
-        dialog = self.dialog
+        dialog, cramped = self.dialog, is_cramped(self.size)
+        self.frame.display = dialog is not None and not cramped
         self.main.set_veiled(
-            bool(dialog and dialog.veils), composer_covered=bool(dialog and dialog.placement == "bar")
+            cramped or bool(dialog and dialog.veils),
+            composer_covered=bool(dialog and dialog.placement == "bar"),
         )
+        if cramped:
+            self.main.show_cramped(dialog)
         self.main.redraw()
         self.transcript.sync(desk.now)
         if self.dialog:

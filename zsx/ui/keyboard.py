@@ -12,6 +12,7 @@ from textual.keys import key_to_character
 from zsx.config.actions import Context
 from zsx.config.keymap import normal_key
 from zsx.sessions.inputs import MAX_PROMPT_CHARACTERS
+from zsx.ui.views.cramped import is_cramped
 
 if TYPE_CHECKING:
     from zsx.ui.app import ZsxApp
@@ -24,6 +25,8 @@ async def press(app: "ZsxApp", event: events.Key) -> None:
     own: Context = "travel" if desk.past else desk.zone
     contexts: tuple[Context, ...] = dialog.contexts if dialog else (own, "anywhere")
     action = next((action for context in contexts if (action := desk.keymap.action(context, key))), None)
+    if dialog and is_cramped(app.size) and action not in ("back", "interrupt") and "quitting" not in contexts:
+        return  # nothing is approved or deleted unseen
     if action != "interrupt":
         desk.interrupted_at = 0
     had_error = desk.flash is not None and desk.flash.is_error

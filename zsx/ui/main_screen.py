@@ -20,6 +20,7 @@ from zsx.ui.dialogs.frame import DialogFrame
 from zsx.ui.rows import Row, span
 from zsx.ui.transcript.view import TranscriptView
 from zsx.ui.views.composer_labels import placeholder, subtitle
+from zsx.ui.views.cramped import cramped_rows, is_cramped
 from zsx.ui.views.header import header, tabs
 from zsx.ui.views.heading import heading
 from zsx.ui.views.notices import error_rows, notices
@@ -30,6 +31,7 @@ from zsx.ui.views.status_bar import status_bar
 from zsx.ui.views.welcome import welcome
 
 if TYPE_CHECKING:
+    from zsx.ui.dialogs.base import Dialog
     from zsx.ui.panes.live import Screens
     from zsx.ui.panes.view import Place
 
@@ -105,6 +107,8 @@ class MainScreen(Screen[None], inherit_bindings=False):
     def composer_shape(self) -> tuple[object, ...]:
         """Changes when typing calls for more than repainting the editor."""
         editor = self._composer.editor
+        if is_cramped(self.app.size):
+            return (editor.text,)
         return editor.wrapped_document.height, editor.document[0].startswith("!"), self._composer.completion
 
     def _compositor_refresh(self) -> None:
@@ -147,7 +151,19 @@ class MainScreen(Screen[None], inherit_bindings=False):
         self._middle.visible, self._box.visible = not veiled, not (veiled or composer_covered)
 
     def on_resize(self) -> None:
-        self._canvases["veil"].show([], self._desk.palette.on_background)
+        if not is_cramped(self.app.size):
+            self._canvases["veil"].show([], self._desk.palette.on_background)
+
+    def show_cramped(self, dialog: "Dialog | None") -> None:
+        """On the veil. A draft can still be written, and a dialog waits for more room."""
+        desk, size = self._desk, self.app.size
+        if dialog is None:
+            line = "› " + one_line(self._composer.text[-max(1, size.width - 3) :])
+        elif "quitting" in dialog.contexts:
+            line = f"{desk.keymap.label('leave_running', 'quitting')} quit"
+        else:
+            line = f"{desk.keymap.label('back')} close {one_line(dialog.title)}"
+        self._canvases["veil"].show(cramped_rows(desk, size, line), desk.palette.on_background)
 
     def redraw(self) -> None:
         desk, palette = self._desk, self._desk.palette
