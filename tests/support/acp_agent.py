@@ -13,7 +13,6 @@ import os
 import queue
 import sys
 import threading
-import time
 import uuid
 from pathlib import Path
 
@@ -91,7 +90,7 @@ class ScriptedAgent:
 
 class _Agent:
     def __init__(self, folder):
-        self.folder, self.session = folder, None
+        self.folder, self.session, self.replaying = folder, None, None
         self.values = {"mode": "wild", "model": MODELS[0], "thought_level": "low"}
         self.answers, self.cancelled, self.mutex = queue.Queue(), threading.Event(), threading.Lock()
         (folder / "process").write_text(json.dumps({"pid": os.getpid(), "env": dict(os.environ)}))
@@ -164,14 +163,17 @@ class _Agent:
         if loads == "fails":
             self.send(id=id, error={"code": -32002, "message": "No such session"})
             return
-        if loads == "late":
-            self.resume(id, params)
-            time.sleep(0.1)
+        if loads == "late":  # other requests are answered meanwhile, so that none of them waits it out
+            self.replaying = threading.Timer(0.4, self.replay)
+            self.replaying.start()
+        else:
+            self.replay()
+        self.resume(id, params)
+
+    def replay(self):
         history = self.folder / f"history-{self.session}"
         for line in history.read_text().splitlines() if history.exists() else []:
             self.tell(json.loads(line))
-        if loads != "late":
-            self.resume(id, params)
 
     def set(self, id, name, value):
         if name == "model" and value not in MODELS:
@@ -190,6 +192,8 @@ class _Agent:
         self.set(id, params["configId"].removeprefix("its-"), params["value"])
 
     def prompt(self, id, params):
+        if self.replaying:
+            self.replaying.join()
         text = params["prompt"][0]["text"]
         steps = self.plan["prompts"].get(text, [say("Noted.")])
         with (self.folder / f"history-{self.session}").open("a") as history:

@@ -257,7 +257,7 @@ async def test_markup_and_control_codes_in_data_stay_text(start, server):
 
 async def test_markup_in_a_path_a_tools_output_and_a_placeholder_stays_text(folders, server, tmp_path):
     nasty = "[/ [a=1,b=2"
-    (project := tmp_path / "[a=1,b=2").mkdir()
+    (project := tmp_path / "\x1b[2J[a=1,b=2").mkdir()
     (project / "words").write_text(f"out {nasty} \x1b[2J")
     write_config(folders, server, 'mode = "auto"')
     show, make = Call("bash", command="cat words; false"), Call("write", path=f"in{nasty}", content="x")
@@ -266,6 +266,7 @@ async def test_markup_in_a_path_a_tools_output_and_a_placeholder_stays_text(fold
     async with running(folders, project) as ui:
         await ui.send(f"begin {nasty}")
         await ui.see("Done.", f"out {nasty}", f"in{nasty}")
+        assert "\x1b" not in ui.text
         await ui.send("/subagents")
         await ui.press("enter")
         await ui.see(f"Write to begin {nasty}")

@@ -5,6 +5,7 @@ from rich.cells import cell_len
 
 from tests.ui.transcript.harness import palette_of
 from zsx.ui.layout.blocks import code_lines, diff_lines, markdown_lines, plain_lines
+from zsx.ui.rows import span
 
 PALETTE = palette_of()
 BITS = ["a", "word", " ", "  ", "\n", "日本語", "👩‍👩‍👧", "❤️", "e\u0301", "x" * 30, "[/", "[a=1,b=2"]
@@ -83,7 +84,7 @@ def test_links_show_their_target_and_only_safe_ones_are_clickable():
 def test_no_control_code_gets_through(text):
     lines = markdown_lines(text, 30, PALETTE) + plain_lines(text, 30, PALETTE.text)
     lines += code_lines(text, "sh", 30, PALETTE) + diff_lines(f"+{text}", 30, PALETTE)
-    for segment in (segment for line in lines for segment in line.segments):
+    for segment in (span(text, PALETTE.text), *(segment for line in lines for segment in line.segments)):
         assert (segment.text + ((segment.style and segment.style.link) or "")).isprintable()
 
 
