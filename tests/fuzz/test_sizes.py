@@ -184,3 +184,9 @@ def test_an_agents_settings_nest_100_levels_at_most(folders):
     agent.file.write_text(json.dumps(nested(101)))
     with pytest.raises(UsageError, match="nested over 100 levels"):
         plan_install(agent, folders)
+
+
+def test_a_deny_rule_with_a_no_break_space_is_not_left_to_deny_nothing(tmp_path):
+    (path := tmp_path / "config.toml").write_text('[permissions]\ndeny = ["bash(rm\xa0*)"]')
+    with pytest.raises(ConfigError, match=r"rm<U\+00A0>\*.*invisible"):
+        load_settings(path)

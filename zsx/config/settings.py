@@ -19,6 +19,7 @@ from zsx.config.toml_files import ConfigError, convert, dotted, parse, read_text
 from zsx.config.web import WebSettings, web_problems
 from zsx.core.driven import NATIVE
 from zsx.core.rules import RULE_TOOLS, split_rule
+from zsx.core.text import revealed
 from zsx.core.values import Effort, Mode
 
 WireProtocol = Literal["openai-chat", "openai-responses", "anthropic", "gemini"]
@@ -196,7 +197,9 @@ def rule_problems(permissions: Permissions) -> list[str]:
     for name, rules in (("allow", permissions.allow), ("deny", permissions.deny)):
         for rule in rules:
             where = f'{dotted(["permissions", name])}: "{rule}"'
-            if rule.startswith("mcp__"):
+            if name == "deny" and revealed(rule) != rule:  # as pasted from a web page: it would deny nothing
+                problems.append(f"{revealed(where)} holds an invisible character. Retype it, or put * there.")
+            elif rule.startswith("mcp__"):
                 problems.append(f'{where} is not a rule. Write it like "mcp(SERVER)" or "mcp(SERVER/TOOL)".')
             elif (parts := split_rule(rule)) is None:
                 problems.append(f'{where} is not a rule. Write it like "bash(git status *)" or "read(.env)".')
