@@ -4,7 +4,7 @@ from itertools import pairwise
 import pytest
 
 from tests.support.model_server import Call, Fail, RawCall, Say
-from tests.support.rig import MODEL, on_every_protocol
+from tests.support.rig import MODEL, WAIT_FOR_GO, on_every_protocol
 from zsx.core import events as ev
 from zsx.core.commands import Interrupt, Prompt, SetModel
 from zsx.core.repair import NO_RESULT
@@ -236,3 +236,14 @@ def test_three_sessions_work_at_once_and_keep_apart(rig):
     release.set()
     for name, rig.session in sessions.items():
         assert rig.settle().messages[-1].event.text == f"I am {name}"
+
+
+def test_a_worker_that_stays_takes_a_new_stall_timeout_with_the_next_prompt(rig):
+    rig.script(Call("bash", command=WAIT_FOR_GO, background=True), "Started.", Say("Hm", ending="ping"))
+    rig.start("Start a job")
+    rig.wait(lambda state: state.outcome)
+    rig.configure(limits={"stall_timeout": 0.2, "retries": 0})
+    rig.send(Prompt("Stall"))
+    assert "limits.stall_timeout" in rig.wait(
+        lambda state: state.outcome == "failed" and state.outcome_detail
+    )

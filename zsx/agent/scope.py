@@ -81,10 +81,11 @@ class Scope:
     def connection(self, model: str) -> Connection:
         endpoint = resolve(self.settings, model)
         require_key(endpoint.provider)
-        if endpoint not in self._connections:
-            client = connect(endpoint, stall_timeout_s=self.settings.limits.stall_timeout)
-            self._connections[endpoint] = Connection(endpoint.name, client, look_up(endpoint))
-        return self._connections[endpoint]
+        stall_timeout = self.settings.limits.stall_timeout
+        if (key := (endpoint, stall_timeout)) not in self._connections:
+            client = connect(endpoint, stall_timeout_s=stall_timeout)
+            self._connections[key] = Connection(endpoint.name, client, look_up(endpoint))
+        return self._connections[key]
 
     @property
     def max_steps(self) -> int:
