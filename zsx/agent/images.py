@@ -20,9 +20,8 @@ class Images:
             if type(message) is not ev.AssistantMessage and message.images:
                 images = []
                 for image in message.images:
-                    data = self._in_use[image.digest] = known.get(image.digest) or self._log.blob(
-                        image.digest
-                    )
+                    data = known.get(image.digest) or self._log.blob(image.digest)
+                    self._in_use[image.digest] = data
                     images.append(replace(image, data=data or b""))
                 is_whole = all(image.data for image in images)
                 messages[index] = (

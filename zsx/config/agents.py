@@ -3,12 +3,11 @@
 import os
 import re
 from collections.abc import Iterator, Mapping
-from typing import Annotated
 
-from msgspec import Meta, Struct
+from msgspec import Struct
 from msgspec.structs import asdict, replace
 
-from zsx.config.tables import Positive, Table
+from zsx.config.tables import Positive, Seconds, Table, name_problems, nul_problems
 from zsx.config.toml_files import dotted, suggestion
 from zsx.core.driven import NATIVE
 from zsx.core.errors import UsageError
@@ -27,7 +26,7 @@ class AgentSettings(Table, frozen=True):
     label: str | None = None
     modes: dict[Mode, str] = {}  # the agent's own mode for each of zsx's
     start_timeout: Positive = 90.0
-    idle_timeout: Annotated[float, Meta(ge=0, le=1e9)] = 600.0
+    idle_timeout: Seconds = 600.0
 
 
 class AcpAgent(Struct, frozen=True):
@@ -144,9 +143,7 @@ def agent_problems(default: str, tables: Mapping[str, AgentSettings]) -> Iterato
             yield f"{table} needs a command."
         elif agent.command and "/" in agent.command and not agent.command.startswith(("/", "~")):
             yield f"{table}.command must be a program's name, or a path that starts with / or ~."
-        for bad in (each for each in agent.env if not re.fullmatch(r"[A-Za-z_]\w*", each, re.ASCII)):
-            yield f"{dotted(['agents', name, 'env', bad])} is not a valid name. Correct it."
-        if "\0" in "".join([agent.command or "", *(agent.args or ()), *agent.env.values()]):
-            yield f"{table} holds a NUL character. Remove it."
+        yield from name_problems(["agents", name, "env"], agent.env)
+        yield from nul_problems(table, agent.command, *(agent.args or ()), *agent.env.values())
     if default not in (names := [NATIVE, *BUILT_IN, *tables]):
         yield f'agent: there is none called "{one_line(default, 40)}". {suggestion(default, names)}'

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 
-from zsx.config.tables import Table
+from zsx.config.tables import Table, nul_problems
 from zsx.config.toml_files import dotted
 from zsx.core.host_names import is_destination
 
@@ -21,5 +21,4 @@ def host_problems(hosts: Mapping[str, HostSettings]) -> Iterator[str]:
             yield f"{table}: a name has letters, digits, dots and dashes, and starts with no dash."
         if host.ssh is not None and not is_destination(host.ssh):
             yield f'{table}.ssh must be what you give to ssh, such as "me@box". Options go in ssh_options.'
-        if "\0" in "".join([host.command or "", *host.ssh_options]):
-            yield f"{table} holds a NUL character. Remove it."
+        yield from nul_problems(table, host.command, *host.ssh_options)

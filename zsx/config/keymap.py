@@ -9,19 +9,8 @@ from zsx.config.toml_files import suggestion
 UserKeys = Mapping[str, str | Sequence[str]]
 
 _NAMED = (
-    *(
-        "enter",
-        "escape",
-        "tab",
-        "space",
-        "backspace",
-        "delete",
-        "insert",
-        "home",
-        "end",
-        "pageup",
-        "pagedown",
-    ),
+    *("enter", "escape", "tab", "space", "backspace", "delete", "insert"),
+    *("home", "end", "pageup", "pagedown"),
     *("up", "down", "left", "right", *(f"f{number}" for number in range(1, 25))),
 )
 _MODIFIERS = ("alt", "ctrl", "shift", "super")

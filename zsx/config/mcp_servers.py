@@ -2,14 +2,11 @@
 
 import re
 from collections.abc import Iterator
-from typing import Annotated
 
-from msgspec import Meta
-
-from zsx.config.tables import Positive, Table
+from zsx.config.tables import VARIABLE_NAME, Positive, Seconds, Table, name_problems, nul_problems
 from zsx.config.toml_files import dotted
 
-VARIABLE = re.compile(r"\$\{([A-Za-z_][A-Za-z0-9_]*)\}")
+VARIABLE = re.compile(rf"\$\{{({VARIABLE_NAME})\}}")
 # With no doubled or trailing underscore, `mcp__NAME__TOOL` can belong to one server only.
 _NAME = re.compile(r"[A-Za-z0-9]+([_-][A-Za-z0-9]+)*")
 _LONGEST_NAME = 32
@@ -28,7 +25,7 @@ class McpServer(Table, frozen=True):
     tools: tuple[str, ...] = ("*",)
     start_timeout: Positive = 30.0
     call_timeout: Positive = 120.0
-    idle_timeout: Annotated[float, Meta(ge=0, le=1e9)] = 600.0
+    idle_timeout: Seconds = 600.0
 
 
 def server_problems(servers: dict[str, McpServer]) -> Iterator[str]:
@@ -43,11 +40,6 @@ def server_problems(servers: dict[str, McpServer]) -> Iterator[str]:
             yield f"{table}.{key} is for a server with a {'command' if server.url else 'url'}. Remove it."
         if server.url and not re.fullmatch(r"(https?://[^\s/]|\$\{)\S*", server.url):
             yield f"{table}.url must be a URL that starts with http:// or https://."
-        for key, names, form in (
-            ("env", server.env, r"[A-Za-z_]\w*"),
-            ("headers", server.headers, r"[\w-]+"),
-        ):
-            for bad in (each for each in names if not re.fullmatch(form, each, re.ASCII)):
-                yield f"{dotted(['mcp', name, key, bad])} is not a valid name. Correct it."
-        if "\0" in "".join([server.command or "", server.cwd or "", *server.args, *server.env.values()]):
-            yield f"{table} holds a NUL character. Remove it."
+        yield from name_problems(["mcp", name, "env"], server.env)
+        yield from name_problems(["mcp", name, "headers"], server.headers, r"[\w-]+")
+        yield from nul_problems(table, server.command, server.cwd, *server.args, *server.env.values())

@@ -20,7 +20,7 @@ from zsx.core import (  # noqa: F401 - for their rules
 from zsx.core.driven import AgentOffered, Mirrored
 from zsx.core.fold_steps import drop_reply, drop_spent_limits, end_wait
 from zsx.core.fold_table import RULES as RULES
-from zsx.core.fold_table import rule
+from zsx.core.fold_table import changes_nothing, rule
 from zsx.core.fold_workflows import end_workflow
 from zsx.core.runtime import (
     LATEST_MESSAGES,
@@ -81,13 +81,7 @@ def fold(session: str, stored: Iterable[ev.Record]) -> SessionRuntime:
     return state
 
 
-@rule
-def _no_change(
-    state: SessionRuntime,
-    event: ev.SessionHidden | ev.Decision,
-    at: int,
-) -> None:
-    pass
+changes_nothing(ev.SessionHidden, ev.Decision)
 
 
 @rule

@@ -1,15 +1,10 @@
 """The fold's rules for lessons."""
 
 from zsx.core import events as ev
-from zsx.core.fold_table import rule
+from zsx.core.fold_table import changes_nothing, rule
 from zsx.core.runtime import SessionRuntime
 
-
-@rule
-def _no_change(
-    state: SessionRuntime, event: ev.LessonSaved | ev.LessonsUsed | ev.LessonForgotten, at: int
-) -> None:
-    pass
+changes_nothing(ev.LessonSaved, ev.LessonsUsed, ev.LessonForgotten)
 
 
 @rule

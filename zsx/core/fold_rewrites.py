@@ -1,16 +1,11 @@
 """The fold's rules for the events that reshape the model's history, or go back in time."""
 
 from zsx.core import events as ev
-from zsx.core.fold_table import rule
+from zsx.core.fold_table import changes_nothing, rule
 from zsx.core.runtime import Live, Reviews, SessionRuntime
 from zsx.core.usage import Ledger
 
-
-@rule
-def _no_change(
-    state: SessionRuntime, event: ev.SystemPromptSet | ev.ToolsOffered | ev.Repaired, at: int
-) -> None:
-    pass
+changes_nothing(ev.SystemPromptSet, ev.ToolsOffered, ev.Repaired)
 
 
 @rule

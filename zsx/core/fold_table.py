@@ -14,3 +14,7 @@ def rule(function: _Rule) -> _Rule:
     hint = function.__annotations__["event"]
     RULES.update(dict.fromkeys(get_args(hint) or [hint], function))
     return function
+
+
+def changes_nothing(*kinds: type) -> None:
+    RULES.update(dict.fromkeys(kinds, lambda state, event, at: None))

@@ -10,6 +10,7 @@ from msgspec import Struct
 from zsx.core.hive_events import Cast
 
 HiveStatus = Literal["running", "converged", "unresolved", "interrupted"]
+_FLAG = re.compile(r"(?<![\w-])-[a-zA-Z]+")  # its case counts: -D is not -d
 _WRAPPED = re.compile(r"""(\*\*|["'`])(.+)\1""")
 
 
@@ -69,9 +70,7 @@ def tally(votes: list[Vote]) -> list[tuple[str, int]]:
 
 def normalised(answer: str) -> str:
     """Case, spacing, quotes and a last full stop go. Other signs stay: -1 is not 1, nor is C++ C."""
-    answer = re.sub(
-        r"(?<![\w-])-[a-zA-Z]+", lambda flag: re.sub("[A-Z]", r"^\g<0>", flag[0]), answer
-    )  # -D, -d
+    answer = _FLAG.sub(lambda flag: re.sub("[A-Z]", r"^\g<0>", flag[0]), answer)
     text, before = " ".join(unicodedata.normalize("NFC", answer.casefold()).split()), ""
     while text != before:
         before = text

@@ -84,10 +84,6 @@ class _Tables(DisposableDatabase):
     def _apply(self, sql: sqlite3.Connection, record: ev.Record) -> None:
         match record.event:
             case ev.LessonSaved(lesson):
-                if not lesson.created_at:  # an earlier zsx saved it
-                    is_retired = lesson.status == "stale"
-                    lesson = replace(lesson, created_at=record.at, used_at=record.at)
-                    lesson = replace(lesson, why_stale="retired") if is_retired else lesson
                 _put(sql, self._take_out(sql, lesson.id) or record.seq, lesson, record.seq)
             case ev.LessonForgotten(id):
                 self._take_out(sql, id)
