@@ -50,7 +50,7 @@ def test_doctor_says_what_is_set_up_and_never_prints_a_key(rig, monkeypatch):
 
 @pytest.mark.parametrize(("file_system", "mark"), [("ext4", "✓"), ("nfs4", "!")])
 def test_doctor_warns_of_a_log_on_a_network_file_system(folders, monkeypatch, capfd, file_system, mark):
-    monkeypatch.setattr("zsx.sessions.file_changes._mounts", lambda: {"/": file_system})
+    monkeypatch.setattr("zsx.sessions.file_changes.waiting._mounts", lambda: {"/": file_system})
     examine(as_json=False)
     (line,) = (line for line in capfd.readouterr().out.splitlines() if line.startswith(f"{mark} log "))
     assert ("Set ZSX_HOME" in line) == (mark == "!")

@@ -16,8 +16,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests.support.rig import until
-from zsx.sessions import file_changes, file_polling
-from zsx.sessions.file_changes import FileChanges
+from zsx.sessions.file_changes import polling, waiting
+from zsx.sessions.file_changes.waiting import FileChanges
 from zsx.sessions.watcher import Watcher
 
 on_linux = pytest.mark.skipif(sys.platform != "linux", reason="needs inotify")
@@ -32,8 +32,8 @@ def method(request):
 
 @pytest.fixture
 def watch(method, monkeypatch):
-    monkeypatch.setattr(file_changes, "_POLL_S", 0.005)
-    monkeypatch.setattr(file_changes, "_SYSTEM", "darwin" if method == "fsevents" else sys.platform)
+    monkeypatch.setattr(waiting, "_POLL_S", 0.005)
+    monkeypatch.setattr(waiting, "_SYSTEM", "darwin" if method == "fsevents" else sys.platform)
     with ExitStack() as stack:
 
         def start(*folders, recursive=True):
@@ -199,10 +199,10 @@ def test_a_wait_ends_on_a_timeout_a_wake_or_a_close(watch, top):
     assert changes.wait(1e12) == set()
     with ThreadPoolExecutor() as pool:
         for end in (changes.wake, changes.close):
-            waiting = pool.submit(changes.wait, None)
+            pending = pool.submit(changes.wait, None)
             until(changes._waiting.locked)
             end()
-            assert waiting.result(20) == set()
+            assert pending.result(20) == set()
     changes.wake()
     assert changes.wait(None) == set()
     until(lambda: psutil.Process().num_fds() <= descriptors)
@@ -212,11 +212,11 @@ def test_an_unreadable_folder_affects_only_itself(method, top):
     code = """if True:
         import os, sys
         from pathlib import Path
-        from tests.sessions.test_file_changes import FileChanges, file_changes, follows, write
-        import zsx.sessions.file_fsevents
+        from tests.sessions.test_file_changes import FileChanges, follows, waiting, write
+        import zsx.sessions.file_changes.fsevents
         method = sys.argv[2]
         FileChanges([]).close()  # its imports may be out of the next user's reach
-        file_changes._POLL_S, file_changes._SYSTEM = 0.005, "darwin" if method == "fsevents" else sys.platform
+        waiting._POLL_S, waiting._SYSTEM = 0.005, "darwin" if method == "fsevents" else sys.platform
         os.chdir(sys.argv[1])
         if os.getuid() == 0:  # root reads everything
             os.chroot(".")
@@ -240,7 +240,7 @@ def test_an_unreadable_folder_affects_only_itself(method, top):
 def test_fsevents_does_not_wait_for_a_poll(watch, top, monkeypatch):
     file = write(top / "a" / "file")
     changes = watch(top)
-    monkeypatch.setattr(file_changes, "_POLL_S", 3600)
+    monkeypatch.setattr(waiting, "_POLL_S", 3600)
     changes.wait(0)
     assert follows(changes, file) and follows(changes, top / "b" / "file")
 
@@ -250,7 +250,7 @@ def test_polling_looks_at_recent_files_each_time_and_at_old_ones_in_turn(top, mo
     for path in [*old, *top.iterdir()]:
         os.utime(path, (0, 0))
     recent = write(old.pop())
-    polled, asked, stat = file_polling.PolledFolder(str(top), recursive=True), [], os.stat
+    polled, asked, stat = polling.PolledFolder(str(top), recursive=True), [], os.stat
     for changed in (recent, recent.with_name("new"), recent):
         write(changed)
         with monkeypatch.context() as patch:
@@ -282,9 +282,9 @@ def test_a_place_is_polled_when_the_watches_run_out(watch, top, tmp_path, monkey
 
 @only_inotify
 def test_a_network_file_system_is_polled(watch, top, monkeypatch):
-    mounts = file_changes._mounts()
+    mounts = waiting._mounts()
     assert mounts["/proc/"] == "proc"
-    monkeypatch.setattr(file_changes, "_mounts", lambda: mounts | {f"{top.resolve()}/": "nfs4"})
+    monkeypatch.setattr(waiting, "_mounts", lambda: mounts | {f"{top.resolve()}/": "nfs4"})
     assert [watch(folder).method for folder in (top / "inner", f"{top}-beside")] == ["polling", "inotify"]
 
 

@@ -10,7 +10,7 @@ from zsx.core.errors import ZsxError
 from zsx.core.fold import apply
 from zsx.core.runtime import SessionRuntime
 from zsx.sessions.event_queue import Moved, Resting, Trouble
-from zsx.sessions.file_changes import FileChanges
+from zsx.sessions.file_changes.waiting import FileChanges
 from zsx.sessions.host import Sessions
 from zsx.sessions.watching.changes import AgentChanges
 from zsx.sessions.watching.families import shown_copy

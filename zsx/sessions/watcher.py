@@ -13,7 +13,7 @@ from zsx.config.trust import trust_file
 from zsx.core.errors import ZsxError
 from zsx.sessions.board import Board
 from zsx.sessions.event_queue import Moved
-from zsx.sessions.file_changes import FileChanges
+from zsx.sessions.file_changes.waiting import FileChanges
 from zsx.sessions.host import Sessions
 from zsx.sessions.workers.recovery import recover_if_abandoned
 from zsx.store.log import Log

@@ -22,7 +22,7 @@ from zsx.core.errors import ZsxError
 from zsx.core.figures import plural
 from zsx.providers.prices import look_up
 from zsx.sessions.agents import known_agents
-from zsx.sessions.file_changes import is_on_network
+from zsx.sessions.file_changes.waiting import is_on_network
 from zsx.sessions.notices.claims import Claims
 from zsx.sessions.workers.locks import is_held
 from zsx.store.log import Log

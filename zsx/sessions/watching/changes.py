@@ -7,7 +7,7 @@ import time
 from collections.abc import Mapping
 from contextlib import suppress
 
-from zsx.sessions.file_changes import FileChanges
+from zsx.sessions.file_changes.waiting import FileChanges
 from zsx.sessions.watching.listing import places
 from zsx.sources.registry import Agent
 

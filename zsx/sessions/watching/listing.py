@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 from zsx.core.text import one_line
-from zsx.sessions.file_polling import leads_back
+from zsx.sessions.file_changes.polling import leads_back
 from zsx.sources.registry import Agent
 from zsx.sources.source import Place, Source, Transcript
 

@@ -9,7 +9,7 @@ from zsx.config.folders import Folders
 from zsx.config.settings import Settings
 from zsx.core.errors import ZsxError
 from zsx.sessions.event_queue import QueueItem, Scanning, Seen, Trouble
-from zsx.sessions.file_changes import FileChanges
+from zsx.sessions.file_changes.waiting import FileChanges
 from zsx.sessions.watching import bulk
 from zsx.sessions.watching.changes import AgentChanges
 from zsx.sessions.watching.indexing import Backlog, Indexer

@@ -11,11 +11,11 @@ from contextlib import suppress
 from math import inf
 from typing import TYPE_CHECKING
 
-from zsx.sessions.file_polling import PolledFolder
+from zsx.sessions.file_changes.polling import PolledFolder
 
 if TYPE_CHECKING:
-    from zsx.sessions.file_fsevents import FsEvents
-    from zsx.sessions.file_inotify import Inotify
+    from zsx.sessions.file_changes.fsevents import FsEvents
+    from zsx.sessions.file_changes.inotify import Inotify
 
 _SYSTEM = sys.platform
 _POLL_S = 0.125
@@ -39,9 +39,9 @@ class FileChanges:
         self._fsevents: FsEvents | None = None
         if _SYSTEM == "linux" and not poll:
             with suppress(OSError):  # the user has no descriptors left
-                from zsx.sessions import file_inotify
+                from zsx.sessions.file_changes import inotify
 
-                self._inotify = file_inotify.Inotify(give_up=self._poll)
+                self._inotify = inotify.Inotify(give_up=self._poll)
         mounts = _mounts() if self._inotify else {}
         for place in places:
             if self._inotify and not _is_remote(place[0], mounts):
@@ -49,9 +49,9 @@ class FileChanges:
             else:
                 self._poll(place)
         if _SYSTEM == "darwin" and not poll:
-            from zsx.sessions import file_fsevents
+            from zsx.sessions.file_changes import fsevents
 
-            self._fsevents = file_fsevents.FsEvents(self._polled)
+            self._fsevents = fsevents.FsEvents(self._polled)
         self._notifier = self._inotify or self._fsevents
         self._bell, self._ringer = socket.socketpair()
         self._ringer.setblocking(False)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from inotify_simple import INotify, flags
 
-from zsx.sessions.file_polling import leads_back
+from zsx.sessions.file_changes.polling import leads_back
 
 Place = tuple[str, bool]
 

@@ -12,7 +12,7 @@ from queue import SimpleQueue
 
 from watchfiles._rust_notify import RustNotify, WatchfilesRustInternalError
 
-from zsx.sessions.file_polling import PolledFolder
+from zsx.sessions.file_changes.polling import PolledFolder
 
 _STEP_MS = 10
 

@@ -1,0 +1,1 @@
+"""Learning which files have changed: from inotify, from FSEvents, or by polling."""
