@@ -65,7 +65,6 @@ def fill(log):
 @pytest.fixture
 def path(folders):
     with closing(Log(folders.database)) as log:
-        log.database.rows("PRAGMA secure_delete = OFF")
         fill(log)
     return folders.database
 

@@ -117,6 +117,7 @@ class LogDatabase(Database):
     def _prepare(self) -> None:
         # macOS's plain fsync stops at the drive's cache.
         self._connection.execute("PRAGMA fullfsync = ON")
+        self._connection.execute("PRAGMA secure_delete = ON")  # or recovery would find deleted sessions
         migrate(self._connection, self.path)
         self._use_wal()  # last, as it writes to a file that `migrate` may refuse
 

@@ -85,10 +85,9 @@ class Pages:
         self._count = -(-image.seek(0, 2) // PAGE)
 
     def rows(self) -> Iterator[Row]:
-        free = self._free()
         for number in range(2, self._count + 1):
             page = self._page(number)
-            if page[0] not in (_TABLE_LEAF, _INDEX_LEAF, _INDEX_BRANCH) or number in free:
+            if page[0] not in (_TABLE_LEAF, _INDEX_LEAF, _INDEX_BRANCH):
                 continue
             for cell in _cells(page):
                 with suppress(ValueError, IndexError, struct.error):
@@ -105,18 +104,6 @@ class Pages:
     def _page(self, number: int) -> bytes:
         self._image.seek(max(0, number - 1) * PAGE)
         return self._image.read(PAGE).ljust(PAGE, b"\0")
-
-    def _free(self) -> set[int]:
-        """They may still hold what was deleted."""
-        free: set[int] = set()
-        trunk = int.from_bytes(self._page(1)[32:36])
-        while 1 < trunk <= self._count and trunk not in free:
-            following, count, *leaves = struct.unpack(f">{PAGE // 4}I", self._page(trunk))
-            if count > len(leaves) or not all(1 < leaf <= self._count for leaf in leaves[:count]):
-                break
-            free.update((trunk, *leaves[:count]))
-            trunk = following
-        return free
 
     def _row(self, page: bytes, at: int) -> tuple[int | None, list[Value]]:
         rowid = None
