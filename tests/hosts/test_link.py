@@ -11,6 +11,7 @@ from tests.support.rig import until
 from zsx.config.hosts import HostSettings
 from zsx.core import commands as cmd
 from zsx.core import events as ev
+from zsx.core.errors import UsageError
 from zsx.sessions.board import Board
 from zsx.sessions.machines import calls, wire
 from zsx.sessions.machines.connection import HostDownError
@@ -131,3 +132,17 @@ def test_a_host_that_cannot_be_had_says_why(folders, sshd, command, words):
     ):
         here.box.call(calls.runtimes, 0, False)
     assert words in str(raised.value)
+
+
+def test_a_prompt_is_checked_against_the_model_that_the_session_has_now(here, there):
+    here.wait(session := there.start(), bool)
+    there.sessions.send(session, cmd.SetModel(there.add_providers()[0])).wait()
+    there.use_key("KEY_THAT_IS_GONE")
+    there.script("Done.")
+    here.sessions.send(session, cmd.Prompt("go")).wait()
+    here.wait(session, lambda state: state.outcome == "success")
+
+
+def test_a_session_cannot_start_in_the_home_of_an_unknown_user(here, there):
+    with pytest.raises(UsageError, match="~nobody-at-all/src is not a folder"):
+        here.box.call(calls.create, "~nobody-at-all/src", "")

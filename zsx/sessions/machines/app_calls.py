@@ -12,8 +12,8 @@ from zsx.core.values import Mode
 from zsx.sessions.changes.comments import Comment, prompt_of
 from zsx.sessions.changes.values import ChangeSet, Scope
 from zsx.sessions.host import Sessions
-from zsx.sessions.inputs import project_folder
 from zsx.sessions.machines.calls import call
+from zsx.sessions.machines.paths import folder_named
 
 _SCREEN_WAIT_S = 3
 _LISTING_S = 3
@@ -26,15 +26,9 @@ class Defaults(NamedTuple):
     agent: str
 
 
-def _folder(cwd: str) -> Path:
-    with suppress(RuntimeError):  # no such user
-        return project_folder(Path.home() / Path(cwd).expanduser())
-    return project_folder(Path(cwd))
-
-
 @call
 def defaults(sessions: Sessions, cwd: str) -> Defaults:
-    settings = sessions.settings(folder := _folder(cwd))
+    settings = sessions.settings(folder := folder_named(cwd))
     return Defaults(str(folder), settings.model or "", settings.mode, settings.agent)
 
 
@@ -47,7 +41,7 @@ def model_names(sessions: Sessions, cwd: str) -> list[str]:
     from zsx.core.model import ModelError
     from zsx.providers.catalog import list_models
 
-    settings = sessions.settings(_folder(cwd))
+    settings = sessions.settings(folder_named(cwd))
 
     async def of(provider: Provider) -> list[str]:
         with suppress(ModelError, TimeoutError):
@@ -71,19 +65,19 @@ def model_names(sessions: Sessions, cwd: str) -> list[str]:
 def agent_names(sessions: Sessions, cwd: str) -> list[str]:
     from zsx.sessions.agents import known_agents
 
-    return [agent.name for agent in known_agents(sessions.settings(_folder(cwd))) if agent.is_installed]
+    return [agent.name for agent in known_agents(sessions.settings(folder_named(cwd))) if agent.is_installed]
 
 
 @call
 def check_choice(sessions: Sessions, cwd: str, model: str, agent: str) -> None:
-    sessions.check_model(model, _folder(cwd), agent)
+    sessions.check_model(model, folder_named(cwd), agent)
 
 
 @call
 def project_files(sessions: Sessions, cwd: str, most: int) -> list[str]:
     from zsx.tools.project_files import list_files
 
-    return list(list_files(_folder(cwd), most))
+    return list(list_files(folder_named(cwd), most))
 
 
 @call

@@ -5,7 +5,6 @@ A call runs on the relay's machine, with its `Sessions`. Its annotations say how
 
 from collections.abc import Callable, Sequence
 from itertools import islice
-from pathlib import Path
 from typing import Any, TypeVar
 
 from msgspec.structs import replace
@@ -18,6 +17,7 @@ from zsx.core.runtime import SessionRuntime
 from zsx.core.values import Mode
 from zsx.sessions.following import wait_for_rest
 from zsx.sessions.host import Sessions
+from zsx.sessions.machines.paths import folder_named
 from zsx.sessions.watching.spending import Spending
 from zsx.store.phrases import Phrase
 
@@ -35,9 +35,9 @@ def call(function: _F) -> _F:
 def send(sessions: Sessions, session: str, command: cmd.Command) -> int:
     """The relay runs these one at a time for each session, in order."""
     if isinstance(command, cmd.Prompt):
-        state = sessions.require_session(session)
-        if command.id in sessions.logged_runtime(session).prompt_ids:
-            return sessions.logged_runtime(session).seq
+        sessions.require_session(session)
+        if command.id in (state := sessions.logged_runtime(session)).prompt_ids:
+            return state.seq
         sessions.check_ready(state)
     return sessions.send(session, command).wait()
 
@@ -53,9 +53,8 @@ def create(
     title: str = "",
     in_worktree: bool = False,
 ) -> SessionRuntime:
-    """What is None is as that machine's config says. A relative folder starts at its home."""
-    folder = Path.home() / Path(cwd).expanduser()
-    settings = sessions.settings(folder if folder.is_dir() else None)
+    """What is None is as that machine's config says."""
+    settings = sessions.settings(folder := folder_named(cwd))
     agent, mode = agent or settings.agent, mode or settings.mode
     if not (model := model or (settings.model if agent == NATIVE else "") or "") and agent == NATIVE:
         raise UsageError("No model is set there. Name one, or set `model` in that machine's config.toml.")

@@ -4,6 +4,8 @@ import os
 from collections.abc import Iterable
 from pathlib import Path
 
+from zsx.sessions.inputs import project_folder
+
 
 def spellings(path: Path) -> list[str]:
     """The local shell has already put this machine's home in place of a ~, so that is tried there too."""
@@ -12,6 +14,13 @@ def spellings(path: Path) -> list[str]:
 
 
 def first_folder(paths: Iterable[str]) -> Path | None:
-    """On the other machine. A relative one starts at its home."""
-    folders = (Path.home() / os.path.expanduser(path) for path in paths)  # noqa: PTH111 - Path's own can raise
-    return next(filter(os.path.isdir, folders), None)
+    return next(filter(os.path.isdir, map(_from_home, paths)), None)
+
+
+def folder_named(path: str) -> Path:
+    return project_folder(_from_home(path))
+
+
+def _from_home(path: str) -> Path:
+    """On the other machine, a relative path starts at the home folder."""
+    return Path.home() / os.path.expanduser(path)  # noqa: PTH111 - Path's own raises for an unknown user
