@@ -73,7 +73,10 @@ def test_without_a_terminal_what_would_be_asked_is_denied(rig, project):
 
 
 def test_on_a_terminal_approvals_and_questions_are_asked(rig, project):
-    touch = [Call("bash", command=f"touch {name}") for name in ("yes", "no #\x1b[2K", "always", "always")]
+    touch = [
+        Call("bash", command=f"touch {name}")
+        for name in ("yes" + "\n" * 40, "no #\x1b[2K", "always", "always")
+    ]
     rig.script(*touch, Call("ask", question="Which?", options=["Red", "Blue"]), "Done.")
     terminal, theirs = pty.openpty()
     os.write(terminal, b"n\n")  # typed ahead
@@ -91,6 +94,7 @@ def test_on_a_terminal_approvals_and_questions_are_asked(rig, project):
     os.close(theirs)
     os.close(terminal)
     assert process.returncode == 0 and sorted(path.name for path in project.iterdir()) == ["always", "yes"]
+    assert screen.count(b"Scroll up to see its start: touch yes") == 1
     assert b"touch no #<U+001B>[2K" in screen and rig.requests[-1].last == "Blue"
 
 

@@ -196,4 +196,4 @@ def test_an_http_server_that_goes_away_costs_a_call(rig, http):
 
     rig.server.default = leaving
     assert rig.turn("go").outcome == "success"
-    assert "may have had its effect" in rig.outputs()[0] and "cannot be reached" in rig.outputs()[1]
+    assert "took effect is unknown" in rig.outputs()[0] and "cannot be reached" in rig.outputs()[1]

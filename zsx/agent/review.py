@@ -19,6 +19,7 @@ from zsx.core.figures import plural
 from zsx.core.file_history import FILE_EVENTS, FileHistory
 from zsx.core.gaps import gap_with
 from zsx.core.reviews import Change, change_of
+from zsx.core.text import enclosed
 
 _COST_NOTICE = (
     "Reviewing the edits in the background. Reviews cost tokens; "
@@ -79,14 +80,8 @@ def _unreviewed(scope: Scope) -> Change | None:
         history.apply(record)
         if isinstance(record.event, ev.UserMessage) and not gap_with(state.gaps, record.seq):
             prompts.append(record.event.text)
-    diffs = [
-        (edit.path, edit.diff)
-        for edit in history.standing_edits()
-        if edit.diff
-        and not gap_with(state.gaps, edit.seq)
-        and not policy.hides(scope.workspace.root / edit.path)
-    ]
-    return change_of(prompts, diffs)
+    edits = [edit for edit in history.standing_edits() if edit.diff and not gap_with(state.gaps, edit.seq)]
+    return change_of(prompts, [(edit.path, edit.diff) for edit in policy.without_denied(edits)])
 
 
 class _Review:
@@ -97,8 +92,8 @@ class _Review:
         self._lessons = LessonCheck(scope, change.paths)
 
     def start(self, subagents: Subagents, model: str) -> None:
-        task, diff = self._change.task, self._change.diff
-        prompt = f"Review this change.\n\n<task>\n{task}\n</task>\n\n<diff>\n{diff}\n</diff>{self._lessons.question}"
+        task, diff = enclosed("task", self._change.task), enclosed("diff", self._change.diff)
+        prompt = f"Review this change.\n\n{task}\n\n{diff}{self._lessons.question}"
         subagents.start(
             dataclasses.replace(REVIEW, model=model), "review", prompt, 1, self._work, self._conclude
         )

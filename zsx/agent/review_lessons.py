@@ -9,6 +9,7 @@ from zsx.agent.review_form import Report, objects_in, text_in
 from zsx.agent.scope import Scope
 from zsx.core import events as ev
 from zsx.core.errors import ZsxError
+from zsx.core.text import enclosed
 from zsx.core.values import Lesson, LessonKind
 from zsx.tools.repository import checkout_root
 
@@ -34,10 +35,8 @@ class LessonCheck:
 
     @property
     def question(self) -> str:
-        lines = "\n".join(
-            f"{lesson.id}: {lesson.text.replace('</', '‹/')}" for lesson in self._shown.values()
-        )
-        return f"\n\n<unverified_lessons>\n{lines}\n</unverified_lessons>" if lines else ""
+        lines = "\n".join(f"{lesson.id}: {lesson.text}" for lesson in self._shown.values())
+        return f"\n\n{enclosed('unverified_lessons', lines)}" if lines else ""
 
     def learn(self, report: Report) -> list[ev.SystemNote]:
         """What the book refuses is left out: a lesson that is too long, say, or cites no real file."""

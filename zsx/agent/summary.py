@@ -11,6 +11,7 @@ from zsx.core.compaction import fitted, pieces
 from zsx.core.history import as_summary
 from zsx.core.model import HistoryItem, ModelRequest
 from zsx.core.size import text_tokens
+from zsx.core.text import enclosed
 from zsx.core.values import Text
 
 SYSTEM = """\
@@ -45,7 +46,7 @@ async def summarise(
         parts = pieces(items, max(100, room - length))
     for part in parts:
         so_far = f"{as_summary(summary)}\n\n" if summary else ""
-        prompt = ev.UserMessage(f"<transcript>\n{so_far}{part}\n</transcript>\n\n{task}")
+        prompt = ev.UserMessage(f"{enclosed('transcript', so_far + part)}\n\n{task}")
         reply = await asker.ask(partial(_begin, agent, prompt), SummaryStream)
         text = "".join(each.text for each in reply.parts if isinstance(each, Text)).strip()
         if reply.stop_reason == "refusal":

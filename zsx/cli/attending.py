@@ -1,6 +1,7 @@
 """Staying with one prompt's turn in a terminal. The reply goes to stdout, and everything else to stderr."""
 
 import select
+import shutil
 import signal
 import sys
 import time
@@ -146,7 +147,9 @@ class Attendant:
             self._answer(event.request, record.seq)
 
     def _answer(self, request: Request, seq: int) -> None:
-        note(request_text(request))
+        note(text := request_text(request))
+        if (rows := _rows(text)) >= shutil.get_terminal_size().lines - 1:
+            note(f"(That was {rows:,} lines. Scroll up to see its start: {request.in_brief(60)})")
         always = f", a = always {revealed(', '.join(request.always))}" if request.always else ""
         is_question = request.kind == "question"
         line = self._read_line(
@@ -185,7 +188,15 @@ def request_text(request: Request) -> str:
         options = (f"  {number}  {option}" for number, option in enumerate(request.options, 1))
         return revealed("\n".join([request.subject, *options]))
     what = f"{request.tool}: {request.subject}" if request.tool else request.subject
-    return revealed(f"{what}\n{request.diff or ''}".replace("\r\n", "\n").rstrip())
+    diff = (request.diff or "").replace("\r\n", "\n").removesuffix("\n")
+    return revealed("\n".join(filter(None, [what, diff, request.reason])))
+
+
+def _rows(text: str) -> int:
+    from rich.cells import cell_len
+
+    columns = shutil.get_terminal_size().columns
+    return sum(max(0, cell_len(line.expandtabs()) - 1) // columns + 1 for line in text.split("\n"))
 
 
 class _Narrator:

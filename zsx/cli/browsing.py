@@ -222,7 +222,7 @@ def tool_line(result: ev.ToolResult) -> str:
 
 
 def _open_items(state: SessionRuntime) -> str:
-    lines = [f"waiting for you: {one_line(item.request.subject)}" for item in state.requests]
+    lines = [f"waiting for you: {item.request.in_brief(400)}" for item in state.requests]
     lines += [
         f"pending: {tool.call.name} {one_line(tool.call.subject)} ({tool.execution})"
         for tool in state.pending_tools

@@ -58,7 +58,7 @@ def print_diff(file: FileChange, stream: TextIO) -> None:
     for at, line in enumerate(file.diff.split("\n")[:-1]):
         text = line.removesuffix("\r")
         ending = line[len(text) :]
-        text = text if text.replace("\t", "").isprintable() else revealed(text)
+        text = revealed(text)
         if is_coloured and (colour := _BOLD if at < header else _COLOURS.get(text[:1])):
             text = f"\x1b[{colour}m{text}\x1b[0m"
         lines.append(f"{text}{ending}\n")

@@ -5,6 +5,7 @@ from collections.abc import Collection
 from zsx.core import events as ev
 from zsx.core.runtime import Job, PendingTool, SessionRuntime
 from zsx.core.text import one_line
+from zsx.core.tools import EFFECT_UNKNOWN
 from zsx.core.usage import Tokens
 from zsx.core.values import Outcome, Text
 
@@ -30,9 +31,7 @@ def unanswered(tool: PendingTool, outcome: Outcome, output: str = "") -> ev.Tool
         cause = "Cancelled by the user"
     else:
         cause = "The turn stopped"
-    effect = (
-        "while this call ran. Whether it took effect is unknown." if tool.started else "before this call ran."
-    )
+    effect = f"while this call ran. {EFFECT_UNKNOWN}" if tool.started else "before this call ran."
     call = tool.call
     return ev.ToolResult(call.id, call.name, f"{output}\n{cause} {effect}".lstrip(), True, call.subject)
 

@@ -25,6 +25,7 @@ class Edit(Struct, frozen=True):
     path: str  # as the tool named it
     diff: str
     saved_as: str | None  # the absolute path, if the log has the bytes from before it
+    old_path: None = None  # no tool renames a file
 
 
 class FileHistory:

@@ -14,6 +14,8 @@ from zsx.core import events as ev
 from zsx.core.model import HistoryItem
 from zsx.core.repair import Fault, repair, repaired
 from zsx.core.size import item_tokens, text_tokens
+from zsx.core.text import enclosed
+from zsx.core.tools import left_open
 from zsx.core.values import Part, Reasoning
 
 # Raise this whenever this fold or its types change: older snapshots are then skipped.
@@ -37,7 +39,7 @@ HISTORY_EVENTS = (
 )
 CLEARED = "[This old result was cleared to save room. Make the call again if you need it.]"
 _CUT = "\n[… the middle was cut to save room …]\n"
-_OPEN_AT_FORK = "This call was open when the session was forked. Whether it took effect is unknown."
+_OPEN_AT_FORK = left_open("the session was forked")
 _WORK_LEFT_AT_FORK = ev.SystemNote(
     "fork",
     "This session was forked here. Earlier jobs and subagents are not its own, and will not report to it.",
@@ -51,11 +53,11 @@ class Aside(ev.UserMessage, frozen=True, tag="aside"):
 
 
 def system_note(text: str) -> Aside:
-    return Aside(f"<system-note>\n{text}\n</system-note>")
+    return Aside(enclosed("system-note", text))
 
 
 def as_summary(text: str) -> str:
-    return f"<summary-of-earlier-work>\n{text}\n</summary-of-earlier-work>"
+    return enclosed("summary-of-earlier-work", text)
 
 
 def is_prompt(item: HistoryItem) -> bool:
@@ -257,7 +259,7 @@ def _starts_background_work(item: HistoryItem) -> bool:
 
 
 def _with_attachments(message: ev.UserMessage) -> str:
-    files = (f'<file path="{file.path}">\n{file.text}\n</file>' for file in message.attachments)
+    files = (enclosed("file", file.text, f' path="{file.path}"') for file in message.attachments)
     return "\n\n".join([message.text, *files])
 
 

@@ -9,9 +9,10 @@ from msgspec.structs import replace
 from zsx.core import events as ev
 from zsx.core.model import HistoryItem
 from zsx.core.stretches import Stretch, around, settled
+from zsx.core.tools import left_open
 from zsx.core.values import Reasoning, Text, ToolCall
 
-NO_RESULT = "No result was recorded for this call. Whether it took effect is unknown."
+NO_RESULT = left_open("the record of it ended")
 
 
 class Fault(NamedTuple):

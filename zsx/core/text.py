@@ -18,6 +18,12 @@ _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 _UNSAFE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 _UNSAFE_IN_JSON = re.compile("[\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
 _HIDDEN_CATEGORIES = frozenset({"Cc", "Cf", "Cs", "Co", "Zl", "Zp", "Zs"})
+# Unicode's other default-ignorable characters, such as fillers and variation selectors, and the blank of Braille.
+_IGNORABLE = re.compile(
+    "[\u034f\u115f\u1160\u17b4\u17b5\u180b-\u180f\u2065\u2800\u3164\ufe00-\ufe0f\uffa0\ufff0-\ufff8"
+    "\U000e0000-\U000e0fff]"
+)
+_NOT_PLAIN = re.compile(r"[^ -~\n\t]")
 
 
 def safe_json(text: str) -> str:
@@ -74,12 +80,27 @@ def one_line(text: str, limit: int = 400) -> str:
 
 def revealed(text: str) -> str:
     """Terminal-safe text with every invisible character spelt out, for what the user is asked to approve."""
-    return "".join(
-        f"<U+{ord(char):04X}>"
-        if char not in " \n\t" and unicodedata.category(char) in _HIDDEN_CATEGORIES
-        else char
-        for char in text
-    )
+    return _NOT_PLAIN.sub(_spelt_if_hidden, text)
+
+
+def _spelt_if_hidden(match: re.Match[str]) -> str:
+    char, before = match[0], match.string[max(0, match.start() - 1)]
+    if char == "\ufe0f" and unicodedata.category(before) == "So":  # it is part of an emoji
+        return char
+    is_hidden = unicodedata.category(char) in _HIDDEN_CATEGORIES or _IGNORABLE.match(char)
+    return f"<U+{ord(char):04X}>" if is_hidden else char
+
+
+def revealed_line(text: str, limit: int) -> str:
+    """As much of it as fits one line. A line break shows, as it can start another command."""
+    start = revealed(text[: limit * 8].strip(" \n")).replace("\n", " ↵ ")
+    return one_line(start + "…" * (len(text) > limit * 8), limit)
+
+
+def enclosed(tag: str, text: str, attributes: str = "") -> str:
+    """A block of a prompt, which nothing in the text can close."""
+    inside = re.sub(rf"(?i)<(?=\s{{0,20}}/\s{{0,20}}{tag}\b)", r"<\\", text)
+    return f"<{tag}{attributes}>\n{inside}\n</{tag}>"
 
 
 def clipped(text: str, limit: int) -> str:

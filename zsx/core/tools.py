@@ -8,6 +8,13 @@ from msgspec import Struct
 from zsx.core.events import FileChanged, StoredEvent
 from zsx.core.values import Image, LessonKind, ToolCall
 
+EFFECT_UNKNOWN = "Whether it took effect is unknown."
+
+
+def left_open(when: str) -> str:
+    """In place of the result that a call never got."""
+    return f"This call was open when {when}. {EFFECT_UNKNOWN}"
+
 
 class ToolError(Exception):
     """A call cannot be carried out. The message goes to the model as an error result."""

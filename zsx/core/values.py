@@ -5,6 +5,7 @@ from typing import Any, Literal
 from msgspec import Struct
 
 from zsx.core.errands import Errand
+from zsx.core.text import one_line, revealed_line
 
 Mode = Literal["ask", "edit", "plan", "auto"]
 MODES: tuple[Mode, ...] = ("ask", "edit", "plan", "auto")
@@ -155,6 +156,12 @@ class Request(Struct, frozen=True):
     @property
     def attention_kind(self) -> AttentionKind:
         return "authz" if self.kind == "approval" else "decision"
+
+    def in_brief(self, limit: int, folder: str = "") -> str:
+        """One line that marks a cut, and hides no character. A path is given from `folder`."""
+        subject = self.subject.removeprefix(f"{folder}/") if folder else self.subject
+        shorten = revealed_line if self.kind == "approval" else one_line
+        return shorten(self.with_tool(subject), limit)
 
     def with_tool(self, subject: str) -> str:
         """A command or a question speaks for itself; a path needs its verb."""

@@ -70,7 +70,7 @@ def handing_over(state: SessionRuntime, findings: Sequence[Finding]) -> list[tup
 
 def _all_changes(sessions: Sessions, state: SessionRuntime) -> Change | None:
     policy = Policy(Path(state.cwd), "plan", (), sessions.settings(Path(state.cwd)).permissions.deny)
-    files = [file for file in own_edits(sessions, state).files if not policy.hides(Path(file.path))]
+    files = policy.without_denied(own_edits(sessions, state).files)
     events = (record.event for record in sessions.records(state)) if files else ()
     prompts = [event.text for event in events if isinstance(event, ev.UserMessage)]
     return change_of(prompts, [(file.path, file.diff) for file in files])

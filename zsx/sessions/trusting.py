@@ -11,6 +11,7 @@ from zsx.config.layers import Layers
 from zsx.config.trust import give_trust, revoke_trust
 from zsx.core.errors import UsageError
 from zsx.core.text import revealed
+from zsx.sessions.senders import is_from_a_pane
 from zsx.sessions.workers.locks import holder
 
 CAUTION = "Trust covers this content of the file, not the programs that it names."
@@ -46,7 +47,8 @@ def require_user(folders: Folders) -> None:
 
 
 def is_the_user(folders: Folders) -> bool:
-    return not (os.environ.get("ZSX_SESSION") or _is_run_by_a_worker(folders))
+    is_marked = os.environ.get("ZSX_SESSION")
+    return not (is_marked or _is_run_by_a_worker(folders) or is_from_a_pane(folders, os.getpid()))
 
 
 def _is_run_by_a_worker(folders: Folders) -> bool:

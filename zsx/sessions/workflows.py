@@ -139,14 +139,10 @@ def with_diff(
         changes = uncommitted(str(cwd))
     except ZsxError as error:
         raise UsageError(f"{about}. {error}") from None
-    policy, root = Policy(cwd, "plan", [], settings.permissions.deny), Path(changes.root)
-    diffs = [
-        file.diff or f"{file.path}: {file.note or file.status}\n"
-        for file in changes.files
-        if not any(policy.hides(root / path) for path in (file.path, file.old_path) if path)
-    ]
+    files = Policy(cwd, "plan", [], settings.permissions.deny).without_denied(changes.files, changes.root)
+    diffs = [file.diff or f"{file.path}: {file.note or file.status}\n" for file in files]
     if not diffs:
-        raise UsageError(f"{about}, and there are none in {root}. Change something first.")
+        raise UsageError(f"{about}, and there are none in {changes.root}. Change something first.")
     return replace(errand, diff=clipped(valid_text("".join(diffs)), _LONGEST_DIFF))
 
 

@@ -135,7 +135,7 @@ def activity(state: SessionRuntime, now: int) -> str:
 
 
 def request_words(request: Request, state: SessionRuntime) -> str:
-    return request.with_tool(one_line(within(state, request.subject), 200))
+    return request.in_brief(200, "" if state.is_native else state.cwd)
 
 
 def tool_mark(tool: PendingTool, palette: Palette) -> Segment:

@@ -16,7 +16,7 @@ from zsx.core.errands import HiveErrand
 from zsx.core.history import is_prompt
 from zsx.core.hive import Hive, tally
 from zsx.core.hive_events import HiveEnded, HiveRoundStarted, HiveStarted, HiveVoted
-from zsx.core.text import clipped, one_line
+from zsx.core.text import clipped, enclosed, one_line
 from zsx.core.values import Text
 
 _BACKGROUND_TOKENS = 8000
@@ -59,7 +59,7 @@ class _Question:
         prompt = items[place]
         assert isinstance(prompt, ev.UserMessage)
         self.words = one_line(prompt.text.partition('\n\n<file path="')[0])
-        self.text = f"{asking.background(items[:place], room)}<question>\n{prompt.text}\n</question>"
+        self.text = asking.background(items[:place], room) + enclosed("question", prompt.text)
         self.images = prompt.images
 
 

@@ -9,6 +9,7 @@ from zsx.config.roles import READING_TOOLS
 from zsx.core.compaction import fitted, pieces
 from zsx.core.hive import Hive, normalised, tally
 from zsx.core.model import HistoryItem
+from zsx.core.text import enclosed
 
 _LONGEST_ANSWER = 1000
 _SYSTEM = """\
@@ -64,7 +65,7 @@ def ballot_among(labels: Collection[str]) -> type[Ballot]:
 def background(earlier: Sequence[HistoryItem], room: int) -> str:
     """The conversation before the question, in about `room` tokens."""
     told = fitted("\n\n".join(pieces(earlier, room)), room)
-    return f"<earlier-conversation>\n{told}\n</earlier-conversation>\n\n" if earlier else ""
+    return f"{enclosed('earlier-conversation', told)}\n\n" if earlier else ""
 
 
 def instructions(hive: Hive, member: int) -> str:
@@ -83,9 +84,8 @@ def instructions(hive: Hive, member: int) -> str:
         }
         for label, _ in tally(hive.votes)
     ]
-    # So that no member's text can close the block.
-    data = msgspec.json.encode(answers).decode().replace("</", "<\\/")
+    block = enclosed("answers", msgspec.json.encode(answers).decode())
     return (
         f"This is round {len(hive.rounds) + 1} of {hive.max_rounds}. The last round's answers:\n"
-        f"<answers>\n{data}\n</answers>\n\n{_REVISE} Reply with only {LATER_SHAPE}"
+        f"{block}\n\n{_REVISE} Reply with only {LATER_SHAPE}"
     )

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from zsx.core import events as ev
-from zsx.core.text import clipped, one_line
+from zsx.core.text import clipped, one_line, revealed
 from zsx.core.values import ToolCall
 from zsx.drivers.acp import wire
 from zsx.tools.diffs import unified_diff
@@ -90,7 +90,7 @@ class Call:
         """What the agent says about a command, such as where it runs and why."""
         title = self._now.title or ""
         said = (title if title not in self.subject and self.subject not in title else "", self._words)
-        return one_line(" ".join(said)) if self._now.kind == "execute" else ""
+        return one_line(revealed(" ".join(said))) if self._now.kind == "execute" else ""
 
     @property
     def output(self) -> str:

@@ -6,7 +6,7 @@ from typing import Any
 
 from zsx.agent.requests import Requests
 from zsx.core.commands import Answer
-from zsx.core.text import one_line
+from zsx.core.text import revealed_line
 from zsx.core.values import Choice, Request
 from zsx.drivers.acp import wire
 from zsx.drivers.acp.calls import Call
@@ -78,7 +78,7 @@ class Permissions:
 
 def _request(call: Call, options: dict[str, wire.Option]) -> Request:
     always = options.get("allow_always")
-    words = (one_line(always.name, 300) or f"every {call.name} like it",) if always else ()
+    words = (revealed_line(always.name, 300) or f"every {call.name} like it",) if always else ()
     reason = (
         f"It offers no single yes, only: {words[0]}"
         if words and "allow_once" not in options

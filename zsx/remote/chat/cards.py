@@ -98,7 +98,7 @@ class Cards(NamedTuple):
                 return card
             pointer = Block("plain", self.words["not_whole"].format(session=state.id[:8]))
             return self._about(state, "authz", "waiting", (_subject(request), pointer), buttons[-1:])
-        options = [f"{n + 1}. {masked_line(option, 200)}" for n, option in enumerate(request.options)]
+        options = [f"{n}. {masked_line(revealed(each), 200)}" for n, each in enumerate(request.options, 1)]
         choices = tuple(
             Button(
                 "✓ " * (number in marked) + masked_line(option, 40),
@@ -159,9 +159,8 @@ def _excerpt(text: str, limit: int = _EXCERPT) -> str:
 
 
 def _subject(request: Request) -> Block:
-    return Block(
-        "code" if request.kind == "approval" else "plain", _excerpt(request.with_tool(request.subject))
-    )
+    text = revealed(request.with_tool(request.subject))
+    return Block("code" if request.kind == "approval" else "plain", _excerpt(text))
 
 
 def _end_of(blocks: list[Block], room: int) -> list[Block]:

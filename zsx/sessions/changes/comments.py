@@ -62,7 +62,7 @@ def prompt_of(comments: Sequence[Comment], cwd: str, deny: Sequence[str]) -> str
     parts = [f"I have {which}."]
     for comment in sorted(comments, key=lambda each: (each.path, [line.number for line in each.lines[:1]])):
         part = [_inert(f"{spelt(comment.path.removeprefix(f'{cwd}/'))}, {comment.place}:", policy)]
-        if any(policy.hides(Path(path)) for path in (comment.path, comment.old_path) if path):
+        if not policy.without_denied([comment]):
             part.append("(A deny rule covers this file, so it is not quoted.)")
         elif comment.lines:
             part.append(_inert(_quote(comment.lines), policy))

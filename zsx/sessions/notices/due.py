@@ -74,8 +74,7 @@ def notices_of(state: SessionRuntime, *, is_at_rest: bool | None = None) -> list
 
     for item in state.requests:
         request = item.request
-        text = request.with_tool(request.subject)
-        add("request", request.id, item.since, text, request.attention_kind, request)
+        add("request", request.id, item.since, request.in_brief(MAX_REASON), request.attention_kind, request)
     if raised := state.raised:
         add("attention", raised.at, raised.at, raised.reason, raised.kind)
     if limit := state.limit:

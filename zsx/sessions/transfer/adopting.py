@@ -9,13 +9,14 @@ from zsx.core import events as ev
 from zsx.core.fold import apply
 from zsx.core.runtime import SessionRuntime
 from zsx.core.text import one_line
+from zsx.core.tools import left_open
 from zsx.core.values import SubagentStatus
 from zsx.sessions.transfer.story import Moment, Story, Strand, portable
 from zsx.sessions.watching.tallying import request_of
 from zsx.store.journal import new_id
 from zsx.store.log import now_ms
 
-_UNANSWERED = "This call was open when the session was copied. Whether it took effect is unknown."
+_UNANSWERED = left_open("the session was copied")
 _UNFINISHED = "The session was copied during this turn."
 _ENDINGS: dict[str | None, SubagentStatus] = {"success": "done", "failed": "failed", "cancelled": "cancelled"}
 _TITLE_LENGTH = 200

@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from zsx.core import events as ev
 from zsx.core.fold import apply
 from zsx.core.runtime import OpenRequest, PendingTool, SessionRuntime
+from zsx.core.tools import left_open
 from zsx.core.values import Request, SubagentStatus, ToolCall
 from zsx.sources.process_table import is_alive
 from zsx.sources.registry import Agent
@@ -17,7 +18,7 @@ from zsx.sources.signals import Signal, read_signals
 from zsx.sources.source import Presence, Sought
 
 _DIED = "The agent stopped during this turn."
-_UNANSWERED = "The agent stopped while this call was open. Whether it took effect is unknown."
+_UNANSWERED = left_open("the agent stopped")
 
 
 class Trace(NamedTuple):

@@ -23,6 +23,7 @@ from zsx.core.errors import Refusal, UsageError, ZsxError, explained
 from zsx.core.runtime import SessionRuntime
 from zsx.sessions.children import last_words
 from zsx.sessions.event_queue import Moved, QueueItem, Resting, Trouble, Undelivered
+from zsx.sessions.senders import check_sender
 from zsx.sessions.workers import wire
 from zsx.sessions.workers.delivery import Delivery
 from zsx.sessions.workers.locks import SessionLock, holder, lock_file, try_lock
@@ -155,9 +156,10 @@ class Link:
                     break
                 if not cmd.starts_work(delivery.command):
                     try:
+                        check_sender(self._folders, delivery.command, os.getpid())
                         handle_without_worker(journal, delivery.command)
                         self._settle(id, journal.state.seq)
-                    except Refusal as refusal:
+                    except (Refusal, UsageError) as refusal:
                         self._settle(id, refusal)
         finally:
             if not is_wanted:

@@ -11,11 +11,12 @@ from zsx.core import commands as cmd
 from zsx.core import events as ev
 from zsx.core.errors import Refusal, UsageError, ZsxError, explained
 from zsx.core.runtime import SessionRuntime
+from zsx.sessions.senders import check_sender
 from zsx.sessions.workers.hosting import hosted
 from zsx.sessions.workers.patience import Patience
 from zsx.sessions.workers.recovery import recover
 from zsx.sessions.workers.seat import Seat
-from zsx.sessions.workers.server import Order, Server
+from zsx.sessions.workers.server import Server
 from zsx.store.database import PassingError
 from zsx.store.journal import Journal
 from zsx.store.log import Log
@@ -127,7 +128,7 @@ class Worker:
         while server.orders and not session.is_closing:
             order = server.orders.popleft()
             try:
-                _check_sender(order, journal.state)
+                check_sender(self._seat.folders, order.command, order.client.pid)
                 with self._patience.set_aside():
                     session.handle(order.command)
                 taken.append(order)
@@ -150,18 +151,3 @@ class Worker:
         if isinstance(error, ZsxError) or (error and "handle" in context):
             self._failure = self._failure or error
             self._woken.set()
-
-
-def _check_sender(order: Order, state: SessionRuntime) -> None:
-    if isinstance(order.command, cmd.ONLY_FROM_THE_USER) and _is_agents(order.client.pid, state):
-        raise UsageError(cmd.NOT_THE_USER)
-
-
-def _is_agents(pid: int, state: SessionRuntime) -> bool:
-    if pane := state.open_pane:  # an adopted agent has no variable that marks its commands
-        from zsx.drivers.panes.processes import is_inside
-
-        return is_inside(pane, pid)
-    from zsx.tools.processes import is_run_by_tool
-
-    return is_run_by_tool(pid)

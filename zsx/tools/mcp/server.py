@@ -9,7 +9,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from zsx.config.mcp_servers import McpServer
-from zsx.core.tools import ToolError, ToolOutcome
+from zsx.core.tools import EFFECT_UNKNOWN, ToolError, ToolOutcome
 from zsx.tools.mcp.listing import McpTool, listed
 from zsx.tools.mcp.results import outcome_of
 from zsx.tools.mcp.run import Listing, Run
@@ -86,10 +86,10 @@ class Server:
             if isinstance(error, SessionLostError) or not isinstance(error, Exception):
                 raise
             if isinstance(error, TimeoutError):
-                what = f"did not answer within {seconds:g} s (its call_timeout). The call may have had its effect"
+                what = f"did not answer within {seconds:g} s (its call_timeout). {EFFECT_UNKNOWN.rstrip('.')}"
             elif isinstance(error, ConnectionError):
                 run.end("closed the connection")
-                what = f"{run.problem}. The call may have had its effect. The next one starts it again"
+                what = f"{run.problem}. {EFFECT_UNKNOWN} The next call starts it again"
             else:
                 raise ToolError(self.did(run.in_words(error))) from error
             raise self.failure(what) from error

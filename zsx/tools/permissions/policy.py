@@ -2,10 +2,11 @@
 
 import glob
 import os
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from fnmatch import fnmatchcase
 from functools import cached_property
 from pathlib import Path
+from typing import Protocol, TypeVar
 
 from zsx.core.rules import split_rule
 from zsx.core.text import one_line, valid_text
@@ -30,6 +31,17 @@ _ALLOWED_BY = {
 _DENIED_BY = _ALLOWED_BY | {"edit": ("read", "edit", "write")}
 
 
+class _Change(Protocol):
+    @property
+    def path(self) -> str: ...
+
+    @property
+    def old_path(self) -> str | None: ...
+
+
+_C = TypeVar("_C", bound=_Change)
+
+
 class Policy:
     def __init__(self, root: Path, mode: Mode, allow: Sequence[str], deny: Sequence[str]) -> None:
         self.root = resolved(root)
@@ -41,6 +53,14 @@ class Policy:
     def hides(self, path: Path, tool: str = "read") -> bool:
         """Whether a denial keeps this file from being read. A relative path starts at the root."""
         return self._denial(tool, self.root / path) is not None
+
+    def without_denied(self, changes: Iterable[_C], root: str = "") -> list[_C]:
+        """Those whose diffs a model may be shown. A renamed file is denied under either name."""
+        return [
+            change
+            for change in changes
+            if not any(self.hides(Path(root, name)) for name in (change.path, change.old_path) if name)
+        ]
 
     def judge_path(self, tool: str, written: Path) -> Verdict:
         """`tool` is read, grep, glob or edit, which stands for write too."""

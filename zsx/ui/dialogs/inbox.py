@@ -10,7 +10,7 @@ from zsx.core.errors import UsageError
 from zsx.core.events import AttentionCleared
 from zsx.core.figures import short_duration
 from zsx.core.rules import RULE_TOOLS
-from zsx.core.text import one_line, revealed
+from zsx.core.text import one_line, revealed, revealed_line
 from zsx.core.values import Choice, Request
 from zsx.sessions.notices.due import KIND_WORDS
 from zsx.sessions.overview import Calling, Waiting
@@ -172,7 +172,7 @@ class Inbox(ScrollingDialog):
         return rows
 
     def _options(self, request: Request, width: int) -> list[Row]:
-        """The chosen option is shown whole."""
+        """The chosen option gets several lines."""
         palette, rows = self.desk.palette, [Row()] if request.options else []
         first = window(len(request.options), self._option, _OPTIONS_SHOWN, 0)
         for index, option in enumerate(request.options[first : first + _OPTIONS_SHOWN], first):
@@ -180,10 +180,12 @@ class Inbox(ScrollingDialog):
             number = f"{'▸' if is_chosen else ' '} {index + 1:>{len(str(len(request.options)))}} "
             if request.multiple:
                 number += "[✓] " if index in self._ticked else "[ ] "
-            lines = [[span(option, palette.text)]]
+            lines = [[span(revealed_line(option, width), palette.text)]]
             if is_chosen:
-                wrapped = plain_lines(option, max(1, width - 2 - len(number)), palette.text)
+                wrapped = plain_lines(revealed(option), max(1, width - 2 - len(number)), palette.text)
                 lines = [line.segments for line in wrapped[:_PINNED_LINES]]
+                if len(wrapped) > _PINNED_LINES:
+                    lines.append([span(left_out(0, len(wrapped) - _PINNED_LINES), palette.warning)])
             on, click = palette.on_highlight if is_chosen else None, partial(self._answer, "reply", option)
             if request.multiple:
                 click = partial(self._tick, index)

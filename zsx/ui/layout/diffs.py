@@ -85,7 +85,7 @@ def lay_out_row(
 ) -> tuple[list[Line], Sides]:
     # People approve diffs, so a control code is spelt out and can hide nothing.
     text = row.text.removesuffix("\r").expandtabs(TAB)
-    text = text if text.isprintable() else revealed(text)
+    text = revealed(text)
     old, new = sides
     if row.kind == "gap":
         gap = Line([Segment(shortened("…".rjust(margin - 1), width), palette.muted)])
