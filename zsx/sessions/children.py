@@ -14,8 +14,13 @@ def own_environment() -> dict[str, str]:
     return {name: value for name, value in os.environ.items() if name not in _OF_A_TOOL}
 
 
-def last_words(stderr: IO[bytes]) -> str:
+def last_line(stderr: IO[bytes] | str) -> str:
+    if not isinstance(stderr, str):
+        stderr.seek(max(0, stderr.seek(0, os.SEEK_END) - _STDERR_READ))
+        stderr = stderr.read().decode(errors="replace")
+    return one_line(stderr.strip().rpartition("\n")[2], 300)
+
+
+def last_words(stderr: IO[bytes] | str) -> str:
     """Its last line, in brackets after a space; nothing if it is empty."""
-    stderr.seek(max(0, stderr.seek(0, os.SEEK_END) - _STDERR_READ))
-    said = one_line(stderr.read().decode(errors="replace").strip().rpartition("\n")[2], 300)
-    return f" ({said})" if said else ""
+    return f" ({said})" if (said := last_line(stderr).rstrip(".")) else ""

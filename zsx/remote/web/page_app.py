@@ -12,7 +12,7 @@ from aiohttp import WSMsgType, web
 from textual_serve.app_service import AppService
 from textual_serve.download_manager import DownloadManager
 
-from zsx.sessions.children import last_words, own_environment
+from zsx.sessions.children import last_line, own_environment
 
 ENDED = 4000  # the page does not reconnect after a close code from here on
 _LEAVING_S = 8  # the app waits 5 for its last prompts to be taken
@@ -61,7 +61,7 @@ class PageApp(AppService):
         await super().run()
         assert self._process is not None
         if await self._process.wait():
-            await self._tell(json.dumps(["failure", last_words(self._stderr)[2:-1]]))
+            await self._tell(json.dumps(["failure", last_line(self._stderr)]))
         self._stderr.close()
         await self._socket.close(code=ENDED)
 

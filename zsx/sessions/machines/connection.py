@@ -20,7 +20,6 @@ from zsx.sessions.workers.wire import Lines
 _TO_GREET_S = 25
 _SILENT_PULSES = 3
 _READ_BYTES = 1 << 18
-_STDERR_READ = 2000
 
 
 class HostDownError(ZsxError):
@@ -126,8 +125,7 @@ class Connection:
         status = None
         with suppress(subprocess.TimeoutExpired):
             status = self._process.wait(1 if has_ended else 0)
-        self._stderr.seek(max(0, self._stderr.seek(0, os.SEEK_END) - _STDERR_READ))
-        return failure(self._name, self._host, status, self._stderr.read().decode(errors="replace"))
+        return failure(self._name, self._host, status, self._stderr)
 
     def _close(self) -> None:
         with self._mutex:

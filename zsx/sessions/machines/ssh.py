@@ -3,9 +3,10 @@
 import re
 import shlex
 from collections.abc import Sequence
+from typing import IO
 
 from zsx.config.hosts import HostSettings
-from zsx.core.text import one_line
+from zsx.sessions.children import last_words
 
 # ssh takes the first value that it is given, so the user's ssh_options win over these, and these over their config.
 _OPTIONS = (
@@ -44,10 +45,9 @@ def cannot_run(error: OSError) -> str:
     return f"Cannot run ssh: {error.strerror}. Check that OpenSSH is installed."
 
 
-def failure(name: str, host: HostSettings, status: int | None, stderr: str) -> str:
+def failure(name: str, host: HostSettings, status: int | None, stderr: IO[bytes] | str) -> str:
     """For an ssh that has ended, or was ended, before the relay spoke."""
-    said = one_line(stderr.strip().rpartition("\n")[2], 300).rstrip(".")
-    said, attempt = f" ({said})" if said else "", shlex.join(["ssh", *host.ssh_options, host.ssh or name])
+    said, attempt = last_words(stderr), shlex.join(["ssh", *host.ssh_options, host.ssh or name])
     if status in _NOT_FOUND:
         return f"{name} has no zsx{said}. Install it there, or name it in hosts.{name}.command."
     if status == 255:
