@@ -47,20 +47,20 @@ def test_a_split_keeps_every_character_in_order(text, room):
     def is_small(card):
         return sum(len(block.text) for block in card.blocks) <= room
 
-    cards = list(spread(blocks := blocks_of(text), Card(()), is_small))
+    cards = list(spread(blocks := blocks_of(text), is_small))
     assert all(map(is_small, cards))
     assert "".join(block.text for card in cards for block in card.blocks) == "".join(b.text for b in blocks)
 
 
 def test_code_stays_as_it_is_and_many_blocks_take_several_cards():
     code = "if a<b: c[1:](d) &lt;"
-    cards = list(spread(blocks_of(f"Try:\n~~~py\n{code}\n~~~\n" * 150), Card(()), fits))
+    cards = list(spread(blocks_of(f"Try:\n~~~py\n{code}\n~~~\n" * 150), fits))
     assert len(cards) == 5 and json.dumps(f"```py\n{code}\n```") in content_of(cards[0])
 
 
 def test_a_card_holds_four_tables_at_most_and_none_loses_its_heading():
     table = "| a | b |\n|:--|--:|\n| 1 | 2 |"
-    cards = list(spread(blocks_of(f"Results\n{table}\n\n---\n\n" * 9), Card(()), fits))
+    cards = list(spread(blocks_of(f"Results\n{table}\n\n---\n\n" * 9), fits))
     assert [sum(block.text.count(table) for block in card.blocks) for card in cards] == [4, 4, 1]
 
 

@@ -7,13 +7,13 @@ from pathlib import Path
 
 from zsx.config.folders import Folders
 from zsx.config.toml_files import suggestion
+from zsx.core.driven import NATIVE
 from zsx.core.errors import UsageError
 from zsx.core.projects import in_repository
 from zsx.core.text import one_line
 from zsx.sessions.host import Sessions
 from zsx.sessions.inputs import working_folder
 from zsx.sessions.watching.spending import Spending
-from zsx.sessions.watching.tallying import NATIVE
 from zsx.sessions.worktrees.records import all_made
 from zsx.store.checkpoints import load_all_runtimes
 

@@ -79,9 +79,12 @@ class Sessions:
 
     def apart(self) -> "closing[Sessions]":
         """The same sessions on connections of their own, for a thread that the app must never wait for."""
-        other = Sessions(self.folders)
+        other = self._another()
         other.is_monitored, other.started_in = self.is_monitored, self.started_in
         return closing(other)
+
+    def _another(self) -> "Sessions":
+        return Sessions(self.folders)
 
     def reopen_watched(self) -> None:
         """For when the settings have changed."""

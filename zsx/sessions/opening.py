@@ -47,6 +47,8 @@ def find_anywhere(
     """Here, or else on the machines of `open_sessions`; or on `host` alone, which is one of them."""
     if type(sessions) is Sessions:
         return sessions.find(prefix, in_haste=True)
+    from zsx.sessions.machines.everywhere import Everywhere
     from zsx.sessions.machines.locating import find
 
+    assert isinstance(sessions, Everywhere)
     return find(sessions, prefix, warn, host and named_host(sessions.settings(), host)[0])

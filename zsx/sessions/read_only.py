@@ -4,7 +4,7 @@ import os
 import sys
 import tempfile
 from collections.abc import Iterator
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -40,10 +40,8 @@ class ReadOnlySessions(Sessions):
         self._links_log = Log(folders.database)  # like any reader's, a link closes a dead worker's turn
         self._workers = _Listening(folders, self._links_log, self.queue.put, self._options)
 
-    def apart(self) -> "closing[Sessions]":
-        other = ReadOnlySessions(self.folders)
-        other.is_monitored, other.started_in = self.is_monitored, self.started_in
-        return closing(other)
+    def _another(self) -> Sessions:
+        return ReadOnlySessions(self.folders)
 
     def close(self) -> None:
         super().close()

@@ -20,7 +20,7 @@ _WHILE_WAITING_S = 5  # only a dead worker changes things without a word in the 
 _SAME_REPLY_MS = 10 * 60 * 1000
 _TOLD = (
     *(ev.TurnStarted, ev.UserMessage, ev.TurnEnded, ev.RequestOpened, ev.RequestClosed),
-    *(ev.AttentionRaised, ev.LimitReached, ev.SystemNote, ev.SessionEnded),
+    *(ev.AttentionRaised, ev.LimitReached, ev.SystemNote),
 )
 
 
@@ -122,7 +122,7 @@ class Poster:
 
     def _deliver(self, text: str, key: str, *, calls: bool) -> None:
         progress = self._progress
-        parts = list(spread(blocks_of(masked(text)), Card(()), self._context.service.fits))
+        parts = list(spread(blocks_of(masked(text)), self._context.service.fits))
         for number in range(progress.parts, len(parts)):
             self._post(parts[number], key_of(key, number), calls and not number)
             progress.parts = number + 1

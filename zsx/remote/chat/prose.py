@@ -36,9 +36,9 @@ def blocks_of(markdown: str) -> list[Block]:
     return [block for block in blocks if block.text.strip()]
 
 
-def spread(blocks: Iterable[Block], first: Card, fits: Callable[[Card], bool]) -> Iterator[Card]:
-    """Over as many cards as it takes. Only the first has a title or a mention."""
-    card = first
+def spread(blocks: Iterable[Block], fits: Callable[[Card], bool]) -> Iterator[Card]:
+    """Over as many cards as it takes."""
+    card = Card(())
     for block in blocks:
         while not fits(_with(card, block, _LONGEST_BLOCK)) or len(block.text) > _LONGEST_BLOCK:
             if not card.blocks:

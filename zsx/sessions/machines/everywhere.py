@@ -3,7 +3,6 @@
 import time
 from collections.abc import Callable, Collection, Iterator, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import closing
 from functools import cached_property
 from types import MappingProxyType
 from typing import TypeVar, cast
@@ -31,7 +30,7 @@ _SENDING_PATIENCE_S = 0.5
 class Everywhere(Sessions):
     """What concerns one session goes to its machine, and waits for it: all but `send` and `put_on_screen`.
 
-    Lists stay this machine's; `ask_all` gives the others'.
+    Lists stay this machine's; `start_asking` gets the others'.
     """
 
     machines: Mapping[str, Machine] = MappingProxyType({})
@@ -84,11 +83,8 @@ class Everywhere(Sessions):
     def host_of(self, session: str) -> str | None:
         return machine.name if (machine := self.machine_of(session)) else None
 
-    def ask_all(self, ask: Callable[[Machine], _T]) -> dict[str, _T | ZsxError]:
-        """Of all machines at once, by their names."""
-        return {name: future.result() for name, future in self.start_asking(ask).items()}
-
     def start_asking(self, ask: Callable[[Machine], _T]) -> dict[str, Future[_T | ZsxError]]:
+        """All machines at once. The answers are by their names."""
 
         def answer(machine: Machine) -> _T | ZsxError:
             try:
@@ -104,11 +100,10 @@ class Everywhere(Sessions):
     def ask(self, machine: Machine, call: Callable[..., _T], *arguments: object) -> _T:
         return machine.call(call, *arguments)
 
-    def apart(self) -> "closing[Sessions]":
+    def _another(self) -> Sessions:
         other = Everywhere(self.folders)
-        other.is_monitored, other.started_in = self.is_monitored, self.started_in
         other.machines, other._is_borrowed = self.machines, True
-        return closing(other)
+        return other
 
     def send(self, session: str, command: cmd.Command) -> Delivery:
         if (machine := self.machine_of(session)) is None:

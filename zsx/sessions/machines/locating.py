@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from zsx.core.errors import UsageError, ZsxError
 from zsx.core.text import one_line
-from zsx.sessions.host import NoSuchSessionError, Sessions
+from zsx.sessions.host import NoSuchSessionError
 from zsx.sessions.machines import calls
 from zsx.sessions.machines.command_calls import look_up
 from zsx.sessions.machines.connection import HostDownError
@@ -22,10 +22,8 @@ class Place(NamedTuple):
     id: str
 
 
-def find(sessions: Sessions, prefix: str, warn: Callable[[str], None], host: str | None) -> str:
+def find(sessions: Everywhere, prefix: str, warn: Callable[[str], None], host: str | None) -> str:
     """From then on `sessions` knows which machine has it."""
-    if not isinstance(sessions, Everywhere):
-        return sessions.find(prefix, in_haste=True)
     place: Place | None
     if host:
         place = Place(machine := sessions.machines[host], machine.call(calls.find, prefix))

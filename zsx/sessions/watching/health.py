@@ -4,10 +4,10 @@ from collections import Counter
 from contextlib import closing
 from typing import NamedTuple
 
+from zsx.core.driven import NATIVE
 from zsx.sessions.searching.indexing import text_index
 from zsx.sessions.watching.cursors import CURSOR
 from zsx.sessions.watching.indexing import OnProgress
-from zsx.sessions.watching.tallying import NATIVE
 from zsx.sessions.watching.watched import Watched
 from zsx.sources.reading import Problem
 from zsx.store.index import Index

@@ -3,11 +3,12 @@
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple, TypeVar
 
+from zsx.core.driven import NATIVE
 from zsx.sessions.watching.cursors import Visit
 from zsx.sessions.watching.families import reassemble
 from zsx.sessions.watching.folding import Fold, touched_by
 from zsx.sessions.watching.listing import Found, Listing, is_under, reason
-from zsx.sessions.watching.tallying import NATIVE, Tally, settle
+from zsx.sessions.watching.tallying import Tally, settle
 from zsx.sources.scribe import Prices
 from zsx.store.database import StoreError
 from zsx.store.index import FileRow, Index, Pass

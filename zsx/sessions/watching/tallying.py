@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterable
 from msgspec.structs import astuple, replace
 
 from zsx.core import events as ev
+from zsx.core.driven import NATIVE
 from zsx.core.fold import apply
 from zsx.core.projects import project_of
 from zsx.core.runtime import SessionRuntime
@@ -17,7 +18,6 @@ from zsx.store.index import Claimant, Index, Spender, SpendRow
 from zsx.store.index_writer import IndexWriter, writing
 from zsx.store.log import Log
 
-NATIVE = "zsx"
 _SECOND_HAND = 2
 _MOVED = 1  # kept as seen in a session whose log no longer says rightly which requests are copies
 
