@@ -5,6 +5,8 @@ import sqlite3
 import threading
 from contextlib import closing
 
+import pytest
+
 from tests.support.model_steps import Call, Fail, Say
 from tests.ui.driver import NARROW, running, write_config
 from zsx.sessions.outbox import Outbox
@@ -272,14 +274,16 @@ async def test_markup_in_a_path_a_tools_output_and_a_placeholder_stays_text(fold
         await ui.see(f"Write to begin {nasty}")
 
 
-async def test_a_log_that_takes_no_more_is_said_on_screen_beside_what_it_holds(start, server, folders):
+@pytest.mark.parametrize(
+    "refused", ["true", "NEW.type IN ('assistant_message', 'turn_ended')"], ids=["prompt", "reply"]
+)
+async def test_a_log_that_takes_no_more_is_said_on_screen_beside_what_it_holds(start, server, refused):
     server.script("Kept.", "Lost.")
     async with start() as ui:
         await ui.send("one")
         await ui.idle()
         ui.desk.sessions.log.database.rows(
-            "CREATE TRIGGER full BEFORE INSERT ON events"
-            " WHEN NEW.type IN ('assistant_message', 'turn_ended') BEGIN SELECT RAISE(ABORT, 'no room'); END"
+            f"CREATE TRIGGER full BEFORE INSERT ON events WHEN {refused} BEGIN SELECT RAISE(ABORT, 'no room'); END"
         )
         await ui.send("two")
         await ui.see("Cannot use the session log", "Kept.")
