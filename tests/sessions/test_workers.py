@@ -2,10 +2,11 @@
 
 import json
 import os
+import resource
 import signal
 import stat
 import threading
-from contextlib import closing
+from contextlib import ExitStack, closing
 
 import psutil
 import pytest
@@ -22,6 +23,7 @@ from zsx.core.errors import ZsxError
 from zsx.sessions.board import Board
 from zsx.sessions.host import Sessions
 from zsx.sessions.inputs import MAX_PROMPT_CHARACTERS
+from zsx.sessions.system import allow_more_files
 from zsx.sessions.workers import wire
 from zsx.sessions.workers.locks import holder, try_lock
 from zsx.sessions.workers.sockets import connect, listen, socket_file
@@ -225,6 +227,22 @@ def test_a_holder_that_does_not_listen_is_named(rig, folders, monkeypatch):
     with pytest.raises(ZsxError, match=f"kill {os.getpid()}"):
         rig.sessions.send(rig.session, Prompt("go")).wait()
     lock.release()
+
+
+def test_a_client_with_over_a_thousand_open_files_waits_for_a_holder(rig, folders, monkeypatch):
+    monkeypatch.setattr("zsx.sessions.workers.link._UNREACHABLE_S", 0.05)
+    lock, limits = try_lock(folders, rig.start()), resource.getrlimit(resource.RLIMIT_NOFILE)
+    with ExitStack() as stack:
+        stack.callback(lock.release)
+        stack.callback(resource.setrlimit, resource.RLIMIT_NOFILE, limits)
+        allow_more_files()
+        if 0 < resource.getrlimit(resource.RLIMIT_NOFILE)[0] < 2048:
+            pytest.skip("This process may not open that many files.")
+        for _ in range(1024):
+            stack.callback(os.close, os.open(os.devnull, os.O_RDONLY))
+        with pytest.raises(ZsxError, match="does not answer"):
+            rig.sessions.send(rig.session, Prompt("go")).wait()
+    rig.settle()
 
 
 def test_a_worker_that_cannot_start_says_why(rig, monkeypatch, tmp_path):

@@ -123,7 +123,8 @@ class Link:
                 self._bell_pull.close()
 
     def _reach(self) -> socket.socket | None:
-        since = time.monotonic()
+        since, poll = time.monotonic(), select.poll()  # `select` takes no descriptor above 1,023
+        poll.register(self._bell, select.POLLIN)
         while not self._is_closing:
             self._unsent = bytearray(wire.line(wire.Hello(wire.PROTOCOL, __version__, os.getpid())))
             self._written, self._greeting = 0, None
@@ -135,7 +136,7 @@ class Link:
             waited = time.monotonic() - since
             if waited > _UNREACHABLE_S:
                 self._refuse_all(unreachable(self._folders, self._session))
-            if select.select([self._bell], [], [], min(1, 0.005 + waited / 4))[0]:
+            if poll.poll(1000 * min(1, 0.005 + waited / 4)):
                 self._bell.recv(_READ_BYTES)
         return None
 
