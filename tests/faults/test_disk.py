@@ -65,7 +65,7 @@ def test_the_app_says_why_it_cannot_save_and_prints_the_draft(rig, folders):
         terminal.see("F1")
         resource.prlimit(terminal.process.pid, resource.RLIMIT_FSIZE, (1, 1))
         terminal.type("my only copy\r")
-        terminal.see("Cannot use the session log")
+        terminal.see("✗ Cannot use the")  # the log, or the index, whichever it met last
         terminal.type("\x03\x03")
         assert terminal.exit_status() == 0
         assert b"could not be saved:\r\n\r\nmy only copy" in terminal.output

@@ -9,6 +9,8 @@ import pytest
 from tests.support.claude_session import ClaudeSession
 from tests.support.model_server import Fail
 from tests.support.rig import until
+from zsx.config.trust import trust_file
+from zsx.core.errors import ZsxError
 from zsx.sessions.notices.due import Moment
 from zsx.sessions.searching.asking import Scope, search
 from zsx.store.log import now_ms
@@ -88,3 +90,14 @@ async def test_a_transcript_that_is_empty_for_a_moment_stays_open(start):
         claude.turn("after the rewrite")
         await ui.see("after the rewrite")
         assert ui.desk.shown.id == id
+
+
+def test_damaged_records_are_named_and_left_as_they_are(rig, folders, project):
+    garbled = b'{"digests": ["\xff"], "session": "\xff"}'
+    for path in (paths := (folders.worktrees / "a.json", trust_file(folders, str(project)))):
+        path.parent.mkdir()
+        path.write_bytes(garbled)
+    assert f"{paths[0]} cannot be read" in rig.zsx("worktree", "ls")[1]
+    with pytest.raises(ZsxError, match=r"damaged\. Run `zsx trust --revoke`"):
+        rig.start()
+    assert {path.read_bytes() for path in paths} == {garbled}

@@ -57,7 +57,7 @@ def test_a_write_outwaits_another_programs_lock_or_says_who_is_in_the_way(log, m
     monkeypatch.setattr(database, "time", SimpleNamespace(monotonic=lambda: sum(pauses), sleep=sleep))
     with closing(sqlite3.connect(log.database.path)) as other:
         other.execute("BEGIN IMMEDIATE")
-        with pytest.raises(StoreError, match="Another program holds it") if held_s > 60 else nullcontext():
+        with pytest.raises(StoreError, match="Close the program that holds it") if held_s > 60 else nullcontext():
             log.append("s", [ev.UserMessage("patient")])
     assert prompts(log) == ([] if held_s > 60 else ["patient"])
 

@@ -1,10 +1,12 @@
 """`recover`."""
 
+from contextlib import suppress
 from pathlib import Path
 
 from zsx.cli.output import say, say_json
 from zsx.config.folders import Folders
 from zsx.config.settings import load_settings
+from zsx.core.errors import ZsxError
 from zsx.core.events import SessionStarted
 from zsx.core.figures import plural
 from zsx.store.log import LESSONS
@@ -13,7 +15,9 @@ from zsx.store.recovery import recover
 
 def recover_log(as_json: bool) -> None:
     folders = Folders.from_environment()
-    model = load_settings(folders.config_file).model or ""
+    model = ""
+    with suppress(ZsxError):  # what damaged the log may have damaged the config too
+        model = load_settings(folders.config_file).model or ""
     # Nothing says where it worked, so it starts in the mode that changes nothing.
     recovered = recover(folders.database, SessionStarted(str(Path.home()), model, "plan"))
     if as_json:

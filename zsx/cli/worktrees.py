@@ -5,12 +5,12 @@ import os
 import msgspec
 
 from zsx.cli.browsing import opened
-from zsx.cli.output import confirm, note, say, say_json, say_table
+from zsx.cli.output import confirm, note, say, say_json, say_table, warn
 from zsx.core.errors import UsageError, ZsxError
 from zsx.core.text import one_line
 from zsx.sessions.host import Sessions
 from zsx.sessions.views import Json, timestamp
-from zsx.sessions.worktrees.records import Made, all_made
+from zsx.sessions.worktrees.records import Made, all_made, unreadable
 from zsx.sessions.worktrees.removing import plan_removal, remove_worktree
 from zsx.sessions.worktrees.risks import Risks, find_risks
 from zsx.sessions.worktrees.wording import in_brief, in_full
@@ -22,6 +22,8 @@ def list_worktrees(as_json: bool) -> None:
     with opened() as sessions:
         found = [(made, _risks_or_problem(made)) for made in all_made(sessions.folders)]
         described = [_as_json(sessions, made, risks) for made, risks in found]
+    for path in unreadable(sessions.folders):
+        warn(f"{path} cannot be read, so zsx leaves its worktree alone. `git worktree list` shows that.")
     if as_json:
         say_json(described)
     elif not found:

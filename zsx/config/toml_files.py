@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 import msgspec
 
 from zsx.config.files import SETTINGS_MB, UnfitFileError, encoding_of, read_whole
-from zsx.core.errors import UsageError
+from zsx.core.errors import UsageError, fix_for
 from zsx.core.nesting import MOST_LEVELS, is_too_deep
 from zsx.core.text import revealed
 
@@ -53,7 +53,8 @@ def read_text(path: Path) -> str:
     except UnfitFileError as error:
         raise ConfigError(path, error.problem) from error
     except OSError as error:
-        raise ConfigError(path, f"cannot be read: {error.strerror}. Check its permissions.") from error
+        fix = fix_for(error, "Check that path.")
+        raise ConfigError(path, f"cannot be read: {error.strerror}. {fix}") from error
     try:
         return data.decode(encoding_of(data))
     except UnicodeDecodeError as error:

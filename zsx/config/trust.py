@@ -7,7 +7,7 @@ from typing import Any
 import msgspec
 
 from zsx.config.folders import Folders
-from zsx.config.toml_files import ConfigError, read_text
+from zsx.config.toml_files import ConfigError
 from zsx.core.errors import fix_for
 
 _DIGESTS_KEPT = 20  # branches and worktrees each have their own
@@ -36,8 +36,10 @@ def read_trust(folders: Folders, repository: str) -> Trust:
         return Trust()
     path = trust_file(folders, repository)
     try:
-        return msgspec.json.decode(read_text(path), type=Trust) if os.path.lexists(path) else Trust()
-    except msgspec.DecodeError as error:
+        return msgspec.json.decode(path.read_bytes(), type=Trust) if os.path.lexists(path) else Trust()
+    except OSError as error:
+        raise ConfigError(path, f"cannot be read: {error.strerror}. {fix_for(error)}") from error
+    except (msgspec.DecodeError, UnicodeDecodeError) as error:
         raise ConfigError(path, "is damaged. Run `zsx trust --revoke`, and then `zsx trust`.") from error
 
 

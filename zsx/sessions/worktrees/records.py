@@ -23,11 +23,18 @@ class Made(msgspec.Struct, frozen=True):
 
 def all_made(folders: Folders) -> list[Made]:
     """Newest first."""
-    found = []
-    for path in folders.worktrees.glob("*.json"):
-        with suppress(OSError, msgspec.MsgspecError):
-            found.append(msgspec.json.decode(path.read_bytes(), type=Made))
+    found = filter(None, map(_read, folders.worktrees.glob("*.json")))
     return sorted(found, key=lambda made: made.at, reverse=True)
+
+
+def unreadable(folders: Folders) -> list[Path]:
+    return [path for path in folders.worktrees.glob("*.json") if not _read(path) and path.exists()]
+
+
+def _read(path: Path) -> Made | None:
+    with suppress(OSError, msgspec.MsgspecError, UnicodeDecodeError):
+        return msgspec.json.decode(path.read_bytes(), type=Made)
+    return None
 
 
 def made_for(folders: Folders, session: str) -> Made | None:
