@@ -12,6 +12,7 @@ from tests.ui.driver import running, write_config
 from zsx.core.events import AssistantMessage
 from zsx.core.values import Text
 from zsx.sessions.event_queue import Scanning
+from zsx.ui.app import ZsxApp
 from zsx.ui.transcript.entries import Look
 
 __all__ = ["protocol", "rig"]
@@ -43,7 +44,9 @@ async def test_a_key_paints_its_one_row_at_once_and_a_burst_paints_once(folders,
         assert len(painted) == 1 and ui.draft == "ab" + "c" * 50
 
 
-async def test_typing_beside_a_running_clock_lays_out_none_of_5000_messages(rig, painted):
+async def test_typing_beside_a_running_clock_lays_out_none_of_5000_messages(rig, painted, monkeypatch):
+    ticks = mock.create_autospec(ZsxApp._tick, side_effect=ZsxApp._tick)
+    monkeypatch.setattr(ZsxApp, "_tick", ticks)
     rig.script(Say("So far", hold=threading.Event()))
     rig.start()
     rig.sessions.log.append(rig.session, [AssistantMessage((Text(f"reply {n}"),)) for n in range(5000)])
@@ -53,7 +56,7 @@ async def test_typing_beside_a_running_clock_lays_out_none_of_5000_messages(rig,
         await ui.see("reply 4999", "So far")
         with mock.patch.object(Look, "entry", autospec=True, side_effect=Look.entry) as laid_out:
             for key in "ab":
-                await ui.until(lambda last=ui.desk.now: ui.desk.now > last, "a tick")
+                await ui.until(lambda last=ticks.call_count: ticks.call_count > last, "a tick")
                 await ui.pilot.pause()
                 painted.clear()
                 await ui.app.on_event(events.Key(key, key))
