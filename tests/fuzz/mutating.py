@@ -97,6 +97,8 @@ def spoilt_records(random, records):
         elif way < 0.55 and isinstance(value, str):
             is_time = re.match(r"\d{4}-", value)
             holder[key] = random.choice(_ODD_TIMES) if is_time else spoilt_text(random, value)
+        elif way < 0.8 and type(value) is int:
+            holder[key] = random.choice([1, -1]) * 2 ** random.choice([0, 36, 52, 63, 64, 1400])
         elif isinstance(value, str) and value.startswith("{"):  # arguments, as JSON inside JSON
             holder[key] = f'{{"command": {random.choice(_ODD_JSON)}}}'
         else:

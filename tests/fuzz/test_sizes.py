@@ -157,7 +157,7 @@ def test_other_agents_deep_arguments_do_not_keep_a_session_from_being_exported(r
     claude_data.save(Path.home(), claude_data.typed("Go"), claude_data.call("a", "Odd", a=nested(600)))
     deep = ev.AssistantMessage((ToolCall("a", "odd", nested(600)),))
     imported = take_in(rig.sessions, crafted(ev.UserMessage("Go"), deep), project)
-    assert "nested over 100 levels" in imported.warnings[0]
+    assert "nested too deeply" in imported.warnings[0]
     assert len([export(rig.sessions, state.id, masker=Masker()) for state in rig.sessions.runtimes()]) == 3
 
 

@@ -13,7 +13,9 @@ import pytest
 from tests.fuzz.agents_files import FORMATS
 from tests.fuzz.mutating import fuzzed, spoilt_lines
 from tests.fuzz.test_layout import assert_fit
+from tests.sources import claude_data, codex_data, opencode_data
 from tests.sources.helpers import NoPrices, row_by_row, transcripts_of
+from tests.sources.watched import listed
 from tests.transfer.conftest import export, take_in, worked
 from tests.ui.layout.test_blocks import PALETTE
 from zsx.config.folders import Folders
@@ -106,3 +108,27 @@ def test_a_spoilt_export_is_imported_or_refused_whole(tmp_path, exported, random
         except UsageError:
             assert sessions.log.streams() == []
         use_all(sessions)
+
+
+@pytest.mark.parametrize("parents", [[0], [1, 0], [1, 2, 0, 0]], ids=len)
+def test_sessions_that_descend_from_each_other_make_one_family(tmp_path, parents):
+    with machine(tmp_path) as (home, sessions):
+        for own, parent in enumerate(parents):
+            header = codex_data.header(f"t{own}", parent_thread_id=f"t{parent}", thread_source="subagent")
+            path = codex_data.save(
+                home, header, *codex_data.begin(f"Go {own}"), thread=f"{own:08}{codex_data.A[8:]}"
+            )
+            opencode_data.save(home, opencode_data.user(0, "Go"), id=f"ses_{own}", parent_id=f"ses_{parent}")
+        sessions.refresh()
+        assert [len(state.subagents) for state in sessions.runtimes()] == [len(parents) - 1] * 2
+        take_in(sessions, path, home)
+        use_all(sessions)
+
+
+def test_a_number_that_the_index_cannot_hold_costs_one_record(folders):
+    home, huge = Path.home(), 10**30
+    spoilt = [codex_data.event("task_started", model_context_window=huge), codex_data.counted(huge)]
+    codex_data.save(home, codex_data.header(codex_data.B), *codex_data.begin(), *spoilt, thread=codex_data.B)
+    usage = claude_data.counts(cache_creation={"ephemeral_5m_input_tokens": -huge})
+    claude_data.save(home, claude_data.typed("Go"), claude_data.answer("m", usage=usage))
+    assert [state.prompts for state in listed(folders).values()] == [1, 1]

@@ -6,12 +6,14 @@ import os
 from collections.abc import Iterator
 from contextlib import suppress
 from io import BytesIO
-from typing import BinaryIO
+from typing import Annotated, BinaryIO
 
 import msgspec
 
 from zsx.core.text import valid_data
 
+# For a number that a reader remembers. JSON has no limit on them, and a bookmark has.
+Count = Annotated[int, msgspec.Meta(gt=-(1 << 53), lt=1 << 53)]
 LONGEST_LINE = 64 * 1024 * 1024
 _BATCH = 1 << 17  # stays in the processor's cache while it is split and searched
 _SALVAGE_BUDGET = 50_000_000  # bytes that may be scanned in search of a record inside a damaged line

@@ -1,15 +1,16 @@
 """A story as the records of a new native session, with nothing left open. Nothing in a story is trusted."""
 
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any
 
 from msgspec.structs import astuple, replace
 
 from zsx.core import events as ev
 from zsx.core.fold import apply
+from zsx.core.nesting import is_too_deep
 from zsx.core.runtime import SessionRuntime
 from zsx.core.text import one_line
 from zsx.core.tools import left_open
+from zsx.core.usage import TOO_MANY_TOKENS
 from zsx.core.values import SubagentStatus
 from zsx.sessions.transfer.story import Moment, Story, Strand, portable
 from zsx.sessions.watching.tallying import request_of
@@ -20,9 +21,7 @@ _UNANSWERED = left_open("the session was copied")
 _UNFINISHED = "The session was copied during this turn."
 _ENDINGS: dict[str | None, SubagentStatus] = {"success": "done", "failed": "failed", "cancelled": "cancelled"}
 _TITLE_LENGTH = 200
-_LARGEST = 1 << 37
 _DEAREST = 10**14  # ticks
-_DEEPEST = 100
 
 
 class Adoption:
@@ -144,14 +143,9 @@ def _is_in_range(event: ev.StoredEvent) -> bool:
         return False
     if isinstance(event, ev.UsageRecorded):
         counts = (*astuple(event.tokens), event.api_ms, event.context_window or 0)
-        return all(0 <= count < _LARGEST for count in counts) and (
+        return all(0 <= count < TOO_MANY_TOKENS for count in counts) and (
             event.is_more or (event.cost_ticks or 0) >= 0
         )
     if isinstance(event, ev.AssistantMessage):
-        return all(_is_shallow(call.arguments) for call in event.tool_calls)
+        return not any(is_too_deep(call.arguments) for call in event.tool_calls)
     return True
-
-
-def _is_shallow(value: Any, depth: int = 0) -> bool:
-    items = value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
-    return depth < _DEEPEST and all(_is_shallow(item, depth + 1) for item in items)

@@ -10,9 +10,8 @@ import msgspec
 
 from zsx.core import events as ev
 from zsx.core.errors import UsageError
-from zsx.core.nesting import MOST_LEVELS, is_too_deep
 from zsx.core.text import one_line, safe_json, valid_data
-from zsx.core.values import Part, SubagentStatus, ToolCall
+from zsx.core.values import SubagentStatus
 from zsx.sessions.transfer.spool import Losses, Spool
 from zsx.sessions.transfer.story import Story, Strand
 from zsx.sources.lines import LONGEST_LINE, lines_from, mended, salvaged
@@ -83,10 +82,6 @@ def is_export(head: bytes) -> bool:
     return bool(_OPENING.search(head.lstrip(b"\xef\xbb\xbf \t\r\n").partition(b"\n")[0]))
 
 
-def _is_too_deep(part: Part) -> bool:
-    return is_too_deep(part.opaque) or (isinstance(part, ToolCall) and is_too_deep(part.arguments))
-
-
 class Reader:
     """A bad line costs that line alone, unless it is the first."""
 
@@ -141,9 +136,6 @@ class Reader:
             self._lose("the record names no session")
         else:
             event, seen = _EVENT.decode(line), self._seen[place.session]
-            if isinstance(event, ev.AssistantMessage) and any(map(_is_too_deep, event.parts)):
-                self._lose(f"the record is nested over {MOST_LEVELS} levels deep")
-                return
             if place.seq in seen:
                 self._lose("the record repeats an earlier one")
                 return

@@ -8,6 +8,7 @@ import msgspec
 from msgspec import UNSET, Meta, Raw, Struct, UnsetType
 
 from zsx.core.usage import Tokens
+from zsx.sources.lines import Count
 
 CONVERSATION = frozenset({"user", "assistant", "system", "attachment"})
 UNKNOWN_MODEL = "unknown"
@@ -23,15 +24,15 @@ _NULL = Raw(b"null")
 
 
 class CacheWrites(Struct, frozen=True, gc=False):
-    ephemeral_5m_input_tokens: int | None = None
-    ephemeral_1h_input_tokens: int | None = None
+    ephemeral_5m_input_tokens: Count | None = None
+    ephemeral_1h_input_tokens: Count | None = None
 
 
 class Usage(Struct, frozen=True, gc=False):
-    input_tokens: int | None = None
-    output_tokens: int | None = None
-    cache_read_input_tokens: int | None = None
-    cache_creation_input_tokens: int | None = None
+    input_tokens: Count | None = None
+    output_tokens: Count | None = None
+    cache_read_input_tokens: Count | None = None
+    cache_creation_input_tokens: Count | None = None
     cache_creation: CacheWrites | None = None
     iterations: "tuple[Iteration, ...] | None" = None
 

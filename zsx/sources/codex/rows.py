@@ -5,6 +5,8 @@ from typing import Any
 import msgspec
 from msgspec import Raw, Struct, field
 
+from zsx.sources.lines import Count
+
 HEADER = "session_meta"
 TURN_STARTS = ("task_started", "turn_started")
 TURN_COMPLETIONS = ("task_complete", "turn_complete")
@@ -13,16 +15,16 @@ _NULL = Raw(b"null")
 
 
 class Counts(Struct, frozen=True):
-    input_tokens: int | None = None  # with the cached ones
-    cached_input_tokens: int | None = None
-    cache_write_input_tokens: int | None = None
-    output_tokens: int | None = None  # with reasoning
+    input_tokens: Count | None = None  # with the cached ones
+    cached_input_tokens: Count | None = None
+    cache_write_input_tokens: Count | None = None
+    output_tokens: Count | None = None  # with reasoning
 
 
 class Info(Struct):
     total_token_usage: Counts | None = None
     last_token_usage: Counts | None = None
-    model_context_window: int | None = None
+    model_context_window: Count | None = None
 
 
 class Passthrough(Struct):
@@ -47,7 +49,7 @@ class Payload(Struct):
     parent_thread_id: str | None = None
     forked_from_id: str | None = None
     history_base: Any = None
-    subagent_history_start_ordinal: int | None = None
+    subagent_history_start_ordinal: Count | None = None
     agent_path: str | None = None
     agent_nickname: str | None = None
     agent_role: str | None = None
@@ -58,7 +60,7 @@ class Payload(Struct):
     usage: Counts | None = None
     info: Info | None = None
     rate_limits: Raw = _NULL
-    model_context_window: int | None = None
+    model_context_window: Count | None = None
 
     role: str | None = None
     phase: str | None = None
@@ -104,7 +106,7 @@ class Metadata(Struct):
 class _Envelope(Struct):
     type: str | None = None
     timestamp: Any = None
-    ordinal: int | None = None
+    ordinal: Count | None = None
     payload: Payload | None = None
     metadata: Metadata | None = None
     record_type: str | None = None
@@ -117,7 +119,7 @@ class Row(Struct):
     kind: str
     body: Payload
     timestamp: Any = None
-    ordinal: int | None = None
+    ordinal: Count | None = None
     is_flat: bool = False  # of the oldest format, which has no envelope
     is_summary: bool = False  # the model's answer to a request to compact
 
