@@ -49,6 +49,7 @@ def test_an_agent_that_cannot_start_says_why_and_the_prompt_is_kept(rig, habits,
     assert agent.prompts() == ["Mend the parser\n\nGo on"]
 
 
+@pytest.mark.prevents("record split at a separator", "ACP overflow or echo")
 def test_junk_and_huge_or_broken_updates_leave_the_connection_whole(rig):
     agent, huge = ScriptedAgent(rig), "é" * 1_500_000
     junk = [

@@ -170,6 +170,7 @@ def test_what_comes_between_turns_is_logged_and_may_ask(rig, agent):
     assert (rig.caught_up().status, chosen(agent)) == ("idle", ["yes"])
 
 
+@pytest.mark.prevents("ACP overflow or echo")
 @pytest.mark.parametrize("loads", ["early", "late", "resume"])
 def test_a_new_worker_loads_the_conversation_and_repeats_nothing(rig, loads):
     agent = ScriptedAgent(rig, loads=loads)

@@ -112,6 +112,7 @@ def test_old_results_are_trimmed_and_then_cleared_in_steps_that_keep_the_cache(r
     assert 2 <= len(breaks) == len(rig.events(ev.Pruned)) <= 6 and breaks[0].size > 14_500
 
 
+@pytest.mark.prevents("endless compaction")
 def test_a_provider_that_always_reports_a_full_window_gets_two_attempts(rig):
     full = Tokens(49_500, 10)
     rig.server.default = lambda r: (
@@ -124,6 +125,7 @@ def test_a_provider_that_always_reports_a_full_window_gets_two_attempts(rig):
     assert rig.turn("again").outcome == "success"
 
 
+@pytest.mark.prevents("oversized summary request")
 @on_every_protocol
 @pytest.mark.parametrize("told", [True, False])
 def test_a_history_far_over_the_window_is_summarised_in_requests_that_fit(rig, told):
@@ -136,6 +138,7 @@ def test_a_history_far_over_the_window_is_summarised_in_requests_that_fit(rig, t
     )
 
 
+@pytest.mark.prevents("oversized summary request")
 @pytest.mark.parametrize("failure", [" ", Say(stop="refusal"), Fail(400, "no")])
 def test_two_failed_summaries_stop_the_turn_and_change_nothing(rig, failure):
     chat(rig, 3, words=1500)
@@ -233,6 +236,7 @@ def test_the_size_is_the_providers_count_and_an_estimate_of_the_rest(rig):
     assert state.context.tokens == 7040 + sum(-(-len(text.encode()) // 4) for text in rig.outputs()) + 765
 
 
+@pytest.mark.prevents("false image")
 @on_every_protocol
 def test_an_image_that_the_provider_refuses_leaves_the_history(rig):
     (rig.project / "a.png").write_bytes(png())
@@ -247,6 +251,7 @@ def test_an_image_that_the_provider_refuses_leaves_the_history(rig):
     assert rig.requests[0].images == [("image/png", png())]
 
 
+@pytest.mark.prevents("reasoning sent to the wrong model")
 @pytest.mark.parametrize("protocol", ["anthropic"])
 def test_a_signature_that_the_provider_refuses_leaves_the_history(rig):
     rig.turn("think", Say("Yes.", reasoning="Hm."))

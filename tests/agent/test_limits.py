@@ -43,6 +43,7 @@ def every_wait_is_long(monkeypatch):
     monkeypatch.setattr(asker, "_LONGEST_RETRY_S", 0)
 
 
+@pytest.mark.prevents("hidden rate limit")
 @on_every_protocol
 def test_a_limit_shows_with_its_reset_and_interrupt_cancels_the_wait(rig):
     state = waiting(rig, limited())
@@ -71,12 +72,14 @@ def test_time_in_which_the_computer_slept_counts(rig, monkeypatch):
     assert rig.settle().outcome == "success"
 
 
+@pytest.mark.prevents("hidden rate limit")
 def test_a_limit_that_keeps_coming_back_ends_the_turn(rig, every_wait_is_long):
     state = rig.turn("go", *[limited(0.01)] * 3, limited())
     assert (state.status, state.outcome, state.limit.continues) == ("limited", "failed", False)
     assert "waited for it 3 times" in state.outcome_detail and len(rig.requests) == 4
 
 
+@pytest.mark.prevents("hidden rate limit")
 @pytest.mark.parametrize("seconds", [9 * 24 * 3600, "1e300"])
 def test_a_far_reset_is_shown_and_not_waited_for(rig, seconds):
     state = rig.turn("go", limited(seconds))
@@ -134,6 +137,7 @@ def test_a_new_prompt_is_queued_and_steering_tries_again(rig):
     assert rig.settle().outcome == "success" and "and this" in rig.requests[-1].last
 
 
+@pytest.mark.prevents("hidden rate limit")
 def test_the_session_shows_the_latest_of_its_subagents_resets(rig):
     rig.script(limited(), when="red")
     rig.script(limited(7200), when="green")
@@ -163,6 +167,7 @@ def test_the_session_is_working_again_once_its_subagent_is(rig, every_wait_is_lo
     assert rig.settle().outcome == "success"
 
 
+@pytest.mark.prevents("hidden rate limit")
 def test_a_subagent_that_does_not_wait_flags_its_session_until_the_model_answers(rig):
     rig.configure(limits={"auto_continue": False})
     release = threading.Event()

@@ -96,6 +96,7 @@ def test_a_change_of_mode_holds_from_the_next_call_on(rig, project):
     assert (project / "a.txt").exists() and "Plan mode is off" in rig.requests[2].last
 
 
+@pytest.mark.prevents("bypassed rule")
 @pytest.mark.parametrize("mode", ["ask", "auto"])
 def test_deny_rules_hold_for_subagents(rig, project, mode):
     rig.configure(permissions={"allow": ["bash(echo *)"], "deny": ["bash(touch *)"]})
@@ -106,6 +107,7 @@ def test_deny_rules_hold_for_subagents(rig, project, mode):
     assert not (project / "m").exists()
 
 
+@pytest.mark.prevents("dropped request")
 def test_a_child_and_a_grandchild_can_ask_together(rig, project):
     rig.script(Call("bash", command="touch child"), "Report.", when="one")
     rig.script(Call("task", prompt="three"), "Report.", when="two")
@@ -118,6 +120,7 @@ def test_a_child_and_a_grandchild_can_ask_together(rig, project):
     assert rig.settle().outcome == "success" and [path.name for path in project.iterdir()] == ["grandchild"]
 
 
+@pytest.mark.prevents("damaged config")
 def test_a_config_that_breaks_never_widens_permissions(rig, project, folders):
     rig.configure(permissions={"deny": ["edit(a.txt)", "read(.env)"]})
     (project / ".env").write_text("hunter2")

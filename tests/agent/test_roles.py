@@ -76,6 +76,7 @@ def test_a_child_has_no_tool_that_an_ancestor_lacks_and_keeps_its_model(rig, pro
     assert not (project / "a").exists()
 
 
+@pytest.mark.prevents("bypassed rule")
 @pytest.mark.parametrize(("mode", "deny"), [("auto", ["bash(touch *)"]), ("plan", [])])
 def test_deny_rules_and_the_mode_hold_for_a_grandchild(rig, project, mode, deny):
     rig.configure(permissions={"allow": ["bash(echo *)"], "deny": deny})
@@ -135,6 +136,7 @@ def test_a_role_keeps_its_model_through_a_retry_and_a_missing_key_fails_it_alone
     assert "DEEPSEEK_API_KEY is not set" in rig.outputs()[1]
 
 
+@pytest.mark.prevents("dropped request")
 def test_with_nobody_there_a_grandchilds_request_is_denied(rig, project):
     rig.script(tasks("inner"), "Report.", when="outer")
     rig.script(Call("write", path="a", content="x"), "Report.", when="inner")

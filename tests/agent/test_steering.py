@@ -24,6 +24,7 @@ def queue(rig, *texts):
     return rig.wait(lambda state: len(state.queue) == len(texts) and list(state.queue))
 
 
+@pytest.mark.prevents("silent stream")
 @on_every_protocol
 def test_an_interrupt_mid_stream_hangs_up_and_keeps_the_text(rig):
     hold_turn(rig)
@@ -35,6 +36,7 @@ def test_an_interrupt_mid_stream_hangs_up_and_keeps_the_text(rig):
     assert rig.requests[1].messages == [("user", "first"), ("assistant", "So far"), ("user", "second")]
 
 
+@pytest.mark.prevents("call without a result")
 @on_every_protocol
 def test_an_interrupt_mid_tool_ends_the_process_group_and_answers_every_call(rig, project):
     rig.script(Say(Call("bash", command=HANG), Call("write", path="never", content="")))

@@ -52,6 +52,7 @@ def test_each_request_is_a_prefix_of_the_next(rig):
         assert earlier == later | {history: later[history][: len(earlier[history])]}
 
 
+@pytest.mark.prevents("reasoning sent to the wrong model")
 @pytest.mark.parametrize("protocol", ["anthropic"])
 @pytest.mark.parametrize("change", ["nothing", "model", "instructions"])
 def test_signed_reasoning_is_replayed_only_to_the_same_model_and_prompt(rig, project, change):
@@ -67,6 +68,7 @@ def test_signed_reasoning_is_replayed_only_to_the_same_model_and_prompt(rig, pro
     assert rig.events(ev.AssistantMessage)[0].reasoning.strip() == "ponder"
 
 
+@pytest.mark.prevents("blank content")
 @on_every_protocol
 def test_three_empty_replies_are_no_action_and_the_session_goes_on(rig):
     assert rig.turn("go", "", " \n", Say(reasoning="only thought")).outcome == "no_action"
@@ -74,6 +76,7 @@ def test_three_empty_replies_are_no_action_and_the_session_goes_on(rig):
     assert rig.turn("again", "", silent, "", "", "Done.").outcome == "success"
 
 
+@pytest.mark.prevents("false image")
 @on_every_protocol
 def test_text_that_is_named_like_an_image_costs_one_call(rig, project):
     (project / "a.png").write_text("Not found")
@@ -84,6 +87,7 @@ def test_text_that_is_named_like_an_image_costs_one_call(rig, project):
     assert not any(request.images for request in rig.requests)
 
 
+@pytest.mark.prevents("call without a result", "split tool round")
 def test_a_call_that_the_log_left_unanswered_has_a_result_in_the_request(rig):
     rig.turn("one", "Done.")
     orphan = ev.ToolResult("nobodys", "read", "stray")
@@ -92,6 +96,7 @@ def test_a_call_that_the_log_left_unanswered_has_a_result_in_the_request(rig):
     assert [text for role, text in rig.requests[1].messages if role == "tool"] == [NO_RESULT]
 
 
+@pytest.mark.prevents("truncated call")
 @on_every_protocol
 def test_cut_off_calls_write_nothing_and_stop_after_three_tries(rig, project, protocol):
     cut = Say(RawCall("write", '{"path": "a.txt", "content": "abc'), stop="length")
@@ -122,6 +127,7 @@ def test_outlandish_arguments_do_not_spoil_the_session(rig, value):
     assert rig.events(ev.ToolResult)[0].is_error and not rig.sessions.runtime(rig.session).warnings
 
 
+@pytest.mark.prevents("invalid Unicode")
 @on_every_protocol
 def test_lone_surrogates_reach_the_log_and_the_model_as_valid_text(rig):
     rig.turn("half \ud83d", Say("also \ud83d", Call("bash", command=r"printf 'a\377'")), "Done.")
@@ -175,6 +181,7 @@ def test_usage_and_cost_equal_the_servers_ledger(rig):
     assert (state.context.tokens, state.context.window) == (1543, 9000)
 
 
+@pytest.mark.prevents("silent stream")
 @on_every_protocol
 @pytest.mark.parametrize("ending", ["close", "ping"])
 def test_a_dropped_or_stalled_stream_is_retried_without_doubling_its_text(rig, ending, monkeypatch):
@@ -187,6 +194,7 @@ def test_a_dropped_or_stalled_stream_is_retried_without_doubling_its_text(rig, e
     assert rig.events(ev.RetryScheduled)[0].attempt == 2
 
 
+@pytest.mark.prevents("silent stream")
 def test_a_stream_of_nothing_but_pings_can_be_interrupted(rig):
     keeps_the_worker = Call("bash", command="sleep 300", background=True)  # its leaving would hang up too
     rig.script(keeps_the_worker, Say("Hal", ending="ping"))
@@ -204,6 +212,7 @@ def test_retries_end_and_the_last_partial_text_is_kept(rig):
     assert [reply.text for reply in rig.events(ev.AssistantMessage)] == ["Hal"]
 
 
+@pytest.mark.prevents("silent stream")
 def test_the_wait_for_a_retry_shows_and_can_be_interrupted(rig):
     rig.script(Fail(429, "Slow down", {"retry-after": 600}))
     rig.start("go")

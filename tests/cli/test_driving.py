@@ -73,6 +73,7 @@ def test_always_can_be_saved(rig):
     assert rig.sessions.settings().permissions.allow == rig.events(ev.RequestOpened)[0].request.always
 
 
+@pytest.mark.prevents("dropped request")
 def test_a_child_and_a_grandchild_that_ask_together_are_both_answerable(rig, project):
     rig.script(
         Call("task", prompt="grandchild"), "Done.", when=lambda request: request.first_prompt == "middle"

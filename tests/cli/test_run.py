@@ -39,6 +39,7 @@ def test_a_run_after_a_crash_reports_only_its_own_turn(rig):
     assert rig.outcomes() == ["interrupted", "success"]
 
 
+@pytest.mark.prevents("record split at a separator")
 def test_events_stream_as_json_lines(rig):
     rig.script(LOOK, "Done\u2028\x85.")
     events = [json.loads(line) for line in rig.zsx("run", "go", "--events")[0].splitlines()]
@@ -63,6 +64,7 @@ def test_the_exit_status_follows_the_outcome_and_stderr_says_why(rig, flags, ste
     assert session["outcome"] == outcome and session["outcome_detail"] in err
 
 
+@pytest.mark.prevents("dropped request")
 def test_without_a_terminal_what_would_be_asked_is_denied(rig, project):
     touch = Call("bash", command="touch a")
     rig.script(touch, "Report.", when="child")
@@ -113,6 +115,7 @@ def test_a_run_waits_for_its_subagents_and_review_and_then_ends_its_jobs(rig, pr
     assert process.wait() == 0 and is_gone(pid)
 
 
+@pytest.mark.prevents("raw control code")
 def test_control_codes_never_reach_the_terminal(rig):
     codes = "\x1b[2J\x1b]0;title\x07"
     rig.script(Call("bash", command=f"printf '{codes}10%%\\r90%%'; false"), f"ab{codes}cd\x1b")

@@ -121,6 +121,7 @@ def test_log_follows_until_the_session_is_removed(rig):
     assert process.wait() == 0
 
 
+@pytest.mark.prevents("invalid Unicode")
 def test_rename_archive_and_rm(rig):
     session = rig.start()
     assert rig.json("rename", session, "two", "words\udcff")["title"] == "two words\ufffd"

@@ -22,6 +22,7 @@ def test_config_sets_and_gets_and_keeps_comments(rig, folders):
     assert parse_settings(everything, folders.config_file) == rig.sessions.settings()
 
 
+@pytest.mark.prevents("damaged config")
 def test_a_save_that_runs_out_of_room_leaves_the_deny_rules_in_place(rig, folders):
     folders.config_file.write_text(saved := "# a note\n" * 500 + 'permissions.deny = ["bash"]\n')
     cramped = in_shell('ulimit -f 2; PYTHONDONTWRITEBYTECODE=1 exec "$@"')  # Python would cache half a module
@@ -29,6 +30,7 @@ def test_a_save_that_runs_out_of_room_leaves_the_deny_rules_in_place(rig, folder
     assert "cannot be saved" in err and folders.config_file.read_text() == saved
 
 
+@pytest.mark.prevents("damaged config")
 def test_two_saves_at_once_both_survive(rig):
     saves = [
         rig.spawn("config", "set", *pair) for pair in (("mode", "plan"), ("permissions.deny", '["bash"]'))
@@ -48,6 +50,7 @@ def test_doctor_says_what_is_set_up_and_never_prints_a_key(rig, monkeypatch):
     assert "local (LOCAL_KEY)" in out and "prices known" in out and "made-up" not in out
 
 
+@pytest.mark.prevents("locked database")
 @pytest.mark.parametrize(("file_system", "mark"), [("ext4", "✓"), ("nfs4", "!")])
 def test_doctor_warns_of_a_log_on_a_network_file_system(folders, monkeypatch, capfd, file_system, mark):
     monkeypatch.setattr("zsx.sessions.file_changes.waiting._mounts", lambda: {"/": file_system})

@@ -108,6 +108,7 @@ def test_weeks_begin_on_monday(home):
     assert requests_by("month") == {"2026-02": 1, "2026-03": 2}
 
 
+@pytest.mark.prevents("merged projects")
 def test_projects_are_told_apart_by_their_whole_folder(home, project, monkeypatch):
     for cwd in ("/w/x-y", "/w/x/y", "/w/x", "/v/x/y", str(project / "src")):
         claude(home, cwd, [NOON], cwd=cwd)

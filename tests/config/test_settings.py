@@ -48,6 +48,7 @@ def test_a_file_as_people_save_it_reads_and_saves_like_a_clean_one(path, encodin
     assert saved.count("\n") == saved.count(ending)
 
 
+@pytest.mark.prevents("damaged config")
 @pytest.mark.parametrize(
     ("text", "problem"),
     [
@@ -121,6 +122,7 @@ def test_a_wrong_value_is_not_saved(path, keys, value):
     assert path.read_text() == CLEAN
 
 
+@pytest.mark.prevents("damaged config")
 def test_saves_at_the_same_time_all_survive(path):
     rules = [f"bash(make {number})" for number in range(8)]
     with ThreadPoolExecutor(8) as pool:

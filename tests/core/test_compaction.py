@@ -1,3 +1,4 @@
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -22,6 +23,7 @@ def folded(*events):
     return history
 
 
+@pytest.mark.prevents("split tool round")
 def test_no_cut_parts_a_call_from_its_result():
     calls = ev.AssistantMessage(tuple(ToolCall(id, "read", {}) for id in "abc"))
     results = [ev.ToolResult(id, "read", id * 40) for id in "abc"]
@@ -32,6 +34,7 @@ def test_no_cut_parts_a_call_from_its_result():
         assert not history.after(ev.Compacted("gist", kept, keeps_prompt=True)).faults()
 
 
+@pytest.mark.prevents("split tool round")
 @given(st.lists(values_of(HistoryItem), max_size=12), st.integers(0, 2000), st.integers(0, 2000))
 def test_the_tail_fits_and_is_whole(items, room, more):
     items = repaired(items)
@@ -40,6 +43,7 @@ def test_the_tail_fits_and_is_whole(items, room, more):
     assert len(tail) == cut.kept and repaired(tail) == tail and sum(map(item_tokens, tail)) <= max(room, more)
 
 
+@pytest.mark.prevents("oversized summary request")
 @given(
     st.lists(st.tuples(st.sampled_from("aé日😀\n"), st.integers(1, 9000)), min_size=1), st.integers(100, 3000)
 )

@@ -1,3 +1,4 @@
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -20,6 +21,7 @@ def calling(*ids):
     return ev.AssistantMessage(tuple(ToolCall(id, "read", {}) for id in ids))
 
 
+@pytest.mark.prevents("call without a result", "blank content")
 @settings(max_examples=150)
 @given(st.lists(values_of(HistoryItem), max_size=10))
 def test_repair_is_idempotent_and_always_valid(items):
@@ -38,6 +40,7 @@ def test_repair_is_idempotent_and_always_valid(items):
     assert not unanswered
 
 
+@pytest.mark.prevents("call without a result", "split tool round")
 def test_repair_keeps_the_last_duplicate_moves_the_displaced_and_drops_orphans():
     orphan, first, last = (ev.ToolResult(id, "read", text) for id, text in ("x0", "a1", "a2"))
     prompt = ev.UserMessage("go on")

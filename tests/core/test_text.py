@@ -9,6 +9,7 @@ from zsx.core.text import clipped, one_line, revealed, split_open_escape, termin
 hostile = st.text(st.sampled_from("\x1b\x9b[]0;2Jm\x07\\\r\n\ta \u202e\u2028\ud83d\ude00\udcff"), max_size=20)
 
 
+@pytest.mark.prevents("raw control code")
 @given(hostile)
 def test_no_control_code_gets_through(text):
     for safe in (terminal_safe(text), one_line(text, 8), revealed(text)):
@@ -17,6 +18,7 @@ def test_no_control_code_gets_through(text):
     assert len(one_line(text, 8)) <= 8 and "\n" not in one_line(text)
 
 
+@pytest.mark.prevents("invalid Unicode", "raw control code")
 @pytest.mark.parametrize(
     ("text", "shown"),
     [
@@ -41,6 +43,7 @@ def test_an_approval_shows_what_a_terminal_would_hide():
     assert revealed("rm x\rls\u200b") == "rm x<U+000D>ls<U+200B>"
 
 
+@pytest.mark.prevents("invalid Unicode")
 def test_nested_data_is_made_valid():
     assert valid_data({"\udcff": [("\ud83d", 1)]}) == {"\ufffd": [["\ufffd", 1]]}
 

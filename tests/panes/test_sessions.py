@@ -160,6 +160,7 @@ def test_nothing_is_typed_at_a_shell_that_a_script_leaves_behind(rig):
     assert not (rig.project / "ran").exists()
 
 
+@pytest.mark.prevents("misread pane")
 def test_the_status_holds_through_narrowing_and_a_split_and_a_kill_ends_that_session_alone(rig):
     other = start(rig, "--name=other")
     start(rig, "--bare")
@@ -177,6 +178,7 @@ def test_the_status_holds_through_narrowing_and_a_split_and_a_kill_ends_that_ses
     assert state.open_pane is None
 
 
+@pytest.mark.prevents("mismatched conversation")
 def test_each_of_two_in_one_folder_is_revived_on_its_own_current_conversation(rig):
     sessions = {name: start(rig, f"--name={name}") for name in ("kept", "cleared")}
     for name, rig.session in sessions.items():
@@ -206,6 +208,7 @@ def test_a_script_that_hands_its_arguments_on_is_revived_on_its_conversation(rig
     assert logged("arguments", "work")[1] == ["--name=work", "--resume", first]
 
 
+@pytest.mark.prevents("mismatched conversation")
 def test_a_match_that_is_in_doubt_is_not_made(rig):
     start(rig, "--bare")
     until(lambda: logged("conversation"))

@@ -289,12 +289,14 @@ async def test_a_finish_reason_can_be_an_error(server):
     assert error.retryable and "insufficient_system_resource" in error.message
 
 
+@pytest.mark.prevents("silent stream")
 async def test_a_dropped_stream_is_retryable(server, target):
     server.script(Say("So far", ending="close"))
     error = await failure(ask(target))
     assert (error.kind, error.retryable, error.partial.parts) == ("stream_error", True, (Text("So far"),))
 
 
+@pytest.mark.prevents("silent stream")
 async def test_pings_do_not_keep_a_stream_alive(server, target, monkeypatch):
     """The event loop's clock races once the text is in, so that only the pings are timed."""
     loop, heard = asyncio.get_running_loop(), Heard()

@@ -85,6 +85,7 @@ _histories = st.lists(
 ).map(lambda items: repaired([UserMessage("hello"), *items]))
 
 
+@pytest.mark.prevents("blank content")
 @given(history=_histories, system=_words, tools=st.sampled_from([(), (READ,)]))
 def test_any_history_is_accepted_and_fits_the_sdks_types(server, protocol, history, system, tools):
     target = endpoint(server, protocol, model="claude-haiku-4-5")
@@ -174,6 +175,7 @@ def test_the_type_check_can_fail():
     assert mismatches({"stream": True, "input": [{"type": "reasoning"}]}, BODY_TYPES["openai-responses"])
 
 
+@pytest.mark.prevents("reasoning sent to the wrong model")
 async def test_nothing_opaque_goes_to_another_model(server, target):
     body = json.dumps(await sent(server, target, request(*FOREIGN_TURN)))
     assert "theirs" not in body and "functions.read" not in body
@@ -188,6 +190,7 @@ async def test_a_chat_model_gets_its_own_ids_back(server):
     ]
 
 
+@pytest.mark.prevents("reasoning sent to the wrong model")
 async def test_thinking_goes_back_unchanged_and_in_order(server):
     blocks = [
         {"type": "redacted_thinking", "data": "sealed"},

@@ -52,6 +52,7 @@ def call_delta(index=None, id=None, name=None, arguments=None):
     )
 
 
+@pytest.mark.prevents("record split at a separator")
 @given(
     text=texts,
     reasoning=texts,
@@ -78,12 +79,14 @@ def test_a_stream_reads_the_same_wherever_it_is_split(
     assert reply.stop_reason == ("tool_calls" if arguments else "end")
 
 
+@pytest.mark.prevents("record split at a separator")
 async def test_a_unicode_line_separator_ends_no_event(server, target):
     text = "a\u2028b\x85c\u2029d"
     server.script(Raw(b"".join(map(unescaped, events(target.provider.protocol, Say(text))))))
     assert AssistantMessage((await ask(target)).parts).text == text
 
 
+@pytest.mark.prevents("silent stream")
 @given(share=st.floats(0, 1))
 def test_a_stream_that_ends_early_is_a_retryable_error(server, target, share):
     say = Say("Writing it.", Call("write", path="a", text="all of it"))
@@ -112,6 +115,7 @@ async def test_large_events_pass_and_endless_ones_do_not(server):
     assert "over 32 MB" in (await failure(ask(target))).message
 
 
+@pytest.mark.prevents("invalid Unicode")
 async def test_half_characters_are_joined_or_replaced(server, target):
     text = "ab\ud83d\ude00 and \ud83d alone"  # the server sends three characters at a time
     server.script(Say(text, RawCall("write", r'{"text": "\ud83d \ud83d\ude00"}'), reasoning=text))
@@ -136,6 +140,7 @@ async def test_whole_arguments_that_are_no_object_are_malformed(server, target, 
     assert (await ask(target)).parts == (ToolCall("a", "read", {}, malformed=raw), ToolCall("b", "list", {}))
 
 
+@pytest.mark.prevents("truncated call")
 @pytest.mark.parametrize("stop", ["length", "refusal"])
 @pytest.mark.parametrize("raw", ["", '{"path": "a", "text": "hal'])
 @where_arguments_stream

@@ -17,6 +17,7 @@ def protocol():
     return PROTOCOLS[0]
 
 
+@pytest.mark.prevents("reasoning sent to the wrong model")
 def test_every_protocol_takes_the_history_of_every_other(rig):
     assert set(itertools.pairwise(TOUR)) == set(itertools.permutations(range(len(PROTOCOLS)), 2))
     models = rig.add_providers()

@@ -38,6 +38,7 @@ def changes(rig):
     return {file.path: [line for line in file.hunks.split("\n") if line[:1] in ("+", "-")] for file in found}
 
 
+@pytest.mark.prevents("overreaching rewind")
 def test_others_work_survives_and_their_edit_is_a_conflict_that_stops_everything(rig):
     (rig.project / "a").write_text("one\n")
     edit(rig, "a", "one", "two")
@@ -60,6 +61,7 @@ def test_others_work_survives_and_their_edit_is_a_conflict_that_stops_everything
     assert "rely on them:\na\n" in told(rig)
 
 
+@pytest.mark.prevents("overreaching rewind")
 def test_a_change_between_two_edits_is_a_conflict_only_for_a_rewind_past_it(rig):
     write(rig, "a", "one\n")
     (rig.project / "a").write_text("one\nmine\n")

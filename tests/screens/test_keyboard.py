@@ -66,6 +66,7 @@ def desk(open_desk):
     return open_desk()
 
 
+@pytest.mark.prevents("unsent prompt")
 async def test_each_prompt_arrives_whole_and_once(desk):
     prompts = [
         "one\n\n  two",
@@ -121,6 +122,7 @@ async def test_enter_never_lands_on_a_menu_that_opens_after_the_paste(desk):
     assert desk.recorded("submit") == ["hello"]
 
 
+@pytest.mark.prevents("unsent prompt")
 async def test_a_prompt_that_is_not_taken_is_reported(desk, monkeypatch):
     monkeypatch.setattr("zsx.drivers.panes.screens.keyboard._TAKE_S", 0.05)
     desk.touch("deaf")
@@ -129,6 +131,7 @@ async def test_a_prompt_that_is_not_taken_is_reported(desk, monkeypatch):
     assert desk.recorded("submit") == []
 
 
+@pytest.mark.prevents("unsent prompt")
 async def test_an_enter_that_was_swallowed_is_pressed_again(desk):
     desk.touch("deaf")
     press, presses = desk.tmux.press, []
@@ -144,6 +147,7 @@ async def test_an_enter_that_was_swallowed_is_pressed_again(desk):
     assert desk.recorded("submit") == ["one\ntwo\nthree"]
 
 
+@pytest.mark.prevents("unsent prompt")
 async def test_a_program_that_gets_only_one_enter_gets_it_after_the_paste_is_over(open_desk):
     desk = open_desk(agent=None)
     desk.until(lambda sight: sight.doing == "idle")
@@ -151,6 +155,7 @@ async def test_a_program_that_gets_only_one_enter_gets_it_after_the_paste_is_ove
     assert comes_true(lambda: desk.recorded("submit") == ["one\ntwo\nthree"], 20)
 
 
+@pytest.mark.prevents("unsent prompt")
 async def test_a_paste_that_lost_its_start_is_reported_and_not_sent(desk, monkeypatch):
     """As in vim's normal mode, where the first letters are commands."""
     monkeypatch.setattr("zsx.drivers.panes.screens.keyboard._SHOW_S", 0.05)
@@ -178,6 +183,7 @@ async def test_an_interrupted_prompt_that_is_put_back_is_cleared(desk):
     assert (desk.look().draft, desk.recorded("end")) == ("", ["interrupted"])
 
 
+@pytest.mark.prevents("unsent prompt")
 async def test_an_unknown_program_gets_its_prompt_but_no_answer(open_desk):
     script = 'printf "say: "; read a; printf "got $a. Delete it? [y/N] "; read b; echo deleted; read c'
     desk = open_desk("sh", "-c", script, agent=None)

@@ -70,6 +70,7 @@ def request(name):
     return request_for(seen(name).menu, "r")
 
 
+@pytest.mark.prevents("misread pane")
 @pytest.mark.parametrize("name", INPUTS)
 def test_what_an_agent_is_doing_and_what_its_input_holds(name):
     for change in (str, colourless, lambda screen: screen + "   \n" * 20):

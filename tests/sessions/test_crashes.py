@@ -36,6 +36,7 @@ def going_on(rig, status="failed", outcome="interrupted"):
     return rig.requests[-1]
 
 
+@pytest.mark.prevents("call without a result")
 @on_every_protocol
 def test_a_kill_during_the_second_of_three_calls(rig, project):
     commands = "echo once >> count", HANG, "touch never"
@@ -104,6 +105,7 @@ def heeded_hangups():
     signal.signal(signal.SIGHUP, before)
 
 
+@pytest.mark.prevents("stray process")
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP], ids=lambda n: n.name)
 def test_a_signal_stops_a_run_in_good_order(rig, project, number, heeded_hangups):
     rig.script(Call("bash", command=HANG))
@@ -125,6 +127,7 @@ def test_a_run_under_nohup_outlasts_a_hangup(rig, need):
     assert (process.communicate()[0], process.returncode) == ("Done.\n", 0)
 
 
+@pytest.mark.prevents("no disk space")
 def test_a_full_disk_is_reported_and_earlier_events_still_load(rig):
     rig.turn("first", "Kept.")
     rig.script("x" * 3_000_000)

@@ -26,6 +26,7 @@ def board_shows(rig, rows):
     until(shown)
 
 
+@pytest.mark.prevents("rival workers")
 def test_two_processes_take_turns_on_one_session(rig):
     release = threading.Event()
     rig.script("One.", Say("Two.", hold=release), "Three.")

@@ -86,6 +86,7 @@ def test_no_command_is_lost_while_workers_come_and_go(rig):
     assert len(rig.events(ev.ModeChanged)) == 60
 
 
+@pytest.mark.prevents("locked database")
 def test_a_turn_waits_for_another_writer_without_holding_up_readers(rig, folders):
     rig.start()
     rig.script("Done.")
@@ -96,6 +97,7 @@ def test_a_turn_waits_for_another_writer_without_holding_up_readers(rig, folders
     assert rig.settle().outcome == "success"
 
 
+@pytest.mark.prevents("no disk space")
 @pytest.mark.parametrize("refused", ["turn_started", "tool_started", "tool_result", "usage", "turn_ended"])
 def test_a_write_that_fails_is_visible_and_the_session_goes_on(rig, project, refused):
     rig.script(

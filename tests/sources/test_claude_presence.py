@@ -54,6 +54,7 @@ def register(pid, status="busy", **fields):
     return path
 
 
+@pytest.mark.prevents("misread pane")
 @pytest.mark.parametrize("start", [pytest.param(ticks, marks=on_linux), printed, lambda pid: None])
 def test_a_killed_agent_is_not_working_though_its_entry_says_so(folders, agent, start):
     at_work()

@@ -42,6 +42,7 @@ def rows_of(rng, oddness):
             yield row
 
 
+@pytest.mark.prevents("Claude Code's tokens summed wrongly")
 @pytest.mark.parametrize("seed", range(30))
 def test_odd_rows_among_usual_ones(tmp_path, seed):
     path = write_rows(tmp_path / "s.jsonl", rows_of(random.Random(seed), seed / 200))

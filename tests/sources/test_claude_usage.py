@@ -46,6 +46,7 @@ def history():
     return [typed("One", 1), answer("m1", at=2, usage=counts(7))]
 
 
+@pytest.mark.prevents("Claude Code's tokens summed wrongly")
 def test_a_response_counts_once_at_its_largest_with_the_price_of_an_hours_cache(home, folders):
     cache = {"cache_creation_input_tokens": 1000, "cache_creation": {"ephemeral_1h_input_tokens": 1000}}
     save(home, user("Go"), *(assistant("m1", "x", usage=counts(n, **cache)) for n in (2, 2, 70)))
@@ -56,6 +57,7 @@ def test_a_response_counts_once_at_its_largest_with_the_price_of_an_hours_cache(
     assert not usage.incomplete
 
 
+@pytest.mark.prevents("Claude Code's tokens summed wrongly")
 @settings(max_examples=25)
 @given(st.lists(st.tuples(st.integers(0, 5), st.integers(0, 99), st.booleans()), min_size=1, max_size=20))
 def test_any_order_of_copies_gives_the_largest_of_each(tmp_path_factory, blocks):
@@ -214,6 +216,7 @@ def test_a_response_that_is_appended_to_a_torn_row_counts(home):
         assert (found.state.usage.main.output, len(found.problems)) == (37, 1)
 
 
+@pytest.mark.prevents("merged projects")
 def test_the_project_is_the_recorded_folder(home, folders):
     save(home, user("One"))
     save(home, user("Two", cwd="/work/x/y"), session=B)

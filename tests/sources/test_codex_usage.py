@@ -71,6 +71,7 @@ def test_input_leaves_out_the_cache_and_a_record_names_its_model(home):
     assert (state.context.tokens, state.context.window) == (109, 1000)
 
 
+@pytest.mark.prevents("Codex's tokens counted again")
 def test_events_add_nothing_to_records(home, folders):
     never_served = counted(51, 999)
     turn = [*begin(), record("r1", 50), counted(50, 50), counted(50, 50), never_served, *finish()]
@@ -89,6 +90,7 @@ def test_a_thread_that_old_and_new_versions_took_turns_at(home, folders):
     assert inputs(folders) == {A: (157, 0)}
 
 
+@pytest.mark.prevents("Codex's tokens counted again")
 @settings(max_examples=25)
 @given(st.lists(st.tuples(st.integers(1, 5), st.integers(1, 3)), min_size=1, max_size=8), st.booleans())
 def test_repeated_events_count_once(tmp_path_factory, requests, has_last):
@@ -119,6 +121,7 @@ def test_a_turn_without_usage_makes_the_total_incomplete(home, folders):
     assert listed(folders)[A].usage.incomplete
 
 
+@pytest.mark.prevents("Codex's tokens counted again")
 @pytest.mark.parametrize("opening", [[header(B, forked_from_id=A)], [header(B), header(A)]])
 @pytest.mark.parametrize("is_burst", [True, False])
 def test_an_old_fork_replays_its_parent(home, folders, opening, is_burst):
@@ -167,6 +170,7 @@ def task(text):
     )
 
 
+@pytest.mark.prevents("Codex's tokens counted again")
 def test_a_subagent_skips_the_history_that_it_inherits(home, folders):
     before = [header(), *begin(), record("r1", 50), call("c1", "spawn_agent", task_name="review")]
     activity = {"agent_thread_id": B, "agent_path": "/root/review"}
@@ -186,6 +190,7 @@ def test_a_subagent_skips_the_history_that_it_inherits(home, folders):
     assert inputs(folders) == {A: (50, 30)}
 
 
+@pytest.mark.prevents("Codex's tokens counted again")
 @pytest.mark.parametrize("copied", [[], history()])
 def test_an_old_subagent_may_replay_its_parent_unannounced(home, folders, copied):
     save(home, header(), *history())
@@ -202,6 +207,7 @@ def family(home):
     return save(home, header(), *begin(), record("r1", 50))
 
 
+@pytest.mark.prevents("invalid Unicode")
 @pytest.mark.skipif(sys.platform == "darwin", reason="macOS refuses such names")
 def test_a_fork_and_its_parent_under_a_folder_whose_name_is_not_utf8(home, folders, monkeypatch):
     monkeypatch.setenv("HOME", str(odd := home / "caf\udce9"))
@@ -270,6 +276,7 @@ def test_it_recognises_a_rollout_with_its_subagents(home):
     assert recognised(write_rows(home / "pi", [pis])) == []
 
 
+@pytest.mark.prevents("Codex's tokens counted again")
 def test_records_that_follow_several_events_add_nothing(home, folders):
     save(home, header(), *begin(), counted(50, 50), counted(120, 70), record("r1", 50), record("r2", 70))
     assert inputs(folders) == {A: (120, 0)}

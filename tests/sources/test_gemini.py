@@ -248,6 +248,7 @@ def test_a_document_is_read_up_to_its_damage(tmp_path):
     ) * 4
 
 
+@pytest.mark.prevents("stale index")
 def test_a_session_in_both_formats_counts_once(tmp_path):
     home, old = tmp_path / "home", [user(1, "Old"), reply(2, "", call("glob")), reply(3, "a")]
     document(home, *old)
@@ -256,6 +257,7 @@ def test_a_session_in_both_formats_counts_once(tmp_path):
     assert (listed["prompts"], listed["tool_calls"]["main"], listed["usage"]["main"]["output"]) == (2, 1, 45)
 
 
+@pytest.mark.prevents("stale index")
 def test_both_formats_are_listed_side_by_side_and_either_may_be_rewritten_shorter(tmp_path, folders):
     home, rows = tmp_path / "home", [user(1, "First"), reply(2, "a"), user(3, "Second"), reply(4, "b")]
     others = [user(5, "First"), reply(6, "a"), user(7, "Second"), reply(8, "b")]
@@ -267,6 +269,7 @@ def test_both_formats_are_listed_side_by_side_and_either_may_be_rewritten_shorte
             assert in_full(sessions) == read_afresh()
 
 
+@pytest.mark.prevents("stale index")
 def test_where_sessions_are_found(tmp_path):
     folder = chats(tmp_path / "moved", "tmp")
     wanted = [

@@ -65,6 +65,7 @@ def home(tmp_path):
     return tmp_path / "a ?b#c%41"
 
 
+@pytest.mark.prevents("locked database")
 @pytest.mark.parametrize("mode", [0o755, 0o555])
 @pytest.mark.parametrize("state", ["closed", "killed", "killed, no -shm", "empty -wal"])
 def test_reading_leaves_no_trace(home, state, mode):
@@ -88,6 +89,7 @@ def test_a_live_writer_is_read_up_to_its_last_commit(home):
         assert title_read_without_a_trace(home) == "Kept"
 
 
+@pytest.mark.prevents("locked database")
 def test_a_locked_database_says_so_and_is_read_afterwards(home):
     path = save(home, *TURN)
     script = "SELECT * FROM session; PRAGMA locking_mode = EXCLUSIVE; UPDATE session SET title = 'Late'"

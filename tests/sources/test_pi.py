@@ -190,6 +190,7 @@ def test_usage_outside_replies_counts(tmp_path):
     assert found.events(ev.Compacted) == [ev.Compacted("So far")]
 
 
+@pytest.mark.prevents("invalid Unicode")
 def test_damage_costs_only_its_own_line(tmp_path):
     lines = [json.dumps(row) for row in linked(user("Cut \ud83d"), {"type": "novel"}, reply("Fine."))]
     saved(tmp_path, []).write_text("\r\n".join(['{"type":"sess', *lines, lines[-1], ""]))
@@ -198,6 +199,7 @@ def test_damage_costs_only_its_own_line(tmp_path):
     assert (len(found.events(ev.AssistantMessage)), [each.line for each in found.problems]) == (1, [1, 3])
 
 
+@pytest.mark.prevents("invalid Unicode")
 @pytest.mark.skipif(sys.platform == "darwin", reason="macOS refuses such names")
 def test_a_name_that_is_not_utf8(tmp_path):
     saved(tmp_path, [header(), *linked(user("Go"))], id="caf\udce9")

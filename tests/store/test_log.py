@@ -35,6 +35,7 @@ def prompts(log, stream="s"):
     return [record.event.text for record in log.read(stream, only=[ev.UserMessage])]
 
 
+@pytest.mark.prevents("no disk space")
 def test_a_full_database_takes_all_of_a_batch_or_none_and_says_why(log):
     log.append("s", [ev.UserMessage("before")])
     log.database.rows("PRAGMA max_page_count = 1")  # never goes below the present size
@@ -44,6 +45,7 @@ def test_a_full_database_takes_all_of_a_batch_or_none_and_says_why(log):
     assert prompts(log) == ["before", "after"]
 
 
+@pytest.mark.prevents("locked database")
 @pytest.mark.parametrize("held_s", [6, 15, 600])
 def test_a_write_outwaits_another_programs_lock_or_says_who_is_in_the_way(log, monkeypatch, held_s):
     """The clock is one that only the pauses move."""
@@ -57,7 +59,11 @@ def test_a_write_outwaits_another_programs_lock_or_says_who_is_in_the_way(log, m
     monkeypatch.setattr(database, "time", SimpleNamespace(monotonic=lambda: sum(pauses), sleep=sleep))
     with closing(sqlite3.connect(log.database.path)) as other:
         other.execute("BEGIN IMMEDIATE")
-        with pytest.raises(StoreError, match="Close the program that holds it") if held_s > 60 else nullcontext():
+        with (
+            pytest.raises(StoreError, match="Close the program that holds it")
+            if held_s > 60
+            else nullcontext()
+        ):
             log.append("s", [ev.UserMessage("patient")])
     assert prompts(log) == ([] if held_s > 60 else ["patient"])
 
@@ -100,6 +106,7 @@ def test_all_that_a_killed_writer_confirmed_is_there_in_whole_batches(folders):
         assert log.database.damage() == []
 
 
+@pytest.mark.prevents("invalid Unicode")
 def test_awkward_text_is_stored_as_valid_utf8_and_given_back_as_it_will_be_read(log):
     call = ev.AssistantMessage((ToolCall("1", "read", {"path": "a\udcff"}),))
     records = log.append("s", [ev.UserMessage("half \ud83d\u2028\x85\0'; --"), call])
@@ -134,6 +141,7 @@ def test_removal_takes_the_subagents_and_leaves_other_sessions(log):
         log.append("s", [ev.UserMessage("too late")])
 
 
+@pytest.mark.prevents("rival workers")
 def test_a_journal_folds_in_what_others_wrote_meanwhile(log):
     published = []
     journal = Journal(log, "s", published.append)

@@ -18,6 +18,7 @@ LINGERING = {
 }
 
 
+@pytest.mark.prevents("blank content")
 async def test_output_and_exit_codes(bench):
     assert await bench.run("bash", command="true") == ToolOutcome("(no output)", exit_code=0)
     failed = await bench.run("bash", command="echo out; echo err >&2; exit 3")
@@ -36,18 +37,21 @@ async def test_keys_are_hidden_and_the_session_is_named(bench, monkeypatch):
     assert await bench.output("bash", command='echo "$MADE_UP_KEY|$OTHER|$ZSX_SESSION"') == "|kept|s1"
 
 
+@pytest.mark.prevents("raw control code")
 async def test_control_codes_and_bad_bytes_are_cleaned(bench):
     command = r"printf '\033[2J\033]0;title\a10%%\r90%%\n\377'"
     assert await bench.output("bash", command=command) == "90%\n\ufffd"
     assert not any("\x1b" in tail for tail in bench.tails)
 
 
+@pytest.mark.prevents("held pipe")
 async def test_a_grandchild_that_holds_the_pipe_does_not_hold_the_call(bench, project):
     outcome = await bench.run("bash", command="(sleep 8; echo waited; sleep 300) & echo $! > pid; echo ok")
     assert outcome.output.startswith("ok\n[") and "set `background`" in outcome.output
     assert outcome.exit_code == 0 and not is_alive(await written_pid(project / "pid"))
 
 
+@pytest.mark.prevents("command that wants a terminal")
 @pytest.mark.parametrize(
     ("command", "fails"),
     [
@@ -62,6 +66,7 @@ async def test_nothing_waits_for_a_terminal(bench, need, command, fails):
     assert outcome.exit_code is not None and outcome.is_error == fails
 
 
+@pytest.mark.prevents("stray process")
 @pytest.mark.parametrize("command", LINGERING.values(), ids=LINGERING)
 async def test_nothing_survives_a_cancel(bench, project, command):
     call = asyncio.create_task(bench.run("bash", command=command))
@@ -79,6 +84,7 @@ async def test_nothing_survives_repeated_cancels(bench, project):
     assert call.cancelled()
 
 
+@pytest.mark.prevents("stray process")
 async def test_a_timeout_kills_and_keeps_the_output(bench):
     outcome = await bench.run("bash", command="sleep 300 & echo $!; wait", timeout=1)
     pid, note = outcome.output.split("\n")
@@ -86,6 +92,7 @@ async def test_a_timeout_kills_and_keeps_the_output(bench):
     assert not is_alive(int(pid))
 
 
+@pytest.mark.prevents("stray process")
 @pytest.mark.parametrize("number", [signal.SIGHUP, signal.SIGKILL])
 async def test_nothing_survives_the_death_of_the_host(project, request, number):
     program = (
@@ -101,6 +108,7 @@ async def test_nothing_survives_the_death_of_the_host(project, request, number):
     assert await until(lambda: not is_alive(pid))
 
 
+@pytest.mark.prevents("output flood")
 async def test_a_flood_keeps_both_ends_in_little_memory(bench):
     await bench.run("bash", command="true")
     tracemalloc.start()

@@ -77,6 +77,7 @@ async def test_a_path_that_moved_during_the_approval_fails(bench, project, outsi
     assert (outside / "a").read_text() == "x"
 
 
+@pytest.mark.prevents("lost edit")
 async def test_an_edit_is_applied_to_what_is_there_after_the_approval(bench, project):
     (project / "a").write_text("one\ntwo\n")
     prepared = bench.prepare("edit", mode="ask", path="a", old="two", new="2")
@@ -106,6 +107,7 @@ def test_an_edit_that_cannot_work_says_why_before_anyone_is_asked(bench, project
         bench.prepare("edit", mode="ask", path="a", old=old, new=new)
 
 
+@pytest.mark.prevents("re-encoded file")
 @pytest.mark.parametrize(
     ("before", "old", "new", "after"),
     [
@@ -136,6 +138,7 @@ _SAVED = [
 ]
 
 
+@pytest.mark.prevents("re-encoded file")
 @given(_AROUND, _AROUND, _AROUND, st.sampled_from(_SAVED))
 def test_an_edit_changes_no_other_byte(before, between, after, saved):
     bom, encoding = saved
@@ -145,6 +148,7 @@ def test_an_edit_changes_no_other_byte(before, between, after, saved):
     assert changed == f"{bom}{before}1{between}2{after}".encode(encoding)
 
 
+@pytest.mark.prevents("re-encoded file")
 @given(st.binary(), st.binary())
 def test_an_edit_keeps_any_bytes(before, after):
     before, after = b"#" + before.replace(b"\0", b""), after.replace(b"\0", b"")
@@ -158,6 +162,7 @@ async def edit_lines(project, numbers):
         await bench.run("edit", path="a", old=f"old {number}\n", new=f"new {number}\n")
 
 
+@pytest.mark.prevents("lost edit")
 async def test_racing_edits_from_threads_and_a_process_all_land(project, request):
     (project / "a").write_text("".join(f"old {number}\n" for number in range(150)))
     program = (

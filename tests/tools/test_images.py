@@ -30,6 +30,7 @@ def mention(project, text, deny=()):
     return message, [note.message for note in notes]
 
 
+@pytest.mark.prevents("false image")
 @pytest.mark.parametrize("name", ["shot", "shot.png"])
 @pytest.mark.parametrize("kind", IMAGES)
 async def test_an_image_is_known_by_its_content(bench, project, kind, name):
@@ -76,6 +77,7 @@ REFUSED = {
 }
 
 
+@pytest.mark.prevents("false image")
 @pytest.mark.parametrize("message", REFUSED)
 async def test_what_no_provider_would_take_is_refused(bench, project, message):
     (project / "a.PNG").write_bytes(REFUSED[message])

@@ -61,6 +61,7 @@ async def test_an_unknown_id_lists_the_known_ones(bench, tool):
         await bench.run(tool, id="../x")
 
 
+@pytest.mark.prevents("output flood")
 async def test_a_flood_keeps_the_newest_output_in_a_capped_file(bench):
     await bench.run("bash", command="true")
     tracemalloc.start()
@@ -77,6 +78,7 @@ async def test_a_flood_keeps_the_newest_output_in_a_capped_file(bench):
     assert len(await bench.output("job_output", id=job)) < 31_000
 
 
+@pytest.mark.prevents("output flood")
 def test_output_that_is_not_yet_on_disk_is_capped_too(tmp_path):
     log = JobLog(tmp_path / "log")
     tracemalloc.start()
@@ -88,6 +90,7 @@ def test_output_that_is_not_yet_on_disk_is_capped_too(tmp_path):
     assert peak < 4 * MAX_BYTES and log.path.read_text().startswith("[… earlier output cut …]\n")
 
 
+@pytest.mark.prevents("output flood")
 async def test_an_endless_flood_can_be_killed(bench):
     job = await bench.jobs.start("yes")
     await until(lambda: len(bench.shown) > 2)

@@ -37,6 +37,7 @@ async def test_pages_join_up_to_the_whole_file(bench, project):
     assert seen == [f"{number}\t{line}" for number, line in enumerate(lines, 1)]
 
 
+@pytest.mark.prevents("output flood")
 async def test_a_huge_line_is_cut_without_being_loaded(bench, project):
     (project / "a").write_bytes(b"x" * 30_000_000 + b"\nnext\n")
     tracemalloc.start()
@@ -56,6 +57,7 @@ async def test_a_far_offset_can_be_cancelled(bench, project):
         await reading
 
 
+@pytest.mark.prevents("false image")
 @pytest.mark.parametrize(
     ("path", "message"),
     [

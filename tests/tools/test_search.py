@@ -61,6 +61,7 @@ async def test_results_and_long_lines_are_capped(bench, project):
     assert "needle" in excerpt and len(excerpt) < 400
 
 
+@pytest.mark.prevents("invalid Unicode")
 @pytest.mark.skipif(sys.platform == "darwin", reason="macOS refuses such names")
 async def test_a_name_that_is_not_utf8_gives_valid_text(bench, project):
     (project / os.fsdecode(b"bad\xff")).write_text("text")

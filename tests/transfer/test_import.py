@@ -139,6 +139,7 @@ def test_nothing_in_a_file_grants_runs_or_names_anything(rig, tmp_path):
     assert "TOP SECRET" not in sent and "SMUGGLED" not in sent and not (rig.project / "ran").exists()
 
 
+@pytest.mark.prevents("half-written line", "record split at a separator")
 @pytest.mark.parametrize("kind", ["export", "transcript"])
 def test_a_last_line_that_is_torn_at_any_byte_costs_that_line_alone(rig, tmp_path, kind):
     if kind == "export":
@@ -158,6 +159,7 @@ def test_a_last_line_that_is_torn_at_any_byte_costs_that_line_alone(rig, tmp_pat
     assert len(said(rig.sessions, take_in(rig.sessions, data[:-1], rig.project).session)) > len(kept)
 
 
+@pytest.mark.prevents("half-written line", "record split at a separator")
 def test_a_record_that_follows_one_torn_at_any_byte_comes_in_and_the_session_goes_on(rig):
     events = (ev.UserMessage(text) for text in ("one", "torn", "new"))
     *start, torn, new, end = crafted(*events).encode().splitlines(keepends=True)
@@ -169,6 +171,7 @@ def test_a_record_that_follows_one_torn_at_any_byte_comes_in_and_the_session_goe
     assert rig.turn("go on", "Done.").outcome == "success" and "a\u2028b\x85c" in rig.requests[0].text
 
 
+@pytest.mark.prevents("half-written line")
 def test_damaged_lines_are_named_and_the_rest_is_kept(rig, worked):
     lines = export(rig.sessions, worked).split("\n")
     lines[2:3] = [

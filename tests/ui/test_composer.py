@@ -3,6 +3,7 @@ import pytest
 from tests.ui.driver import write_config
 
 
+@pytest.mark.prevents("mangled input")
 async def test_a_paste_is_the_exact_draft_and_sends_nothing(start, server):
     server.script("Got it.")
     async with start() as ui:

@@ -1,8 +1,11 @@
+import pytest
+
 from tests.support.model_steps import Call, Say
 from zsx.core.commands import Interrupt
 from zsx.ui.dialogs import inbox
 
 
+@pytest.mark.prevents("accidental approval")
 async def test_typing_never_answers_a_request_and_the_draft_survives_the_inbox(start, server, project):
     server.script(Call("bash", command="touch made"), "Done.", "And that.")
     async with start() as ui:
@@ -83,6 +86,7 @@ async def test_a_key_meant_for_a_request_that_has_gone_answers_no_other(start, s
         assert [each.item.request.subject for each in ui.desk.waiting()] == ["touch other"]
 
 
+@pytest.mark.prevents("accidental approval")
 async def test_a_doubled_key_does_not_approve_the_next_request(start, server, project, monkeypatch):
     monkeypatch.setattr(inbox, "READING_TIME_S", 3600)
     server.script(Call("bash", command="touch unseen"), "One done.", when="one")

@@ -240,6 +240,7 @@ async def test_a_narrow_screen_has_tabs_and_a_tiny_one_survives_every_dialog(sta
         await ui.see("PENDING TOOLS", "Hello there.")
 
 
+@pytest.mark.prevents("data as markup", "raw control code")
 async def test_markup_and_control_codes_in_data_stay_text(start, server):
     nasty = "[/ [a=1,b=2 [b]x"
     server.script(Say(f"{nasty} \x1b[2Jreply", Call("bash", command=f"echo '{nasty}\u202e'")), "ok")
@@ -257,6 +258,7 @@ async def test_markup_and_control_codes_in_data_stay_text(start, server):
         await ui.see(f'There is no mode "{nasty}"')
 
 
+@pytest.mark.prevents("data as markup")
 async def test_markup_in_a_path_a_tools_output_and_a_placeholder_stays_text(folders, server, tmp_path):
     nasty = "[/ [a=1,b=2"
     (project := tmp_path / "\x1b[2J[a=1,b=2").mkdir()
@@ -274,6 +276,7 @@ async def test_markup_in_a_path_a_tools_output_and_a_placeholder_stays_text(fold
         await ui.see(f"Write to begin {nasty}")
 
 
+@pytest.mark.prevents("no disk space")
 @pytest.mark.parametrize(
     "refused", ["true", "NEW.type IN ('assistant_message', 'turn_ended')"], ids=["prompt", "reply"]
 )
@@ -289,6 +292,7 @@ async def test_a_log_that_takes_no_more_is_said_on_screen_beside_what_it_holds(s
         await ui.see("Cannot use the session log", "Kept.")
 
 
+@pytest.mark.prevents("locked database")
 async def test_the_app_answers_keys_while_another_program_holds_the_log(start, server, folders):
     server.script("First.", when="one")
     server.script("Second.", when="two")

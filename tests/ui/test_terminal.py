@@ -27,6 +27,7 @@ def only_session(folders):
         return state
 
 
+@pytest.mark.prevents("unrestored terminal")
 @pytest.mark.parametrize("how", ["quit", "sigterm", "exception"])
 def test_the_terminal_is_restored(server, project, folders, how):
     with Terminal(project, prelude=BREAK_HELP if how == "exception" else "") as terminal:
@@ -69,6 +70,7 @@ def test_losing_an_app_with_no_detach_leaves_no_process_and_the_session_goes_on(
         terminal.see("Still with you.")
 
 
+@pytest.mark.prevents("raw control code", "mangled input")
 def test_paste_and_composed_text_arrive_exactly_and_control_codes_never_leave(server, project, folders):
     write_config(folders, server, 'mode = "auto"')
     noisy = Call("bash", command=r"printf '\033[2J\033]0;own''ed\007at 1''0%%\rat 9''0%%\n'; false")
@@ -86,6 +88,7 @@ def test_paste_and_composed_text_arrive_exactly_and_control_codes_never_leave(se
         assert b"\x1b[2J" not in terminal.output and b"\x1b]0;owned" not in terminal.output
 
 
+@pytest.mark.prevents("mangled input")
 def test_a_character_whose_bytes_come_apart_arrives_whole(server, project):
     with Terminal(project) as terminal:
         terminal.see(READY)
@@ -96,6 +99,7 @@ def test_a_character_whose_bytes_come_apart_arrives_whole(server, project):
         terminal.see("› 日本語")
 
 
+@pytest.mark.prevents("command that wants a terminal")
 def test_a_command_gets_neither_the_terminal_nor_what_is_typed_on_it(server, project, folders, need):
     need("git")
     write_config(folders, server, 'mode = "auto"')
@@ -112,6 +116,7 @@ def test_a_command_gets_neither_the_terminal_nor_what_is_typed_on_it(server, pro
     assert cat == "(no output)" and "/dev/tty" in read and "[Exit code 1]" in git
 
 
+@pytest.mark.prevents("mangled input")
 def test_the_kitty_protocol_can_be_turned_on(server, project, folders):
     write_config(folders, server, "ui.kitty_keyboard = true")
     with Terminal(project) as terminal:

@@ -49,6 +49,7 @@ async def test_a_subagent_opens_like_a_session_and_goes_on_live(start):
             await ui.see("› Audit")
 
 
+@pytest.mark.prevents("stale index")
 async def test_a_rewritten_file_is_shown_anew_and_a_vanished_one_leaves(start):
     claude, other = (
         ClaudeSession().turn("First"),

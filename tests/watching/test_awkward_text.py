@@ -14,6 +14,7 @@ pytestmark = pytest.mark.skipif(sys.platform == "darwin", reason="macOS refuses 
 STRAY = os.fsdecode(b"\xff")
 
 
+@pytest.mark.prevents("invalid Unicode")
 def test_half_an_emoji_in_a_transcript_with_a_stray_byte_in_its_path(rig):
     claude = ClaudeSession(rig.project).turn("kiwi HALF", "lime HALF")
     (folder := claude.path.parent.with_name(f"odd{STRAY}")).mkdir()
@@ -31,12 +32,14 @@ def test_half_an_emoji_in_a_transcript_with_a_stray_byte_in_its_path(rig):
     assert [text for _, text in rig.requests[0].messages][:2] == ["kiwi \ufffd", "lime \ufffd"]
 
 
+@pytest.mark.prevents("invalid Unicode")
 def test_json_marks_a_stray_byte_in_zsxs_own_folder(rig, tmp_path, monkeypatch):
     monkeypatch.setenv("ZSX_HOME", str(tmp_path / f"odd{STRAY}"))
     (log,) = (check for check in rig.json("doctor")["checks"] if check["name"] == "log")
     assert log["status"] == "ok" and "odd\ufffd/zsx.db" in log["detail"]
 
 
+@pytest.mark.prevents("invalid Unicode")
 def test_a_file_whose_name_has_a_stray_byte(rig):
     (rig.project / f"odd{STRAY}.txt").write_text("words")
     rig.script(Say(Call("glob", pattern="*"), Call("bash", command="ls; false")), "Finished.")

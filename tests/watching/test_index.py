@@ -19,6 +19,7 @@ from zsx.store.index import Index
 LONG_AGO = 1_750_000_000
 
 
+@pytest.mark.prevents("half-written line", "record split at a separator")
 def test_a_half_written_line_waits_for_its_rest_at_every_byte(rig):
     claude = ClaudeSession().turn("first")
     said = "später \u2028 漢 \x85"
@@ -30,6 +31,7 @@ def test_a_half_written_line_waits_for_its_rest_at_every_byte(rig):
     assert "skipped" not in rig.zsx("doctor")[0]
 
 
+@pytest.mark.prevents("half-written line")
 def test_a_record_that_was_appended_to_one_torn_at_any_byte_survives(rig):
     line = ClaudeSession().line("user", {"content": 'torn {"é'}, promptSource="typed")
     writers = [ClaudeSession().turn("first").append(line[:end]) for end in range(1, len(line))]
@@ -54,6 +56,7 @@ def test_doctor_names_the_file_and_line_of_what_was_skipped(rig):
     assert f"{claude.path}: 27 more, 32 in all" in out and f"1 session in {claude.root}" in out
 
 
+@pytest.mark.prevents("archive read again")
 def test_only_new_lines_are_read(rig, monkeypatch):
     claude, other = ClaudeSession(), ClaudeSession().turn("other")
     for number in range(300):
@@ -102,6 +105,7 @@ def test_a_forks_history_counts_in_the_original_for_as_long_as_that_exists(rig, 
     assert sum(row.spend.output for row in rig.sessions.spending()) == 37
 
 
+@pytest.mark.prevents("stale index")
 @pytest.mark.parametrize("seed", range(6))
 def test_any_history_of_changes_ends_as_a_fresh_reading_does(rig, seed):
     rng, writers, at = random.Random(seed), [], LONG_AGO
@@ -142,6 +146,7 @@ def test_any_history_of_changes_ends_as_a_fresh_reading_does(rig, seed):
     assert in_full(rig.sessions) == read_afresh()
 
 
+@pytest.mark.prevents("merged projects")
 def test_folders_that_are_spelt_alike_stay_two_projects(rig):
     for cwd in ("/w/x-y", "/w/x/y"):
         ClaudeSession(cwd).turn("hello")

@@ -31,6 +31,7 @@ def painted():
         yield writes
 
 
+@pytest.mark.prevents("long session that lags")
 async def test_a_key_paints_its_one_row_at_once_and_a_burst_paints_once(folders, project, painted):
     async with running(folders, project) as ui:
         await ui.press("a")
@@ -44,6 +45,7 @@ async def test_a_key_paints_its_one_row_at_once_and_a_burst_paints_once(folders,
         assert len(painted) == 1 and ui.draft == "ab" + "c" * 50
 
 
+@pytest.mark.prevents("long session that lags")
 async def test_typing_beside_a_running_clock_lays_out_none_of_5000_messages(rig, painted, monkeypatch):
     ticks = mock.create_autospec(ZsxApp._tick, side_effect=ZsxApp._tick)
     monkeypatch.setattr(ZsxApp, "_tick", ticks)

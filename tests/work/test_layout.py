@@ -31,6 +31,7 @@ def test_closed_blocks_and_finished_code_lines_are_not_drawn_again():
     assert stream.lines[0] is first
 
 
+@pytest.mark.prevents("long session that lags")
 async def test_a_huge_session_costs_as_much_as_a_small_one():
     costs = []
     for count in (1000, 100_000):

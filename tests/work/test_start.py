@@ -49,6 +49,7 @@ def test_the_first_paint_waits_for_nothing_that_it_does_not_need(project):
     assert sum(name.startswith("zsx") for name in names) <= MOST_OWN_MODULES
 
 
+@pytest.mark.prevents("archive read again")
 @pytest.mark.skipif(sys.platform != "linux", reason="it reads /proc")
 def test_no_thread_of_an_idle_app_wakes_and_yet_a_lone_escape_and_a_quit_get_through(project):
     prelude = "import zsx.sessions.watcher as watcher; watcher._LOOK_AGAIN_S = ()"

@@ -52,6 +52,7 @@ def test_usual_responses_are_summed_and_priced_together(folders):
     assert (fed.call_count, priced.call_count) == (1, 1)
 
 
+@pytest.mark.prevents("archive read again")
 def test_an_archive_is_read_in_little_memory_and_then_only_where_it_grows(folders, monkeypatch):
     for number in range(30):
         ClaudeSession().turn(f"small {number}")

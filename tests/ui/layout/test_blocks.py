@@ -72,6 +72,7 @@ def test_links_show_their_target_and_only_safe_ones_are_clickable():
     assert links == ["https://a.example/x", "https://a.example/m.png", "https://b.example"]
 
 
+@pytest.mark.prevents("raw control code")
 @pytest.mark.parametrize(
     "text",
     [

@@ -1,6 +1,7 @@
 import random
 from unittest.mock import patch
 
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -32,6 +33,7 @@ def test_paging_agrees_with_the_log_as_far_as_it_is_folded(count, held, ahead, s
         assert pager.after(seq) == next((r for r in records if r.seq > seq), None)
 
 
+@pytest.mark.prevents("long session that lags")
 async def test_paging_down_passes_every_message_and_keeps_a_bounded_cache():
     async with running(height=60) as app:
         app.open(*(reply(f"message {number}\n" + "x\n" * 9) for number in range(400)))
@@ -45,6 +47,7 @@ async def test_paging_down_passes_every_message_and_keeps_a_bounded_cache():
         assert sum(len(entry.lines) for _, entry in kept) <= LINES_KEPT
 
 
+@pytest.mark.prevents("jumping view")
 async def test_scrolled_up_the_view_stays_put_until_the_marker_is_clicked():
     async with running() as app:
         app.open(*chat(20), ev.StepStarted(1))
@@ -63,6 +66,7 @@ async def test_scrolled_up_the_view_stays_put_until_the_marker_is_clicked():
         assert app.rows[-3:] == ["line 229", "", "next"]
 
 
+@pytest.mark.prevents("long session that lags")
 async def test_a_ticking_clock_repaints_one_row():
     async with running() as app:
         app.open(*chat(20), ev.StepStarted(1))
