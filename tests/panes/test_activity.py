@@ -11,9 +11,9 @@ from msgspec.structs import replace
 from tests.panes.multiplexing import Recorded, eventually, launch
 from zsx.core.driven import Pane
 from zsx.drivers.panes import activity
-from zsx.drivers.panes.activity import Activity, is_alive
+from zsx.drivers.panes.activity import Activity
 from zsx.drivers.panes.backends import backend
-from zsx.drivers.panes.processes import terminal_of
+from zsx.drivers.panes.processes import is_alive, terminal_of
 
 on_linux = pytest.mark.skipif(sys.platform != "linux", reason="needs inotify")
 

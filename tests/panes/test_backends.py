@@ -11,10 +11,10 @@ from msgspec.structs import replace
 
 from tests.panes.multiplexing import Recorded, eventually, launch, put_in_path, stand_in
 from zsx.core.errors import UsageError, ZsxError
-from zsx.drivers.panes.activity import is_alive
 from zsx.drivers.panes.backends import BACKENDS, backend
 from zsx.drivers.panes.backends.backend import PaneGoneError
 from zsx.drivers.panes.backends.programs import as_arguments, pasteable
+from zsx.drivers.panes.processes import is_alive
 
 AWKWARD = ["a;", ";", "#{pane_id} #(true)", "-t", "$HOME `true`", "two\nlines", ""]
 

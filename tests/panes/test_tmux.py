@@ -8,9 +8,9 @@ import pytest
 from tests.panes.multiplexing import Recorded, eventually, launch
 from tests.support.multiplexers import tmux
 from zsx.core.errors import ZsxError
-from zsx.drivers.panes.activity import is_alive
 from zsx.drivers.panes.backends import backend
 from zsx.drivers.panes.backends.backend import PaneGoneError
+from zsx.drivers.panes.processes import is_alive
 
 ODD_CONFIG = """
 set -g base-index 3

@@ -8,8 +8,8 @@ import pytest
 from tests.panes.multiplexing import Recorded, eventually
 from tests.support.multiplexers import tmux
 from zsx.core.errors import UsageError, ZsxError
-from zsx.drivers.panes.activity import is_alive
 from zsx.drivers.panes.backends import backend
+from zsx.drivers.panes.processes import is_alive
 
 
 @pytest.fixture

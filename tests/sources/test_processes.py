@@ -1,6 +1,7 @@
 import os
 import subprocess
 import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from types import SimpleNamespace
 
@@ -9,12 +10,13 @@ import pytest
 
 from tests.sources.helpers import write_rows
 from zsx.sources import process_table
+from zsx.sources.claude import ClaudeSource
 from zsx.sources.gemini import GeminiSource
 from zsx.sources.gemini.projects import hash_of
+from zsx.sources.guessing import presence_among
 from zsx.sources.pi import PiSource
 from zsx.sources.pi import presence as pi_presence
 from zsx.sources.process_table import Process
-from zsx.sources.processes import presence_among
 from zsx.sources.source import Sought
 
 NOBODY = 1 << 30  # above every real pid
@@ -36,7 +38,7 @@ def start(request, monkeypatch, project):
     started = []
 
     def start(name, script="agent", *more):
-        (project / script).write_text(AGENT)
+        (project / (more[0] if script == "--norc" else script)).write_text(AGENT)
         pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
         arguments = [name, script, *more]
         started.append(subprocess.Popen(arguments, executable="bash", cwd=project, **pipes))
@@ -69,6 +71,8 @@ def pids(source, *sought):
         (PiSource(), ["pi"], True),
         (PiSource(), ["node", "pi"], True),
         (PiSource(), ["less", "pi"], False),
+        (ClaudeSource(), ["node", "--norc", "claude"], True),
+        (ClaudeSource(), ["less", "claude"], False),
         (GeminiSource(), ["node", "gemini", "-y"], True),
         (GeminiSource(), ["node", "gemini", "mcp", "list"], False),
         (GeminiSource(), ["node", "server.js", "gemini"], False),
@@ -101,6 +105,12 @@ def test_a_running_command_tells_its_session(start, project):
     assert pids(PiSource(), resumed, killed._replace(updated_at=killed.updated_at + 5000)) == {
         "own": agent.pid
     }
+
+
+def test_a_command_that_another_thread_started_is_a_child_too(start):
+    with ThreadPoolExecutor(1) as thread:
+        command = thread.submit(start, "tool").result()
+        assert command.pid in [child.pid for child in process_table.children_of(os.getpid())]
 
 
 def test_an_idle_pi_does_not_run_a_command(start, project, tmp_path, monkeypatch):

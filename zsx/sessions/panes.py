@@ -17,13 +17,13 @@ from zsx.core.driven import Pane, PaneOpened
 from zsx.core.errors import UsageError, ZsxError
 from zsx.core.runtime import SessionRuntime
 from zsx.core.text import one_line
-from zsx.drivers.panes.activity import Activity, is_alive
+from zsx.drivers.panes.activity import Activity
 from zsx.drivers.panes.backends import BACKENDS, backend
 from zsx.drivers.panes.backends.backend import Attachment
 from zsx.drivers.panes.occupants import depth_in, is_at_shell, with_occupant
 from zsx.drivers.panes.opening import open_pane
 from zsx.drivers.panes.pacing import rest_after
-from zsx.drivers.panes.processes import ticks_of
+from zsx.drivers.panes.processes import is_alive, ticks_of
 from zsx.drivers.panes.screens.commands import agent_of
 from zsx.sessions.children import own_environment
 from zsx.sessions.host import Sessions

@@ -21,6 +21,30 @@ class Process(NamedTuple):
     terminal: str | None
 
 
+class Stat(NamedTuple):
+    """What /proc/PID/stat says."""
+
+    has_ended: bool  # though its parent has not noticed
+    parent: int
+    device: int  # of its terminal
+    in_front: int  # the leader of the processes that get that terminal's keys, or -1
+    ticks: int  # from the boot to its start, which no setting of the clock moves
+
+    @property
+    def started(self) -> float:
+        """Milliseconds since the epoch. psutil knows the time of the boot only to the second."""
+        booted = time.time() - time.clock_gettime(getattr(time, "CLOCK_BOOTTIME", time.CLOCK_MONOTONIC))
+        return (booted + self.ticks / os.sysconf("SC_CLK_TCK")) * 1000
+
+
+def stat_of(pid: int) -> Stat | None:
+    """None also where there is no /proc."""
+    with suppress(OSError, IndexError):
+        fields = _read(f"/proc/{pid}/stat").rpartition(b")")[2].split()
+        return Stat(fields[0] in (b"Z", b"X"), *(int(fields[at]) for at in (1, 4, 5, 19)))
+    return None
+
+
 def processes(wanted: Callable[[list[str]], bool], among: Iterable[int] | None = None) -> list[Process]:
     """Those whose arguments are `wanted`. A zombie has none, and another user's process hides its folder."""
     return _from_proc(wanted, among) if HAS_PROC else _from_psutil(wanted, among)
@@ -28,9 +52,11 @@ def processes(wanted: Callable[[list[str]], bool], among: Iterable[int] | None =
 
 def children_of(pid: int) -> list[Process]:
     if HAS_PROC:
-        with suppress(OSError):
-            return processes(bool, map(int, _read(f"/proc/{pid}/task/{pid}/children").split()))
-        return []
+        children: list[bytes] = []
+        for thread in _names(f"/proc/{pid}/task"):  # each lists only those that it started
+            with suppress(OSError):
+                children += _read(f"/proc/{pid}/task/{thread}/children").split()
+        return processes(bool, map(int, children))
     import psutil
 
     with suppress(psutil.Error):
@@ -41,10 +67,9 @@ def children_of(pid: int) -> list[Process]:
 def open_files(pid: int) -> list[str]:
     paths = []
     if HAS_PROC:
-        with suppress(OSError):
-            for name in os.listdir(f"/proc/{pid}/fd"):
-                with suppress(OSError):
-                    paths.append(os.readlink(f"/proc/{pid}/fd/{name}"))
+        for name in _names(f"/proc/{pid}/fd"):
+            with suppress(OSError):
+                paths.append(os.readlink(f"/proc/{pid}/fd/{name}"))
         return paths
     import psutil
 
@@ -57,8 +82,8 @@ def is_alive(pid: int) -> bool:
     try:
         os.kill(pid, 0)
     except (OSError, OverflowError) as error:
-        return isinstance(error, PermissionError)
-    return True
+        return pid > 0 and isinstance(error, PermissionError)
+    return pid > 0  # the others name groups
 
 
 def command_of(arguments: list[str]) -> list[str]:
@@ -72,17 +97,14 @@ def command_of(arguments: list[str]) -> list[str]:
 
 
 def _from_proc(wanted: Callable[[list[str]], bool], among: Iterable[int] | None) -> list[Process]:
-    booted = time.time() - time.clock_gettime(getattr(time, "CLOCK_BOOTTIME", time.CLOCK_MONOTONIC))
     found = []
     for pid in map(int, filter(str.isdecimal, os.listdir("/proc"))) if among is None else among:
         try:
             line = _read(f"/proc/{pid}/cmdline").rstrip(b"\0 ")  # a process that renames itself pads the name
-            if line and wanted(arguments := os.fsdecode(line).split("\0")):
-                fields = _read(f"/proc/{pid}/stat").rpartition(b")")[2].split()
-                started = (booted + int(fields[19]) / os.sysconf("SC_CLK_TCK")) * 1000
+            if line and wanted(arguments := os.fsdecode(line).split("\0")) and (stat := stat_of(pid)):
                 cwd = os.readlink(f"/proc/{pid}/cwd").removesuffix(" (deleted)")
-                found.append(Process(pid, int(fields[1]), arguments, cwd, started, _terminal(pid)))
-        except (OSError, IndexError):  # it has just ended
+                found.append(Process(pid, stat.parent, arguments, cwd, stat.started, _terminal(pid)))
+        except OSError:  # it has just ended
             continue
     return found
 
@@ -107,6 +129,12 @@ def _terminal(pid: int) -> str | None:
         if (path := os.readlink(f"/proc/{pid}/fd/1")).startswith(("/dev/pts/", "/dev/tty")):
             return path
     return None
+
+
+def _names(folder: str) -> list[str]:
+    with suppress(OSError):
+        return os.listdir(folder)
+    return []
 
 
 def _read(path: str) -> bytes:

@@ -7,6 +7,8 @@ import os
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
+from zsx.sources.process_table import is_alive
+
 _MAX_FILE_BYTES = 1 << 20
 _MAX_REQUESTS = 16
 
@@ -107,15 +109,7 @@ def _load(path: str) -> list[Request]:
     except (OSError, ValueError, TypeError, RecursionError):
         return []
     kinds = Request.__annotations__.values()
-    return [each for each in requests if all(map(isinstance, each, kinds)) and _is_alive(each.pid)]
-
-
-def _is_alive(pid: int) -> bool:
-    try:
-        os.kill(pid, 0)
-    except (OSError, OverflowError):
-        return False
-    return pid > 0
+    return [each for each in requests if all(map(isinstance, each, kinds)) and is_alive(each.pid)]
 
 
 def _signal(requests: list[Request]) -> Signal:

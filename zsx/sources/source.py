@@ -5,11 +5,12 @@ Every command lists the transcripts, and few read any, so a source imports its r
 
 import os
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
 import msgspec
 
-from zsx.config.files import DOCUMENT_MB, SETTINGS_MB, encoding_of, read_whole
+from zsx.config.files import DOCUMENT_MB, SETTINGS_MB, encoding_of, open_regular, read_whole
 
 if TYPE_CHECKING:
     from zsx.sources.scribe import Reader
@@ -21,6 +22,20 @@ def names_in(folder: str) -> list[str]:
         return os.listdir(folder)
     except OSError:
         return []
+
+
+def head_of(path: str, size: int) -> bytes:
+    """Nothing of a file that cannot be read."""
+    with suppress(OSError), open_regular(path) as file:
+        return file.read(size)
+    return b""
+
+
+def tail_of(path: str, size: int) -> bytes:
+    with suppress(OSError), open_regular(path) as file:
+        file.seek(max(0, file.seek(0, os.SEEK_END) - size))
+        return file.read(size)
+    return b""
 
 
 def side_file(path: str) -> object:

@@ -14,8 +14,6 @@ from typing import Protocol
 from zsx.core.driven import Pane
 from zsx.drivers.panes.processes import is_alive, terminal_of
 
-__all__ = ["Activity", "is_alive"]
-
 _POLL_S = 0.5
 
 

@@ -11,12 +11,13 @@ from zsx.core.commands import Answer
 from zsx.core.driven import Pane
 from zsx.core.errors import Refusal, ZsxError
 from zsx.core.masking import Masker
-from zsx.drivers.panes.activity import Activity, is_alive
+from zsx.drivers.panes.activity import Activity
 from zsx.drivers.panes.backends import backend
 from zsx.drivers.panes.backends.backend import PaneGoneError
 from zsx.drivers.panes.conversation import Conversation
 from zsx.drivers.panes.occupants import is_at_shell, is_suspended
 from zsx.drivers.panes.pacing import rest_after
+from zsx.drivers.panes.processes import is_alive
 from zsx.drivers.panes.requests import MenuRequests
 from zsx.drivers.panes.screens.keyboard import Keyboard
 from zsx.drivers.panes.screens.reading import Sight, read_screen

@@ -6,7 +6,7 @@ import psutil
 from msgspec.structs import replace
 
 from zsx.core.driven import Pane
-from zsx.drivers.panes.processes import in_front_of, terminal_of
+from zsx.drivers.panes.processes import ancestors, in_front_of, terminal_of
 from zsx.drivers.panes.screens.commands import agent_of
 
 
@@ -14,8 +14,9 @@ def with_occupant(pane: Pane) -> tuple[Pane, str | None]:
     """The pane with the outermost known agent in it, and that agent's name; or else with what is in front."""
     with suppress(psutil.Error):
         first = psutil.Process(pane.pid)
-        inside = [each for each in (first, *first.children(recursive=True)) if depth_in(pane, each.pid)]
-        inside.sort(key=lambda each: depth_in(pane, each.pid) or 0)
+        family = (first, *first.children(recursive=True))
+        depths = {each: depth for each in family if (depth := depth_in(pane, each.pid))}
+        inside = sorted(depths, key=depths.__getitem__)
         for process in inside:
             if agent := agent_of(_command(process)):
                 return _occupied(pane, process), agent
@@ -25,12 +26,9 @@ def with_occupant(pane: Pane) -> tuple[Pane, str | None]:
 
 def depth_in(pane: Pane, pid: int) -> int | None:
     """1 for the pane's own process, and None for one on another terminal, as a shared service is."""
-    with suppress(psutil.Error):
-        process = psutil.Process(pid)
-        line = [pid, *(parent.pid for parent in process.parents())]
-        if pane.pid in line and terminal_of(pid) == terminal_of(pane.pid):
-            return line.index(pane.pid) + 1
-    return None
+    line = [pid, *ancestors(pid)]
+    is_in_it = pane.pid in line and terminal_of(pid) == terminal_of(pane.pid)
+    return line.index(pane.pid) + 1 if is_in_it else None
 
 
 def is_suspended(pane: Pane) -> bool:

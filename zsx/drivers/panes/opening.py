@@ -13,10 +13,9 @@ from zsx.core.driven import Pane
 from zsx.core.errors import UsageError
 from zsx.core.runtime import SessionRuntime
 from zsx.drivers.mirror import open_elsewhere
-from zsx.drivers.panes.activity import is_alive
 from zsx.drivers.panes.backends import backend
 from zsx.drivers.panes.backends.backend import Launch
-from zsx.drivers.panes.processes import terminal_of, ticks_of
+from zsx.drivers.panes.processes import is_alive, terminal_of, ticks_of
 from zsx.drivers.panes.screens.commands import resuming, resuming_by_script
 from zsx.drivers.panes.slices import in_slice
 from zsx.drivers.transcripts import Transcripts

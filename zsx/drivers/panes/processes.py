@@ -10,6 +10,7 @@ from pathlib import Path
 import psutil
 
 from zsx.core.driven import Pane
+from zsx.sources.process_table import stat_of
 
 _DRIFT_S = 2.0  # a start is worked out from the time of boot, which moves as the clock is corrected
 
@@ -30,13 +31,14 @@ def is_alive(pane: Pane) -> bool:
 
 
 def ticks_of(pid: int) -> int:
-    with suppress(OSError):
-        return _stat_field(pid, 19)
-    return 0
+    return stat.ticks if (stat := stat_of(pid)) else 0
 
 
-def _stat_field(pid: int, number: int) -> int:
-    return int(Path(f"/proc/{pid}/stat").read_bytes().rpartition(b")")[2].split()[number])
+def ancestors(pid: int) -> list[int]:
+    """Its parent first. Empty once it has ended."""
+    with suppress(psutil.Error):
+        return [parent.pid for parent in psutil.Process(pid).parents()]
+    return []
 
 
 def _ps_field(pid: int, name: str) -> str:
@@ -48,33 +50,26 @@ def _ps_field(pid: int, name: str) -> str:
 def in_front_of(pid: int) -> int:
     """The leader of the processes that get its terminal's keys, or else the process itself."""
     with suppress(OSError, ValueError, subprocess.SubprocessError):
-        leader = _stat_field(pid, 5) if sys.platform == "linux" else int(_ps_field(pid, "tpgid"))
+        leader = stat.in_front if (stat := stat_of(pid)) else int(_ps_field(pid, "tpgid"))
         return leader if leader > 0 else pid
     return pid
 
 
 def is_inside(pane: Pane, pid: int) -> bool:
     """Whether the pane's agent has started that process."""
-    with suppress(psutil.Error):
-        return bool(pid) and any(parent.pid == pane.pid for parent in psutil.Process(pid).parents())
-    return False
+    return bool(pid) and pane.pid in ancestors(pid)
 
 
 def runs_under(pane: Pane, first_pid: int) -> bool:
     """Whether the pane's process is alive, and is this one or descends from it."""
-    with suppress(psutil.Error):
-        return is_alive(pane) and (
-            first_pid == pane.pid
-            or any(parent.pid == first_pid for parent in psutil.Process(pane.pid).parents())
-        )
-    return False
+    return is_alive(pane) and (first_pid == pane.pid or first_pid in ancestors(pane.pid))
 
 
 def terminal_of(pid: int) -> str | None:
     """psutil knows only the terminals that were there when it was first asked."""
     with suppress(OSError, subprocess.SubprocessError):
         if sys.platform == "linux":
-            device = _stat_field(pid, 4)
+            device = stat.device if (stat := stat_of(pid)) else 0
             path = f"/dev/pts/{os.minor(device & 0xFFFFFFFF)}"
             return path if Path(path).stat().st_rdev == device else None
         name = _ps_field(pid, "tty")

@@ -4,7 +4,8 @@ import glob
 import os
 import re
 from collections.abc import Iterator
-from contextlib import suppress
+
+from zsx.sources.source import head_of
 
 _OWN_KEY = re.compile(rb'"(?:parentUuid|isSidechain|leafUuid|isSnapshotUpdate)": ?|"sessionId": ?"')
 _OWN_TYPE = re.compile(
@@ -24,9 +25,10 @@ def is_transcript(head: bytes) -> bool:
 def subagents_beside(path: str) -> Iterator[str]:
     """Those of version 2.0, which only their rows tie to the session."""
     folder, name = os.path.split(path)
-    for other in (
-        [] if name.startswith("agent-") else sorted(glob.glob("agent-*.jsonl", root_dir=folder or "."))
-    ):
-        with suppress(OSError), open(os.path.join(folder, other), "rb") as file:
-            if (session := _SESSION.search(file.read(_HEAD))) and session[1] + b".jsonl" == os.fsencode(name):
-                yield os.path.join(folder, other)
+    if name.startswith("agent-"):
+        return
+    for other in sorted(glob.glob(os.path.join(glob.escape(folder), "agent-*.jsonl"))):
+        if (session := _SESSION.search(head_of(other, _HEAD))) and session[1] + b".jsonl" == os.fsencode(
+            name
+        ):
+            yield other

@@ -3,15 +3,16 @@
 import os
 import re
 import time
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from functools import lru_cache
 from typing import Literal
 
 import msgspec
 
-from zsx.sources.processes import presence_by_folder
-from zsx.sources.source import Presence, Sought, side_file
+from zsx.sources.guessing import presence_by_folder
+from zsx.sources.process_table import command_of, stat_of
+from zsx.sources.source import Presence, Sought, names_in, side_file, tail_of
 
 _DOING: dict[str | None, Literal["working", "waiting", "idle"]] = {
     "busy": "working",
@@ -25,7 +26,7 @@ _REGISTERS_SINCE = (2, 1, 119)
 _VERSION = re.compile(rb'"version": ?"(\d{1,6})\.(\d{1,6})\.(\d{1,6})')
 _TAIL = 1 << 17
 _SOUGHT_FOR_MS = 24 * 3600 * 1000  # a look at every process is not worth it for an older session
-_CLOCK_SLACK = 2
+_ROUNDING_S = 2  # `ps` prints a start in whole seconds, and psutil has the time of the boot so
 
 
 class _Entry(msgspec.Struct, rename="camel"):
@@ -39,7 +40,7 @@ class _Entry(msgspec.Struct, rename="camel"):
     waiting_for: str | None = None
 
 
-_last_read: dict[str, _Entry] = {}  # by path, for the moment in which an entry is half rewritten
+_last_read: dict[str, dict[str, _Entry]] = {}  # by folder and name, for when an entry is half rewritten
 
 
 def presence(registries: Iterable[str], sought: Sequence[Sought]) -> dict[str, Presence]:
@@ -59,24 +60,24 @@ def presence(registries: Iterable[str], sought: Sequence[Sought]) -> dict[str, P
     return found
 
 
-def _entries(folder: str) -> Iterator[_Entry]:
-    with suppress(OSError):
-        for name in os.listdir(folder):
-            if name.endswith(".json") and name.removesuffix(".json").isdecimal():
-                path = os.path.join(folder, name)
-                with suppress(msgspec.ValidationError):
-                    _last_read[path] = msgspec.convert(side_file(path), _Entry)
-                if path in _last_read:
-                    yield _last_read[path]
+def _entries(folder: str) -> Iterable[_Entry]:
+    before, entries = _last_read.get(folder, {}), {}
+    for name in names_in(folder):
+        if name.endswith(".json") and name.removesuffix(".json").isdecimal():
+            try:
+                entries[name] = msgspec.convert(side_file(os.path.join(folder, name)), _Entry)
+            except msgspec.ValidationError:
+                if name in before:
+                    entries[name] = before[name]
+    _last_read[folder] = entries
+    return entries.values()
 
 
 def _is_alive(entry: _Entry) -> bool:
     """`procStart` is in clock ticks since boot on Linux, and as `ps` prints it elsewhere."""
     if (start := str(entry.proc_start or "")).isdecimal():
-        with suppress(OSError, IndexError), open(f"/proc/{entry.pid}/stat", "rb") as file:
-            fields = file.read().rpartition(b")")[2].split()
-            return fields[0] not in (b"Z", b"X") and fields[19] == start.encode()
-        return False
+        stat = stat_of(entry.pid)
+        return stat is not None and not stat.has_ended and str(stat.ticks) == start
     import calendar
 
     import psutil
@@ -91,25 +92,20 @@ def _is_alive(entry: _Entry) -> bool:
     with suppress(ValueError):
         printed = time.strptime(start, "%a %b %d %H:%M:%S %Y")
         return any(
-            abs(created - at) <= _CLOCK_SLACK for at in (calendar.timegm(printed), time.mktime(printed))
+            abs(created - at) <= _ROUNDING_S for at in (calendar.timegm(printed), time.mktime(printed))
         )
     # A process that took over the pid began after the entry was written.
-    return entry.started_at is None or created <= entry.started_at / 1000 + _CLOCK_SLACK
+    return entry.started_at is None or created <= entry.started_at / 1000 + _ROUNDING_S
 
 
 @lru_cache(256)
 def _registers(path: str, updated_at: int) -> bool:
     """Whether the version that last wrote the transcript keeps the registry. `updated_at` renews the answer."""
-    with suppress(OSError), open(path, "rb") as file:
-        file.seek(max(0, file.seek(0, os.SEEK_END) - _TAIL))
-        if versions := _VERSION.findall(file.read(_TAIL)):
-            return tuple(map(int, versions[-1])) >= _REGISTERS_SINCE
-    return False
+    versions = _VERSION.findall(tail_of(path, _TAIL))
+    return bool(versions) and tuple(map(int, versions[-1])) >= _REGISTERS_SINCE
 
 
 def _is_claude(arguments: list[str]) -> bool:
     """It renames its process to `claude`; until then it may be a script of node's."""
-    names = [os.path.basename(argument.strip()) for argument in arguments[:2]]
-    if names and names[0] in ("node", "bun"):
-        return "claude" in names or any(each.endswith("/claude-code/cli.js") for each in arguments[1:2])
-    return names[:1] in (["claude"], ["claude.exe"])
+    program = next(iter(command_of(arguments)), "").strip()
+    return os.path.basename(program) in ("claude", "claude.exe") or program.endswith("/claude-code/cli.js")

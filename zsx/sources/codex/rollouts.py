@@ -7,10 +7,12 @@ from contextlib import suppress
 
 import msgspec
 
+from zsx.config.files import open_regular
 from zsx.sources.codex import ROLLOUT_FOLDERS
 from zsx.sources.codex.header import Header, header_of
 from zsx.sources.codex.rows import HEADER, Row, decode
 from zsx.sources.lines import lines_from, mended
+from zsx.sources.source import names_in
 
 _UUID = r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"
 # Going back to an earlier prompt continues the thread in a new file, which has a second id in its name.
@@ -32,7 +34,7 @@ def is_rollout(head: bytes) -> bool:
 
 def rows_from(path: str | bytes, position: int = 0) -> Iterator[tuple[Row, int]]:
     """Each sound row with the position after it. A file that cannot be read has none."""
-    with suppress(OSError), open(path, "rb") as file:
+    with suppress(OSError), open_regular(os.fsdecode(path)) as file:
         file.seek(position)
         for line, size in lines_from(file):
             position += size
@@ -79,9 +81,8 @@ def _header(path: str) -> Header | None:
 def _neighbours(path: str) -> Iterator[str]:
     """The other files in its folder, and then those in the rest of its Codex home."""
     folder, own = os.path.split(os.path.abspath(path))
-    with suppress(OSError):
-        names = sorted(name for name in os.listdir(folder) if name.endswith(".jsonl") and name != own)
-        yield from (os.path.join(os.path.dirname(path), name) for name in names)
+    names = sorted(name for name in names_in(folder) if name.endswith(".jsonl") and name != own)
+    yield from (os.path.join(os.path.dirname(path), name) for name in names)
     top = folder
     while os.path.basename(top) not in ROLLOUT_FOLDERS:
         if top == (top := os.path.dirname(top)):

@@ -3,13 +3,12 @@
 import os
 import re
 from collections.abc import Sequence
-from contextlib import suppress
 
 from zsx.sources.gemini.projects import hash_of
+from zsx.sources.guessing import CLOCK_SLACK_MS, could_run, presence_among
 from zsx.sources.process_table import command_of, processes
-from zsx.sources.processes import could_run, presence_among
 from zsx.sources.scribe import moment
-from zsx.sources.source import Presence, Sought
+from zsx.sources.source import Presence, Sought, head_of
 
 _SCRIPTS = ("/gemini-cli/dist/index.js", "/gemini-cli/bundle/gemini.js")
 _CHORES = frozenset({"mcp", "extensions", "skills", "hooks", "gemma", "models", "--version", "--help"})
@@ -22,7 +21,7 @@ def presence(sought: Sequence[Sought]) -> dict[str, Presence]:
         return {}
     # An older version's session may tell its folder only by the hash that it lies under.
     folders = {hash_of(agent.cwd): agent.cwd for agent in agents}
-    earliest = min(agent.started for agent in agents)
+    earliest = min(agent.started for agent in agents) - CLOCK_SLACK_MS
     sought = [
         each._replace(cwd=each.cwd or folders.get(_project(each), ""), started_at=_opened_at(each))
         for each in sought
@@ -42,9 +41,8 @@ def _project(session: Sought) -> str:
 
 def _opened_at(session: Sought) -> int:
     """Its header is written as the agent starts, which may be long before the first prompt."""
-    with suppress(OSError), open(session.path, "rb") as file:
-        if start := _START.search(file.read(512)):
-            return moment(start[1].decode(errors="replace")) or session.started_at
+    if start := _START.search(head_of(session.path, 512)):
+        return moment(start[1].decode(errors="replace")) or session.started_at
     return session.started_at
 
 

@@ -4,10 +4,8 @@ import hashlib
 import os
 import re
 from collections.abc import Iterator
-from contextlib import suppress
 
-from zsx.config.files import open_regular
-from zsx.sources.source import side_file
+from zsx.sources.source import head_of, side_file
 
 _HEAD = 1 << 18
 _PATH = re.compile(r'(?<![\w./-])/[^"\\`\n]{1,300}')
@@ -45,6 +43,4 @@ def _mentioned(transcript: str) -> Iterator[str]:
 
 
 def _text(path: str) -> str:
-    with suppress(OSError), open_regular(path) as file:
-        return file.read(_HEAD).decode("utf-8-sig", "replace")
-    return ""
+    return head_of(path, _HEAD).decode("utf-8-sig", "replace")

@@ -2,9 +2,10 @@
 
 import os
 import re
-import time
 
 import psutil
+
+from zsx.sources.process_table import stat_of
 
 _WORD = re.compile(r"[^\W_]+")
 _CLOCK_TICK_MS = 10
@@ -48,8 +49,4 @@ def _words(text: str) -> str:
 
 
 def _started_at(process: psutil.Process) -> float:
-    started = process.create_time()
-    if boot_clock := getattr(time, "CLOCK_BOOTTIME", None):
-        # Linux counts from the boot, whose time psutil knows only to the second.
-        started += time.time() - time.clock_gettime(boot_clock) - psutil.boot_time()
-    return started * 1000
+    return stat.started if (stat := stat_of(process.pid)) else process.create_time() * 1000

@@ -4,12 +4,11 @@ import os
 import time
 from collections.abc import Iterator, Sequence
 
+from zsx.sources.guessing import CLOCK_SLACK_MS, presence_by_folder
 from zsx.sources.process_table import Process, open_files, processes
-from zsx.sources.processes import presence_by_folder
 from zsx.sources.source import Presence, Sought
 
 _PROGRAMS = frozenset({"opencode", "opencode.exe", ".opencode", "opencode2", "opencode-cli"})
-_CLOCK_SLACK_MS = 2000
 _LONGEST_SILENCE_MS = 10 * 60 * 1000
 
 
@@ -22,7 +21,7 @@ def presence(sought: Sequence[Sought]) -> dict[str, Presence]:
 
 
 def _is_opencode(arguments: list[str]) -> bool:
-    return bool(arguments) and os.path.basename(arguments[0]) in _PROGRAMS
+    return os.path.basename(arguments[0]) in _PROGRAMS
 
 
 def _serves(arguments: list[str]) -> bool:
@@ -33,7 +32,7 @@ def _served_by(process: Process, sought: list[Sought]) -> Iterator[str]:
     """A server works in any folder. One on --stdio serves only its parent, which is found by its folder."""
     if "--stdio" in process.arguments:
         return
-    since = process.started - _CLOCK_SLACK_MS
+    since = process.started - CLOCK_SLACK_MS
     # A service runs them all. Beside any other server, a session's own may have died.
     if "--service" not in process.arguments:
         since = max(since, time.time() * 1000 - _LONGEST_SILENCE_MS)

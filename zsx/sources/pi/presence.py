@@ -3,11 +3,10 @@
 import os
 import time
 from collections.abc import Sequence
-from contextlib import suppress
 
+from zsx.sources.guessing import presence_among, was_idle
 from zsx.sources.process_table import Process, children_of, command_of, processes
-from zsx.sources.processes import presence_among, was_idle
-from zsx.sources.source import Presence, Sought
+from zsx.sources.source import Presence, Sought, tail_of
 
 _TAIL = 1 << 16
 _SPAWN_MS = 1000
@@ -35,7 +34,4 @@ def _fits(agent: Process, session: Sought) -> bool:
 
 
 def _ends_in_command(path: str) -> bool:
-    with suppress(OSError), open(path, "rb") as file:
-        file.seek(max(0, file.seek(0, os.SEEK_END) - _TAIL))
-        return b'"name":"bash","arguments"' in file.read(_TAIL).rstrip().rpartition(b"\n")[2]
-    return False
+    return b'"name":"bash","arguments"' in tail_of(path, _TAIL).rstrip().rpartition(b"\n")[2]

@@ -10,7 +10,7 @@ from contextlib import suppress
 from zsx.sources.process_table import Process, children_of, command_of, processes
 from zsx.sources.source import Presence, Sought
 
-_CLOCK_SLACK_MS = 250
+CLOCK_SLACK_MS = 250  # by which a process may seem to start after what it wrote
 _TOOL_START_MS = 2000  # from the record of a call to the start of its process
 _AGENT_START_MS = 20_000  # from the start of an agent to that of its session
 _TERMINAL_CLOCK_MS = 9000  # Linux renews a terminal's time only every eight seconds
@@ -30,7 +30,7 @@ def presence_among(
     fits: Callable[[Process, Sought], bool] = lambda agent, session: True,
 ) -> dict[str, Presence]:
     """A process gets a session that it does not seem to fit only if there is no other for it."""
-    since = min((agent.started for agent in agents), default=float("inf")) - _CLOCK_SLACK_MS
+    since = min((agent.started for agent in agents), default=float("inf")) - CLOCK_SLACK_MS
     sessions = [
         each._replace(cwd=os.path.realpath(each.cwd))
         for each in sought
@@ -60,7 +60,7 @@ def presence_among(
 
 
 def could_run(agent: Process, session: Sought) -> bool:
-    return session.cwd == agent.cwd and session.updated_at >= agent.started - _CLOCK_SLACK_MS
+    return session.cwd == agent.cwd and session.updated_at >= agent.started - CLOCK_SLACK_MS
 
 
 def _is_wrapper(agent: Process, agents: Sequence[Process], sessions: list[Sought]) -> bool:
@@ -86,7 +86,7 @@ def _running_tools(agents: Sequence[Process], sessions: list[Sought]) -> dict[in
         for session in at_work
         if session.cwd in (agent.cwd, child.cwd)
         and session.updated_at >= agent.started
-        and -_CLOCK_SLACK_MS <= (delay := child.started - session.updated_at) <= _TOOL_START_MS
+        and -CLOCK_SLACK_MS <= (delay := child.started - session.updated_at) <= _TOOL_START_MS
     ]
     runs: dict[int, Sought] = {}
     for _, pid, session in sorted(matches):
