@@ -18,6 +18,7 @@ from tests.transfer.conftest import export
 from zsx.core import commands as cmd
 from zsx.core import events as ev
 from zsx.core.masking import Masker
+from zsx.sessions import json_lines
 from zsx.sessions.machines import wire as relay_wire
 from zsx.sessions.machines.relay import Relay
 from zsx.sessions.workers import wire
@@ -84,7 +85,7 @@ def test_a_relay_answers_after_any_lines_and_its_own_are_read_or_skipped(rig, re
     messages = [{"type": "call", "id": 1, "name": name, "arguments": given} for name, given in asked.items()]
     last = relay_wire.Call(next(NUMBERS), "find", [rig.session])
     lines = spoilt_lines(random, [*messages, {"type": "follow", "shown": rig.session}])
-    calls.write(b"\n".join([*lines, relay_wire.line(last)]))
+    calls.write(b"\n".join([*lines, json_lines.line(last)]))
     calls.flush()
     for line in answers:
         message = relay_wire.from_relay(line)

@@ -20,6 +20,7 @@ from zsx.config.folders import Folders
 from zsx.core import events as ev
 from zsx.core.commands import Interrupt, Prompt, SetMode
 from zsx.core.errors import ZsxError
+from zsx.sessions import json_lines
 from zsx.sessions.board import Board
 from zsx.sessions.host import Sessions
 from zsx.sessions.inputs import MAX_PROMPT_CHARACTERS
@@ -215,7 +216,7 @@ def test_a_client_says_what_to_do_about_a_worker_of_another_protocol(rig, folder
     with listen(folders, rig.session) as listener:
         process = rig.spawn("send", rig.session, "hello")
         with listener.accept()[0] as connection:
-            connection.sendall(wire.line(wire.Hello(99, "7.0", 4242)))
+            connection.sendall(json_lines.line(wire.Hello(99, "7.0", 4242)))
             error = process.communicate()[1]
     lock.release()
     assert process.returncode == 1 and "runs zsx 7.0" in error and "kill 4242" in error
@@ -242,7 +243,6 @@ def test_a_client_with_over_a_thousand_open_files_waits_for_a_holder(rig, folder
             stack.callback(os.close, os.open(os.devnull, os.O_RDONLY))
         with pytest.raises(ZsxError, match="does not answer"):
             rig.sessions.send(rig.session, Prompt("go")).wait()
-    rig.settle()
 
 
 def test_a_worker_that_cannot_start_says_why(rig, monkeypatch, tmp_path):
@@ -268,7 +268,7 @@ def test_tools_inherit_neither_the_lock_nor_ignored_signals(rig):
 
 @given(st.lists(st.binary(max_size=8).map(lambda data: data.replace(b"\0", b"\n"))))
 def test_lines_come_whole_however_they_are_cut(pieces):
-    lines = wire.Lines()
+    lines = json_lines.Lines()
     found = [line for piece in pieces for line in lines.feed(piece)]
     assert [*found, bytes(lines.unfinished)] == b"".join(pieces).split(b"\n")
 

@@ -12,10 +12,10 @@ from contextlib import suppress
 from zsx import __version__
 from zsx.config.hosts import HostSettings
 from zsx.core.errors import ZsxError
+from zsx.sessions import json_lines
 from zsx.sessions.children import own_environment
 from zsx.sessions.machines import wire
 from zsx.sessions.machines.ssh import cannot_run, failure, ssh_command
-from zsx.sessions.workers.wire import Lines
 
 _TO_GREET_S = 25
 _SILENT_PULSES = 3
@@ -53,7 +53,7 @@ class Connection:
         self.has_lasted = False  # until a pulse
 
     def write(self, message: wire.FromClient) -> None:
-        data = wire.line(message)
+        data = json_lines.line(message)
         with self._mutex:
             self._unsent += data
             if not self._is_ending:
@@ -67,7 +67,8 @@ class Connection:
 
     def messages(self) -> Iterator[wire.FromRelay]:
         """The first is its Hello. Unless it is ended, this raises HostDownError in the end."""
-        lines, is_greeted, heard = Lines(), False, time.time()  # that clock counts a laptop's sleep
+        lines, is_greeted = json_lines.Lines(), False
+        heard = time.time()  # that clock counts a laptop's sleep
         try:
             while not self._is_ending:
                 patience = _SILENT_PULSES * wire.PULSE_S if is_greeted else _TO_GREET_S

@@ -13,11 +13,11 @@ from zsx.core.events import Record
 from zsx.core.runtime import LATEST_MESSAGES, Live, SessionRuntime, StreamingReply
 from zsx.sessions.board import Board
 from zsx.sessions.host import Sessions
+from zsx.sessions.json_lines import encode
 from zsx.sessions.machines import wire
 from zsx.sessions.machines.taking import standing
 from zsx.sessions.watcher import Watcher
 from zsx.sessions.watching.monitor import Monitor
-from zsx.sessions.workers.wire import encode
 
 Tell = Callable[[wire.FromRelay], None]
 _FRAME_S = 1 / 20

@@ -16,12 +16,12 @@ from zsx.core.runtime import SessionRuntime
 from zsx.core.text import one_line
 from zsx.sessions.event_queue import QueueItem, Relayed, Trouble, Undelivered
 from zsx.sessions.host import Sessions
+from zsx.sessions.json_lines import UNREADABLE
 from zsx.sessions.machines import calls, wire
 from zsx.sessions.machines.connection import Connection, HostDownError
 from zsx.sessions.machines.streams import Stream
 from zsx.sessions.machines.taking import Listing
 from zsx.sessions.workers.delivery import Delivery
-from zsx.sessions.workers.wire import UNREADABLE
 
 _P = ParamSpec("_P")
 _T = TypeVar("_T")

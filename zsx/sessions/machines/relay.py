@@ -13,6 +13,7 @@ from zsx import __version__
 from zsx.agent.options import WorkerOptions
 from zsx.config.folders import Folders
 from zsx.core.errors import Refusal, UsageError, explained
+from zsx.sessions import json_lines
 from zsx.sessions.host import Sessions
 from zsx.sessions.machines import (  # noqa: F401 - they add to CALLS
     app_calls,
@@ -22,7 +23,6 @@ from zsx.sessions.machines import (  # noqa: F401 - they add to CALLS
 )
 from zsx.sessions.machines.calls import CALLS
 from zsx.sessions.machines.feed import Feed
-from zsx.sessions.workers.wire import Lines, encode
 
 _ABANDONED_S = 120  # a link that has died can leave stdin open for hours
 _READ_BYTES = 1 << 18
@@ -41,7 +41,7 @@ class Relay:
         """Until the client has gone. A command that has come whole is still delivered."""
         self._tell(wire.Hello(wire.PROTOCOL, __version__))
         threading.Thread(target=self._pulse, daemon=True).start()
-        lines = Lines()
+        lines = json_lines.Lines()
         try:
             while select.select([self._source], [], [], _ABANDONED_S)[0]:
                 if (
@@ -63,7 +63,7 @@ class Relay:
             self._tell(wire.Pulse())
 
     def _tell(self, message: wire.FromRelay) -> None:
-        data = memoryview(wire.line(message))
+        data = memoryview(json_lines.line(message))
         with self._writing, suppress(OSError):
             while data and not self._is_over.is_set():
                 data = data[os.write(self._sink, data) :]
@@ -88,9 +88,9 @@ class Relay:
                 sessions.is_monitored = self._feed is not None
                 if isinstance(result := function(sessions, *arguments), Iterator):
                     for item in result:
-                        self._tell(wire.Part(call.id, msgspec.Raw(encode(item))))
+                        self._tell(wire.Part(call.id, msgspec.Raw(json_lines.encode(item))))
                     result = None
-                self._tell(wire.Result(call.id, msgspec.Raw(encode(result))))
+                self._tell(wire.Result(call.id, msgspec.Raw(json_lines.encode(result))))
         except Exception as error:
             kind = (
                 "usage" if isinstance(error, UsageError) else "refusal" if isinstance(error, Refusal) else ""

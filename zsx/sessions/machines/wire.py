@@ -4,13 +4,14 @@ The relay folds its own events and sends runtimes, so a message that comes twice
 link starts from what is true now. Each side skips messages and fields that it does not know.
 """
 
+from functools import partial
 from typing import Any
 
 import msgspec
 from msgspec import Struct
 
 from zsx.core.runtime import SessionRuntime
-from zsx.sessions.workers.wire import UNREADABLE, encode
+from zsx.sessions.json_lines import decoded
 
 PROTOCOL = 1
 PULSE_S = 4.0
@@ -97,21 +98,4 @@ FromClient = Call | Follow | Pulse
 FromRelay = Hello | Pulse | Result | Part | Failed | Listed | Opened | Streamed | Warned
 _from_client: msgspec.json.Decoder[FromClient] = msgspec.json.Decoder(FromClient)
 _from_relay: msgspec.json.Decoder[FromRelay] = msgspec.json.Decoder(FromRelay)
-
-
-def line(message: FromClient | FromRelay) -> bytes:
-    return encode(message) + b"\n"
-
-
-def from_client(data: bytes) -> FromClient | None:
-    try:
-        return _from_client.decode(data)
-    except UNREADABLE:
-        return None
-
-
-def from_relay(data: bytes) -> FromRelay | None:
-    try:
-        return _from_relay.decode(data)
-    except UNREADABLE:
-        return None
+from_client, from_relay = partial(decoded, _from_client), partial(decoded, _from_relay)

@@ -9,7 +9,8 @@ import msgspec
 
 from zsx.core import events as ev
 from zsx.core.figures import plural
-from zsx.core.text import one_line, valid_data
+from zsx.core.text import one_line
+from zsx.sessions import json_lines
 from zsx.sessions.transfer.story import Moment
 
 _MOMENT: msgspec.json.Decoder[Moment] = msgspec.json.Decoder(Moment)
@@ -24,12 +25,8 @@ class Spool:
         self._starts: dict[str, array[int]] = defaultdict(lambda: array("q"))
 
     def add(self, strand: str, at: int, event: ev.TurnEvent) -> None:
-        try:
-            line = msgspec.json.encode((at, event))
-        except UnicodeEncodeError:
-            line = msgspec.json.encode((at, valid_data(msgspec.to_builtins(event))))
         self._starts[strand].append(self._size)
-        self._size += self._file.write(line) + self._file.write(b"\n")
+        self._size += self._file.write(json_lines.encode((at, event))) + self._file.write(b"\n")
 
     def reader(self, strand: str) -> Callable[[], Iterator[Moment]]:
         def moments() -> Iterator[Moment]:

@@ -21,6 +21,7 @@ from zsx.core import commands as cmd
 from zsx.core import events as ev
 from zsx.core.errors import Refusal, UsageError, ZsxError, explained
 from zsx.core.runtime import SessionRuntime
+from zsx.sessions import json_lines
 from zsx.sessions.children import last_words
 from zsx.sessions.event_queue import Moved, QueueItem, Resting, Trouble, Undelivered
 from zsx.sessions.senders import check_sender
@@ -126,7 +127,7 @@ class Link:
         since, poll = time.monotonic(), select.poll()  # `select` takes no descriptor above 1,023
         poll.register(self._bell, select.POLLIN)
         while not self._is_closing:
-            self._unsent = bytearray(wire.line(wire.Hello(wire.PROTOCOL, __version__, os.getpid())))
+            self._unsent = bytearray(json_lines.line(wire.Hello(wire.PROTOCOL, __version__, os.getpid())))
             self._written, self._greeting = 0, None
             self._has_left = self._said_on_screen = False
             if connection := connect(self._folders, self._session):
@@ -202,7 +203,7 @@ class Link:
         self._stderr = stderr
 
     def _converse(self, connection: socket.socket) -> None:
-        lines, poll = wire.Lines(), select.poll()
+        lines, poll = json_lines.Lines(), select.poll()
         poll.register(self._bell, select.POLLIN)
         while not self._is_closing:
             self._write(connection)
@@ -225,11 +226,13 @@ class Link:
             self._refuse_all(_other_version(self._session, self._greeting))
         if self._said_on_screen != (is_on_screen := self._is_on_screen):
             self._said_on_screen = is_on_screen
-            self._unsent += wire.line(wire.OnScreen(is_on_screen))
+            self._unsent += json_lines.line(wire.OnScreen(is_on_screen))
         with self._mutex:
             new = [(id, delivery) for id, delivery in self._waiting.items() if id > self._written]
         for self._written, delivery in new:
-            self._unsent += wire.line(wire.Send(self._written, msgspec.Raw(wire.encode(delivery.command))))
+            self._unsent += json_lines.line(
+                wire.Send(self._written, msgspec.Raw(json_lines.encode(delivery.command)))
+            )
         try:
             del self._unsent[: connection.send(self._unsent) if self._unsent else 0]
         except BlockingIOError:

@@ -14,6 +14,7 @@ from zsx.core import events as ev
 from zsx.core.commands import Command
 from zsx.core.errors import UsageError, ZsxError
 from zsx.core.runtime import SessionRuntime
+from zsx.sessions import json_lines
 from zsx.sessions.workers import wire
 from zsx.sessions.workers.sockets import peer_pid
 from zsx.store.log import now_ms
@@ -30,7 +31,7 @@ class _Client:
     def __init__(self, connection: socket.socket) -> None:
         self.connection = connection
         self.pid = peer_pid(connection)
-        self.lines = wire.Lines()
+        self.lines = json_lines.Lines()
         self.unsent = bytearray()
         self.is_greeted = False
         self.is_behind = True  # it has missed something, as a new one has
@@ -46,7 +47,7 @@ class _Client:
     def add(self, line: bytes = b"") -> None:
         """First the tokens that have gathered, joined into one for each reply."""
         for (stream, seq, reasoning), texts in self._tokens.items():
-            self.unsent += wire.line(
+            self.unsent += json_lines.line(
                 wire.Shown(stream, seq, now_ms(), ev.StreamToken("".join(texts), reasoning))
             )
         self._tokens.clear()
@@ -164,19 +165,19 @@ class Server:
         elif message and client.is_greeted:
             try:
                 self.orders.append(Order(_commands.decode(message.command), message.id, client))
-            except wire.UNREADABLE:
+            except json_lines.UNREADABLE:
                 advice = "Wait until the session is idle, or end its worker with `zsx stop ID --jobs`."
                 problem = f"This session's worker runs zsx {__version__}, which cannot do that. {advice}"
                 self._tell(client, wire.Refused(message.id, problem))
             self._wake()
 
     def _tell(self, client: _Client, message: wire.FromWorker) -> None:
-        client.add(wire.line(message))
+        client.add(json_lines.line(message))
         self._send(client)
 
     def _tell_all(self, message: wire.FromWorker) -> None:
         listening = [client for client in self._clients if not client.is_behind]
-        line = wire.line(message) if listening else b""
+        line = json_lines.line(message) if listening else b""
         for client in listening:
             client.add(line)
             self._send_soon(client, is_urgent=not isinstance(message, wire.Shown))
@@ -198,7 +199,7 @@ class Server:
         client.add()
         self._write(client)
         if client.is_behind and client.is_greeted and not (client.unsent or client.is_deaf):
-            client.unsent += b"".join(map(wire.line, self._catching_up()))
+            client.unsent += b"".join(map(json_lines.line, self._catching_up()))
             client.is_behind = False
             self._write(client)
         if client.unsent:

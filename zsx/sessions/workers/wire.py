@@ -4,11 +4,13 @@ Stored events are not among it. A client is told how far the log has come, and r
 Each side skips messages and fields that it does not know, so adding one needs no new PROTOCOL.
 """
 
+from functools import partial
+
 import msgspec
 from msgspec import Struct
 
 from zsx.core.events import TransientEvent
-from zsx.core.text import valid_data
+from zsx.sessions.json_lines import decoded
 
 PROTOCOL = 1
 MAX_LINE_BYTES = 16 << 20  # the longest prompt, with every character escaped
@@ -86,44 +88,4 @@ FromClient = Hello | Send | OnScreen
 FromWorker = Hello | Taken | Refused | Head | Shown | AtRest | HeldUp | Goodbye
 _from_client: msgspec.json.Decoder[FromClient] = msgspec.json.Decoder(FromClient)
 _from_worker: msgspec.json.Decoder[FromWorker] = msgspec.json.Decoder(FromWorker)
-UNREADABLE = (msgspec.DecodeError, UnicodeDecodeError, RecursionError)
-
-
-def encode(value: object) -> bytes:
-    try:
-        return msgspec.json.encode(value)
-    except UnicodeEncodeError:
-        return msgspec.json.encode(valid_data(msgspec.to_builtins(value)))
-
-
-def line(message: FromClient | FromWorker) -> bytes:
-    return encode(message) + b"\n"
-
-
-def from_client(data: bytes) -> FromClient | None:
-    try:
-        return _from_client.decode(data)
-    except UNREADABLE:
-        return None
-
-
-def from_worker(data: bytes) -> FromWorker | None:
-    try:
-        return _from_worker.decode(data)
-    except UNREADABLE:
-        return None
-
-
-class Lines:
-    """Puts the pieces that a socket gives together again."""
-
-    def __init__(self) -> None:
-        self.unfinished = bytearray()
-
-    def feed(self, data: bytes) -> list[bytes]:
-        whole, is_ended, rest = data.rpartition(b"\n")
-        lines = (bytes(self.unfinished) + whole).split(b"\n") if is_ended else []
-        if is_ended:
-            self.unfinished.clear()
-        self.unfinished += rest
-        return lines
+from_client, from_worker = partial(decoded, _from_client), partial(decoded, _from_worker)
