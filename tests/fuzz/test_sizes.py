@@ -3,7 +3,9 @@
 import io
 import json
 import os
-from contextlib import closing
+import socket
+import threading
+from contextlib import closing, suppress
 from pathlib import Path
 
 import pytest
@@ -30,6 +32,7 @@ from zsx.sessions.transfer import importing
 from zsx.sessions.workflows import errand_of
 from zsx.sources.hooks.agents import agents
 from zsx.sources.hooks.installing import plan_install
+from zsx.tools.repository import repository_id
 
 
 def nested(levels):
@@ -190,3 +193,24 @@ def test_a_deny_rule_with_a_no_break_space_is_not_left_to_deny_nothing(tmp_path)
     (path := tmp_path / "config.toml").write_text('[permissions]\ndeny = ["bash(rm\xa0*)"]')
     with pytest.raises(ConfigError, match=r"rm<U\+00A0>\*.*invisible"):
         load_settings(path)
+
+
+def test_an_endless_answer_of_a_server_over_http_is_cut_off(rig):
+    def answer():
+        with listener.accept()[0] as connection, suppress(OSError):
+            connection.sendall(b"HTTP/1.0 200 OK\r\ncontent-type: application/json\r\n\r\n")
+            for _ in range(100):
+                connection.sendall(b" " * (1 << 20))
+
+    listener = rig.defer(socket.create_server(("127.0.0.1", 0)))
+    threading.Thread(target=answer, daemon=True).start()
+    rig.configure(
+        mcp={"toy": {"url": f"http://127.0.0.1:{listener.getsockname()[1]}/mcp", "idle_timeout": 0}}
+    )
+    (warning,) = rig.turn("go", "Done.").warnings
+    assert "sent over 32 MB at once" in warning
+
+
+def test_a_pipe_that_is_named_like_a_checkouts_link_is_not_waited_for(project):
+    os.mkfifo(project / ".git")
+    assert repository_id(project) == str(project)

@@ -2,6 +2,8 @@
 
 from pathlib import Path
 
+from zsx.config.files import SETTINGS_MB, read_whole
+
 
 def checkout_root(cwd: Path) -> Path:
     """The top of the git checkout that holds `cwd`, or `cwd` itself outside one."""
@@ -17,7 +19,7 @@ def repository_id(cwd: Path) -> str:
     """The same for every worktree of one repository."""
     root = checkout_root(cwd)
     try:
-        git_dir = root / (root / ".git").read_text().removeprefix("gitdir:").strip()
+        git_dir = root / read_whole(root / ".git", SETTINGS_MB).decode().removeprefix("gitdir:").strip()
         common = (git_dir / (git_dir / "commondir").read_text().strip()).resolve()
     except (OSError, ValueError):  # only a linked worktree has these two files
         return str(root)

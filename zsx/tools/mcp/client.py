@@ -5,7 +5,7 @@ import json
 import logging
 from collections.abc import AsyncIterator, Callable
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
-from typing import Any
+from typing import Any, cast
 from urllib.parse import urlsplit
 
 import anyio
@@ -162,9 +162,28 @@ async def _over_pipes(child: Child) -> AsyncIterator[Any]:
             tasks.cancel_scope.cancel()
 
 
+class _Bounded(httpx2.AsyncByteStream):
+    """The package bounds each event of a stream, but reads any other body whole."""
+
+    def __init__(self, body: httpx2.AsyncByteStream) -> None:
+        self._body = body
+
+    async def __aiter__(self) -> AsyncIterator[bytes]:
+        size = 0
+        async for chunk in self._body:
+            if (size := size + len(chunk)) > _MOST_EVENT_BYTES:
+                raise ToolError(f"sent over {_MOST_EVENT_BYTES >> 20} MB at once. Check its url")
+            yield chunk
+
+    async def aclose(self) -> None:
+        await self._body.aclose()
+
+
 @asynccontextmanager
 async def _over_http(url: str, headers: dict[str, str]) -> AsyncIterator[Any]:
     async def check(response: httpx2.Response) -> None:
+        if not response.headers.get("content-type", "").lower().startswith("text/event-stream"):
+            response.stream = _Bounded(cast(httpx2.AsyncByteStream, response.stream))
         if response.status_code in (401, 403) and response.request.method == "POST":
             raise ToolError(f"refused access (HTTP {response.status_code}). Check its headers")
 
