@@ -21,6 +21,8 @@ from zsx.config.mcp_servers import McpServer
 from zsx.config.settings import Settings
 from zsx.core import keys
 from zsx.remote.web.tokens import load_secrets
+from zsx.sessions.worktrees.making import short_name
+from zsx.store.chats import Asker, Chats, Thread
 
 # None has a shape that would give it away.
 PLACES = "provider other lark variable literal header query password argument agent"
@@ -88,6 +90,10 @@ def test_no_key_is_stored_or_printed(rig, planted):
     assert sum(output.count("[masked]") for output in rig.outputs()) > 3 * len(planted)
     assert not any(value in str(request.messages) for value in planted for request in rig.requests)
     rig.sessions.log.save_draft(rig.session, key)
+    rig.zsx("attention", "--kind", "help", "--session", rig.session, f"{key} is refused")
+    thread = Thread(0, *["chat"] * (len(Thread._fields) - 1))
+    Chats(rig.sessions.log.database).keep(thread, "q1", Asker("m1", "ou_1"), key.encode())
+    assert short_name(f"rotate {KEYS['lark']}") == "rotate-masked"
     watched = (
         Transcript("other").prompt(f"{'Try it with this one. ' * 2} {key}").call("Bash", key, command=key)
     )

@@ -351,7 +351,14 @@ class Sessions:
         state.owner = state.owner and twins.row_of(self, state.owner)
         return state
 
+    def learn_keys(self) -> None:
+        """For a command that needs no settings otherwise. A broken config must not stop it."""
+        with suppress(UsageError):
+            self.settings()
+
     def _append(self, session: str, event: ev.StoredEvent) -> None:
+        if isinstance(event, ev.AttentionRaised | ev.SessionRenamed | ev.SessionEnded):
+            self.learn_keys()
         if isinstance(event, ev.SessionStarted) or self.is_own(session):
             self.queue.put(self.log.append(session, [event])[0])
         else:

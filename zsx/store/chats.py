@@ -2,6 +2,7 @@
 
 from typing import Literal, NamedTuple
 
+from zsx.core.keys import bytes_without_keys
 from zsx.store.database import Database
 
 Scope = Literal["thread", "chat"]
@@ -58,7 +59,8 @@ class Chats:
                 thread,
             )
             id = thread.id or added.lastrowid
-            sql.execute("INSERT INTO chat_messages VALUES (?, ?, ?, ?, ?)", (prompt, id, *asker, body))
+            row = (prompt, id, *asker, bytes_without_keys(body))
+            sql.execute("INSERT INTO chat_messages VALUES (?, ?, ?, ?, ?)", row)
             return id
 
     def unhandled(self, thread: int) -> list[tuple[str, bytes]]:

@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import suppress
 from functools import partial
 from importlib import import_module
 from pathlib import Path
@@ -53,8 +52,7 @@ def format_of(path: Path | None) -> Format:
 
 def exported(sessions: Sessions, session: str, format: Format, masker: Masker | None) -> Iterator[str]:
     write: Callable[[Story], Iterator[str]] = import_module(f"{__package__}.{_WRITERS[format]}").written
-    with suppress(UsageError):
-        sessions.settings()  # they say where the keys are
+    sessions.learn_keys()
     story = story_of(sessions, session)
     if format != "jsonl":  # their table of usage has these
         story = story._replace(subagents=[strand for strand in story.subagents if not strand.is_rewound])

@@ -15,6 +15,7 @@ from zsx.core import events as ev
 from zsx.core.driven import NATIVE, kind_for
 from zsx.core.errors import UsageError
 from zsx.core.figures import plural
+from zsx.core.keys import without_keys
 from zsx.core.text import one_line, valid_text
 from zsx.core.values import Mode, Worktree
 from zsx.sessions.git import GitError, NoRepositoryError, git, git_text
@@ -75,6 +76,7 @@ def create_in_worktree(
 
 def short_name(task: str) -> str:
     """The first words that say something."""
+    task = without_keys(task)
     plain = re.sub("['’\u0300-\u036f]", "", unicodedata.normalize("NFKD", task[:400].lower()))
     words = [word for word in re.findall("[a-z0-9]+", plain) if len(word) <= _LONGEST_WORD]
     name = "-".join([word for word in words if word not in _FILLER][:5]) or "session"

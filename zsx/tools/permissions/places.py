@@ -25,7 +25,7 @@ _EXPANSION = re.compile(
     r"\$'(?P<escaped>(?:[^'\\]|\\.)*)'|\$(?P<name>\w+)|\$(?=\")|\$\((?:[^()]|\([^()]*\))*\)|`[^`]*`"
     r"|\$\{(?P<braced>\w+)(?::?[-=+](?P<default>[^{}]*)|[^{}]*)\}|(?P<here>^~\+)|(?P<range>\{\w+\.\.[\w.]+\})"
 )
-_CLASS_OF_BASH = re.compile(r"\[\^?\[:\w+:\][^\]]*\]|\[\^[^\]]*\]")  # which Python would read otherwise
+_CLASS_OF_BASH = re.compile(r"\[\^?\[:\w+:\][^\]]*\]|\[\^\]?[^\]]*\]")  # which Python would read otherwise
 _OF_THE_PROCESS = re.compile(r"/(?:proc/(?:self|thread-self)|dev/fd)/(?:\.\./)?(?:cwd/)?")
 _CHANGES_LOOKUP = re.compile(r"CDPATH|GLOBIGNORE|BASHOPTS|cdable_vars|(?:dot|nocase|ext)glob|globstar")
 _CHANGES_ALL_OPERANDS = frozenset({"tee", "rm", "rmdir", "mv", "touch", "truncate", "mkdir", "chmod"})
@@ -107,8 +107,9 @@ class Places:
             return ["*"]
         name = expansion["name"] or expansion["braced"]
         before, after = expansion.string[: expansion.start()], expansion.string[expansion.end() :]
-        is_folder = after.lstrip('"').startswith("/") and not before.rstrip('"')[-1:].isalnum()
-        values = ["~" if name == "HOME" else "." * is_folder, *filter(None, [expansion["default"]])]
+        values = ["~" if name == "HOME" else "."] if after.lstrip('"').startswith("/") else []
+        values += [""] if before.strip('"') or not values else []
+        values += filter(None, [expansion["default"]])
         known = self._variables.get(name, ()) if depth < _MAX_NESTED_VARIABLES else ()
         self._steps_left -= len(known)
         if self._steps_left < 0:

@@ -29,7 +29,7 @@ _MISREAD = re.compile(
     rb"(?P<delimiter>(?<!<)<<-?[ \t]*\\\w)|\\[^'\n]|[\r\v\f\x80-\xff]|(?<![^\s;&|(!`])\[(?=\s)"
 )
 # A word that goes on in the next line, $$ before what could open an expansion, or a descriptor's variable.
-_SPLIT_WRONGLY = re.compile(rb"[^ \t](?:\\\n)+[^ \t]|\$\$[{(\[']|(?<![^\s;&|(])\{\w[^\s{}]*\}[<>]")
+_SPLIT_WRONGLY = re.compile(rb"[^ \t](?:\\\n)+[^ \t]|\$\$[{(\[']|(?<![^\s;&|(])\{\w+(?:\}[<>]|\[)")
 # Two brackets are arithmetic only if they also close together.
 _SUBSTITUTION = re.compile(rb"`[^`]*`|`|\$\((?!\((?:[^()'\"]|\([^()'\"]*\)){0,200}\)\))")
 _ESCAPE_IN_BACKTICKS = re.compile(rb"\\([$`\\])")
