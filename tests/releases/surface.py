@@ -10,20 +10,28 @@ from zsx.config.actions import ACTIONS
 from zsx.config.settings import Settings
 from zsx.config.themes import Theme
 from zsx.core.events import StoredEvent
-from zsx.sources.scribe import Reader, Scribe
-from zsx.sources.source import Source, Transcript
+from zsx.sources.scribe import Reader, Scribe, Thread
+from zsx.sources.source import Place, Presence, Sought, Source, Transcript
 
 
 def surface():
     names = {*_commands("zsx", typer.main.get_command(app)), *(f"action {name}" for name in ACTIONS)}
     for label, kind in (("config", Settings), ("theme", Theme), ("event", StoredEvent)):
         names.update(_fields(f"{label} ", shapes.type_info(kind)))
+    return sorted({*names, *(f"plug-in {name}" for name in _for_plug_ins())})
+
+
+def _for_plug_ins():
     for kind in (Source, Transcript, Reader, Scribe):
         for name, member in vars(kind).items():
-            if not name.startswith("_") and inspect.isfunction(member):
-                words = list(inspect.signature(member).parameters)
-                names.update(f"plug-in {kind.__name__}.{name} {at}:{word}" for at, word in enumerate(words))
-    return sorted(names)
+            function = getattr(member, "__func__", member)
+            if name[0] != "_" and name not in ("named", "row_done") and inspect.isfunction(function):
+                words = inspect.signature(function).parameters
+                yield from (f"{kind.__name__}.{name} {at}:{word}" for at, word in enumerate(words))
+    for kind in (Place, Transcript, Sought, Presence):
+        yield from (f"{kind.__name__} {at}:{field}" for at, field in enumerate(kind._fields))
+    fields = Thread.__struct_fields__
+    yield from (f"Thread.{field}" for field in fields[: fields.index("id")])
 
 
 def _commands(path, command):

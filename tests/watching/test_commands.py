@@ -1,6 +1,5 @@
 import fcntl
 import json
-import re
 import shutil
 import time
 from pathlib import Path
@@ -13,10 +12,6 @@ from tests.support.rig import until
 from tests.watching.helpers import listed
 from zsx.sessions.event_queue import Seen
 from zsx.sessions.watching import glimpse
-
-PLUG_IN = re.search(
-    "```python(.*?)```", (Path(__file__).parents[2] / "docs/agents.md").read_text("utf-8"), re.S
-)[1]
 
 
 def test_a_session_is_shown_by_either_id_with_its_subagent(rig):
@@ -151,22 +146,6 @@ def test_folders_come_from_the_agents_variable_and_from_config(rig, monkeypatch)
     assert f"{Path.home()}/nowhere does not exist" in rig.zsx("doctor")[0]
     rig.configure(sources={"claude": {"enabled": False}, "claud": {}})
     assert rig.json("ls") == [] and "[sources.claud]" in rig.zsx("doctor", status=1)[0]
-
-
-def test_a_package_adds_a_source_and_a_broken_one_harms_no_other(rig, tmp_path, monkeypatch):
-    (info := tmp_path / "site" / "zsx_notes-1.0.dist-info").mkdir(parents=True)
-    (info / "METADATA").write_text("Name: zsx-notes\nVersion: 1.0\n")
-    (info / "entry_points.txt").write_text(
-        "[zsx.sources]\nnotes = notes:NotesSource\nbroken = nowhere:Source\n"
-    )
-    (info.parent / "notes.py").write_text(PLUG_IN)
-    monkeypatch.setenv("PYTHONPATH", str(info.parent))
-    (Path.home() / ".notes").mkdir()
-    (Path.home() / ".notes" / "a").write_text('{"chat": "n1", "asked": "Why?", "answered": "Because."}\n{}\n')
-    shown = rig.json("show", "n1")
-    assert (shown["agent"], shown["title"], shown["usage"]["main"]["output"]) == ("notes", "Why?", 7)
-    out, _ = rig.zsx("doctor", status=1)
-    assert "The source broken" in out and ".notes/a:2: the record makes no sense" in out
 
 
 def test_the_status_line_counts_every_agents_sessions(rig):

@@ -1,5 +1,6 @@
 """Feeding a transcript's rows to its reader. A bad row costs that row alone."""
 
+import json
 from collections.abc import Collection, Iterator
 from itertools import chain, islice
 from typing import BinaryIO, NamedTuple
@@ -10,6 +11,7 @@ from zsx.core import events as ev
 from zsx.core.keys import bytes_without_keys
 from zsx.core.text import one_line
 from zsx.sources.lines import LONGEST_LINE, batches_from, lines_from, mended, salvaged
+from zsx.sources.registry import BUILT_IN
 from zsx.sources.scribe import Pad, Prices, Scribe, Thread
 from zsx.sources.source import Source, Transcript
 from zsx.sources.sums import Sums
@@ -135,6 +137,8 @@ class Reading:
 
     def _turn_page(self) -> list[ev.Record]:
         records, self.scribe.records = self.scribe.records, []
+        if self._source.name not in BUILT_IN:
+            _check_types(records, self.scribe.pad)
         return records
 
     def _take(self, row: bytes) -> None:
@@ -149,7 +153,7 @@ class Reading:
             self.scribe.row_done()
 
     def _recover(self, row: bytes, error: Exception) -> None:
-        if not isinstance(error, msgspec.DecodeError | UnicodeError):
+        if not isinstance(error, msgspec.DecodeError | json.JSONDecodeError | UnicodeError):
             self._note(f"the record makes no sense ({type(error).__name__}: {error})")
         elif (clean := mended(row)) is None:
             self._note("the line is not valid JSON")
@@ -166,3 +170,12 @@ class Reading:
         self.skipped += 1
         if len(self.problems) < _PROBLEMS_KEPT:
             self.problems.append(Problem(self.line, one_line(reason, 200)))
+
+
+def _check_types(records: list[ev.Record], pad: Pad) -> None:
+    """What a plug-in got wrong would be saved, and the index of all sources could not be read back."""
+    for value, kind in ((pad, Pad), *((record.event, type(record.event)) for record in records)):
+        try:
+            msgspec.convert(msgspec.to_builtins(value), kind)
+        except (TypeError, msgspec.ValidationError) as error:
+            raise TypeError(f"its plug-in gave a wrong value in {kind.__name__}: {error}") from None

@@ -8,7 +8,7 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from zsx.config.settings import Settings, SourceSettings
-from zsx.sources.source import Source
+from zsx.sources.source import Place, Source
 
 ENTRY_POINT_GROUP = "zsx.sources"
 BUILT_IN = {
@@ -36,8 +36,10 @@ class Registry:
         for name, (target, version) in offered.items():
             if settings.watch.enabled and (own := settings.sources.get(name, SourceSettings())).enabled:
                 try:
-                    source = _load(name, target)
-                    self.agents[name] = Agent(source, _roots(source, own), version)
+                    agent = Agent(source := _load(name, target), _roots(source, own), version)
+                    if target != BUILT_IN.get(name):
+                        _check(agent)
+                    self.agents[name] = agent
                 except Exception as error:
                     self.problems.append(
                         f"The source {name} ({target}) cannot be loaded: {error!r}. Mend or uninstall its package."
@@ -56,14 +58,23 @@ def _load(name: str, target: str) -> Source:
     return source
 
 
+def _check(agent: Agent) -> None:
+    """A fault here would otherwise stop the listing of every source."""
+    if not isinstance(agent.source.label, str):
+        raise TypeError("its label must be a string")
+    if not all(isinstance(place, Place) for root in agent.roots for place in agent.source.places(root)):
+        raise TypeError("its places must be a list of Place")
+
+
 def extra_roots(own: SourceSettings) -> list[str]:
     """A relative folder in config.toml must not depend on where zsx was started."""
     return [os.path.join(os.path.expanduser("~"), os.path.expanduser(folder)) for folder in own.folders]
 
 
 def _roots(source: Source, own: SourceSettings) -> list[str]:
-    roots = (*source.roots(os.environ, os.path.expanduser("~")), *extra_roots(own))
-    return list(dict.fromkeys(map(os.path.realpath, roots)))
+    if isinstance(roots := source.roots(os.environ, os.path.expanduser("~")), str):
+        raise TypeError("its roots must be a list of folders")  # or "/" would be one
+    return list(dict.fromkeys(map(os.path.realpath, (*roots, *extra_roots(own)))))
 
 
 def _plug_ins() -> Iterator[tuple[str, tuple[str, str]]]:

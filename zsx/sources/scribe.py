@@ -340,6 +340,8 @@ class Scribe:
         if not self.usage_only:
             self._write(event)
 
+    # The next two are for `Reading`, and no reader calls them.
+
     def row_done(self) -> None:
         if self.is_inheriting:
             self.is_inheriting, thread = False, self.thread

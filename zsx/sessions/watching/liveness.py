@@ -51,7 +51,8 @@ def signs_of_life(agents: Mapping[str, Agent], signals: str, traces: Mapping[str
     for name, agent in agents.items():
         if sought := [trace.sought for trace in traces.values() if trace.agent == name]:
             with suppress(Exception):  # a plug-in's fault makes its sessions look dead, and no others
-                present |= {(name, id): it for id, it in agent.source.presence(agent.roots, sought).items()}
+                found = agent.source.presence(agent.roots, sought)
+                present |= {(name, id): it for id, it in found.items() if isinstance(it, Presence)}
     if not present:
         return {}
     waiting = {session_id(*key): signal for key, signal in read_signals(signals).items() if signal.waiting}
