@@ -1,7 +1,6 @@
 """Staying with one prompt's turn in a terminal. The reply goes to stdout, and everything else to stderr."""
 
 import select
-import shutil
 import signal
 import sys
 import time
@@ -147,6 +146,8 @@ class Attendant:
             self._answer(event.request, record.seq)
 
     def _answer(self, request: Request, seq: int) -> None:
+        import shutil
+
         note(text := request_text(request))
         if (rows := _rows(text)) >= shutil.get_terminal_size().lines - 1:
             note(f"(That was {rows:,} lines. Scroll up to see its start: {request.in_brief(60)})")
@@ -193,6 +194,8 @@ def request_text(request: Request) -> str:
 
 
 def _rows(text: str) -> int:
+    import shutil
+
     from rich.cells import cell_len
 
     columns = shutil.get_terminal_size().columns
