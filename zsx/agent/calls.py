@@ -9,8 +9,9 @@ from zsx.agent.agent import Agent
 from zsx.core import events as ev
 from zsx.core.endings import unanswered
 from zsx.core.errors import ZsxError
+from zsx.core.runtime import SUBAGENT_NAME_LENGTH, PendingTool
 from zsx.core.text import one_line
-from zsx.core.tools import ToolError, ToolOutcome
+from zsx.core.tools import Denied, ToolError, ToolOutcome
 from zsx.core.values import Request, ToolCall
 from zsx.store.journal import new_id
 from zsx.tools.toolbox import Prepared
@@ -48,8 +49,10 @@ async def _run_call(agent: Agent, call: ToolCall) -> ev.ToolResult:
         outcome = await prepared.run(on_output)
     except asyncio.CancelledError:
         pending = next(tool for tool in agent.state.pending_tools if tool.call.id == call.id)
-        journal.record(unanswered(pending, "cancelled", tail))
+        journal.record(unanswered(pending, "cancelled", tail, _subagent_of(agent, pending)))
         raise
+    except Denied as denial:
+        outcome = ToolOutcome(str(denial), is_error=True, halt="denied")
     except ToolError as error:
         outcome = ToolOutcome(str(error), is_error=True)
     except ZsxError:
@@ -68,6 +71,7 @@ async def _run_call(agent: Agent, call: ToolCall) -> ev.ToolResult:
         round((time.monotonic() - started) * 1000) if started else 0,
         outcome.subagent,
         outcome.images,
+        outcome.halt,
     )
     journal.record(result)
     if agent.subagent_id and outcome.path and outcome.diff is not None:
@@ -75,18 +79,26 @@ async def _run_call(agent: Agent, call: ToolCall) -> ev.ToolResult:
     return result
 
 
+def _subagent_of(agent: Agent, task: PendingTool) -> str | None:
+    """A subagent is named after its task."""
+    name = one_line(task.call.subject, SUBAGENT_NAME_LENGTH) if task.call.name == "task" else None
+    started = (each for each in agent.scope.root.state.subagents.values() if each.started_at >= task.since)
+    ids = [each.id for each in started if (each.name, each.parent) == (name, agent.subagent_id)]
+    return ids[0] if len(ids) == 1 else None
+
+
 async def _get_permission(agent: Agent, call: ToolCall, prepared: Prepared) -> None:
     verdict = prepared.verdict
     if verdict.action == "allow":
         return
     if verdict.action == "deny":
-        raise ToolError(f"Denied. {verdict.reason}")
+        raise Denied(f"Denied. {verdict.reason}")
     if not agent.can_ask:
         if agent.depth and agent.role.can_ask:  # or a script would never hear of it
             what = one_line(f"{call.name} {prepared.subject}", 200)
             words = f'Subagent "{agent.state.title}" was denied `{what}`, as nobody is there to approve it.'
             agent.scope.root.record(ev.SystemNote("warning", words))
-        raise ToolError(
+        raise Denied(
             f"Denied: this needs the user's approval, and nobody is there to give it. {verdict.reason}"
         )
     request = Request(
@@ -102,6 +114,4 @@ async def _get_permission(agent: Agent, call: ToolCall, prepared: Prepared) -> N
     )
     answer = await agent.scope.requests.ask(agent.journal, request)
     if answer.choice not in ("allow", "always"):
-        raise ToolError(
-            f"Denied by the user, who says: {answer.text}" if answer.text else "Denied by the user."
-        )
+        raise Denied(f"Denied by the user, who says: {answer.text}" if answer.text else "Denied by the user.")

@@ -5,6 +5,8 @@ from collections.abc import Awaitable, Callable
 from contextlib import nullcontext
 from dataclasses import dataclass, replace
 
+from msgspec import structs
+
 from zsx.agent.agent import Agent
 from zsx.agent.places import Places
 from zsx.agent.roles import MAIN, Role, task_roles
@@ -93,7 +95,8 @@ class Subagents:
             return ToolOutcome(started, subagent=run.agent.state.id)
         run = self.start(roles[role], name, prompt, parent.depth + 1, work, parent=parent)
         ending = await run.ended()
-        return ToolOutcome(_report(run, ending), ending.outcome != "success", subagent=run.agent.state.id)
+        outcome = ToolOutcome(_report(run, ending), ending.outcome != "success", subagent=run.agent.state.id)
+        return structs.replace(outcome, halt="stopped") if ending.outcome == "cancelled" else outcome
 
     def start(
         self,

@@ -121,21 +121,21 @@ class Deeds:
         if command:
             command.seq = seq
             if command.job is None:
-                command.status = "failed" if result.is_error else "done"
+                command.status = "stopped" if result.halt else "failed" if result.is_error else "done"
                 command.exit_code, command.duration_ms = result.exit_code, result.duration_ms
         use = self.tools.get(result.name) or ToolUse(result.name)
         self.tools[use.name] = ToolUse(
             use.name,
             seq if result.duration_ms >= use.longest_ms else use.seq,
             use.calls + 1,
-            use.errors + result.is_error,
+            use.errors + result.has_failed,
             use.total_ms + result.duration_ms,
             max(use.longest_ms, result.duration_ms),
         )
         self.last_path = result.path or self.last_path
         if result.path is not None and result.diff is not None:
             self._edited(result.path, result.diff, seq)
-        if result.is_error:
+        if result.has_failed:
             self._failed(Failure("tool", seq, at, f"{result.name} {result.subject}", result.output))
         if call:
             self._answered.append((call, result))

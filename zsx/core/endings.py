@@ -7,7 +7,7 @@ from zsx.core.runtime import Job, PendingTool, SessionRuntime
 from zsx.core.text import one_line
 from zsx.core.tools import EFFECT_UNKNOWN
 from zsx.core.usage import Tokens
-from zsx.core.values import Outcome, Text
+from zsx.core.values import Halt, Outcome, Text
 
 _CRASH = "zsx stopped unexpectedly during this turn. Send a message to go on."
 _CRASH_BETWEEN_TURNS = (
@@ -23,7 +23,9 @@ def turn_ending(state: SessionRuntime, ending: ev.TurnEnded) -> list[ev.StoredEv
     return [*events, ending]
 
 
-def unanswered(tool: PendingTool, outcome: Outcome, output: str = "") -> ev.ToolResult:
+def unanswered(
+    tool: PendingTool, outcome: Outcome, output: str = "", subagent: str | None = None
+) -> ev.ToolResult:
     """The result of a call that never finished. It names the cause, and the call is never run again."""
     if outcome == "interrupted":
         cause = "Interrupted: zsx stopped unexpectedly"
@@ -32,8 +34,9 @@ def unanswered(tool: PendingTool, outcome: Outcome, output: str = "") -> ev.Tool
     else:
         cause = "The turn stopped"
     effect = f"while this call ran. {EFFECT_UNKNOWN}" if tool.started else "before this call ran."
-    call = tool.call
-    return ev.ToolResult(call.id, call.name, f"{output}\n{cause} {effect}".lstrip(), True, call.subject)
+    call, words = tool.call, f"{output}\n{cause} {effect}".lstrip()
+    halt: Halt | None = "stopped" if outcome == "cancelled" else None
+    return ev.ToolResult(call.id, call.name, words, True, call.subject, subagent=subagent, halt=halt)
 
 
 def after_crash(

@@ -43,6 +43,7 @@ from zsx.core.values import (
     AttentionKind,
     Choice,
     Effort,
+    Halt,
     Image,
     Mode,
     Outcome,
@@ -252,6 +253,15 @@ class ToolResult(Stored, frozen=True, tag="tool_result"):
     duration_ms: int = 0
     subagent: str | None = None  # the subagent that a `task` call started
     images: tuple[Image, ...] = ()
+    halt: Halt | None = None  # the model is told of it as of any error
+
+    @property
+    def has_failed(self) -> bool:
+        return self.is_error and not self.halt
+
+    @property
+    def glyph(self) -> str:
+        return "■" if self.halt else "✗" if self.is_error else "✓"
 
 
 class RequestOpened(Stored, frozen=True, tag="request_opened"):

@@ -6,7 +6,7 @@ from typing import Protocol
 from msgspec import Struct
 
 from zsx.core.events import FileChanged, StoredEvent
-from zsx.core.values import Image, LessonKind, ToolCall
+from zsx.core.values import Halt, Image, LessonKind, ToolCall
 
 EFFECT_UNKNOWN = "Whether it took effect is unknown."
 
@@ -20,6 +20,10 @@ class ToolError(Exception):
     """A call cannot be carried out. The message goes to the model as an error result."""
 
 
+class Denied(ToolError):
+    """The user or a rule said no."""
+
+
 class ToolOutcome(Struct, frozen=True):
     """The fields of a ToolResult that the tool itself knows."""
 
@@ -30,6 +34,7 @@ class ToolOutcome(Struct, frozen=True):
     exit_code: int | None = None
     subagent: str | None = None
     images: tuple[Image, ...] = ()
+    halt: Halt | None = None
 
 
 class AgentServices(Protocol):

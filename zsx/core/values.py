@@ -24,6 +24,7 @@ Outcome = Literal[
     "failed",
 ]
 StopReason = Literal["end", "tool_calls", "length", "refusal", "pause", "error", "cancelled", "interrupted"]
+Halt = Literal["stopped", "denied"]  # why a call came to nothing, through no fault of its own
 SubagentStatus = Literal["queued", "running", "done", "failed", "cancelled", "interrupted"]
 Choice = Literal["allow", "always", "deny", "reply"]
 CallKind = Literal["shell", "question", "other"]

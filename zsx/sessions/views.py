@@ -245,6 +245,7 @@ def _message(record: ev.Record) -> Json | None:
                 "text": message.output,
                 "call_id": message.call_id,
                 "is_error": message.is_error,
+                "halt": message.halt,
             }
             fields |= {"name": message.name, "path": message.path, "diff": message.diff}
             fields["images"] = list(map(_image, message.images))

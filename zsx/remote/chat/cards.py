@@ -64,11 +64,7 @@ class Cards(NamedTuple):
         """`began` is its seq. A reply that has ended well is left to the answer."""
         phase = state.status if state.in_turn else state.outcome or "ended"
         events = [record.event for record in state.messages if record.seq > began]
-        steps = [
-            ("✗" if each.is_error else "✓", each.name, each.subject)
-            for each in events
-            if isinstance(each, ev.ToolResult)
-        ]
+        steps = [(each.glyph, each.name, each.subject) for each in events if isinstance(each, ev.ToolResult)]
         steps += [("…", tool.call.name, tool.call.subject) for tool in state.pending_tools]
         lines = [f"› {asked}"] * bool(asked)
         lines += [masked_line(" ".join(step), 100) for step in steps[-_STEPS_SHOWN:]]

@@ -30,7 +30,7 @@ class Block(NamedTuple):
 
 
 class Aside(NamedTuple):
-    """All but what was said: `kind` is tool, failed, reasoning, file, or that of a note."""
+    """All but what was said: `kind` is tool, failed, halted, reasoning, file, or that of a note."""
 
     kind: str
     label: str
@@ -125,7 +125,9 @@ def _tool(call: ToolCall, result: ev.ToolResult | None) -> Aside:
     if result is None:
         return _aside("open", call.name, subject, *blocks)
     blocks += [Block(diff or "", "diff"), Block(result.output)]
-    aside = _aside("failed" if result.is_error else "tool", call.name, subject, *blocks)
+    aside = _aside(
+        "halted" if result.halt else "failed" if result.is_error else "tool", call.name, subject, *blocks
+    )
     return aside._replace(subagent=result.subagent)
 
 

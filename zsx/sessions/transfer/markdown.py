@@ -11,7 +11,7 @@ from zsx.sessions.transfer.entries import USAGE_COLUMNS, Aside, Speaker, entries
 from zsx.sessions.transfer.story import Story, Strand
 
 _LONGEST_PARSED = 200_000
-_MARKS = {"tool": "✓ ", "failed": "✗ ", "open": "… "}
+_MARKS = {"tool": "✓ ", "failed": "✗ ", "halted": "■ ", "open": "… "}
 _TICKS = re.compile("`+")
 _PUNCTUATION = re.compile(r"[\\`*_\[\]<>|#&~!$]")
 _RISKY = re.compile(r"<|```|~~~|!\[|\]:|\]\(")
