@@ -38,7 +38,8 @@ $(BIN)/pip:
 	$(PYTHON) -m venv .venv
 
 .venv/.installed: pyproject.toml | $(BIN)/pip
-	$(BIN)/pip install -q -e .
+	@echo "Installing zsx and its libraries in .venv. This can take a minute."
+	@$(BIN)/pip install -q -e .
 	@touch $@
 
 .venv/.installed-dev: pyproject.toml | $(BIN)/pip

@@ -4,7 +4,10 @@ import sys
 
 import pytest
 import typer
+from rich.cells import cell_len
 
+from tests.support.rig import MODEL
+from tests.ui.terminal import Terminal
 from zsx.cli import main
 from zsx.cli.commands import app
 
@@ -66,3 +69,13 @@ def test_a_help_page_speaks_of_no_python_types(zsx, command, usage):
     page = zsx(f"{command} --help", 0).out
     assert page.startswith(f"Usage: zsx {command} [OPTIONS] {usage}\n")
     assert not re.search(r"<\w+[>|]|\[required]|x>=", page)
+
+
+def test_a_list_fits_a_narrow_terminal_and_is_whole_in_a_pipe(rig, project):
+    title = "日本語 and a title that is much too long for the line"
+    rig.script("Hello.")
+    rig.zsx("run", title, "--model", MODEL)
+    assert title in rig.zsx("ls")[0]
+    with Terminal(project, "ls", COLUMNS="80") as terminal:
+        terminal.see("…")
+        assert max(map(cell_len, terminal.output.decode().splitlines())) == 80

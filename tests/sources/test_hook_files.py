@@ -289,7 +289,7 @@ def test_a_misspelt_agent_gets_a_suggestion():
 @pytest.mark.parametrize(("answer", "exit_status"), [("y\n", 0), ("\n", 130)])
 def test_a_terminal_is_asked_after_the_preview(project, answer, exit_status):
     with Terminal(project, "hooks", "install", "codex") as terminal:
-        terminal.see("Change 1 file? [y/N]")
+        terminal.see("as shown above? [y/N]")
         assert b"PermissionRequest" in terminal.output and not agents()["codex"].file.exists()
         terminal.type(answer)
         assert terminal.exit_status() == exit_status

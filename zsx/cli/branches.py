@@ -1,7 +1,5 @@
 """`fork` and `branches`."""
 
-import shutil
-import sys
 from contextlib import suppress
 
 from zsx.cli.browsing import opened, status_words
@@ -13,7 +11,6 @@ from zsx.core.text import one_line
 from zsx.sessions import views
 from zsx.sessions.branches.family import Branch, family
 from zsx.sessions.branches.forking import fork
-from zsx.ui.layout.lines import shortened
 
 
 def fork_session(prefix: str, at: int | None, model: str | None, as_json: bool) -> None:
@@ -43,11 +40,7 @@ def print_branches(prefix: str, as_json: bool) -> None:
         ("SESSION", "STATUS", "FORKED", "COST", "TITLE"),
         *(_row(each, each.id == session) for each in tree),
     ]
-    if sys.stdout.isatty():  # a line that wraps would break the tree's lines
-        used = sum(max(map(len, column)) + 2 for column in list(zip(*rows, strict=True))[:-1])
-        room = max(10, shutil.get_terminal_size().columns - used)
-        rows = [(*row[:-1], shortened(row[-1], room)) for row in rows]
-    say_table(rows)
+    say_table(rows, may_cut=(-1,))
     if len(tree) == 1:
         note(f"It has no forks. `zsx fork {tree[0].id[:8]}` makes one.")
 

@@ -111,7 +111,7 @@ def _print_list(states: list[SessionRuntime], clashes: _Clashes, as_json: bool, 
             "PROJECT",
             "TITLE",
         )
-        say_table([head, *rows])
+        say_table([head, *rows], may_cut=(-2, -1))
         for session, found in clashes.items():
             for path, other in found:
                 if session < other.id:
@@ -218,7 +218,7 @@ def _by_role(state: SessionRuntime) -> str:
 
 
 def tool_line(result: ev.ToolResult) -> str:
-    return f"{'✗' if result.is_error else '✓'} {result.name} {one_line(result.subject, 120)}".rstrip()
+    return f"{result.glyph} {result.name} {one_line(result.subject, 120)}".rstrip()
 
 
 def _open_items(state: SessionRuntime) -> str:

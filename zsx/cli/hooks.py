@@ -8,7 +8,6 @@ from zsx.cli.output import confirm, note, say, say_json, say_table
 from zsx.config.folders import Folders
 from zsx.config.toml_files import suggestion
 from zsx.core.errors import UsageError
-from zsx.core.figures import plural
 from zsx.sources.hooks import installing
 from zsx.sources.hooks.agents import Agent, agents
 from zsx.sources.hooks.installing import Change
@@ -66,8 +65,9 @@ def _carry_out(changes: list[Change], folders: Folders, options: Options, instal
         for change in needed:
             (note if asks else say)(change.diff())
     if asks:
+        names = " and ".join(change.agent.label for change in needed)
         confirm(
-            f"Change {plural(len(needed), 'file')}?",
+            f"{'Add the hooks to' if installs else 'Take the hooks out of'} {names}, as shown above?",
             "Nothing was changed, as there is no terminal to ask on. Add --yes, or --dry-run.",
         )
     results = []

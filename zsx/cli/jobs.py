@@ -62,7 +62,10 @@ def list_jobs(session: str | None, ended_too: bool, subagents: bool, as_json: bo
             )
             for work in listed
         ]
-        say_table([("ID", "KIND", "STATUS", "STARTED", "PORTS", "COST", "SESSION", "PROJECT", "WHAT"), *rows])
+        say_table(
+            [("ID", "KIND", "STATUS", "STARTED", "PORTS", "COST", "SESSION", "PROJECT", "WHAT"), *rows],
+            may_cut=(-2, -1),
+        )
 
 
 def print_output(prefix: str, session: str | None, follow: bool, as_json: bool) -> None:

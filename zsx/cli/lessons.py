@@ -1,7 +1,6 @@
 """`zsx lessons` and its commands."""
 
 import os
-import shutil
 import sys
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
@@ -19,7 +18,6 @@ from zsx.sessions.lessons.listing import SOURCE_WORDS, as_json, matching, standi
 from zsx.sessions.trusting import is_the_user
 
 _NOT_THE_USER = "A command that a session's tools started can only add a lesson. Use your own terminal."
-_OTHER_COLUMNS = 54  # cells
 
 
 def print_lessons(wanted: Mapping[str, str | None], words: str, given: str | None, is_json: bool) -> None:
@@ -36,11 +34,10 @@ def print_lessons(wanted: Mapping[str, str | None], words: str, given: str | Non
     if is_json:
         say_json(list(map(as_json, found)))
     elif found:
-        room = max(30, shutil.get_terminal_size().columns - _OTHER_COLUMNS) if sys.stdout.isatty() else 1000
         rows = [
-            [it.id, it.kind, standing(it), SOURCE_WORDS[it.source], one_line(it.text, room)] for it in found
+            [it.id, it.kind, standing(it), SOURCE_WORDS[it.source], one_line(it.text, 1000)] for it in found
         ]
-        say_table([["ID", "KIND", "STANDING", "FROM", "LESSON"], *rows])
+        say_table([["ID", "KIND", "STANDING", "FROM", "LESSON"], *rows], may_cut=(-1,))
     else:
         note(
             "None matches." if every or state else 'No lessons yet. Write one with `zsx lessons add "TEXT"`.'

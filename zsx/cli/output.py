@@ -11,6 +11,8 @@ from zsx.core.keys import without_keys
 from zsx.core.text import safe_json, terminal_safe, valid_data
 from zsx.sessions.inputs import working_folder as working_folder
 
+_LEAST_CUT_COLUMN = 8
+
 
 def say(text: str, end: str = "\n") -> None:
     write(sys.stdout, terminal_safe(text) + end)
@@ -49,16 +51,23 @@ def say_json(value: Any, *, indent: int | None = 2) -> None:
     write(sys.stdout, safe_json(text) + "\n", "utf-8")
 
 
-def say_table(rows: Sequence[Sequence[str]]) -> None:
-    from rich.cells import cell_len
+def say_table(rows: Sequence[Sequence[str]], *, may_cut: Sequence[int] = ()) -> None:
+    """On a terminal, the widest of the columns in `may_cut` give way until no row wraps."""
+    from rich.cells import cell_len, set_cell_size
 
     widths = [max(map(cell_len, column)) for column in zip(*rows, strict=True)]
+    if may_cut and sys.stdout.isatty():
+        from shutil import get_terminal_size
+
+        for _ in range(sum(widths) + 2 * (len(widths) - 1) - get_terminal_size().columns):
+            widest = max(may_cut, key=widths.__getitem__)
+            widths[widest] -= widths[widest] > _LEAST_CUT_COLUMN
+
+    def fitted(cell: str, width: int) -> str:
+        return set_cell_size(cell, width) if cell_len(cell) <= width else set_cell_size(cell, width - 1) + "…"
+
     for row in rows:
-        say(
-            "  ".join(
-                cell + " " * (width - cell_len(cell)) for cell, width in zip(row, widths, strict=True)
-            ).rstrip()
-        )
+        say("  ".join(map(fitted, row, widths)).rstrip())
 
 
 def write(stream: TextIO, text: str, encoding: str | None = None) -> None:

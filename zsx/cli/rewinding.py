@@ -29,7 +29,7 @@ def list_prompts(prefix: str, as_json: bool) -> None:
     else:
         now = now_ms()
         rows = [(str(p.number), f"{short_duration(now - p.at)} ago", one_line(p.text, 100)) for p in prompts]
-        say_table([("N", "SENT", "PROMPT"), *rows])
+        say_table([("N", "SENT", "PROMPT"), *rows], may_cut=(-1,))
         note(f"`zsx rewind {state.id[:8]} --to N` goes back to before one; --files takes the files along.")
 
 

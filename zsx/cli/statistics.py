@@ -48,7 +48,8 @@ def _say(table: Table) -> None:
     for column, cells in zip(table.columns, zip(*rows, strict=True), strict=True):
         width = max(map(len, cells)) if column.is_number else 0
         columns.append([_shortened(cell).rjust(width) for cell in cells])
-    say_table(list(zip(*columns, strict=True)))
+    words = [at for at, column in enumerate(table.columns) if not column.is_number]
+    say_table(list(zip(*columns, strict=True)), may_cut=words)
 
 
 def _shortened(cell: str) -> str:

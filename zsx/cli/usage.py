@@ -60,9 +60,8 @@ def report_usage(query: Query, as_json: bool, as_csv: bool) -> None:
             titles = {id: state.title for id, state in states.items()}
             say(usage_table(usage, query.by, titles, sessions.folders.config_file, missing))
         elif any(period) or agents or query.projects:
-            note(
-                "No usage matches. Plain `zsx usage` shows all of it, and `--by project` names the projects."
-            )
+            names = ", and `--by project` names the projects" if query.projects else ""
+            note(f"No usage matches. Plain `zsx usage` shows all of it{names}.")
         else:
             note(
                 "No usage yet. Start a session with `zsx` or another agent; `zsx doctor` says where zsx looks."

@@ -100,7 +100,7 @@ def _agents(settings: Settings) -> tuple[Health, str]:
     agents = known_agents(settings)
     installed = ", ".join(agent.name for agent in agents if agent.is_installed)
     missing = [agent.name for agent in agents if not agent.is_installed]
-    rest = f". Not installed: {', '.join(missing)}. `zsx agents` says how to get them." if missing else ""
+    rest = f". To drive {', '.join(missing)} too, see `zsx agents`." if missing else ""
     return "warning" if settings.agents.keys() & missing else "ok", f"{installed}{rest}"
 
 
