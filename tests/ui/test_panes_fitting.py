@@ -77,3 +77,14 @@ def test_gaps_close_before_the_top_is_cut():
     assert plain(screen, 20, 20, 7) == screen.split("\n")[:7]
     assert plain(screen, 20, 20, 3) == ["top", "middle", "bottom"]
     assert plain(screen, 20, 20, 2) == ["middle", "bottom"]
+
+
+def test_a_background_that_tmux_cut_at_the_last_word_reaches_the_edge():
+    screen = "\x1b[44m> one two three four five six\n\n\x1b[49mown \x1b[41mbadge\x1b[49m\n\x1b[44m> short"
+
+    def shaded(width):
+        lines = fit(screen, 30, width, 9)
+        return [sum(it.cell_length for it in line if it.style and it.style.bgcolor) for line in lines]
+
+    assert shaded(40) == [30, 0, 5, 30]
+    assert shaded(20) == [20, 20, 0, 5, 20]

@@ -32,7 +32,11 @@ async def press(app: "ZsxApp", event: events.Key) -> None:
     had_error = desk.flash is not None and desk.flash.is_error
     if had_error:
         desk.flash = None
-    if action:
+    if dialog and dialog.yields_to_typing and event.is_printable and not hasattr(dialog, f"do_{action}"):
+        app.attempt(dialog.do_back)
+        if app.dialog is None and own == "composer":  # anywhere else it would be a command
+            await press(app, event)
+    elif action:
         await app.mount_dialog_frame()
         desk.perform(action, key if action == "go_to" else "")
     elif dialog and dialog.placeholder is not None:
@@ -44,9 +48,7 @@ async def press(app: "ZsxApp", event: events.Key) -> None:
         shape = app.main.composer_shape
         await app.composer.press(event)
         app.draft_changed(redraw=had_error or shape != app.main.composer_shape)
-    elif event.is_printable and dialog:
-        app.attempt(dialog.stray_key)
-    elif event.is_printable:
+    elif event.is_printable and not dialog:
         desk.say("Nothing can be written in the past" if desk.past else f"The {desk.zone} has the keyboard")
         app.redraw()
     elif had_error:

@@ -56,6 +56,10 @@ Screen { layers: base veil dialog; overflow: hidden hidden; background: $backgro
 #prompt { width: 3; height: 1; }
 #draft, #field { min-width: 4; padding: 0 1 0 0; background: $background; scrollbar-size: 0 0; }
 #draft .text-area--placeholder, #field .text-area--placeholder { color: $text-muted; }
+#draft:ansi .text-area--placeholder, #field:ansi .text-area--placeholder { text-style: dim; }
+#draft .text-area--cursor, #field .text-area--cursor {
+    color: $input-cursor-foreground; background: $input-cursor-background;
+}
 #field { height: 1; padding: 0 1; }
 #dialog {
     layer: dialog; display: none; border: round $primary; background: $background;
@@ -87,7 +91,7 @@ class MainScreen(Screen[None], inherit_bindings=False):
         self._box = Widget(self._canvases["prompt"], composer.editor, id="composer", classes="active")
         self._has_settled = False
         self._labels: tuple[object, ...] = ()
-        self._suggested = 0  # rows
+        self._before_suggestions: list[Row] = []  # the screen, while a list of completions squeezes it
         self._screens: Screens | None = None
         self._screen_place: Place | None = None  # of the open pane's screen, while it is on show
 
@@ -142,15 +146,19 @@ class MainScreen(Screen[None], inherit_bindings=False):
         """
         veil, palette = self._canvases["veil"], self._desk.palette
         if veiled and not veil.display:
-            picture = [Row([Segment(strip.text)]) for strip in self._compositor.render_strips()]
-            end = self._canvases["notices"].region.bottom
-            for line in range(max(0, end - self._suggested), end):  # the command has been run by now
-                picture[line] = Row()
+            picture = self._picture()
+            if self._before_suggestions:  # their command has been run by now
+                end = min(self._canvases["notices"].region.bottom, len(self._before_suggestions))
+                picture[:end] = self._before_suggestions[:end]
             veil.show(picture[1:], palette.border + palette.on_background)
         veil.display = veiled
         self._middle.visible, self._box.visible = not veiled, not (veiled or composer_covered)
 
+    def _picture(self) -> list[Row]:
+        return [Row([Segment(strip.text)]) for strip in self._compositor.render_strips()]
+
     def on_resize(self) -> None:
+        self._before_suggestions = [Row()] * self.app.size.height if self._before_suggestions else []
         if not is_cramped(self.app.size):
             self._canvases["veil"].show([], self._desk.palette.on_background)
 
@@ -189,7 +197,7 @@ class MainScreen(Screen[None], inherit_bindings=False):
             news = [*error, *travel_bar(desk.past, width)]
         suggestions = self._composer.suggestion_rows(width)
         above_composer = [*news, *suggestions][-max(1, height // 2) :]
-        self._suggested = min(len(suggestions), len(above_composer))
+        self._before_suggestions = (self._before_suggestions or self._picture()) if suggestions else []
         lines = max(1, min(self._composer.editor.wrapped_document.height, _COMPOSER_LINES, height // 3))
         middle = max(0, height - len(top) - len(above_composer) - (1 if desk.past else lines + 3))
         list_width = (

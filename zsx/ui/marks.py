@@ -1,12 +1,14 @@
 """How each state looks and is worded. Every state has a glyph as well as a colour."""
 
 from datetime import datetime
+from itertools import takewhile
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from rich.segment import Segment
 
 from zsx.core.driven import Pane
+from zsx.core.events import ToolResult
 from zsx.core.figures import short_duration
 from zsx.core.periods import clock_time
 from zsx.core.runtime import Context, Job, PendingTool, SessionRuntime, Subagent
@@ -144,6 +146,12 @@ def tool_mark(tool: PendingTool, palette: Palette) -> Segment:
     return span("●", palette.accent) if tool.started else span("○", palette.muted)
 
 
+def result_mark(result: ToolResult, palette: Palette) -> Segment:
+    return span(
+        result.glyph, palette.muted if result.halt else palette.error if result.is_error else palette.success
+    )
+
+
 def job_mark(job: Job, palette: Palette) -> Segment:
     if job.running:
         return span("●", palette.accent)
@@ -171,6 +179,16 @@ def subagent_mark(subagent: Subagent, session: SessionRuntime, palette: Palette)
         "failed": ("✗", palette.error),
     }.get(subagent.status, ("■", palette.muted))
     return span(glyph, style)
+
+
+def telling_name(subagent: Subagent, session: SessionRuntime) -> str:
+    """Tasks that are given together often begin alike, so this starts at the first word that differs."""
+    words = subagent.name.split()
+    others = [each.name.split() for each in session.active_subagents if each is not subagent]
+    if words in others:
+        return f"{subagent.id[:4]} {subagent.name}"
+    shared = max((sum(takewhile(bool, map(str.__eq__, words, other))) for other in others), default=0)
+    return f"…{' '.join(words[shared:])}" if 1 < shared < len(words) else subagent.name
 
 
 def plan_item(item: PlanItem, palette: Palette) -> list[Segment]:

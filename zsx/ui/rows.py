@@ -66,7 +66,9 @@ def _spread(
     left = fitted(left, width - 2 - width_of(right) - bool(right))
     gap = " " * max(0, width - 2 - width_of(left) - width_of(right))
     segments = [Segment(" "), *left, Segment(gap), *right, Segment(" ")]
-    if on:
+    if on and on.reverse:  # each colour would become a patch of background
+        segments = [Segment(each.text, (each.style or Style()).without_color + on) for each in segments]
+    elif on:
         segments = [
             each if each.style and each.style.bgcolor else Segment(each.text, (each.style or Style()) + on)
             for each in segments

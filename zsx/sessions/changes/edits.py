@@ -26,7 +26,7 @@ from zsx.sessions.host import Sessions
 from zsx.tools.diffs import unified_diff
 from zsx.tools.text_files import open_text, readable
 
-_ABOUT = "What the session and its subagents did with their edit tools, but not with commands."
+_ABOUT = "What the session and its subagents changed with edit tools, not commands."
 _FROM_NOTHING = re.compile(r"--- /dev/null\n|.*\n.*\n@@ -0,0 ")
 _CUT = re.compile(r"\n\[… .*cut.* …\]\n")
 _READ = (*FILE_EVENTS, ev.HistoryInherited)

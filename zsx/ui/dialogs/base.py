@@ -27,6 +27,8 @@ class Dialog(ABC):
     width = 80
     veils = True  # false where what is behind it is the point
     is_live = False  # it is drawn again on any session's tokens and job output
+    # Someone who types on has not read the question, and the next "y" in their sentence is no answer.
+    yields_to_typing = False
     placeholder: str | None = None  # None: no text field
     text = ""  # what the field holds
 
@@ -44,7 +46,7 @@ class Dialog(ABC):
     def rows(self, width: int, height: int) -> tuple[list[Row], list[Row]]:
         """What stands above and below the field, in `height` rows at most."""
 
-    def opened(self) -> None:  # noqa: B027 - these four are optional
+    def opened(self) -> None:  # noqa: B027 - these three are optional
         pass
 
     def closed(self) -> None:  # noqa: B027
@@ -52,9 +54,6 @@ class Dialog(ABC):
 
     def text_changed(self) -> None:  # noqa: B027
         pass
-
-    def stray_key(self) -> None:  # noqa: B027
-        """A character was typed that is no key here, and there is no field to take it."""
 
     def do_back(self) -> None:
         self.app.close_dialog()

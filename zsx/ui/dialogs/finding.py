@@ -14,6 +14,8 @@ class ListFilter(Dialog):
 
     def opened(self) -> None:
         self.text = self.desk.roster.filter
+        self.app.frame.field.set_text(self.text)
+        self.app.frame.field.select_all()
 
     def rows(self, width: int, height: int) -> tuple[list[Row], list[Row]]:
         return [], self.hints(

@@ -20,7 +20,7 @@ from zsx.ui.desk import Desk
 from zsx.ui.dialogs.base import Scroll, ScrollingDialog, left_out
 from zsx.ui.dialogs.questions import Confirm
 from zsx.ui.layout.blocks import code_lines, diff_lines, plain_lines
-from zsx.ui.rows import BOLD, Row, cell, row, span, window
+from zsx.ui.rows import BOLD, Row, fitted, row, span, width_of, window
 
 READING_TIME_S = 0.6
 _LISTED = 4
@@ -31,7 +31,7 @@ _PINNED_LINES = 4
 class Inbox(ScrollingDialog):
     context = "inbox"
     placement = "sheet"
-    width = 100
+    width = 108  # all of an approval's keys fit on a line
 
     def opened(self) -> None:
         waiting = self.desk.inbox()
@@ -79,7 +79,9 @@ class Inbox(ScrollingDialog):
         position = waiting.index(chosen) if chosen else 0
         self.title = f"Inbox · {position + 1} of {len(waiting)}" if chosen else "Inbox"
         first = window(len(waiting), position, _LISTED, 0)
-        rows = [self._listing(each, width, each == chosen) for each in waiting[first:][:_LISTED]]
+        of_subagents = any(isinstance(each, Waiting) and each.item.request.subagent for each in waiting)
+        column = width // (2 if of_subagents else 3)
+        rows = [self._listing(each, width, column, each == chosen) for each in waiting[first:][:_LISTED]]
         if rows:
             rows.append(self.rule(width))
         more = [("next_tab", "next")] if len(waiting) > bool(chosen) else []
@@ -109,19 +111,25 @@ class Inbox(ScrollingDialog):
             *self.paragraph(f"Your next message {where} clears this.", width, palette.muted),
         ]
 
-    def _listing(self, waiting: Waiting | Calling, width: int, is_chosen: bool) -> Row:
-        palette, session = self.desk.palette, waiting.session
+    def _listing(self, waiting: Waiting | Calling, width: int, column: int, is_chosen: bool) -> Row:
+        palette, session, asker = self.desk.palette, waiting.session, ""
         if isinstance(waiting, Calling):
             mark, words = span("⚑", palette.warning), one_line(waiting.raised.reason, 200)
         else:
             request = waiting.item.request
             mark, words = marks.request_mark(request, palette), marks.request_words(request, session)
+            if subagent := session.subagents.get(request.subagent or ""):
+                asker = marks.telling_name(subagent, session)
         name = f" {marks.project_label(session)}/{marks.title_of(session)}"
+        who = [span(name, palette.text + BOLD if is_chosen else palette.text)]
+        if asker:
+            who = [*fitted(who, column // 2), span(f" → {asker}", palette.info)]
+        who = fitted(who, column)
         left = [
             span("▸ " if is_chosen else "  ", palette.accent),
             mark,
-            cell(span(name, palette.text + BOLD if is_chosen else palette.text), width // 3),
-            span(f"  {words}", palette.muted),
+            *who,
+            span(f"{' ' * (column - width_of(who))}  {words}", palette.muted),
         ]
         age = [span(short_duration(self.desk.now - waiting.since), palette.muted)]
         return row(

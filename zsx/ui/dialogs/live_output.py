@@ -81,7 +81,7 @@ class LiveOutput:
                         markdown_lines(clipped(event.text, _MESSAGE_CHARACTERS), inner, palette)
                     )
                 case ev.ToolResult():
-                    mark = span("✗", palette.error) if event.is_error else span("✓", palette.success)
+                    mark = marks.result_mark(event, palette)
                     words = one_line(f"{event.name} {marks.within(state, event.subject)}")
                     rows.append(row(width, [mark, span(f" {words}", palette.muted)]))
                 case ev.SystemNote():

@@ -56,6 +56,7 @@ class Confirm(_Question):
 
     context = "inbox"
     width = 64
+    yields_to_typing = True
 
     def __init__(
         self,
@@ -82,6 +83,3 @@ class Confirm(_Question):
 
     def do_deny(self) -> None:
         self.do_back()
-
-    # Someone who types on has not read the question, and the next "y" in their sentence is no answer.
-    stray_key = do_allow_always = do_allow_saved = do_deny_with_text = do_visit = do_deny

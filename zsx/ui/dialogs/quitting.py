@@ -13,6 +13,7 @@ class Quitting(Dialog):
     title = "Quit"
     context = "quitting"
     width = 76
+    yields_to_typing = True
 
     def rows(self, width: int, height: int) -> tuple[list[Row], list[Row]]:
         desk, palette = self.desk, self.desk.palette
@@ -69,7 +70,3 @@ class Quitting(Dialog):
             self.app.exit()
 
     do_interrupt = do_quit
-
-    def stray_key(self) -> None:
-        """Someone who types on has not read this, and the next "x" in their sentence is no answer."""
-        self.app.close_dialog()

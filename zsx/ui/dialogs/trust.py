@@ -19,6 +19,7 @@ class TrustReview(ScrollingDialog):
     title = "Trust this repository's config?"
     placement = "sheet"
     width = 90
+    yields_to_typing = True
 
     def __init__(self, app: "ZsxApp", layers: Layers) -> None:
         super().__init__(app)
@@ -56,5 +57,3 @@ class TrustReview(ScrollingDialog):
 
     def do_deny(self) -> None:
         self.app.close_dialog()
-
-    stray_key = do_allow_always = do_allow_saved = do_deny_with_text = do_visit = do_deny

@@ -22,6 +22,7 @@ class WorktreeRemoval(ScrollingDialog):
     title = "Remove the worktree"
     context = "inbox"
     width = 72
+    yields_to_typing = True
 
     def __init__(self, app: "ZsxApp") -> None:
         super().__init__(app)
@@ -79,6 +80,3 @@ class WorktreeRemoval(ScrollingDialog):
 
     def do_deny(self) -> None:
         self.app.close_dialog()
-
-    # Someone who types on has not read the question, and the next "y" in their sentence is no answer.
-    stray_key = do_allow_always = do_allow_saved = do_deny_with_text = do_visit = do_deny

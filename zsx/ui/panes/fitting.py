@@ -26,7 +26,7 @@ _CONSOLE = Console(color_system=None)
 @lru_cache(maxsize=4)
 def fit(ansi: str, columns: int, width: int, height: int, *, no_color: bool = False) -> list[list[Segment]]:
     """The bottom of a screen that is `columns` wide. One that fits stays as it is."""
-    lines = _decoded(ansi)
+    lines = _decoded(ansi, columns)
     widest = max(line.cell_len for line in lines)  # an attach may have resized it
     if widest > width:
         lines = _unwrapped(lines, max(widest, columns))
@@ -38,13 +38,16 @@ def fit(ansi: str, columns: int, width: int, height: int, *, no_color: bool = Fa
     return [_segments(line, no_color) for line in _shortened(lines, height)]
 
 
-def _decoded(ansi: str) -> list[Text]:
+def _decoded(ansi: str, columns: int) -> list[Text]:
+    """tmux leaves out the spaces that end a line, so a background that is still on went to the edge."""
     decoder, lines = AnsiDecoder(), []
     for raw in ansi.split("\n"):
         pieces = _SGR.split(raw)
         pieces[::2] = (terminal_safe(text).replace("\n", " ") for text in pieces[::2])
         lines.append(line := decoder.decode_line("".join(pieces)))
         line.expand_tabs(8)
+        if raw and (shade := decoder.style.bgcolor) and not shade.is_default:
+            line.append(" " * (columns - line.cell_len), Style(bgcolor=shade))
     return lines
 
 

@@ -1,5 +1,6 @@
 """How each kind of message looks."""
 
+import re
 from collections.abc import Callable, Iterable, Sequence
 from itertools import islice
 
@@ -25,6 +26,7 @@ _PROSE_CAP = 30
 _SLACK = 2  # hiding so few lines would save nothing
 _HEAD_OF_FAILURE = 3
 _ERROR_TAIL = 4  # lines
+_RULE = re.compile(r"^([-=_])\1{3,}+(?:( .{1,200}? )\1{4,}+)?$", re.MULTILINE)
 _NOTE_MARKS = {
     "error": ("✗", "error"),
     "warning": ("!", "warning"),
@@ -151,7 +153,9 @@ class Look:
         palette = self.palette
         rows = parse_diff(result.diff or "")
         took = f" {short_duration(result.duration_ms)}" if result.duration_ms >= 1000 else ""
-        if result.is_error:
+        if result.halt:
+            state = [Segment(f"{result.halt} {result.glyph}", palette.muted)]
+        elif result.is_error:
             why = f"exit {result.exit_code}" if result.exit_code else "failed"
             state = [Segment(f"{took} ".lstrip(), palette.muted), Segment(f"{why} ✗", palette.error)]
         elif rows:
@@ -173,7 +177,8 @@ class Look:
             diff = lay_out_diff(rows, self.width - 2, palette, result.path)
             self._add(entry, (indented(line, _INDENT) for line in diff), fold, _DIFF_CAP, total=len(rows))
         if not rows or result.is_error:
-            output = self.output(result.output, palette.text if result.is_error else palette.muted)
+            printed = result.output if result.exit_code is None else _rules_cut(result.output, self.width - 4)
+            output = self.output(printed, palette.text if result.has_failed else palette.muted)
             # A failure's cause is usually at its end.
             tail = _OUTPUT_CAP - _HEAD_OF_FAILURE if result.is_error else 0
             empty = [Line([Segment("no output", self.musing)])]
@@ -227,6 +232,18 @@ class Look:
         entry.more = len(entry.lines)
         label = shortened(f"  … {plural(max(1, hidden), 'more line')}", self.width)
         entry.lines += [Line([Segment(label, self.palette.muted)]), *lines[len(lines) - tail :]]
+
+
+def _rules_cut(output: str, width: int) -> str:
+    """Test runners draw rules for 80 columns, with a title or without, and those should not wrap."""
+
+    def cut(rule: re.Match[str]) -> str:
+        title = rule[2] or ""
+        if len(rule[0]) <= width or len(title) + 2 > width:
+            return rule[0]
+        return title.center(width, rule[1])
+
+    return _RULE.sub(cut, output)
 
 
 def _marked(mark: Segment, lines: Sequence[Line]) -> list[Line]:

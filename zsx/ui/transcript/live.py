@@ -110,7 +110,7 @@ def activity_lines(runtime: SessionRuntime, now: int, is_replying: bool, look: L
 def _pending(tool: PendingTool, runtime: SessionRuntime, now: int, look: Look) -> list[Line]:
     palette, elapsed = look.palette, short_duration(now - tool.since)
     if tool.execution == "deferred":
-        glyph, state, style = "! ", f"waiting {elapsed}", palette.warning
+        glyph, state, style = "? " if tool.call.is_question else "! ", f"waiting {elapsed}", palette.warning
     elif tool.started and not _waits_for_a_place(tool, runtime):
         glyph, state, style = "● ", f"running {elapsed}", palette.accent
     else:

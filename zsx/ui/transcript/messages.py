@@ -26,7 +26,9 @@ def usual_fold(event: ev.TurnEvent) -> Fold:
     match event:
         case ev.UserMessage():
             return Fold.CAPPED
-        case ev.ToolResult() if event.is_error or event.diff:
+        case ev.ToolResult(halt="stopped", subagent=str()):
+            return Fold.CLOSED  # it opens as the subagent
+        case ev.ToolResult() if event.is_error or event.diff or event.name == "ask":
             return Fold.CAPPED
         case ev.SystemNote() if event.kind in _OPEN_NOTES:
             return Fold.CAPPED

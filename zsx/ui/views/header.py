@@ -1,5 +1,7 @@
 """The top of the screen: what needs the user, the tabs of a narrow screen, and the open session's title."""
 
+import re
+
 from rich.segment import Segment
 
 from zsx.core.figures import short_cost
@@ -12,6 +14,7 @@ _NARROWEST_TAB = 14
 _NAMES_AGENT_FROM = 22
 _NAMES_PANES_AGENT_FROM = 60  # beside its screen the title is short of room
 _WIDEST_TAB = 30
+_FORK = re.compile(r"^Fork (\d+): ")  # which alone would fill a tab
 
 
 def header(desk: Desk, width: int) -> Row:
@@ -60,13 +63,15 @@ def tabs(desk: Desk, width: int) -> Row:
     count = max(1, min(len(states), (width - 6) // _NARROWEST_TAB))
     first = max(0, min(chosen - count // 2, len(states) - count))
     hidden = len(states) - count
-    tab_width = min(_WIDEST_TAB, (width - 2 - (5 if hidden else 0)) // count)
-    items = []
+    room = width - 2 - (5 if hidden else 0)
+    tab_width = min(_WIDEST_TAB, room // count)
+    labels = []
     for number, state in enumerate(states[first : first + count], first + 1):
-        is_open = state is desk.session
-        ink = palette.accent + BOLD if is_open else palette.muted
+        ink = palette.accent + BOLD if state is desk.session else palette.muted
         lead = [span(f"{number} ", palette.muted), desk.mark(state)] if state.id else []
-        title = span(f"{' ' if lead else ''}{marks.title_of(state)}", ink)
+        words = marks.title_of(state)
+        words = _FORK.sub(r"↳\1 ", words) if state.parent else words
+        title = span(f"{' ' if lead else ''}{words}", ink)
         if lead and state.host:
             lead += fitted(
                 [span(f" {state.host}", palette.muted if desk.is_cut_off(state) else palette.info)],
@@ -74,11 +79,26 @@ def tabs(desk: Desk, width: int) -> Row:
             )
         elif lead and state.is_driven and tab_width >= _NAMES_AGENT_FROM:
             lead.append(span(f" {state.agent}", palette.info))
-        segments = fitted([*lead, title], tab_width - 2)
-        tab = row(width_of(segments) + 2, segments, on=palette.on_highlight if is_open else None)
+        labels.append([*lead, title])
+    wanted = [min(_WIDEST_TAB, width_of(label) + 2) for label in labels]
+    items = []
+    for state, label, given in zip(states[first:], labels, _shared(room, wanted), strict=False):
+        segments = fitted(label, given - 2)
+        tab = row(
+            width_of(segments) + 2, segments, on=palette.on_highlight if state is desk.session else None
+        )
         items.append(Item(tab.segments, desk.doing("show", state.id)))
     more = [Item([span(f"+{hidden}", palette.muted)], desk.doing("palette"))] if hidden > 0 else []
     return bar(width, items, more, Segment(""), palette.on_surface)
+
+
+def _shared(room: int, wanted: list[int]) -> list[int]:
+    """Even shares, where what a short one leaves goes to the others."""
+    given = list(wanted)
+    for done, index in enumerate(sorted(range(len(wanted)), key=wanted.__getitem__)):
+        given[index] = min(wanted[index], room // (len(wanted) - done))
+        room -= given[index]
+    return given
 
 
 def title(desk: Desk, width: int) -> list[Row]:

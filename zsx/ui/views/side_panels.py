@@ -119,7 +119,8 @@ def _usage(desk: Desk, width: int) -> list[Row]:
 
     context = state.context
     if context.fullness is None:
-        size = [span(f"{short_count(context.tokens)} of ?" if context.tokens else "–", palette.muted)]
+        window = " of ?" if state.usage.main.calls else ""  # the first reply brings its size
+        size = [span(f"{short_count(context.tokens)}{window}" if context.tokens else "–", palette.muted)]
     else:
         percent = span(f"{marks.fullness(context):>5}", palette.text)
         size = [*marks.gauge(context.fullness, width - 16, palette), percent]
