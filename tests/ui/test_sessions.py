@@ -246,7 +246,7 @@ async def test_markup_and_control_codes_in_data_stay_text(start, server):
     server.script(Say(f"{nasty} \x1b[2Jreply", Call("bash", command=f"echo '{nasty}\u202e'")), "ok")
     async with start() as ui:
         await ui.send(nasty)
-        await ui.see(f"wants: echo '{nasty}'", f"{nasty} reply")
+        await ui.see(f"wants: echo '{nasty}<U+202E>'", f"{nasty} reply")
         await ui.press("ctrl+t")
         await ui.see(f"echo '{nasty}<U+202E>'")
         for key in ("f2", "ctrl+p", "ctrl+q"):

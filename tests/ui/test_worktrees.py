@@ -42,6 +42,7 @@ async def test_one_key_gives_a_worktree_and_removing_it_asks(start, server, fold
         assert ui.desk.blank.worktree is None
         for answer in ("enter", "x", "y"):
             if not ui.app.dialog:
+                await ui.press("ctrl+u")  # the x has gone into the draft
                 await ui.send("/remove-worktree")
             await ui.see("Lost for good", "untracked  [b]notes", "deleted too")
             assert tree.exists()
