@@ -17,6 +17,7 @@ from zsx.core.usage import TOO_MANY_TICKS, TOO_MANY_TOKENS, Requests, Tokens
 from zsx.core.values import CallKind, Outcome, Part, StopReason, SubagentStatus, Text, ToolCall
 from zsx.sources.sums import Sums, digest
 
+UNKNOWN_MODEL = "unknown"
 _LATEST_MS = 7_258_118_400_000  # the year 2200
 _REQUESTS_KEPT = 16
 _TITLE_LENGTH = 200

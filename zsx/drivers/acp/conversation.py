@@ -4,7 +4,7 @@ import asyncio
 import re
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 import msgspec
 
@@ -14,13 +14,13 @@ from zsx.core import events as ev
 from zsx.core.driven import AgentOffered, ConversationLinked
 from zsx.core.errors import ZsxError
 from zsx.core.text import one_line
-from zsx.core.values import PlanItem
 from zsx.drivers.acp import wire
 from zsx.drivers.acp.dials import Dials, offers
 from zsx.drivers.acp.link import AgentError, Link
 from zsx.drivers.acp.permissions import Permissions
 from zsx.drivers.acp.replies import Replies
 from zsx.drivers.acp.usage import Meter
+from zsx.sources.fields import plan_item
 from zsx.store.journal import Journal
 from zsx.tools.workspace import Workspace
 
@@ -36,7 +36,6 @@ _REPLAYED = (
     "tool_call_update",
     "plan",
 )
-_STEPS: dict[str, Literal["in_progress", "done"]] = {"in_progress": "in_progress", "completed": "done"}
 
 
 class Conversation:
@@ -157,10 +156,7 @@ class Conversation:
             case "agent_message_chunk" | "agent_thought_chunk" as kind if update.content:
                 self._replies.say(update.content.words, update.message_id, reasoning="thought" in kind)
             case "plan":
-                steps = (
-                    PlanItem(one_line(each.content), _STEPS.get(each.status, "pending"))
-                    for each in update.entries
-                )
+                steps = (plan_item(one_line(each.content), each.status) for each in update.entries)
                 events = [ev.PlanUpdated(tuple(steps))]
             case "available_commands_update":
                 if (commands := offers(update.available_commands)) != state.driven.commands:

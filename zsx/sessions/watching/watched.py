@@ -31,7 +31,7 @@ from zsx.store.index import Index
 from zsx.store.log import END, now_ms
 
 # Raise this whenever a source, the scribe or the index changes what it makes of the same files.
-INDEX_VERSION = 6
+INDEX_VERSION = 7
 RECENT_MS = 24 * 3600 * 1000
 _UNUSED_FOR_S = 14 * 24 * 3600
 _ROUNDS = 4

@@ -11,6 +11,7 @@ from zsx.core.values import PlanItem, SubagentStatus, ToolCall
 from zsx.sources.claude import tools
 from zsx.sources.claude.rows import Block, Row, blocks_of, role_of, subagent_id, tagged, text_of
 from zsx.sources.claude.tools import Arguments, Outcome, shaped
+from zsx.sources.fields import plan_item, plan_of
 from zsx.sources.scribe import Scribe
 
 _REMEMBERED = frozenset((*tools.AGENTS, *tools.EDITS, *tools.PLANS, *tools.STOPS, *tools.POLLS))
@@ -24,11 +25,6 @@ _ENDINGS: dict[str, SubagentStatus] = {
     "failed": "failed",
     "killed": "cancelled",
     "stopped": "cancelled",
-}
-_STEPS: dict[str | None, Literal["pending", "in_progress", "done"]] = {
-    "pending": "pending",
-    "in_progress": "in_progress",
-    "completed": "done",
 }
 
 
@@ -147,8 +143,7 @@ class Calls(Struct, omit_defaults=True):
 
     def _plan(self, tool: str, arguments: Arguments, text: str, out: Scribe) -> None:
         if tool == "TodoWrite":
-            items = (PlanItem(todo.content, _STEPS.get(todo.status, "pending")) for todo in arguments.todos)
-            out.emit(ev.PlanUpdated(tuple(items)))
+            out.emit(ev.PlanUpdated(plan_of(arguments.todos, "content")))
             return
         id = str(arguments.todo_id)
         if tool == "TaskCreate" and (named := _TODO.match(text)):
@@ -156,5 +151,6 @@ class Calls(Struct, omit_defaults=True):
         elif arguments.status == "deleted":
             self.todos.pop(id, None)
         elif old := self.todos.get(id):
-            self.todos[id] = PlanItem(arguments.subject or old.text, _STEPS.get(arguments.status, old.status))
+            text, status = arguments.subject or old.text, arguments.status
+            self.todos[id] = plan_item(text, status) if status else PlanItem(text, old.status)
         out.emit(ev.PlanUpdated(tuple(self.todos.values())))

@@ -11,7 +11,7 @@ from zsx.sources.claude import rows
 from zsx.sources.claude.conversation import SYNTHETIC, Conversation
 from zsx.sources.claude.rows import Message, Row, Usage
 from zsx.sources.claude.titles import Titles
-from zsx.sources.scribe import Reader, Scribe, moment
+from zsx.sources.scribe import UNKNOWN_MODEL, Reader, Scribe, moment
 
 _USUAL_WINDOW, _LONG_WINDOW = 200_000, 1_000_000
 _SIDECHAIN = re.compile(rb'"isSidechain": ?true')
@@ -205,10 +205,10 @@ class ClaudeReader(Reader, omit_defaults=True):
         thread, request, usage = out.thread, message.id or record.request_id or record.uuid, message.usage
         # Only the next response shows that the last one's count has stopped growing.
         if strand.is_undercounted and strand.request != request and thread.has_spent:
-            out.usage(None, thread.model or rows.UNKNOWN_MODEL, Tokens(), incomplete=True)
+            out.usage(None, thread.model or UNKNOWN_MODEL, Tokens(), incomplete=True)
         if message.model and message.model != thread.model:
             out.model(message.model)
-        model = thread.model or rows.UNKNOWN_MODEL
+        model = thread.model or UNKNOWN_MODEL
         if usage is None:
             if not request or request != strand.request:
                 out.usage(None, model, Tokens(), incomplete=True)
@@ -223,6 +223,5 @@ class ClaudeReader(Reader, omit_defaults=True):
             key = f"{request} {number}" if request and number else request
             out.usage(key, asked, tokens, window=_LONG_WINDOW if asked == strand.long_model else None)
         strand.request, strand.usage = request, usage
-        strand.is_undercounted = message.stop_reason is None and len(
-            message.content
-        ) > _BYTES_PER_BLOCK + _BYTES_PER_TOKEN * (usage.output_tokens or 0)
+        most_bytes = _BYTES_PER_BLOCK + _BYTES_PER_TOKEN * (usage.output_tokens or 0)
+        strand.is_undercounted = message.stop_reason is None and len(message.content) > most_bytes

@@ -8,10 +8,10 @@ import msgspec
 from msgspec import UNSET, Meta, Raw, Struct, UnsetType
 
 from zsx.core.usage import Tokens
+from zsx.sources.fields import NULL
 from zsx.sources.lines import Count
 
 CONVERSATION = frozenset({"user", "assistant", "system", "attachment"})
-UNKNOWN_MODEL = "unknown"
 _BOOKKEEPING = re.compile(
     r"(?:api-request|agent-|artifact-|file-history-|marble-origami-|data-flow).*|(?:\w+-)?mode"
     r"|progress|result|tag|last-prompt|tools-used|cost-state|call-started|declined-call|denial-counts|atis-latch"
@@ -20,7 +20,6 @@ _BOOKKEEPING = re.compile(
     r"|continued-in|dev-mods|ended-by-model|history-suppression|isolation-latch|observer-ref|session-owner"
 )
 _UUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.IGNORECASE)
-_NULL = Raw(b"null")
 
 
 class CacheWrites(Struct, frozen=True, gc=False):
@@ -58,7 +57,7 @@ class Iteration(Usage, frozen=True, gc=False):
 class Message(Struct, gc=False):
     id: str | None = None
     model: str | None = None
-    content: Raw = _NULL
+    content: Raw = NULL
     stop_reason: str | UnsetType | None = UNSET  # null while the response is still streaming
     usage: Usage | None = None
 
@@ -89,10 +88,10 @@ class Row(Struct, rename="camel", gc=False):
     is_api_error_message: bool | None = None
     error: Any = None
     quota_limits: Any = None
-    tool_use_result: Raw = _NULL
-    attachment: Raw = _NULL
+    tool_use_result: Raw = NULL
+    attachment: Raw = NULL
     subtype: str | None = None
-    content: Raw = _NULL
+    content: Raw = NULL
 
 
 class Response(Struct, gc=False):
@@ -136,7 +135,7 @@ class Block(Struct, gc=False):
 
 class Queued(Struct, rename="camel"):
     type: Literal["queued_command"]
-    prompt: Raw = _NULL
+    prompt: Raw = NULL
     command_mode: str | None = None
     origin: Origin | None = None
     is_meta: bool | None = None
@@ -162,7 +161,7 @@ def row_of(line: bytes) -> Row:
 
 
 def kind_of(record: bytes | Raw) -> str:
-    return "" if record == _NULL else _kind.decode(record).type
+    return "" if record == NULL else _kind.decode(record).type
 
 
 def blocks_of(content: Raw) -> list[Block]:

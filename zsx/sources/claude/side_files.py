@@ -3,8 +3,8 @@
 import msgspec
 from msgspec import Struct
 
-from zsx.sources.claude.rows import UNKNOWN_MODEL, Usage, role_of, row_of, session_of, subagent_id
-from zsx.sources.scribe import Reader, Scribe
+from zsx.sources.claude.rows import Usage, role_of, row_of, session_of, subagent_id
+from zsx.sources.scribe import UNKNOWN_MODEL, Reader, Scribe
 
 
 class _Meta(Struct, rename="camel"):
@@ -33,11 +33,8 @@ class MetaReader(Reader):
 
     def feed(self, row: bytes, out: Scribe) -> None:
         meta, thread = msgspec.json.decode(row, type=_Meta), out.thread
-        thread.is_aside, thread.native_id, thread.owner = (
-            True,
-            subagent_id(self.session, self.agent),
-            self.session,
-        )
+        thread.is_aside = True
+        thread.native_id, thread.owner = subagent_id(self.session, self.agent), self.session
         thread.role, thread.finished = role_of(meta.agent_type), bool(meta.finished)
         out.title(meta.description or "")
 
@@ -51,11 +48,8 @@ class SideCallsReader(Reader):
         if not (call := msgspec.json.decode(record.attachment, type=_Call | None)):
             return
         if not thread.is_aside:
-            thread.is_aside, thread.native_id, thread.cwd = (
-                True,
-                session_of(self.session, record),
-                record.cwd or "",
-            )
+            thread.is_aside = True
+            thread.native_id, thread.cwd = session_of(self.session, record), record.cwd or ""
         if call.sent and call.sent.model:
             self.model = call.sent.model
         if call.came and call.came.usage:

@@ -7,6 +7,7 @@ from msgspec import Raw, Struct
 
 from zsx.core.values import CallKind
 from zsx.sources.edits import titled, unified_diff
+from zsx.sources.fields import first_text, plan_of, questions, step_under_way
 
 SHELLS = ("Bash", "PowerShell")
 AGENTS = ("Agent", "Task")
@@ -25,11 +26,6 @@ _SUBJECTS = (
 _Shape = TypeVar("_Shape", bound=Struct)
 
 
-class Todo(Struct):
-    content: str = ""
-    status: str = ""
-
-
 class Change(Struct):
     old_string: str = ""
     new_string: str = ""
@@ -44,7 +40,7 @@ class Arguments(Change, rename={"todo_id": "taskId"}):
     description: str = ""
     prompt: str = ""
     subagent_type: str | None = None
-    todos: list[Todo] = []
+    todos: Any = None
     todo_id: str | int = ""
     subject: str | None = None
     status: str | None = None
@@ -75,16 +71,12 @@ class Outcome(Struct, rename="camel"):
 
 
 def subject_of(name: str, arguments: dict[str, Any]) -> str:
-    for key in _SUBJECTS:
-        if isinstance(value := arguments.get(key), str):
-            return value
-    match arguments:
-        case {"questions": list(questions)}:
-            return "\n".join(str(each.get("question", "")) for each in questions if isinstance(each, dict))
-        case {"todos": list(todos)}:
-            busy = (each for each in todos if isinstance(each, dict) and each.get("status") == "in_progress")
-            return str(next(busy, {}).get("content", ""))
-    return "Approve the plan?" if name == "ExitPlanMode" else ""
+    return (
+        first_text(arguments, *_SUBJECTS)
+        or questions(arguments)
+        or step_under_way(plan_of(arguments.get("todos"), "content"))
+        or ("Approve the plan?" if name == "ExitPlanMode" else "")
+    )
 
 
 def shaped(data: bytes | Raw, shape: type[_Shape]) -> _Shape:

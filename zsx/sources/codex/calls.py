@@ -8,7 +8,8 @@ from zsx.sources.codex.header import agent_name
 from zsx.sources.codex.intents import SCRIPT, Intent, command_line, intent_of, short_path
 from zsx.sources.codex.outputs import Output, output_of
 from zsx.sources.codex.patches import Edit, edits_of_changes
-from zsx.sources.codex.rows import Payload, Row, object_in, string
+from zsx.sources.codex.rows import Payload, Row, object_in
+from zsx.sources.fields import string
 from zsx.sources.scribe import Scribe
 
 _CLOSED_KEPT = 16

@@ -20,10 +20,10 @@ from zsx.sources.codex.rows import (
     Row,
     listed,
     object_in,
-    string,
     texts,
 )
 from zsx.sources.codex.windows import spent_until
+from zsx.sources.fields import string
 from zsx.sources.scribe import Scribe
 
 _QUIET_ROWS = frozenset(

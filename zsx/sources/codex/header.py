@@ -2,7 +2,8 @@
 
 from typing import Any, NamedTuple
 
-from zsx.sources.codex.rows import Payload, object_in, string
+from zsx.sources.codex.rows import Payload, object_in
+from zsx.sources.fields import string
 
 
 class Header(NamedTuple):

@@ -9,8 +9,9 @@ from msgspec import Struct
 
 from zsx.core.values import CallKind, PlanItem
 from zsx.sources.codex.patches import PATCH_START, Edit, edits_of_patch
-from zsx.sources.codex.rows import listed, object_in, string
+from zsx.sources.codex.rows import listed
 from zsx.sources.codex.scripts import read_script
+from zsx.sources.fields import plan_item, plan_of, questions, step_under_way, string
 
 SCRIPT = "exec"
 _SHELLS = ("exec_command", "shell", "shell_command", "local_shell", "container.exec", "unified_exec")
@@ -39,16 +40,13 @@ def intent_of(name: str, arguments: dict[str, Any], cwd: str) -> Intent:
     if name in _SHELLS:
         return _of_command(arguments, cwd)
     if name == "update_plan":
-        steps = [object_in(step) for step in listed(arguments.get("plan"))]
-        plan = tuple(_step(string(step.get("step")), step.get("status")) for step in steps)
-        return Intent(next((step.text for step in plan if step.status == "in_progress"), ""), plan=plan)
+        plan = plan_of(arguments.get("plan"), "step")
+        return Intent(step_under_way(plan), plan=plan)
     if name == "write_stdin":
         process = str(arguments.get("session_id", ""))
         return Intent(string(arguments.get("chars")).strip() or f"job {process}", process=process)
-    questions = [object_in(question) for question in listed(arguments.get("questions"))]
-    asked = "\n".join(string(question.get("question") or question.get("title")) for question in questions)
     values = (string(value) for value in (*map(arguments.get, _SUBJECTS), *arguments.values()))
-    about = asked or next((value for value in values if value and not is_encrypted(value)), "")
+    about = questions(arguments) or next((value for value in values if value and not is_encrypted(value)), "")
     return Intent(about, "question" if name in _QUESTIONS else "other")
 
 
@@ -85,7 +83,7 @@ def _of_script(source: str, cwd: str) -> Intent:
     if any(tool in _SHELLS for tool in script.tools) and script.commands:
         intent.kind, intent.commands = "shell", script.commands
     if "update_plan" in script.tools and (steps := script.values.get("step")):
-        intent.plan = tuple(map(_step, steps, script.values.get("status", [])))
+        intent.plan = tuple(map(plan_item, steps, script.values.get("status", [])))
     if "write_stdin" in script.tools and (polled := _POLLED.search(source)):
         intent.process = polled[1]
     named = "\n".join(intent.commands) or intent.about or (intent.process and f"job {intent.process}")
@@ -95,9 +93,3 @@ def _of_script(source: str, cwd: str) -> Intent:
 
 def short_path(path: str, cwd: str) -> str:
     return path.removeprefix(os.path.join(cwd, ""))
-
-
-def _step(text: str, status: object) -> PlanItem:
-    return PlanItem(
-        text, "done" if status == "completed" else "in_progress" if status == "in_progress" else "pending"
-    )

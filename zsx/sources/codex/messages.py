@@ -4,7 +4,8 @@ import re
 
 from msgspec import Struct
 
-from zsx.sources.codex.rows import CALLS, Row, listed, string, texts
+from zsx.sources.codex.rows import CALLS, Row, listed, texts
+from zsx.sources.fields import string
 from zsx.sources.sums import digest
 
 _REASONING = ("reasoning", "Reasoning", "agent_reasoning", "agent_reasoning_raw_content")

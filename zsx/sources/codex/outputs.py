@@ -4,7 +4,8 @@ import re
 
 from msgspec import Struct
 
-from zsx.sources.codex.rows import object_in, string, texts
+from zsx.sources.codex.rows import object_in, texts
+from zsx.sources.fields import string
 
 _HEAD = re.compile(
     r"(?:(?:Chunk ID:|Wall time|Exit code:|Process (?:exited|running)|Original token count:|Total output lines:"

@@ -5,8 +5,9 @@ import re
 from typing import NamedTuple
 
 from zsx.core.text import clipped
-from zsx.sources.codex.rows import object_in, string
+from zsx.sources.codex.rows import object_in
 from zsx.sources.edits import LONGEST_DIFF, titled, unified_diff
+from zsx.sources.fields import string
 
 PATCH_START = "*** Begin Patch"
 _FILE = re.compile(r"^\*\*\* (?:Add|Update|Delete) File: (.+)\n?(?:\*\*\* Move to: (.+)\n?)?", re.MULTILINE)

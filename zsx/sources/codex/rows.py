@@ -5,13 +5,13 @@ from typing import Any
 import msgspec
 from msgspec import Raw, Struct, field
 
+from zsx.sources.fields import NULL, string
 from zsx.sources.lines import Count
 
 HEADER = "session_meta"
 TURN_STARTS = ("task_started", "turn_started")
 TURN_COMPLETIONS = ("task_complete", "turn_complete")
 CALLS = ("function_call", "custom_tool_call", "local_shell_call", "web_search_call")
-_NULL = Raw(b"null")
 
 
 class Counts(Struct, frozen=True):
@@ -59,7 +59,7 @@ class Payload(Struct):
     response_id: str | None = None
     usage: Counts | None = None
     info: Info | None = None
-    rate_limits: Raw = _NULL
+    rate_limits: Raw = NULL
     model_context_window: Count | None = None
 
     role: str | None = None
@@ -153,10 +153,6 @@ def object_in(value: object) -> dict[str, Any]:
         except (msgspec.DecodeError, RecursionError):
             return {}
     return value if isinstance(value, dict) else {}
-
-
-def string(value: object) -> str:
-    return value if isinstance(value, str) else ""
 
 
 def listed(value: object) -> list[Any]:

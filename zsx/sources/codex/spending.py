@@ -5,9 +5,7 @@ from msgspec import Struct, structs
 from zsx.core.usage import Tokens
 from zsx.sources.codex.messages import is_prompt, is_response
 from zsx.sources.codex.rows import TURN_COMPLETIONS, TURN_STARTS, Counts, Info, Payload, Row
-from zsx.sources.scribe import Scribe
-
-_UNKNOWN_MODEL = "unknown"
+from zsx.sources.scribe import UNKNOWN_MODEL, Scribe
 
 
 class Spending(Struct):
@@ -75,10 +73,10 @@ class Spending(Struct):
             is_lacking = self.responded and row.kind in TURN_COMPLETIONS
         if is_lacking:
             self.is_metered = True
-            out.usage(None, out.thread.model or _UNKNOWN_MODEL, Tokens(), incomplete=True)
+            out.usage(None, out.thread.model or UNKNOWN_MODEL, Tokens(), incomplete=True)
 
     def _spend(self, request: str | None, tokens: Tokens, out: Scribe, model: str | None = None) -> None:
-        out.usage(request, model or out.thread.model or _UNKNOWN_MODEL, tokens, window=self.window)
+        out.usage(request, model or out.thread.model or UNKNOWN_MODEL, tokens, window=self.window)
         self.is_metered |= tokens != Tokens()
 
 

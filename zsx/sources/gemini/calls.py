@@ -2,7 +2,7 @@
 
 import os
 import re
-from typing import Any, Literal
+from typing import Any
 
 import msgspec
 from msgspec import Struct
@@ -10,6 +10,7 @@ from msgspec import Struct
 from zsx.core import events as ev
 from zsx.core.values import CallKind, PlanItem, SubagentStatus, ToolCall
 from zsx.sources.edits import titled, unified_diff
+from zsx.sources.fields import first_text, plan_of, questions, step_under_way
 from zsx.sources.gemini.rows import Call, Response, pieces_of, text_of
 from zsx.sources.scribe import Scribe
 
@@ -20,7 +21,6 @@ _SUBJECTS = (
     *("command", "pattern", "file_path", "absolute_path", "dir_path", "path", "url", "query", "prompt"),
     *("objective", "request", "title", "name", "fact", "reason"),
 )
-_STEPS: dict[str, Literal["in_progress", "done"]] = {"in_progress": "in_progress", "completed": "done"}
 _WRAPPED = re.compile(r"<untrusted_context>\n(.*)\n</untrusted_context>\s*", re.DOTALL)
 _OUTPUT = re.compile(r"(?:Command: .*?\nDirectory: [^\n]*\n)?Output: ", re.DOTALL)
 _FOOTER = re.compile(r"(Error|Exit Code|Signal|Background PIDs|Process Group PGID): (.*)")
@@ -55,7 +55,7 @@ class Calls(Struct, omit_defaults=True):
         else:
             out.result(id, text)
             if call.name == "write_todos":
-                out.emit(ev.PlanUpdated(tuple(_plan(arguments))))
+                out.emit(ev.PlanUpdated(_plan(arguments)))
 
     def notified(self, text: str, out: Scribe) -> bool:
         """Whether the text tells of a job's end."""
@@ -115,24 +115,19 @@ def _display(call: Call) -> Display:
 
 def _subject(name: str, arguments: dict[str, Any]) -> str:
     match arguments:
-        case {"questions": list(questions)}:
-            return "\n".join(str(each.get("question", "")) for each in questions if isinstance(each, dict))
+        case {"questions": list()}:
+            return questions(arguments)
         case {"todos": list()}:
-            return next((item.text for item in _plan(arguments) if item.status == "in_progress"), "")
+            return step_under_way(_plan(arguments))
         case {"paths": list(paths)} | {"include": list(paths)} if name == "read_many_files":
             return " ".join(map(str, paths))
         case _ if name == "exit_plan_mode":
             return "Approve the plan?"
-    return next((value for key in _SUBJECTS if isinstance(value := arguments.get(key), str)), "")
+    return first_text(arguments, *_SUBJECTS)
 
 
-def _plan(arguments: dict[str, Any]) -> list[PlanItem]:
-    todos = arguments.get("todos")
-    return [
-        PlanItem(str(todo.get("description", "")), _STEPS.get(str(todo.get("status")), "pending"))
-        for todo in (todos if isinstance(todos, list) else ())
-        if isinstance(todo, dict) and todo.get("status") != "cancelled"
-    ]
+def _plan(arguments: dict[str, Any]) -> tuple[PlanItem, ...]:
+    return plan_of(arguments.get("todos"), "description")
 
 
 def _without_footer(text: str) -> tuple[str, dict[str, str]]:

@@ -8,7 +8,7 @@ from msgspec import field
 from zsx.sources.gemini.conversation import Conversation
 from zsx.sources.gemini.projects import folder_of
 from zsx.sources.gemini.rows import Row, row_of
-from zsx.sources.scribe import Reader, Scribe, moment
+from zsx.sources.scribe import UNKNOWN_MODEL, Reader, Scribe, moment
 
 _WINDOW = 1 << 20  # what Gemini CLI takes it to be
 _UUID_LENGTH = 32  # a shorter id may recur in another session
@@ -80,7 +80,7 @@ class GeminiReader(Reader, omit_defaults=True):
             if is_new or id == self.talk.reply:
                 out.model(message.model or "")
             request = id if len(id) >= _UUID_LENGTH else f"{thread.native_id} {id}"
-            model = message.model or thread.model or "unknown"
+            model = message.model or thread.model or UNKNOWN_MODEL
             window = _WINDOW if model.startswith("gemini-") else None
             out.usage(request if id else None, model, message.tokens.tokens(), window=window)
         if not out.usage_only:

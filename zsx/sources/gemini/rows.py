@@ -6,8 +6,7 @@ import msgspec
 from msgspec import Raw, Struct, field
 
 from zsx.core.usage import Tokens
-
-_NULL = Raw(b"null")
+from zsx.sources.fields import NULL
 
 
 class Counts(Struct, gc=False):
@@ -46,10 +45,10 @@ class Row(Struct, rename="camel"):
     id: str | None = None
     type: str | None = None
     timestamp: str | float | None = None
-    content: Raw = _NULL
-    display_content: Raw = _NULL  # what was typed, where the model was sent more
+    content: Raw = NULL
+    display_content: Raw = NULL  # what was typed, where the model was sent more
     thoughts: list[Thought] | None = None
-    tool_calls: Raw = _NULL
+    tool_calls: Raw = NULL
     tokens: Counts | None = None
     model: str | None = None
 
@@ -67,11 +66,11 @@ class Piece(Struct, rename="camel"):
     text: str | None = None
     thought: Any = None
     function_response: Response | None = None
-    inline_data: Raw = _NULL
+    inline_data: Raw = NULL
 
     @property
     def is_attachment(self) -> bool:
-        return self.inline_data != _NULL
+        return self.inline_data != NULL
 
 
 Content = list[Piece | str] | Piece | str | None
@@ -84,7 +83,7 @@ class Call(Struct, rename="camel"):
     status: str | None = None
     timestamp: str | float | None = None
     result: Content = None
-    result_display: Raw = _NULL
+    result_display: Raw = NULL
     agent_id: str | None = None
 
 

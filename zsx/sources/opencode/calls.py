@@ -2,18 +2,18 @@
 
 import os
 import re
-from typing import Any, Literal
+from typing import Any
 
 from zsx.core import events as ev
 from zsx.core.text import clipped
 from zsx.core.values import CallKind, PlanItem, SubagentStatus, ToolCall
 from zsx.sources.edits import LONGEST_DIFF, unified_diff
+from zsx.sources.fields import first_text, objects, plan_of, questions, step_under_way
 from zsx.sources.opencode.records import NO_TIMES, CallState, Failure, Part
 from zsx.sources.scribe import Scribe, moment
 
 _KINDS: dict[str, CallKind] = {"bash": "shell", "shell": "shell", "question": "question"}
 _SUBJECTS = ("command", "pattern", "filePath", "path", "url", "query", "description", "name", "id", "code")
-_PLAN_STATES: dict[str, Literal["in_progress", "done"]] = {"in_progress": "in_progress", "completed": "done"}
 _PATCHED = re.compile(r"^\*\*\* (?:Add|Update|Delete) File: *(.+)", re.MULTILINE)
 _JOB_OUTPUT = re.compile(r"^Output is streaming to: (.+)", re.MULTILINE)
 _REFUSALS = (
@@ -44,25 +44,29 @@ class Call:
         """The session of the subagent that it started."""
         if self._name not in ("task", "subagent"):
             return None
-        return _text(self._metadata, "sessionId", "sessionID") or None
+        return first_text(self._metadata, "sessionId", "sessionID") or None
 
     @property
     def subject(self) -> str:
         arguments = self._arguments
         if self._name == "question":
-            return "\n".join(_text(each, "question") for each in _objects(arguments.get("questions")))
+            return questions(arguments)
         if self._name == "todowrite":
-            return next((item.text for item in self._plan() if item.status == "in_progress"), "")
-        if patch := _text(arguments, "patchText"):
+            return step_under_way(self._plan())
+        if patch := first_text(arguments, "patchText"):
             return ", ".join(_PATCHED.findall(patch))
-        return _text(arguments, "description") if self._name == "task" else _text(arguments, *_SUBJECTS)
+        return (
+            first_text(arguments, "description")
+            if self._name == "task"
+            else first_text(arguments, *_SUBJECTS)
+        )
 
     @property
     def output(self) -> str:
         state = self._state
         pieces = [piece.text or piece.placeholder * bool(piece.mime) for piece in state.content or ()]
         files = [piece.placeholder for piece in state.attachments or ()]
-        printed = _text(self._metadata, "output") if state.output is None else str(state.output)
+        printed = first_text(self._metadata, "output") if state.output is None else str(state.output)
         return "\n".join(filter(None, [*(pieces or [printed]), *files, self._error]))
 
     def part(self) -> ToolCall:
@@ -96,7 +100,7 @@ class Call:
         if self.child:
             ending: SubagentStatus = "cancelled" if self._metadata.get("interrupted") else "failed"
             out.subagent(self.child, ending if failed else "running" if goes_on else "done", self.subject)
-        elif goes_on and not failed and (job := _text(self._metadata, "shellID")):
+        elif goes_on and not failed and (job := first_text(self._metadata, "shellID")):
             file = _JOB_OUTPUT.search(output)
             out.emit(ev.JobStarted(job, self.subject, 0, file[1] if file else ""))
 
@@ -106,24 +110,20 @@ class Call:
         return error.text if isinstance(error, Failure) else error or ""
 
     def _plan(self) -> tuple[PlanItem, ...]:
-        return tuple(
-            PlanItem(_text(todo, "content"), _PLAN_STATES.get(_text(todo, "status"), "pending"))
-            for todo in _objects(self._arguments.get("todos"))
-            if todo.get("status") != "cancelled"
-        )
+        return plan_of(self._arguments.get("todos"), "content")
 
     def _edits(self, cwd: str) -> list[tuple[str, str]]:
         """Each changed file with its diff."""
         arguments, metadata = self._arguments, self._metadata
-        path, files = _text(arguments, "filePath", "path"), _objects(metadata.get("files"))
+        path, files = first_text(arguments, "filePath", "path"), objects(metadata.get("files"))
         if self._name in ("apply_patch", "patch"):
-            edits = [(_text(file, "movePath", "filePath", "file"), _diff(file)) for file in files]
+            edits = [(first_text(file, "movePath", "filePath", "file"), _diff(file)) for file in files]
         elif self._name in ("edit", "multiedit"):
-            diff = "".join(map(_diff, files or _objects(metadata.get("results")) or [metadata]))
-            old, new = _text(arguments, "oldString"), _text(arguments, "newString")
+            diff = "".join(map(_diff, files or objects(metadata.get("results")) or [metadata]))
+            old, new = first_text(arguments, "oldString"), first_text(arguments, "newString")
             edits = [(path, diff or unified_diff(path, old, new))]
         elif self._name == "write":  # what it replaced is not recorded
-            edits = [(path, _diff(metadata) or unified_diff(path, "", _text(arguments, "content")))]
+            edits = [(path, _diff(metadata) or unified_diff(path, "", first_text(arguments, "content")))]
         else:
             edits = []
         return [(os.path.normpath(os.path.join(cwd, path)), diff) for path, diff in edits if path]
@@ -134,13 +134,5 @@ def exit_code(metadata: dict[str, Any]) -> int | None:
 
 
 def _diff(holder: dict[str, Any]) -> str:
-    diff = _text(holder, "patch", "diff")
+    diff = first_text(holder, "patch", "diff")
     return clipped(diff.partition("=\n")[2] if diff.startswith("Index: ") else diff, LONGEST_DIFF)
-
-
-def _text(holder: dict[str, Any], *keys: str) -> str:
-    return next((value for key in keys if isinstance(value := holder.get(key), str) and value), "")
-
-
-def _objects(value: object) -> list[dict[str, Any]]:
-    return [each for each in value if isinstance(each, dict)] if isinstance(value, list) else []

@@ -12,7 +12,7 @@ from zsx.sources.opencode.records import NO_TIMES, Message, Part, Piece, Row, Se
 from zsx.sources.opencode.rows import PART_ROW
 from zsx.sources.opencode.step import Purpose, Step, end_with
 from zsx.sources.opencode.usage import Version, release, spend
-from zsx.sources.scribe import Reader, Scribe, moment
+from zsx.sources.scribe import UNKNOWN_MODEL, Reader, Scribe, moment
 
 _row = msgspec.json.Decoder(Row)
 _part = msgspec.json.Decoder(Part)
@@ -36,7 +36,7 @@ class OpenCodeReader(Reader):
     parts: list[Part] = msgspec.field(default_factory=list)
     parts_of: str | None = None
     step: Any = None  # the latest Step, until it is known what follows it
-    model: str = "unknown"
+    model: str = UNKNOWN_MODEL
     asked_for: Purpose = "reply"
     prompt: str = ""
     expects_replay: bool = False

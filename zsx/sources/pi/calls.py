@@ -10,6 +10,7 @@ from msgspec import Struct
 
 from zsx.core.values import ToolCall
 from zsx.sources.edits import titled, unified_diff
+from zsx.sources.fields import first_text, objects
 from zsx.sources.pi.rows import Block, Message, text_of
 from zsx.sources.scribe import Scribe
 
@@ -25,7 +26,7 @@ class Calls(Struct, omit_defaults=True):
     def begun(self, block: Block, number: int, out: Scribe) -> ToolCall:
         id, name = block.id or f"call-{out.thread.seq}-{number}", block.name or "tool"
         arguments = block.arguments if isinstance(block.arguments, dict) else {}
-        about = next((value for key in _SUBJECTS if isinstance(value := arguments.get(key), str)), "")
+        about = first_text(arguments, *_SUBJECTS)
         if name in ("edit", "write") and about:
             self.diffs[id] = unified_diff(about, *_old_and_new(arguments))
         return out.call(id, name, arguments, about, "shell" if name in _SHELLS else "other")
@@ -53,7 +54,7 @@ def _old_and_new(arguments: dict[str, Any]) -> tuple[str, str]:
     if isinstance(content := arguments.get("content"), str):
         return "", content
     listed = arguments.get("edits")
-    edits = [edit for edit in listed if isinstance(edit, dict)] if isinstance(listed, list) else [arguments]
+    edits = objects(listed) if isinstance(listed, list) else [arguments]
     old, new = ("\n".join(str(edit.get(key, "")) for edit in edits) for key in ("oldText", "newText"))
     return old, new
 

@@ -10,7 +10,7 @@ from zsx.core.text import valid_text
 from zsx.core.values import Part, Reasoning, StopReason, Text
 from zsx.sources.pi.calls import Calls
 from zsx.sources.pi.rows import Entry, Message, blocks_of, entry_of, text_of
-from zsx.sources.scribe import Reader, Scribe, moment
+from zsx.sources.scribe import UNKNOWN_MODEL, Reader, Scribe, moment
 
 _BOOKKEEPING = frozenset(
     {"model_change", "thinking_level_change", "label", "custom", "usage", "context_edit"}
@@ -133,7 +133,7 @@ def _spend(entry: Entry, out: Scribe) -> None:
         return
     tokens, sent = usage.tokens(), message and message.timestamp
     request = f"{entry.id} {entry.timestamp}" if entry.id else f"{sent or entry.timestamp} {tokens}"
-    out.usage(request, entry.model or out.thread.model or "unknown", tokens, recorded_cost=usage.ticks())
+    out.usage(request, entry.model or out.thread.model or UNKNOWN_MODEL, tokens, recorded_cost=usage.ticks())
 
 
 def _other(entry: Entry, out: Scribe) -> None:

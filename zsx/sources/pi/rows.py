@@ -6,8 +6,7 @@ import msgspec
 from msgspec import Raw, Struct
 
 from zsx.core.usage import TICKS_PER_DOLLAR, Tokens
-
-_NULL = Raw(b"null")
+from zsx.sources.fields import NULL
 
 
 class Cost(Struct, gc=False):
@@ -32,7 +31,7 @@ class Usage(Struct, rename="camel", gc=False):
 
 class Message(Struct, rename="camel", gc=False):
     role: str
-    content: Raw = _NULL
+    content: Raw = NULL
     timestamp: str | float | None = None
     model: str | None = None
     usage: Usage | None = None
@@ -40,7 +39,7 @@ class Message(Struct, rename="camel", gc=False):
     error_message: str | None = None
     tool_call_id: str | None = None
     is_error: bool | None = None
-    details: Raw = _NULL
+    details: Raw = NULL
     display: bool | None = None
     command: str | None = None
     output: str | None = None
@@ -62,7 +61,7 @@ class Entry(Struct, rename="camel", gc=False):
     usage: Usage | None = None
     summary: str | None = None
     name: str | None = None
-    content: Raw = _NULL
+    content: Raw = NULL
     display: bool | None = None
 
 
