@@ -121,6 +121,7 @@ def test_a_link_that_goes_silent_is_dropped(here, sshd, monkeypatch):
     [
         (None, "Cannot reach box"),
         ("no-such-zsx", "box has no zsx"),
+        ("yes; :", "sent over 1 MB before zsx answered"),
         ("echo broken >&2; exit 3; :", "status 3 (broken)"),
     ],
 )

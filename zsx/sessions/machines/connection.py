@@ -18,6 +18,7 @@ from zsx.sessions.machines import wire
 from zsx.sessions.machines.ssh import cannot_run, failure, ssh_command
 
 _TO_GREET_S = 25
+_MOST_NOISE = 1 << 20
 _SILENT_PULSES = 3
 _READ_BYTES = 1 << 18
 
@@ -69,12 +70,17 @@ class Connection:
         """The first is its Hello. Unless it is ended, this raises HostDownError in the end."""
         lines, is_greeted = json_lines.Lines(), False
         heard = time.time()  # that clock counts a laptop's sleep
+        noise = 0
         try:
             while not self._is_ending:
                 patience = _SILENT_PULSES * wire.PULSE_S if is_greeted else _TO_GREET_S
                 if (data := self._exchange(is_greeted)) is None and time.time() - heard < patience:
                     continue
-                if not data or len(lines.unfinished) > wire.MAX_LINE_BYTES:
+                if len(lines.unfinished) > wire.MAX_LINE_BYTES:
+                    raise HostDownError(self._too_much(f"a line of over {wire.MAX_LINE_BYTES >> 20} MB"))
+                if not is_greeted and (noise := noise + len(data or b"")) > _MOST_NOISE:
+                    raise HostDownError(self._too_much(f"over {_MOST_NOISE >> 20} MB before zsx answered"))
+                if not data:
                     raise HostDownError(self._why_over(is_greeted, has_ended=data == b""))
                 heard = time.time() if is_greeted else heard
                 for line in lines.feed(data):
@@ -88,6 +94,9 @@ class Connection:
                         yield message
         finally:
             self._close()
+
+    def _too_much(self, what: str) -> str:
+        return f"{self._name} sent {what}. Check its login scripts, and hosts.{self._name}.command."
 
     def _accept(self, hello: wire.Hello) -> bool:
         if hello.protocol != wire.PROTOCOL:
