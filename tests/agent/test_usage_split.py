@@ -14,7 +14,7 @@ from zsx.core.commands import Prompt, StopSubagent
 from zsx.core.fold_subagents import REVIEWS_KEPT
 from zsx.core.usage import Tokens
 from zsx.sessions import views
-from zsx.sessions.transfer.exporting import story_of
+from zsx.sessions.transfer.telling import story_of
 
 KINDS = ("input", "output", "cache_read", "cache_write")
 SMALL = "local/small"

@@ -12,8 +12,8 @@ from zsx.sessions.branches.forking import naming, settings_folder
 from zsx.sessions.host import Sessions
 from zsx.sessions.inputs import project_folder
 from zsx.sessions.transfer.adopting import Adoption
-from zsx.sessions.transfer.exporting import story_of
 from zsx.sessions.transfer.story import Moment, Strand
+from zsx.sessions.transfer.telling import story_of
 from zsx.store.checkpoints import load_runtime
 
 

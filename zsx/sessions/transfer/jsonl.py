@@ -10,8 +10,9 @@ import msgspec
 
 from zsx.core import events as ev
 from zsx.core.errors import UsageError
-from zsx.core.text import one_line, safe_json, valid_data
+from zsx.core.text import one_line, safe_json
 from zsx.core.values import SubagentStatus
+from zsx.sessions.json_lines import encode
 from zsx.sessions.transfer.spool import Losses, Spool
 from zsx.sessions.transfer.story import Story, Strand
 from zsx.sources.lines import LONGEST_LINE, lines_from, mended, salvaged
@@ -71,11 +72,7 @@ def _events(strand: Strand) -> Iterator[str]:
 
 
 def _line(fields: dict[str, Any]) -> str:
-    try:
-        text = msgspec.json.encode(fields).decode()
-    except UnicodeEncodeError:
-        text = msgspec.json.encode(valid_data(fields)).decode()
-    return safe_json(text) + "\n"
+    return safe_json(encode(fields).decode()) + "\n"
 
 
 def is_export(head: bytes) -> bool:
