@@ -56,7 +56,7 @@ def test_removing_a_working_session_leaves_nothing_behind(rig, folders):
 
 def test_a_subagent_takes_no_commands_of_its_own(rig):
     (child,) = rig.turn("go", Call("task", prompt="child"), "Report.", "Done.").subagents
-    with pytest.raises(UsageError, match=f"subagent of session {rig.session}"):
+    with pytest.raises(UsageError, match=f"subagent. Give its session, {rig.session}"):
         rig.sessions.send(child, Prompt("hello"))
 
 

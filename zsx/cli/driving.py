@@ -15,8 +15,9 @@ from zsx.core.text import one_line
 from zsx.core.values import Effort, Mode, Outcome
 from zsx.sessions import views
 from zsx.sessions.following import wait_for_rest
-from zsx.sessions.host import Sessions, refuse_watched
+from zsx.sessions.host import Sessions
 from zsx.sessions.inputs import MAX_PROMPT_CHARACTERS, check_prompt
+from zsx.sessions.refusals import refuse_subagent, refuse_watched
 from zsx.sessions.workers.links import STOPPING_PATIENCE_S
 from zsx.sessions.workers.locks import is_locked
 from zsx.tools.text_files import plain_text
@@ -61,8 +62,7 @@ def prepare(
     """Check that the session can take a prompt, and then give it the model and the mode."""
     if not sessions.is_own(state.owner or state.id):
         refuse_watched(state)
-    if state.owner:
-        raise UsageError(f"{state.id} is a subagent. Continue its session, {state.owner}.")
+    refuse_subagent(state, "Continue")
     if prompts or model:
         sessions.check_ready(state, model or "")
     if mode and (mode != state.mode or state.kind == "acp"):  # it may be in a mode of its agent's own

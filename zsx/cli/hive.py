@@ -10,8 +10,8 @@ from zsx.config.hive import lineup
 from zsx.core.errands import HiveErrand
 from zsx.core.errors import UsageError
 from zsx.core.runtime import SessionRuntime
-from zsx.sessions.host import Sessions, refuse_watched
-from zsx.sessions.refusals import refuse_driven
+from zsx.sessions.host import Sessions
+from zsx.sessions.refusals import refuse_driven, refuse_watched
 
 
 def ask_hive(run: Run, errand: HiveErrand) -> int:

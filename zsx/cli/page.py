@@ -8,8 +8,9 @@ from zsx.agent.options import WorkerOptions
 from zsx.cli.output import working_folder
 from zsx.config.folders import Folders
 from zsx.core.errors import UsageError, ZsxError
-from zsx.sessions.host import NoSuchSessionError, Sessions
+from zsx.sessions.host import Sessions
 from zsx.sessions.opening import open_sessions
+from zsx.sessions.prefixes import NoSuchSessionError
 from zsx.sessions.read_only import ReadOnlySessions, confined
 
 

@@ -87,7 +87,7 @@ def _open(call: _Call) -> bool:
 def _search(call: _Call) -> bool:
     with _importing():
         from zsx.cli.searching import print_hits
-        from zsx.sessions.host import NoSuchSessionError
+        from zsx.sessions.prefixes import NoSuchSessionError
         from zsx.sessions.searching.asking import Scope
     if call.words:
         scope = Scope(call.every("--agent"), call.every("--project"), call.last("--session"))

@@ -24,7 +24,8 @@ from zsx.core.text import one_line
 from zsx.core.values import Mode
 from zsx.sessions.event_queue import Moved, TurnEventQueue
 from zsx.sessions.inputs import checked, project_folder
-from zsx.sessions.refusals import check_command
+from zsx.sessions.prefixes import whole_id
+from zsx.sessions.refusals import check_command, refuse_subagent, refuse_watched
 from zsx.sessions.twins import finding as twins
 from zsx.sessions.watching.marks import add_mark, apply_marks
 from zsx.sessions.workers.locks import is_locked, lock_file
@@ -41,10 +42,6 @@ if TYPE_CHECKING:
     from zsx.sessions.workers.delivery import Delivery
     from zsx.sessions.workers.links import Links
     from zsx.store.lesson_index import LessonIndex
-
-
-class NoSuchSessionError(UsageError):
-    pass
 
 
 class Sessions:
@@ -139,7 +136,7 @@ class Sessions:
         A command that is not taken comes out of `queue` as Undelivered.
         """
         if cmd.starts_work(command := checked(command)) and not is_locked(self.folders, session):
-            self.settings()
+            self.settings()  # a fault in them is raised here, and starts no worker
         check_command(self.log, self.require_session(session), command)
         return self.workers.send(session, command)
 
@@ -172,19 +169,7 @@ class Sessions:
 
     def find(self, prefix: str, *, in_haste: bool = False) -> str:
         """`in_haste` leaves a watched session as far as the index has it, for a monitor to bring up to date."""
-        matches = self.log.ids_starting_with(prefix) if prefix else []
-        if prefix and prefix not in matches:
-            watched = (
-                self.watched.ids_starting_with(prefix) if matches else self._find_watched(prefix, in_haste)
-            )
-            matches = list(dict.fromkeys((*matches, *twins.rows_named(self, prefix, watched))))
-        if not matches:
-            raise NoSuchSessionError(
-                f'No session has an id that starts with "{one_line(prefix, 40)}". `zsx ls` lists them.'
-            )
-        if len(matches) > 1:
-            raise UsageError(f'"{prefix}" could be {", ".join(matches[:5])}. Give more of the id.')
-        return matches[0]
+        return whole_id(self, prefix, in_haste)
 
     def runtime(self, session: str, at: int = END) -> SessionRuntime:
         if not self.is_own(session):
@@ -229,6 +214,13 @@ class Sessions:
     def is_own(self, session: str) -> bool:
         """Whether the session's or subagent's events are in zsx's log."""
         return self.log.holds(session)
+
+    def require_session(self, session: str) -> SessionRuntime:
+        """Refuses a watched one and a subagent. It gives the session as it began, not its present model or folder."""
+        if not self.is_own(session):
+            refuse_watched(self._watched_runtime(session))
+        refuse_subagent(state := load_runtime(self.log, session, 1), "Give")
+        return state
 
     def read(self, session: str, after: int = 0, to: int = END) -> Iterator[ev.Record]:
         return self._keeper(session).read(session, after, to)
@@ -334,14 +326,6 @@ class Sessions:
     def _keeper(self, session: str) -> "Log | Watched":
         return self.log if self.is_own(session) else self.watched
 
-    def _find_watched(self, prefix: str, in_haste: bool) -> list[str]:
-        watched = self.watched
-        if in_haste and not watched.ids_starting_with(prefix):
-            watched.glance(prefix)
-        if not (in_haste and watched.ids_starting_with(prefix)):
-            self.refresh()
-        return watched.ids_starting_with(prefix)
-
     def _watched_runtime(self, session: str, at: int = END) -> SessionRuntime:
         if (state := self.watched.runtime(session)) is None:
             raise MissingSessionError(session)
@@ -362,7 +346,8 @@ class Sessions:
         if isinstance(event, ev.SessionStarted) or self.is_own(session):
             self.queue.put(self.log.append(session, [event])[0])
         else:
-            mark = add_mark(self.log, _session_itself(self._watched_runtime(session)), event)
+            refuse_subagent(state := self._watched_runtime(session), "Give")
+            mark = add_mark(self.log, state, event)
             self.queue.put(Moved(session, mark.seq, "watched"))
 
     def _recovered(self, state: SessionRuntime) -> bool:
@@ -375,23 +360,3 @@ class Sessions:
         if not (state.needs_worker or state.orphans):
             return False
         return recover_if_abandoned(self.log, self.folders, session, self.queue.put)
-
-    def require_session(self, session: str) -> SessionRuntime:
-        """As it began."""
-        if not self.is_own(session):
-            refuse_watched(self._watched_runtime(session))
-        return _session_itself(load_runtime(self.log, session, 1))
-
-
-def _session_itself(state: SessionRuntime) -> SessionRuntime:
-    if state.owner:
-        raise UsageError(f"{state.id} is a subagent of session {state.owner}. Give that session's id.")
-    return state
-
-
-def refuse_watched(state: SessionRuntime) -> None:
-    if state.is_watched:
-        raise UsageError(
-            f"zsx only watches this {state.agent} session. Write to it in {state.agent}'s own terminal,"
-            f" or go on in zsx with a fork: `zsx fork {state.id[:8]}`."
-        )

@@ -1,4 +1,4 @@
-"""What only zsx's own agent can do, and what to do instead in a session where zsx drives another."""
+"""What cannot be done to a subagent, or to a session of another agent, and what to do instead."""
 
 from zsx.core import commands as cmd
 from zsx.core.errors import UsageError
@@ -19,6 +19,20 @@ _INSTEAD = {
     "set its model": _ATTACH,
     "set its mode": _ATTACH,
 }
+
+
+def refuse_subagent(state: SessionRuntime, verb: str) -> None:
+    """`verb` starts the advice, as in "Fork"."""
+    if state.owner:
+        raise UsageError(f"{state.id} is a subagent. {verb} its session, {state.owner}.")
+
+
+def refuse_watched(state: SessionRuntime) -> None:
+    if state.is_watched:
+        raise UsageError(
+            f"zsx only watches this {state.agent} session. Write to it in {state.agent}'s own terminal,"
+            f" or go on in zsx with a fork: `zsx fork {state.id[:8]}`."
+        )
 
 
 def refuse_driven(state: SessionRuntime, deed: str) -> None:

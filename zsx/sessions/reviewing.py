@@ -16,6 +16,7 @@ from zsx.core.runtime import SessionRuntime
 from zsx.core.text import one_line
 from zsx.sessions.changes.edits import own_edits
 from zsx.sessions.host import Sessions
+from zsx.sessions.refusals import refuse_subagent
 from zsx.tools.permissions.policy import Policy
 
 if TYPE_CHECKING:
@@ -26,8 +27,7 @@ NO_CHANGES = "There is nothing to review: the session's edit tools have changed 
 
 def holder_of(sessions: Sessions, state: SessionRuntime) -> SessionRuntime:
     """The session that keeps this one's findings."""
-    if state.owner:
-        raise UsageError(f"{state.id} is a subagent. Give its session, {state.owner}.")
+    refuse_subagent(state, "Give")
     reviewer = reviewer_id(state.id)
     return sessions.runtime(reviewer) if not state.is_native and sessions.is_own(reviewer) else state
 

@@ -15,6 +15,7 @@ from zsx.core.text import one_line
 from zsx.core.values import Mode, strictest
 from zsx.sessions.event_queue import Moved
 from zsx.sessions.host import Sessions
+from zsx.sessions.refusals import refuse_subagent
 from zsx.sessions.worktrees.records import all_made
 from zsx.store.checkpoints import RUNTIMES
 from zsx.store.journal import new_id
@@ -44,9 +45,7 @@ def fork(
 
     It works `here` if the original's folder is gone.
     """
-    parent = sessions.runtime(session)
-    if parent.owner:
-        raise UsageError(f"{session} is a subagent, and cannot be forked. Fork its session, {parent.owner}.")
+    refuse_subagent(parent := sessions.runtime(session), "Fork")
     at = parent.seq if at is None else at
     check_position(parent, at)
     if model is not None:

@@ -9,10 +9,11 @@ from zsx.sessions import following
 from zsx.sessions.clashes import find_clashes
 from zsx.sessions.event_queue import Resting
 from zsx.sessions.glance import Glance, glance
-from zsx.sessions.host import NoSuchSessionError, Sessions
+from zsx.sessions.host import Sessions
 from zsx.sessions.machines.calls import call
 from zsx.sessions.machines.paths import first_folder
 from zsx.sessions.overview import open_requests
+from zsx.sessions.prefixes import NoSuchSessionError
 from zsx.store.log import now_ms
 
 _TAKE_S = 0.5

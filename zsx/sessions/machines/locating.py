@@ -6,12 +6,12 @@ from typing import NamedTuple
 
 from zsx.core.errors import UsageError, ZsxError
 from zsx.core.text import one_line
-from zsx.sessions.host import NoSuchSessionError
 from zsx.sessions.machines import calls
 from zsx.sessions.machines.command_calls import look_up
 from zsx.sessions.machines.connection import HostDownError
 from zsx.sessions.machines.everywhere import Everywhere
 from zsx.sessions.machines.machine import Machine
+from zsx.sessions.prefixes import NoSuchSessionError
 
 _AS_LISTED = 8  # characters of an id, which no second session is likely to have
 _GRACE_S = 1.5

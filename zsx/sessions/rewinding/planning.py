@@ -12,7 +12,7 @@ from zsx.core.file_history import FILE_EVENTS, FileHistory
 from zsx.core.hive_events import HiveStarted
 from zsx.core.runtime import SessionRuntime
 from zsx.sessions.host import Sessions
-from zsx.sessions.refusals import refuse_driven
+from zsx.sessions.refusals import refuse_driven, refuse_subagent
 from zsx.sessions.rewinding.files import changed_names, plan_files
 from zsx.sessions.rewinding.values import Aim, Files, Prompt, Rewind, What
 from zsx.store.checkpoints import load_runtime
@@ -35,8 +35,7 @@ def require_rewindable(state: SessionRuntime) -> None:
             f" Go on from an earlier point in a fork: `zsx fork {state.id[:8]} --at SEQ`."
         )
     refuse_driven(state, "rewind it")
-    if state.owner:
-        raise UsageError(f"{state.id} is a subagent. Rewind its session, {state.owner[:8]}.")
+    refuse_subagent(state, "Rewind")
 
 
 def is_at_work(state: SessionRuntime) -> bool:
