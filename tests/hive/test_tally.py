@@ -11,7 +11,7 @@ from zsx.core.fold import apply
 from zsx.core.hive import normalised
 from zsx.core.hive_events import HiveEnded, HiveRoundStarted, HiveStarted, HiveVoted
 from zsx.core.runtime import SessionRuntime
-from zsx.sessions.hives import hive_view
+from zsx.sessions.errand_views import hive_view
 
 FORMS = ["{}", "{}.", " {} ", "`{}`", '"{}".', "**{}**"]
 # What a member means, and how it writes that; or how it came to have no vote.

@@ -8,7 +8,7 @@ from zsx.core import commands as cmd
 from zsx.core import events as ev
 from zsx.core.errands import HiveErrand
 from zsx.core.values import Terms
-from zsx.sessions.hives import hive_view
+from zsx.sessions.errand_views import hive_view
 
 
 def ask(rig, question="Which?", max_cost=None, models=MODELS, **errand):

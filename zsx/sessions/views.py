@@ -15,8 +15,7 @@ from zsx.core.stages import stage_of
 from zsx.core.usage import Spend
 from zsx.core.values import Image, ToolCall
 from zsx.sessions.clashes import Clash
-from zsx.sessions.hives import hive_view
-from zsx.sessions.workflow_views import workflow
+from zsx.sessions.errand_views import hive_view, workflow_view
 
 Json = dict[str, Any]
 this_host: str | None = None  # what another machine calls this one, in a command that it runs here
@@ -129,7 +128,7 @@ def detail(state: SessionRuntime, records: Iterable[ev.Record], clashes: Sequenc
         "subagent_queue": state.subagent_queue,
         "hive": hive_view(state),
         "hive_mind_converged": state.hive_mind_converged,
-        "workflow": workflow(state, results),
+        "workflow": workflow_view(state, results),
     }
 
 

@@ -1,5 +1,6 @@
-"""A hive as the JSON that scripts rely on."""
+"""A hive and a workflow's run, as the JSON that scripts rely on."""
 
+from collections.abc import Mapping
 from typing import Any
 
 from zsx.core.fold_hive import standing_hive
@@ -41,3 +42,27 @@ def _vote(state: SessionRuntime, hive: Hive, number: int, index: int, vote: Vote
         "reasons": vote.reasons,
         "cost_usd": subagent.usage.cost_usd if subagent else None,
     }
+
+
+def workflow_view(state: SessionRuntime, results: Mapping[int, str]) -> dict[str, Any] | None:
+    """`results` are by the seq that logged them."""
+    if (run := state.workflow) is None:
+        return None
+    steps = []
+    for name, step in run.steps.items():
+        subagent = state.subagents.get(step.subagent or "")
+        steps.append(
+            {
+                "name": name,
+                "role": step.plan.role,
+                "needs": list(step.plan.needs),
+                "status": step.status,
+                "kept": step.plan.kept,
+                "subagent": step.subagent,
+                "duration_ms": step.ended_at - step.started_at if step.ended_at and step.started_at else None,
+                "cost_usd": subagent.usage.cost_usd if subagent else None,
+                "detail": step.detail,
+                "result": results.get(step.result_seq),
+            }
+        )
+    return {"name": run.name, "outcome": run.outcome, "steps": steps}
