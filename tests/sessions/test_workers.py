@@ -83,6 +83,7 @@ def test_what_starts_nothing_needs_no_process(rig, monkeypatch):
     assert rig.settle().mode == "plan"
 
 
+@pytest.mark.prevents("rival workers")
 def test_many_clients_that_prompt_at_once_share_one_worker(rig, folders):
     rig.script(*["Done."] * 6)
     session = rig.start()
@@ -103,6 +104,7 @@ def test_a_prompt_that_is_sent_again_is_taken_once(rig):
         assert rig.settle().prompts == 1
 
 
+@pytest.mark.prevents("invalid Unicode")
 def test_the_longest_prompt_and_half_an_emoji_arrive(rig):
     rig.configure(models={MODEL: {}})
     text = "\x01" * (MAX_PROMPT_CHARACTERS - 2) + "x\ud83d"
@@ -222,6 +224,7 @@ def test_a_client_says_what_to_do_about_a_worker_of_another_protocol(rig, folder
     assert process.returncode == 1 and "runs zsx 7.0" in error and "kill 4242" in error
 
 
+@pytest.mark.prevents("rival workers")
 def test_a_holder_that_does_not_listen_is_named(rig, folders, monkeypatch):
     monkeypatch.setattr("zsx.sessions.workers.link._UNREACHABLE_S", 0)
     lock = try_lock(folders, rig.start())
@@ -252,6 +255,7 @@ def test_a_worker_that_cannot_start_says_why(rig, monkeypatch, tmp_path):
         rig.sessions.send(rig.start(), Prompt("go")).wait()
 
 
+@pytest.mark.prevents("stray process")
 @pytest.mark.parametrize("number", [signal.SIGHUP, signal.SIGTERM])
 def test_a_signal_to_the_worker_ends_the_process_group(rig, project, number):
     rig.script(Call("bash", command=HANG))

@@ -106,6 +106,7 @@ def makes_marker(project, command):
     return (project / "m").exists()
 
 
+@pytest.mark.prevents("bypassed rule")
 @pytest.mark.parametrize("command", SEEN + HIDDEN)
 async def test_a_denied_program_never_runs_unasked(bench, project, command):
     prepared = bench.prepare("bash", allow=["bash(echo *)"], deny=["bash(touch *)"], command=command)
@@ -354,6 +355,7 @@ _FRAGMENTS = [
 ]
 
 
+@pytest.mark.prevents("bypassed rule")
 @settings(max_examples=500)
 @given(st.lists(st.sampled_from(_FRAGMENTS), min_size=1, max_size=8).map("".join))
 def test_no_allowed_line_makes_the_marker_in_real_bash(project, tail):
