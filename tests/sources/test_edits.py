@@ -39,6 +39,11 @@ def test_a_small_change_in_a_long_text_is_a_small_diff():
     )
 
 
+def test_two_changes_far_apart_leave_out_what_lies_between():
+    between = text(range(1000))
+    assert unified_diff("f", f"a\n{between}b\n", f"c\n{between}d\n").count("\n") == 14
+
+
 def test_a_huge_change_is_cut():
     diff = unified_diff("f", "a\nb\n" * 200_000, "b\nc\n" * 200_000)
     assert len(diff) < 101_000

@@ -9,8 +9,9 @@ from hypothesis import assume, given
 from hypothesis import strategies as st
 
 from tests.tools.bench import Bench
+from zsx.core.diffs import MAX_DIFF
 from zsx.core.tools import ToolError
-from zsx.tools.diffs import MAX_DIFF, unified_diff
+from zsx.tools.diffs import unified_diff
 from zsx.tools.replacing import replaced
 
 

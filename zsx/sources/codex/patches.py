@@ -4,9 +4,10 @@ import os
 import re
 from typing import NamedTuple
 
+from zsx.core.diffs import MAX_DIFF
 from zsx.core.text import clipped
 from zsx.sources.codex.rows import object_in
-from zsx.sources.edits import LONGEST_DIFF, titled, unified_diff
+from zsx.sources.edits import titled, unified_diff
 from zsx.sources.fields import string
 
 PATCH_START = "*** Begin Patch"
@@ -47,7 +48,7 @@ def _absolute(name: str, folder: str) -> str:
 
 
 def _edit(path: str, hunks: str) -> Edit:
-    return Edit(path, clipped(hunks, LONGEST_DIFF) if hunks.startswith("--- ") else titled(path, hunks))
+    return Edit(path, clipped(hunks, MAX_DIFF) if hunks.startswith("--- ") else titled(path, hunks))
 
 
 def _hunks(body: str) -> str:

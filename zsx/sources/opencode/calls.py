@@ -5,9 +5,10 @@ import re
 from typing import Any
 
 from zsx.core import events as ev
+from zsx.core.diffs import MAX_DIFF
 from zsx.core.text import clipped
 from zsx.core.values import CallKind, PlanItem, SubagentStatus, ToolCall
-from zsx.sources.edits import LONGEST_DIFF, unified_diff
+from zsx.sources.edits import unified_diff
 from zsx.sources.fields import first_text, objects, plan_of, questions, step_under_way
 from zsx.sources.opencode.records import NO_TIMES, CallState, Failure, Part
 from zsx.sources.scribe import Scribe, moment
@@ -135,4 +136,4 @@ def exit_code(metadata: dict[str, Any]) -> int | None:
 
 def _diff(holder: dict[str, Any]) -> str:
     diff = first_text(holder, "patch", "diff")
-    return clipped(diff.partition("=\n")[2] if diff.startswith("Index: ") else diff, LONGEST_DIFF)
+    return clipped(diff.partition("=\n")[2] if diff.startswith("Index: ") else diff, MAX_DIFF)
