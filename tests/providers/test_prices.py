@@ -16,8 +16,8 @@ from zsx.config.settings import ModelSettings
 from zsx.core.usage import TICKS_PER_DOLLAR, Requests, Tokens
 from zsx.providers.price_export import facts_of, table
 from zsx.providers.price_table import TABLE_FILE, seller_named
-from zsx.providers.prices import ModelFacts, look_up
-from zsx.providers.tariffs import Rate, Tariff
+from zsx.providers.prices import look_up
+from zsx.providers.tariffs import ModelFacts, Rate, Tariff
 
 HOUR_MS = 3_600_000
 NOW_MS = 1_790_000_000_000

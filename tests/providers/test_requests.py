@@ -213,12 +213,12 @@ async def test_thinking_goes_back_unchanged_and_in_order(server):
     [
         ("claude-sonnet-5", {}, ADAPTIVE, 64_000),
         ("claude-opus-4-6", {}, ADAPTIVE, 64_000),
-        ("claude-sonnet-5", {"reasoning": False}, {"type": "disabled"}, 64_000),
+        ("claude-sonnet-5", {"effort": "off"}, {"type": "disabled"}, 64_000),
         ("claude-haiku-4-5-20251001", {}, BUDGET, 32_000),
         ("claude-opus-4-20250514", {}, BUDGET, 32_000),
         ("claude-3-7-sonnet-latest", {"max_output_tokens": 3000}, BUDGET | {"budget_tokens": 1500}, 3000),
         ("claude-haiku-4-5", {"max_output_tokens": 1000}, None, 1000),
-        ("claude-haiku-4-5", {"reasoning": False}, None, 32_000),
+        ("claude-haiku-4-5", {"effort": "off"}, None, 32_000),
         ("claude-3-5-haiku-latest", {}, None, 8192),
         ("smol.gguf", {}, None, 8192),
         ("smol.gguf", {"reasoning": True}, BUDGET | {"budget_tokens": 4096}, 8192),
@@ -360,7 +360,7 @@ async def test_mistral_gets_short_ids_and_no_user_directly_after_a_tool(server):
 async def test_chat_servers_get_only_the_options_that_are_set(server, name, extra):
     plain = await sent(server, endpoint(server, "openai-chat", name))
     assert set(plain) == {"model", "stream", "stream_options", "tools", "messages"}
-    body = await sent(server, endpoint(server, "openai-chat", name, reasoning=False, max_output_tokens=9))
+    body = await sent(server, endpoint(server, "openai-chat", name, effort="off", max_output_tokens=9))
     assert body == plain | extra | {"max_tokens": 9}
 
 

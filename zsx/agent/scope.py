@@ -17,7 +17,8 @@ from zsx.core.model import Model
 from zsx.core.usage import TICKS_PER_DOLLAR
 from zsx.core.values import Terms
 from zsx.providers.connect import connect
-from zsx.providers.prices import ModelFacts, look_up
+from zsx.providers.prices import look_up
+from zsx.providers.tariffs import ModelFacts
 from zsx.store.journal import Journal
 from zsx.tools.jobs import Jobs
 from zsx.tools.mcp.servers import Servers

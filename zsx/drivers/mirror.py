@@ -3,14 +3,11 @@
 Usage, subagents and jobs are not copied: they are laid over the session from the transcript when it is read.
 """
 
-import os
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
-from itertools import dropwhile, islice
+from itertools import islice
 
 from zsx.core import events as ev
 from zsx.core.driven import Mirrored
-from zsx.core.errors import UsageError
 from zsx.core.runtime import SessionRuntime
 from zsx.drivers.panes.screens.screen import squeezed
 from zsx.drivers.transcripts import Transcripts
@@ -120,52 +117,3 @@ def _settled(records: Iterable[ev.Record]) -> Iterator[ev.Record]:
             held.append(record)
         else:
             yield record
-
-
-def catch_up(journal: Journal, transcripts: Transcripts) -> bool:
-    """Between turns: take in what was said in the conversation outside this session, and say if there was any."""
-    state = journal.state
-    if not (twin := state.native_id and transcripts.look(state.agent, state.native_id)):
-        return False
-    known_to = max(state.turn_ended_at, state.driven.mirrored.at if state.driven.mirrored else 0)
-    went_on = twin.state.prompted_at > known_to
-    if twin.pid and _is_anothers(twin.pid, needs_terminal=not went_on):
-        raise open_elsewhere(state.agent, twin.pid)
-    if not went_on:
-        return False
-    records = transcripts.read(twin.state, 0)
-    begins = (ev.TurnStarted, ev.UserMessage)
-    new = dropwhile(lambda record: record.at <= known_to or not isinstance(record.event, begins), records)
-    Mirror(journal, transcripts).copy(twin.state, new)
-    if state.in_turn:
-        close_turn(journal, twin.state)
-    return True
-
-
-def close_turn(journal: Journal, twin: SessionRuntime) -> None:
-    """One that the transcript leaves open."""
-    results = [
-        ev.ToolResult(tool.call.id, tool.call.name, "It has no result on record.", True, tool.call.subject)
-        for tool in journal.state.pending_tools
-    ]
-    ending = ev.TurnEnded(twin.outcome or "interrupted", twin.outcome_detail)
-    journal.record(*results, ending, times=[twin.updated_at] * (len(results) + 1))
-
-
-def open_elsewhere(agent: str, pid: int) -> UsageError:
-    return UsageError(
-        f"This conversation is open in another {agent} (process {pid}). Close it there, or take it in with"
-        " `zsx pane adopt`."
-    )
-
-
-def _is_anothers(pid: int, *, needs_terminal: bool) -> bool:
-    """An agent's shared service has no terminal, and may hold the conversation for zsx's own child."""
-    import psutil
-
-    from zsx.drivers.panes.processes import terminal_of
-
-    with suppress(psutil.Error):
-        is_ours = any(parent.pid == os.getpid() for parent in psutil.Process(pid).parents())
-        return not is_ours and (not needs_terminal or terminal_of(pid) is not None)
-    return False

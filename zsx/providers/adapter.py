@@ -98,8 +98,7 @@ class Adapter(ABC):
         ]
 
     def effort(self, request: ModelRequest) -> Effort | None:
-        settings = self.endpoint.settings
-        return request.effort or settings.effort or ("off" if settings.reasoning is False else None)
+        return request.effort or self.endpoint.settings.effort
 
     def output_limit(self, request: ModelRequest, wanted: int) -> int:
         """Many servers refuse a request whose prompt and output limit together pass the window.

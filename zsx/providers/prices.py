@@ -5,8 +5,6 @@ from zsx.providers.hosts import is_loopback, vendor
 from zsx.providers.price_table import Seller, seller_at, seller_named
 from zsx.providers.tariffs import ModelFacts
 
-__all__ = ["ModelFacts", "look_up", "seller_for"]
-
 _SELLER_IDS = {"gemini": "google"}
 
 

@@ -58,7 +58,7 @@ def why_not_continue(settings: Settings, state: SessionRuntime) -> str | None:
 
 def continue_session(sessions: "Sessions", state: SessionRuntime) -> str:
     """The id of the ACP session that goes on with a watched one. It starts no agent."""
-    from zsx.drivers.mirror import catch_up
+    from zsx.drivers.elsewhere import catch_up
     from zsx.sessions.watching.transcripts import IndexedTranscripts
 
     if state.kind == "acp":

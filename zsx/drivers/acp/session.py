@@ -24,7 +24,7 @@ from zsx.drivers.acp.link import AgentError
 from zsx.drivers.acp.permissions import Permissions
 from zsx.drivers.acp.prompts import untold
 from zsx.drivers.acp.replies import Replies
-from zsx.drivers.mirror import catch_up
+from zsx.drivers.elsewhere import catch_up
 from zsx.drivers.transcripts import Transcripts
 from zsx.store.journal import Journal, new_id
 from zsx.store.log import now_ms

@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from zsx.core.driven import Pane
 from zsx.core.errors import UsageError
 from zsx.core.runtime import SessionRuntime
-from zsx.drivers.mirror import open_elsewhere
+from zsx.drivers.elsewhere import open_elsewhere
 from zsx.drivers.panes.backends import backend
 from zsx.drivers.panes.backends.backend import Launch
 from zsx.drivers.panes.processes import is_alive, terminal_of, ticks_of

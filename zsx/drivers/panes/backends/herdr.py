@@ -17,9 +17,9 @@ from zsx.drivers.panes.backends.programs import (
     ProgramError,
     as_arguments,
     gone,
-    one_line,
     pasteable,
     screen_lines,
+    typable,
     without_pane_ids,
 )
 from zsx.drivers.panes.processes import runs_under, size_of, started_at
@@ -92,7 +92,7 @@ class Herdr:
         self._write(pane, text and f"{PASTE_BEGINS}{text}{PASTE_ENDS}")
 
     def type(self, pane: Pane, text: str) -> None:
-        self._write(pane, one_line(text))
+        self._write(pane, typable(text))
 
     def _write(self, pane: Pane, text: str) -> None:
         with self._checked(pane):

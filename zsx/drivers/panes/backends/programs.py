@@ -74,7 +74,7 @@ class Program:
             raise ZsxError(f"Cannot run {self.name}: {error}. Check that it works by itself.") from None
         if done.returncode:
             said = (done.stderr or done.stdout).decode(errors="replace")
-            raise ProgramError(self.name, one_line(said).strip(" ."))
+            raise ProgramError(self.name, typable(said).strip(" ."))
         return done.stdout.decode(errors="replace")
 
 
@@ -94,7 +94,8 @@ def pasteable(text: str) -> str:
     return re.sub(r"\r?\n", "\r", _CONTROLS.sub("", text))  # a terminal pastes a line's end as CR
 
 
-def one_line(text: str) -> str:
+def typable(text: str) -> str:
+    """On one line, and with no tab to complete a word."""
     return re.sub(r"[\r\t]", " ", pasteable(text))
 
 

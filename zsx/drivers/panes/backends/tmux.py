@@ -14,9 +14,9 @@ from zsx.drivers.panes.backends.programs import (
     Program,
     ProgramError,
     gone,
-    one_line,
     pasteable,
     screen_lines,
+    typable,
     without_pane_ids,
 )
 from zsx.drivers.panes.processes import runs_under, started_at
@@ -123,7 +123,7 @@ class Tmux:
         self._write(pane, pasteable(text), "-p")
 
     def type(self, pane: Pane, text: str) -> None:
-        self._write(pane, one_line(text))
+        self._write(pane, typable(text))
 
     def _write(self, pane: Pane, text: str, *flags: str) -> None:
         """A buffer has no limit on its length, is not parsed, and reaches no synchronized pane."""

@@ -26,9 +26,9 @@ from zsx.drivers.panes.backends.programs import (
     ProgramError,
     as_arguments,
     gone,
-    one_line,
     pasteable,
     screen_lines,
+    typable,
     without_pane_ids,
 )
 from zsx.drivers.panes.backends.zellij_clients import hidden_client
@@ -156,7 +156,7 @@ class Zellij:
             self._send(pane, "write-chars", pieces and [PASTE_BEGINS, *pieces, PASTE_ENDS])
 
     def type(self, pane: Pane, text: str) -> None:
-        self._send(pane, "write-chars", as_arguments(one_line(text)))
+        self._send(pane, "write-chars", as_arguments(typable(text)))
 
     def press(self, pane: Pane, *keys: Key) -> None:
         if self._has_pane_ids:

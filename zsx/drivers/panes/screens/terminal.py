@@ -1,7 +1,6 @@
 """One pane, looked at and typed at from the event loop."""
 
 import asyncio
-import time
 from collections.abc import Callable
 from typing import TypeVar
 
@@ -9,6 +8,7 @@ from zsx.core.driven import Pane
 from zsx.drivers.panes.backends.backend import Backend, Key, PaneGoneError
 from zsx.drivers.panes.screens.reading import Sight, read_screen
 from zsx.drivers.panes.screens.rules import rules_for
+from zsx.store.log import now_ms
 
 _T = TypeVar("_T")
 _GLANCE_S = 0.03
@@ -21,7 +21,7 @@ class Terminal:
 
     async def look(self) -> Sight:
         ansi = await _finished(lambda: self._backend.capture(self._pane))
-        return read_screen(self._agent, ansi, int(time.time() * 1000))
+        return read_screen(self._agent, ansi, now_ms())
 
     async def watch(self, is_awaited: Callable[[Sight], object], timeout_s: float) -> Sight:
         """The first sight that is awaited, or else the last."""
