@@ -101,7 +101,8 @@ async def test_the_app_shows_what_waits_and_trusts_only_on_a_yes(rig):
         await screen.see('notify.command = "say [/"')
         await screen.press("h", "y")
         assert not layers_at(rig.folders, rig.project).is_trusted
-        await screen.press("backspace")
+        assert screen.draft == "hy"
+        await screen.press("ctrl+u")
         await screen.send("/trust")
         await screen.press("y")
         await screen.see("edit mode")
