@@ -33,7 +33,7 @@ class Pane(Struct, frozen=True):
     """Where an agent's own interface runs."""
 
     backend: str
-    server: str  # tmux's socket, or the name of zellij's or herdr's session
+    server: str  # tmux's or herdr's socket, or the name of zellij's session
     id: str  # the backend's own
     pid: int
     process_started: float  # with the pid, tells this process from a later one

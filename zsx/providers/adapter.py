@@ -35,7 +35,10 @@ class Reader(ABC):
 
     @abstractmethod
     def read(self, data: bytes) -> bool:
-        """Take one event, and say whether it was the last. Raises StreamFailed, or ValueError for garbage."""
+        """Take the data of one server-sent event, and say whether it was the last.
+
+        Raises StreamFailed, or ValueError for garbage.
+        """
 
 
 class Adapter(ABC):
@@ -45,18 +48,21 @@ class Adapter(ABC):
         self.refused: set[str] = set()  # fields and values that this server does not take
 
     @abstractmethod
-    def stream_url(self) -> str: ...
+    def stream_url(self) -> str:
+        """Where the body is posted, as JSON."""
 
     @staticmethod
     @abstractmethod
-    def models_url(provider: Provider) -> str: ...
+    def models_url(provider: Provider) -> str:
+        """catalog.py expects `{"data": [{"id": …}]}` there, and needs a case for any other shape."""
 
     @staticmethod
     @abstractmethod
     def headers(provider: Provider) -> dict[str, str]: ...
 
     @abstractmethod
-    def body(self, request: ModelRequest) -> Json: ...
+    def body(self, request: ModelRequest) -> Json:
+        """Take the history from `messages` and the tools from `tools`, which make them fit to send."""
 
     @abstractmethod
     def reader(self, draft: Draft) -> Reader: ...

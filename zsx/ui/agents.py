@@ -12,7 +12,6 @@ from zsx.core.runtime import SessionRuntime
 from zsx.core.text import one_line
 from zsx.core.values import MODES, Mode
 
-_INTERFACES = ("claude", "codex", "gemini", "opencode", "pi")
 _ASKS_NOTHING = re.compile(r"bypass|yolo|full.?access|danger|skip", re.IGNORECASE)
 _OF_ZSX_ALONE = ("mode", "hive", "workflow", "steps")
 _ITS_OWN = {
@@ -58,7 +57,9 @@ def require_agent(settings: Settings, name: str) -> None:
 
 def own_interfaces() -> list[str]:
     """The commands of the agents that are installed."""
-    return [command for command in _INTERFACES if shutil.which(command)]
+    from zsx.drivers.panes.screens.rules import agents
+
+    return [command for command in agents() if shutil.which(command)]
 
 
 def name_of(offers: Sequence[Offer], id: str) -> str:
