@@ -93,6 +93,7 @@ def test_no_key_is_stored_or_printed(rig, planted):
     rig.zsx("attention", "--kind", "help", "--session", rig.session, f"{key} is refused")
     thread = Thread(0, *["chat"] * (len(Thread._fields) - 1))
     Chats(rig.sessions.log.database).keep(thread, "q1", Asker("m1", "ou_1"), key.encode())
+    Chats(rig.sessions.log.database).revise("q1", key.encode())
     assert short_name(f"rotate {KEYS['lark']}") == "rotate-masked"
     watched = (
         Transcript("other").prompt(f"{'Try it with this one. ' * 2} {key}").call("Bash", key, command=key)

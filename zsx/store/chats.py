@@ -76,6 +76,7 @@ class Chats:
 
     def revise(self, prompt: str, body: bytes | None) -> None:
         """With no body it is handled. The rest stays, to know a repeat and whom to answer."""
+        body = body and bytes_without_keys(body)
         self._write("UPDATE chat_messages SET body = ? WHERE prompt = ?", body, prompt)
 
     def asker(self, prompt: str) -> Asker | None:
