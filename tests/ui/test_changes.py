@@ -79,7 +79,9 @@ async def test_comments_outlive_the_app_and_can_be_edited_and_deleted(start, wor
         await ui.see("1 comment ")
         await ui.press("X")
         await ui.see("Delete 1 unsent comment?")
-        await ui.press("y")
+        await ui.press("n")
+        await ui.see("five", "1 comment ")
+        await ui.press("X", "y")
         await ui.see("five")
         assert "┃" not in ui.text and ui.desk.sessions.log.drafts() == {}
 

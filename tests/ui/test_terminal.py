@@ -164,6 +164,14 @@ def test_ctrl_g_edits_the_draft_in_the_users_editor(server, project):
         terminal.see("some and more")
 
 
+def test_the_screen_comes_back_when_the_editors_file_cannot_be_made(server, project):
+    with Terminal(project, prelude="import tempfile; tempfile.tempdir = 'missing'") as terminal:
+        terminal.see(READY)
+        terminal.type("some\x07")
+        terminal.see("No such file or directory")
+        assert not terminal.echoes
+
+
 def test_a_run_in_another_process_shows_live(server, project):
     hold = threading.Event()
     server.script(Say("Done elsewhere.", hold=hold))

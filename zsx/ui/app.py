@@ -3,6 +3,7 @@
 import asyncio
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cached_property, partial
 from typing import TYPE_CHECKING
 
@@ -332,6 +333,11 @@ class ZsxApp(ThemedApp, inherit_bindings=False):
         except (ZsxError, OSError) as error:
             self.desk.say(explained(error), is_error=True)
         self.draft_changed(redraw=True)
+
+    def hand_over(self, work: Callable[..., object], *arguments: object) -> None:
+        """From any thread to the app's, unless that has quit."""
+        with suppress(RuntimeError):
+            self.call_later(work, *arguments)
 
     def run_handler(self, action: str, argument: str = "") -> None:
         dispatch(self, action, argument)

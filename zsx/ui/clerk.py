@@ -24,12 +24,26 @@ class Clerk:
         self._last: Future[Any] | None = None
 
     def do(
-        self, work: Callable[[], _Result], then: Callable[[_Result], object], doing: str = "Saving"
+        self,
+        work: Callable[[], _Result],
+        then: Callable[[_Result], object],
+        doing: str = "Saving",
+        *,
+        if_failed: Callable[[], object] | None = None,
     ) -> None:
-        """`then` runs on the app's thread: at once if the work is quick, as it nearly always is."""
+        """`then` runs on the app's thread: at once if the work is quick, as it nearly always is.
+
+        If the work fails, `if_failed` runs there in its place, and the user is told why.
+        """
         app, future = self._app, self._pool.submit(work)
-        if not self._host and wait([future], _USUAL_S).done:
+
+        def conclude() -> None:
+            if if_failed and future.exception():
+                if_failed()
             then(future.result())
+
+        if not self._host and wait([future], _USUAL_S).done:
+            conclude()
             return
         app.desk.doing_slowly = f"{doing} on {self._host}" if self._host else doing
         self._last = future
@@ -37,9 +51,9 @@ class Clerk:
         def finish() -> None:
             if self._last is future:
                 app.desk.doing_slowly = ""
-            app.attempt(lambda: then(future.result()))
+            app.attempt(conclude)
 
-        future.add_done_callback(lambda _: app.call_later(finish))
+        future.add_done_callback(lambda _: app.hand_over(finish))
 
     def do_quietly(self, work: Callable[[], object]) -> None:
         """For what the user did not ask for, and need not hear of if it fails."""

@@ -15,7 +15,7 @@ from zsx.config.keymap import Keymap
 from zsx.config.layers import Layers
 from zsx.config.settings import Settings
 from zsx.core.commands import Prompt, starts_work
-from zsx.core.driven import NATIVE, Driven
+from zsx.core.driven import Driven, kind_for
 from zsx.core.reviews import reviewer_id
 from zsx.core.runtime import SessionRuntime
 from zsx.core.values import Mode, Worktree
@@ -203,12 +203,9 @@ class Desk:
     def start_with(self, agent: str) -> None:
         """Give the blank session an agent, and what that one offered in its latest session."""
         blank = self.blank
-        blank.agent, blank.kind = agent, "native" if agent == NATIVE else "acp"
-        blank.model, blank.effort, blank.driven = (
-            (self.defaults.model or "") * blank.is_native,
-            None,
-            Driven(),
-        )
+        blank.agent, blank.kind = agent, kind_for(agent)
+        blank.model = (self.defaults.model or "") * blank.is_native
+        blank.effort, blank.driven = None, Driven()
         blank.mode = self.defaults.mode  # a wider one was meant for the other agent
         alike = (
             it for it in self.board.sessions.values() if (it.kind, it.agent, it.host) == ("acp", agent, None)
@@ -222,10 +219,15 @@ class Desk:
         """The next session would be zsx's own, and could not start."""
         return self.blank.is_native and not (self.blank.model or self.blank.host)
 
+    @property
+    def keys_found(self) -> list[str]:
+        """The names of the built-in providers' variables that are set."""
+        return [each.api_key_env for each in BUILT_IN.values() if each.api_key and each.api_key_env]
+
     @cached_property
     def agents_to_suggest(self) -> list[str]:
         """To someone with no model. One who has a provider's key is nearer to zsx's own agent."""
-        if any(provider.api_key and provider.api_key_env for provider in BUILT_IN.values()):
+        if self.keys_found:
             return []
         over_acp = (name for name, agent in acp_agents(self.settings.agents).items() if agent.program)
         return list(dict.fromkeys([*over_acp, *own_interfaces()]))
@@ -311,6 +313,13 @@ class Desk:
     def answered_where(self, state: SessionRuntime) -> str | None:
         """Where the session's requests are answered, if not here."""
         return f"in {self.agent_label(state.agent)}" if state.is_watched else None
+
+    @property
+    def news(self) -> str:
+        """What is taking long, or else what was just said. Errors have a place of their own."""
+        if self.doing_slowly:
+            return f"{self.doing_slowly}…"
+        return self.flash.text if self.flash and not self.flash.is_error else ""
 
     def say(self, text: str, *, is_error: bool = False) -> None:
         self.flash = Flash(text, is_error, time.monotonic() + (12 if is_error else 3))

@@ -19,8 +19,9 @@ def dispatch(app: "ZsxApp", action: str, argument: str) -> None:
         if handler := getattr(app.dialog, f"do_{action}", usual):
             handler()
             return
-        if not hasattr(app.handlers, f"do_{action}"):
-            return
+    takers = (app.handlers,) if app.dialog else (app.travel, app.handlers)
+    if not any(hasattr(each, f"do_{action}") for each in takers):
+        return  # a key that this dialog does not use, or a click on what has closed since
     if reason := app.handlers.why_not(action):
         raise UsageError(f"{ACTIONS[action].summary if action in ACTIONS else 'Not now'}: {reason}.")
     if action not in _KEEP_DIALOG:

@@ -4,7 +4,7 @@ import asyncio
 from abc import ABC, abstractmethod
 from typing import TYPE_CHECKING
 
-from zsx.core.errors import ZsxError
+from zsx.core.errors import ZsxError, explained
 
 if TYPE_CHECKING:
     from textual.worker import Worker
@@ -47,7 +47,7 @@ class KeepingUp(ABC):
             try:
                 await self.load()
                 self.problem = ""
-            except ZsxError as error:
-                self.problem = str(error)
+            except (ZsxError, OSError) as error:
+                self.problem = explained(error)
             self.app.redraw()
             await asyncio.sleep(self.rest_s)

@@ -282,15 +282,13 @@ class MainScreen(Screen[None], inherit_bindings=False):
         is_shell = editor.document[0].startswith("!") and not state.is_driven
         glyph = span(" $ ", palette.warning) if is_shell else span(" › ", palette.accent)
         self._canvases["prompt"].show([Row([glyph])], palette.on_background)
-        news = desk.flash.text if desk.flash and not desk.flash.is_error else ""
-        news = f"{desk.doing_slowly}…" if desk.doing_slowly else news
         branch = (state.worktree.branch or "new worktree") if state.worktree else ""
         if state.id and self.app.size.width >= _LIST_FROM:
             branch = ""  # the title has it
         parts = [*[(one_line(branch, 36), "$secondary")] * bool(branch), *subtitle(desk)]
-        if (labels := (news, parts, placeholder(desk))) != self._labels:
+        if (labels := (desk.news, parts, placeholder(desk))) != self._labels:
             self._labels = labels
-            box.border_title = Content(one_line(news))
+            box.border_title = Content(one_line(desk.news))
             box.border_subtitle = Content(" · ").join(Content.styled(*part) for part in parts)
             editor.set_placeholder(labels[-1])
 

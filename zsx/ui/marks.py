@@ -210,6 +210,15 @@ def gauge(fraction: float, cells: int, palette: Palette) -> list[Segment]:
     return [span("━" * filled, style), span("─" * (cells - filled), palette.border)]
 
 
+def progress_bar(done: int, total: int, cells: int, palette: Palette) -> list[Segment]:
+    filled = cells * done // max(1, total)
+    return [span("━" * filled, palette.accent), span("─" * (cells - filled), palette.border)]
+
+
+def pointer(is_chosen: bool, palette: Palette) -> Segment:
+    return span("▸ " if is_chosen else "  ", palette.accent)
+
+
 def title_of(state: SessionRuntime) -> str:
     if (pane := state.driven.pane) and not state.title:
         return one_line(pane.label if pane.is_adopted else command_words(pane), 80) or "untitled"

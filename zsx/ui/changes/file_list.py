@@ -7,6 +7,7 @@ from rich.cells import cell_len
 from rich.segment import Segment
 
 from zsx.sessions.changes.values import FileChange, spelt
+from zsx.ui import marks
 from zsx.ui.palette import Palette
 from zsx.ui.rows import BOLD, OnClick, Row, row, span, width_of
 
@@ -29,7 +30,7 @@ def file_row(
     letter = file.status[0].upper() if file.diff or file.status != "modified" else "·"
     right = [span(f" ✎{comments}", palette.warning)] * bool(comments) + sizes([file], palette)
     left = [
-        span("▸ " if is_chosen else "  ", palette.accent),
+        marks.pointer(is_chosen, palette),
         span(f"{letter} ", inks.get(file.status, palette.warning)),
     ]
     folder, slash, name = tail(spelt(file.path), width - 7 - width_of(right)).rpartition("/")

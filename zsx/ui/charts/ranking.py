@@ -8,6 +8,7 @@ from rich.segment import Segment
 
 from zsx.core.figures import short_count
 from zsx.sessions.usage_report import Usage
+from zsx.ui import marks
 from zsx.ui.charts.fills import shares
 from zsx.ui.charts.look import Look
 from zsx.ui.charts.subject import Part, amount
@@ -37,7 +38,7 @@ def ranked_bars(look: Look, ranking: Ranking, shown: range, chosen: int) -> list
         usage, is_chosen = parts[n].usage, n == chosen
         limit = name_width if bar_width else room + 2
         name = names[n] if width_of(names[n]) <= limit else fitted(names[n][:1], limit)
-        left = [span("▸ " if is_chosen else "  ", palette.accent), *name]
+        left = [marks.pointer(is_chosen, palette), *name]
         if bar_width:
             left.append(Segment(" " * (name_width + 2 - width_of(name))))
             left += _bar(look, usage, amount(parts[0].usage, look.measure), bar_width)

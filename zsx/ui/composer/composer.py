@@ -10,6 +10,7 @@ from textual import events
 from zsx.config.keymap import key_label
 from zsx.core.runtime import SessionRuntime
 from zsx.sessions.outbox import Outbox
+from zsx.ui import marks
 from zsx.ui.composer.completion import Completion, Suggestion, complete
 from zsx.ui.composer.editor import Editor
 from zsx.ui.desk import Desk
@@ -166,7 +167,7 @@ class Composer:
         for index, suggestion in enumerate(suggestions[first : first + _SUGGESTIONS_SHOWN], first):
             chosen = index == self._chosen
             ink = palette.accent + BOLD if chosen else palette.text
-            left, key = [span("▸ " if chosen else "  ", palette.accent), span(suggestion.text, ink)], ""
+            left, key = [marks.pointer(chosen, palette), span(suggestion.text, ink)], ""
             if suggestion.note:
                 argument = f" {suggestion.argument} ".ljust(28 - len(suggestion.text))
                 left += [span(argument, palette.muted), span(suggestion.note, palette.text)]

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Literal
 
 from zsx.config.actions import Context
 from zsx.ui.layout.blocks import plain_lines
-from zsx.ui.rows import Item, Row, bar, row, span, width_of
+from zsx.ui.rows import BOLD, Item, OnClick, Row, bar, row, span, width_of
 from zsx.ui.views.status_bar import hint
 
 if TYPE_CHECKING:
@@ -74,8 +74,17 @@ class Dialog(ABC):
         gap = span("   ", self.desk.palette.muted)
         return [bar(width, line, [], gap) for line in lines]
 
-    def rule(self, width: int) -> Row:
-        return row(width, [span("─" * (width - 2), self.desk.palette.border)])
+    def rule(self, width: int, words: str = "") -> Row:
+        """With `words` at its right end."""
+        palette = self.desk.palette
+        line = span("─" * (width - 2 - len(words) - bool(words)), palette.border)
+        return row(width, [line], [span(words, palette.muted)] * bool(words))
+
+    def pill(self, label: str, is_on: bool, click: OnClick) -> Item:
+        """One of a row of tabs."""
+        palette = self.desk.palette
+        style = palette.accent + BOLD + palette.on_highlight if is_on else palette.muted
+        return Item([span(f" {label} ", style)], click)
 
     def paragraph(self, text: str, width: int, style: "Style") -> list[Row]:
         return [row(width, line.segments) for line in plain_lines(text, max(1, width - 2), style)]

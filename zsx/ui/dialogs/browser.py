@@ -11,6 +11,7 @@ from rich.segment import Segment
 from zsx.core.errors import UsageError
 from zsx.core.text import one_line
 from zsx.sessions.background import Work
+from zsx.ui import marks
 from zsx.ui.dialogs.base import Scroll, ScrollingDialog, left_out
 from zsx.ui.dialogs.live_output import LiveOutput
 from zsx.ui.dialogs.questions import Confirm
@@ -87,7 +88,7 @@ class Browser(ScrollingDialog):
         shown = page.entries[self._first :][:listed]
         rows = [*head, *(self._entry(entry, width, entry is chosen) for entry in shown)]
         if detail:
-            rows.append(self._divider(width, self._first, len(page.entries) - self._first - len(shown)))
+            rows.append(self.rule(width, left_out(self._first, len(page.entries) - self._first - len(shown))))
             height, was_at_end = max(2, room - len(shown) - 1), self.scroll.at_end
             view = self.scroll.view(detail, width, height, muted)
             if self.scroll.at_end and not was_at_end:  # output that was held while it was read catches up
@@ -100,18 +101,10 @@ class Browser(ScrollingDialog):
 
     def _entry(self, entry: Entry, width: int, is_chosen: bool) -> Row:
         palette = self.desk.palette
-        left = [span("▸ " if is_chosen else "  ", palette.accent), *entry.left]
+        left = [marks.pointer(is_chosen, palette), *entry.left]
         note = [span(f" {entry.note}", palette.muted)] if entry.note else []
         click = self.do_accept if is_chosen else partial(self.choose, entry.id)
         return row(width, left, note, on=palette.on_highlight if is_chosen else None, click=click)
-
-    def _divider(self, width: int, above: int, below: int) -> Row:
-        if not (words := left_out(above, below)):
-            return self.rule(width)
-        palette = self.desk.palette
-        return row(
-            width, [span("─" * (width - 3 - len(words)), palette.border)], [span(words, palette.muted)]
-        )
 
     def output_of(self, work: Work, width: int) -> list[Row]:
         return self.output.rows(work, width, is_held=not self.scroll.at_end)

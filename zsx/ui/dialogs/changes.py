@@ -128,15 +128,9 @@ class Changes(Dialog):
         palette, loaded, tabs = self.desk.palette, self._loaded.get(self._scope), []
         for scope in self._scopes:
             each = self._loaded.get(scope)
-            count = (
-                "…"
-                if scope in self._awaited
-                else "–"
-                if not each or each.problem
-                else len(each.changes.files)
-            )
-            style = palette.accent + BOLD + palette.on_highlight if scope == self._scope else palette.muted
-            tabs.append(Item([span(f" {_TABS[scope]} {count} ", style)], partial(self._show_scope, scope)))
+            count = len(each.changes.files) if each and not each.problem else "–"
+            label = f"{_TABS[scope]} {'…' if scope in self._awaited else count}"
+            tabs.append(self.pill(label, scope == self._scope, partial(self._show_scope, scope)))
         totals = [span(plural(len(self._comments), "comment"), palette.warning)] if self._comments else []
         totals += [Segment(" "), *sizes(loaded.changes.files if loaded else [], palette)]
         rows = [bar(width, tabs, [Item(totals)], Segment(" "))]
@@ -318,13 +312,10 @@ class Changes(Dialog):
             self._change([page.comments.get(page.cursor)])
 
     def do_delete_comments(self) -> None:
-        def delete() -> None:
-            self._change(self._comments)
-            self.app.open_dialog(self)
-
         if self._comments:
             question = f"Delete {plural(len(self._comments), 'unsent comment')}?"
-            self.app.open_dialog(Confirm(self.app, "Delete", question, "delete", delete))
+            delete = partial(self._change, self._comments)
+            self.app.open_dialog(Confirm(self.app, "Delete", question, "delete", delete, over=self))
 
     def do_send_comments(self) -> None:
         desk, state = self.desk, self._state

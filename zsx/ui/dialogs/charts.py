@@ -19,7 +19,7 @@ from zsx.ui.charts.look import Look
 from zsx.ui.charts.ranking import Ranking, ranked_bars
 from zsx.ui.charts.subject import SPANS, Measure, Part, Span, Subject, Tab
 from zsx.ui.dialogs.base import CursorDialog
-from zsx.ui.rows import BOLD, Item, OnClick, Row, bar, row, span, width_of, window
+from zsx.ui.rows import BOLD, Row, bar, row, span, width_of, window
 
 _TABS: tuple[Tab, ...] = get_args(Tab)
 _WIDEST, _TALLEST = 140, 38
@@ -155,14 +155,10 @@ class Charts(CursorDialog):
         return rows
 
     def _tabs(self, width: int) -> Row:
-        palette = self.desk.palette
-
-        def pill(label: str, is_on: bool, click: OnClick) -> Item:
-            style = palette.accent + BOLD + palette.on_highlight if is_on else palette.muted
-            return Item([span(f" {label} ", style)], click)
-
-        tabs = {tab: pill(tab.capitalize(), tab == self._tab, partial(self._open, tab)) for tab in _TABS}
-        spans = {each: pill(each.label, each == self._span, partial(self._cover, each)) for each in SPANS}
+        tabs = {tab: self.pill(tab.capitalize(), tab == self._tab, partial(self._open, tab)) for tab in _TABS}
+        spans = {
+            each: self.pill(each.label, each == self._span, partial(self._cover, each)) for each in SPANS
+        }
         one_span = [spans[self._span]._replace(click=self.do_next_period)]
         one_tab = [tabs[self._tab]._replace(click=self.do_next_tab)]
         for left, right in ((tabs.values(), spans.values()), (tabs.values(), one_span), (one_tab, one_span)):

@@ -126,7 +126,7 @@ class Inbox(ScrollingDialog):
             who = [*fitted(who, column // 2), span(f" → {asker}", palette.info)]
         who = fitted(who, column)
         left = [
-            span("▸ " if is_chosen else "  ", palette.accent),
+            marks.pointer(is_chosen, palette),
             mark,
             *who,
             span(f"{' ' * (column - width_of(who))}  {words}", palette.muted),

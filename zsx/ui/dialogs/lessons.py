@@ -16,7 +16,7 @@ from zsx.ui.dialogs.base import CursorDialog, left_out
 from zsx.ui.dialogs.questions import AskText, Confirm
 from zsx.ui.lessons.loading import Shelf
 from zsx.ui.lessons.painting import DETAIL_HEIGHT, counters, detail, lesson_row
-from zsx.ui.rows import BOLD, Item, Row, bar, row, span, window
+from zsx.ui.rows import Item, Row, bar, row, span, window
 
 if TYPE_CHECKING:
     from zsx.ui.app import ZsxApp
@@ -110,20 +110,13 @@ class Lessons(CursorDialog):
             for n, it in enumerate(listed[self._first :][: self._page], self._first)
         ]
         more = left_out(self._first, len(listed) - self._first - len(shown))
-        line = span("─" * (width - 2 - len(more) - bool(more)), palette.border)
         facts = detail(self.desk, self._lesson, shelf.lessons, width, below)
-        body = [
-            *shown,
-            *[Row()] * (self._page - len(shown)),
-            row(width, [line], [span(more, palette.muted)] * bool(more)),
-        ]
+        body = [*shown, *[Row()] * (self._page - len(shown)), self.rule(width, more)]
         return head, [self.rule(width), *body, *facts, *[Row()] * (below - len(facts)), *foot]
 
     def _tabs(self, width: int) -> Row:
-        palette, items = self.desk.palette, []
-        for tab in _TABS:
-            style = palette.accent + BOLD + palette.on_highlight if tab == self._tab else palette.muted
-            items.append(Item([span(f" {tab.capitalize()} ", style)], partial(self._open, tab)))
+        palette = self.desk.palette
+        items = [self.pill(tab.capitalize(), tab == self._tab, partial(self._open, tab)) for tab in _TABS]
         words = f"“{one_line(self.text, 20)}”" if self.text and self.placeholder is None else ""
         return bar(width, items, [Item([span(words, palette.warning)])], span(" ", palette.muted))
 

@@ -8,7 +8,7 @@ from rich.segment import Segment
 from zsx.ui import marks
 from zsx.ui.dialogs.browser import Browser, Page
 from zsx.ui.dialogs.panel_tabs import TABS
-from zsx.ui.rows import BOLD, Item, Row, bar, span
+from zsx.ui.rows import Row, bar
 
 if TYPE_CHECKING:
     from zsx.ui.app import ZsxApp
@@ -18,9 +18,11 @@ class Panels(Browser):
     width = 100
 
     def __init__(self, app: "ZsxApp", tab: str, entry: str = "") -> None:
+        """Without a `tab`, it opens on whichever has something going on."""
         super().__init__(app)
-        self.title = marks.title_of(self.desk.shown)
-        self._open(tab, entry)
+        self.title, state = marks.title_of(self.desk.shown), self.desk.viewed.session
+        busy = {"jobs": state.running_jobs, "subagents": state.active_subagents, "tools": state.pending_tools}
+        self._open(tab or next((name for name, items in busy.items() if items), "usage"), entry)
 
     def _open(self, tab: str, entry: str = "") -> None:
         self.tab, self.follows_detail = tab, tab == "jobs"
@@ -35,10 +37,7 @@ class Panels(Browser):
         return [*top, *self.body(page, width, height - len(top) - len(footer))], footer
 
     def _tabs(self, width: int) -> Row:
-        palette, items = self.desk.palette, []
-        for tab in TABS:
-            style = palette.accent + BOLD + palette.on_highlight if tab == self.tab else palette.muted
-            items.append(Item([span(f" {tab.capitalize()} ", style)], partial(self._open, tab)))
+        items = [self.pill(tab.capitalize(), tab == self.tab, partial(self._open, tab)) for tab in TABS]
         return bar(width, items, [], Segment(" "))
 
     def do_next_tab(self, step: int = 1) -> None:

@@ -15,9 +15,7 @@ if TYPE_CHECKING:
 
 class PastPanels(Panels):
     def __init__(self, app: "ZsxApp", past: PastDesk, tab: str, entry: str) -> None:
-        state = past.session
-        busy = {"jobs": state.running_jobs, "subagents": state.active_subagents, "tools": state.pending_tools}
-        super().__init__(app, tab or next((tab for tab, items in busy.items() if items), "usage"), entry)
+        super().__init__(app, tab, entry)
         self.desk = past
         self.title = f"{self.title} · as it stood {moment_words(past)}"
 

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from rich.segment import Segment
 
 from zsx.core.errors import UsageError
+from zsx.ui import marks
 from zsx.ui.dialogs.base import Dialog
 from zsx.ui.matching import best_matches
 from zsx.ui.rows import BOLD, Row, fitted, row, span, window
@@ -61,7 +62,7 @@ class Picker(Dialog):
             chosen = index == self.index
             ink = palette.muted if choice.why_not else palette.text + BOLD if chosen else palette.text
             mark = [choice.mark, Segment(" ")] if choice.mark else []
-            left = [span("▸ " if chosen else "  ", palette.accent), *mark, span(choice.label, ink)]
+            left = [marks.pointer(chosen, palette), *mark, span(choice.label, ink)]
             note = fitted([span(choice.why_not or choice.note, palette.muted)], width * 3 // 5)
             on = palette.on_highlight if chosen else None
             rows.append(row(width, left, note, on=on, click=partial(self._choose, choice)))

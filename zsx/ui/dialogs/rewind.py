@@ -140,10 +140,10 @@ class RewindDialog(Dialog):
         palette, plan = self.desk.palette, self._plan
         is_undo = self._choices and self._subject[0] == UNDO
         current = (plan and plan.what) if is_undo else self._what
-        tabs = []
-        for what, label in _TABS.items():
-            style = palette.accent + BOLD + palette.on_highlight if what == current else palette.muted
-            tabs.append(Item([span(f" {label} ", style)], partial(self._choose, self._chosen, what)))
+        tabs = [
+            self.pill(label, what == current, partial(self._choose, self._chosen, what))
+            for what, label in _TABS.items()
+        ]
         place = (
             "" if is_undo or not self._choices else f"prompt {self._subject[0]:,} of {len(self._prompts):,}"
         )
@@ -168,7 +168,7 @@ class RewindDialog(Dialog):
         self, width: int, lead: list[Segment], words: str, aside: str, is_chosen: bool, click: OnClick
     ) -> Row:
         palette = self.desk.palette
-        left = [span("▸ " if is_chosen else "  ", palette.accent), *lead]
+        left = [marks.pointer(is_chosen, palette), *lead]
         left.append(span(words, palette.text + BOLD if is_chosen else palette.text))
         on = palette.on_highlight if is_chosen else None
         return row(width, left, [span(aside, palette.muted)], on=on, click=click)

@@ -32,7 +32,6 @@ class SearchAll(CursorDialog):
     placement = "sheet"
     width = 110
     index = _first = 0
-    _page = 1
 
     def opened(self) -> None:
         self._hits: list[Hit] = []
@@ -173,7 +172,7 @@ class SearchAll(CursorDialog):
         palette = self.desk.palette
         ink = palette.text if is_chosen else palette.muted
         label = [
-            span("▸ " if is_chosen else "  ", palette.accent),
+            marks.pointer(is_chosen, palette),
             span(f"{hit.kind:<8}", getattr(palette, _KIND_COLORS.get(hit.kind, "muted"))),
         ]
         age = [span(f"{short_duration(self.desk.now - hit.at):>4}", palette.muted)]
@@ -204,12 +203,10 @@ class SearchAll(CursorDialog):
                 return row(width, left, fitted([span(self._lacking, palette.warning)], width // 2))
             return row(width, left, [span("newest first" if count > 1 else "", palette.muted)])
         done, total = progress
-        filled = _GAUGE * done // max(1, total)
         right = [
             span("partial results", palette.warning),
             span(f" · {'reading' if scanning.total else 'indexing'} {done:,} of {total:,} ", palette.muted),
-            span("━" * filled, palette.accent),
-            span("─" * (_GAUGE - filled), palette.border),
+            *marks.progress_bar(done, total, _GAUGE, palette),
         ]
         return row(width, left, right)
 

@@ -11,7 +11,7 @@ from zsx.sessions.statistics.gathering import Statistics
 from zsx.sessions.statistics.tables import Table, tables
 from zsx.ui import marks
 from zsx.ui.dialogs.base import CursorDialog, left_out
-from zsx.ui.rows import BOLD, Item, Row, bar, row, span, window
+from zsx.ui.rows import Item, Row, bar, span, window
 from zsx.ui.statistics import items, overview
 from zsx.ui.statistics.loading import Follower
 from zsx.ui.transcript.landing import Target
@@ -43,7 +43,6 @@ class StatisticsDialog(CursorDialog):
         )
         self._follower = Follower(self.app)
         self._follower.notice_changes()
-        self._page = 1
         self._open("turns")
 
     def closed(self) -> None:
@@ -122,11 +121,10 @@ class StatisticsDialog(CursorDialog):
         palette, state, statistics = self.desk.palette, self.desk.shown, self._follower.statistics
         tabs = []
         for tab in _TABS:
-            style = palette.accent + BOLD + palette.on_highlight if tab == self._tab else palette.muted
             count = (
                 f" {len(statistics.errors)}" if tab == "errors" and statistics and statistics.errors else ""
             )
-            tabs.append(Item([span(f" {tab.capitalize()}{count} ", style)], partial(self._open, tab)))
+            tabs.append(self.pill(tab.capitalize() + count, tab == self._tab, partial(self._open, tab)))
         mark, stage = marks.session_mark(state, palette), stage_of(state)
         words = STAGE_WORDS[stage] if stage else marks.status_word(state)
         fits = sum(tab.segments[0].cell_length for tab in tabs) + len(words) + 6 <= width
@@ -157,11 +155,7 @@ class StatisticsDialog(CursorDialog):
             rows.append(
                 Row(items.line(table, item, width, palette, at == index).segments, [(0, width, click)])
             )
-        rule = self.rule(width)
-        if rest := left_out(first, max(0, len(table.items) - first - listed)):
-            rule = row(
-                width, [span("─" * (width - 3 - len(rest)), palette.border)], [span(rest, palette.muted)]
-            )
+        rule = self.rule(width, left_out(first, max(0, len(table.items) - first - listed)))
         detail = items.detail(table.items[index], statistics, (width, for_detail), palette)
         return [*rows, *[Row()] * (1 + listed - len(rows)), rule, *detail]
 

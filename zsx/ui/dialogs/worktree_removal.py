@@ -3,7 +3,6 @@
 from functools import partial
 from typing import TYPE_CHECKING
 
-from zsx.core.errors import ZsxError
 from zsx.sessions.worktrees.removing import Plan, Removal, plan_removal, remove_worktree
 from zsx.sessions.worktrees.wording import in_full
 from zsx.ui import marks
@@ -31,20 +30,16 @@ class WorktreeRemoval(ScrollingDialog):
         self._plan: Plan | None = None
 
     def opened(self) -> None:
-        def look() -> Plan | ZsxError:
-            try:
-                return plan_removal(self.desk.sessions, self._session)
-            except ZsxError as error:
-                return error
+        def failed() -> None:
+            if self.app.dialog is self:
+                self.app.close_dialog()
 
-        self.app.clerk.do(look, self._looked, "Looking at the worktree")
+        look = partial(plan_removal, self.desk.sessions, self._session)
+        self.app.clerk.do(look, self._looked, "Looking at the worktree", if_failed=failed)
 
-    def _looked(self, plan: Plan | ZsxError) -> None:
+    def _looked(self, plan: Plan) -> None:
         if self.app.dialog is not self:
             return
-        if isinstance(plan, ZsxError):
-            self.app.close_dialog()
-            raise plan
         self._plan = plan
         if not plan.needs_yes:
             self.do_allow()

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 _NEED_A_SESSION = (
     *("review", "findings", "send_findings"),
     *("rename", "archive", "remove", "search", "expand", "copy", "copy_code", "stop", "changes"),
-    *("travel", "fork", "branches", "compare", "context", "compact", "statistics"),
+    *("travel", "fork", "branches", "compare", "context", "compact", "statistics", "export", "rewind"),
 )
 # Any other action is refused in the past, but for those that time travel handles itself.
 _IN_THE_PAST = (

@@ -3,12 +3,10 @@
 import asyncio
 import os
 import re
-from contextlib import closing
 from itertools import count
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from zsx.config.folders import Folders
 from zsx.core.errors import UsageError, ZsxError
 from zsx.core.figures import plural
 from zsx.sessions.host import Sessions
@@ -25,8 +23,6 @@ class ExportingHandlers(HandlerBase):
         from zsx.ui.dialogs.questions import Confirm
 
         desk, argument = self.desk, argument.strip()
-        if desk.is_blank:
-            raise UsageError("Export the session: no session is open.")
         session, folder = desk.session.id, desk.launch.cwd
         if named := FORMATS.get(argument.lower() or "md"):
             names = (f"zsx-{session[:8]}{f'-{n}' if n > 1 else ''}.{named}" for n in count(1))
@@ -49,7 +45,7 @@ class ExportingHandlers(HandlerBase):
     async def _export(self, session: str, format: "Format", path: Path, replacing: bool) -> None:
         desk = self.desk
         try:
-            masked = await asyncio.to_thread(_write, desk.sessions.folders, session, format, path, replacing)
+            masked = await asyncio.to_thread(_write, desk.sessions, session, format, path, replacing)
         except ZsxError as error:
             news, is_error = str(error), True
         else:
@@ -59,12 +55,12 @@ class ExportingHandlers(HandlerBase):
         self.app.attempt(lambda: desk.say(news, is_error=is_error))
 
 
-def _write(folders: Folders, session: str, format: "Format", path: Path, replacing: bool) -> int:
-    """On connections of its own, so that the app never waits for one. Gives how many secrets were masked."""
+def _write(shared: Sessions, session: str, format: "Format", path: Path, replacing: bool) -> int:
+    """Gives how many secrets were masked."""
     from zsx.core.masking import Masker
     from zsx.sessions.transfer.exporting import exported, save
 
-    with closing(Sessions(folders)) as sessions:
-        sessions.is_monitored, masker = True, Masker()
+    masker = Masker()
+    with shared.apart() as sessions:
         save(exported(sessions, session, format, masker), path, replacing=replacing)
     return masker.count

@@ -51,22 +51,23 @@ class OpeningHandlers(HandlerBase):
 
         self.app.open_dialog(AllJobs(self.app))
 
-    def do_hosts(self) -> None:
-        from zsx.ui.hosts.pickers import MachinePicker
-
-        assert self.desk.links
-        self.app.open_dialog(MachinePicker(self.app, self.desk.links))
-
     def do_changes(self) -> None:
         from zsx.ui.dialogs.changes import Changes
 
         self.app.open_dialog(Changes(self.app))
 
+    def do_statistics(self) -> None:
+        from zsx.ui.dialogs.statistics import StatisticsDialog
+
+        self.app.open_dialog(StatisticsDialog(self.app))
+
+    def do_mcp(self) -> None:
+        from zsx.ui.dialogs.mcp_servers import McpServers
+
+        self.app.open_dialog(McpServers(self.app))
+
     def do_panels(self) -> None:
-        """Opens on whichever has something going on."""
-        state = self.desk.session
-        busy = {"jobs": state.running_jobs, "subagents": state.active_subagents, "tools": state.pending_tools}
-        self._open_panel(next((tab for tab, items in busy.items() if items), "usage"))
+        self._open_panel("")
 
     def do_tools(self) -> None:
         self._open_panel("tools")

@@ -12,8 +12,6 @@ class RewindHandlers(HandlerBase):
         from zsx.ui.dialogs.rewind import UNDO, RewindDialog
 
         desk, word = self.desk, argument.strip().lower()
-        if desk.is_blank:
-            raise UsageError("Go back to before a prompt: no session is open.")
         require_rewindable(desk.session)
         if word == "undo":
             wanted = UNDO

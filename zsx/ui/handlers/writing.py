@@ -88,26 +88,24 @@ class WritingHandlers(HandlerBase):
                 desk.sessions, cwd, blank.model, blank.mode, text, title, agent=blank.agent
             )
 
-        def start() -> str | ZsxError:
-            try:
-                session = create(Path(blank.cwd))
-                if blank.effort:
-                    desk.sessions.send(session, cmd.SetEffort(blank.effort))
-                if agent_mode:
-                    desk.sessions.send(session, cmd.SetAgentMode(agent_mode))
-                desk.sessions.send(session, command)
-            except ZsxError as error:
-                return error
+        def start() -> str:
+            session = create(Path(blank.cwd))
+            if blank.effort:
+                desk.sessions.send(session, cmd.SetEffort(blank.effort))
+            if agent_mode:
+                desk.sessions.send(session, cmd.SetAgentMode(agent_mode))
+            desk.sessions.send(session, command)
             self.unstarted = key, ""  # there is nothing left to give back
             return session
 
-        def started(session: str | ZsxError) -> None:
+        def failed() -> None:
             self.unstarted = None
-            if isinstance(session, ZsxError):
-                app.composer.take_back(key, text)
-                if isinstance(command, cmd.Prompt):
-                    app.composer.returned.add(command.id)
-                raise session
+            app.composer.take_back(key, text)
+            if isinstance(command, cmd.Prompt):
+                app.composer.returned.add(command.id)
+
+        def started(session: str) -> None:
+            self.unstarted = None
             desk.blank_here.mode = desk.defaults.mode  # a wider mode was meant for this session alone
             desk.blank_here.driven.mode = ""
             if blank.worktree:
@@ -120,7 +118,8 @@ class WritingHandlers(HandlerBase):
         self.unstarted = key, text
         self._keep_copy(command)
         app.composer.sent()
-        app.clerk.do(start, started, "Making the worktree" if blank.worktree else "Starting the session")
+        doing = "Making the worktree" if blank.worktree else "Starting the session"
+        app.clerk.do(start, started, doing, if_failed=failed)
 
     def _run_command(self, name: str, argument: str) -> None:
         if name not in COMMANDS:
@@ -130,7 +129,7 @@ class WritingHandlers(HandlerBase):
         composer.set_text("")
         try:
             self.app.run_handler(COMMANDS[name].name, argument.strip() if COMMANDS[name].argument else "")
-        except ZsxError:
+        except (ZsxError, OSError):
             if argument:
                 composer.set_text(draft)
             raise
@@ -174,7 +173,7 @@ class WritingHandlers(HandlerBase):
         with self.app.suspend():  # it does not resume if an error passes through it
             try:
                 self.app.composer.set_text(edit_externally(self.app.composer.text))
-            except ZsxError as error:
+            except (ZsxError, OSError) as error:
                 problem = error
         if problem:
             raise problem

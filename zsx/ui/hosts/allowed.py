@@ -37,7 +37,7 @@ _COMMANDS = {
 
 
 def why_not_there(state: SessionRuntime, action: str) -> str | None:
-    if not state.host or action in _WORKS:
+    if action in _WORKS:
         return None
     command = _COMMANDS.get(action, "").format(state.id[:8] or "ID")
     return f"it is on {state.host}; " + (

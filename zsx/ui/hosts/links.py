@@ -16,7 +16,6 @@ from zsx.sessions.opening import wanted_hosts
 from zsx.store.log import END, now_ms
 from zsx.ui.clerk import Clerk
 from zsx.ui.hosts.answers import Answers
-from zsx.ui.hosts.handlers import HostHandlers
 from zsx.ui.hosts.paging import RemotePager
 from zsx.ui.hosts.screens import RemoteScreen
 
@@ -44,14 +43,14 @@ class Outage(NamedTuple):
 
 class Links:
     def __init__(self, app: "ZsxApp") -> None:
-        self._app, self._desk, self._loop = app, app.desk, asyncio.get_running_loop()
+        self._app, self._desk = app, app.desk
         self.sessions = Everywhere.made_of(app.desk.sessions)
         self.down: dict[str, Outage] = {}
+        self.hand_over = app.hand_over
         self.answers = Answers(self.hand_over, self.redraw)
         self._clerks: dict[str, Clerk] = {}
         self._pagers: dict[str, tuple[SessionRuntime, RemotePager]] = {}
         self._is_redraw_due = False
-        HostHandlers.take_over(app, self)
         app.transcript.pager_of = self.pager_of
         app.call_after_refresh(app.set_timer, _AFTER_PAINT_S, self.sessions.follow_machines)
 
@@ -97,14 +96,17 @@ class Links:
             self._clerks[host] = Clerk(self._app, host)
         return self._clerks[host]
 
-    def do(self, host: str, work: Callable[[Machine], _T], then: Callable[[_T], object], doing: str) -> None:
+    def do(
+        self,
+        host: str,
+        work: Callable[[Machine], _T],
+        then: Callable[[_T], object],
+        doing: str,
+        *,
+        if_failed: Callable[[], object] | None = None,
+    ) -> None:
         machine = self.machine(host)
-        self.clerk(host).do(lambda: work(machine), then, doing)
-
-    def hand_over(self, work: Callable[[], object]) -> None:
-        """From any thread to the app's."""
-        with suppress(RuntimeError):  # the app has quit
-            self._loop.call_soon_threadsafe(self._app.call_later, work)
+        self.clerk(host).do(lambda: work(machine), then, doing, if_failed=if_failed)
 
     async def waiting_for(self, work: Callable[[], _T]) -> _T:
         """Not on the loop's few threads, which a frozen link would use up."""

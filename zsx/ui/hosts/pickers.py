@@ -2,7 +2,7 @@
 
 from collections import Counter
 from functools import partial
-from typing import TYPE_CHECKING, cast
+from typing import TYPE_CHECKING
 
 from rich.segment import Segment
 
@@ -17,7 +17,6 @@ from zsx.ui.rows import Row, span
 
 if TYPE_CHECKING:
     from zsx.ui.app import ZsxApp
-    from zsx.ui.hosts.handlers import HostHandlers
     from zsx.ui.hosts.links import Links
 
 _HERE = "this machine"
@@ -28,7 +27,7 @@ _ABOUT_LINES = 4
 class _HostsPicker(Picker):
     def __init__(self, app: "ZsxApp", links: "Links") -> None:
         super().__init__(app)
-        self._links, self._handlers = links, cast("HostHandlers", app.handlers)
+        self._links = links
 
 
 class MachinePicker(_HostsPicker):
@@ -43,7 +42,7 @@ class MachinePicker(_HostsPicker):
     def choices(self) -> list[Choice]:
         self.title = "Machines" + f" · trying {self._tried}" * (self._tried in self._links.down)
         counts = Counter(state.host for state in self.desk.board.sessions.values())
-        here = Choice(_HERE, self._handlers.new_here, plural(counts[None], "session"), self._mark("up"))
+        here = Choice(_HERE, self.app.handlers.new_here, plural(counts[None], "session"), self._mark("up"))
         return [*(self._choice(it, counts[name]) for name, it in self._links.sessions.machines.items()), here]
 
     def _choice(self, machine: Machine, sessions: int) -> Choice:
@@ -100,7 +99,7 @@ class FolderPicker(_HostsPicker):
         return matches
 
     def _folder(self, folder: str, note: str) -> Choice:
-        return Choice(folder, partial(self._handlers.new_on, self._host, folder), note)
+        return Choice(folder, partial(self.app.handlers.new_on, self._host, folder), note)
 
 
 class NamePicker(_HostsPicker):

@@ -8,9 +8,9 @@ from zsx.core.figures import plural, short_duration
 from zsx.core.text import one_line, revealed
 from zsx.core.values import Lesson, LessonCounts
 from zsx.sessions.lessons.listing import SOURCE_WORDS, standing
+from zsx.ui import marks
 from zsx.ui.desk import Desk
 from zsx.ui.layout.blocks import plain_lines
-from zsx.ui.marks import title_of
 from zsx.ui.palette import Palette
 from zsx.ui.rows import BOLD, OnClick, Row, cell, line_rows, row, span
 
@@ -50,7 +50,7 @@ def lesson_row(
     palette: Palette, lesson: Lesson, width: int, is_chosen: bool, is_given: bool, click: OnClick
 ) -> Row:
     ink = palette.text if lesson.status == "active" else palette.muted
-    left = [span("▸ " if is_chosen else "  ", palette.accent), mark(lesson, palette), span(lesson.text, ink)]
+    left = [marks.pointer(is_chosen, palette), mark(lesson, palette), span(lesson.text, ink)]
     right = [
         span(" given " if is_given else " ", palette.info),
         cell(span(lesson.kind, palette.muted), 10),
@@ -79,7 +79,7 @@ def _origin(desk: Desk, lesson: Lesson) -> str:
     words = f"From {SOURCE_WORDS[lesson.source]}"
     words += f", {short_duration(desk.now - lesson.created_at)} ago" if lesson.created_at else ""
     if session := desk.board.sessions.get(lesson.session or ""):
-        return f"{words}, in “{title_of(session)}”"
+        return f"{words}, in “{marks.title_of(session)}”"
     return f"{words}, in a session that is gone" if lesson.session else words
 
 

@@ -43,7 +43,9 @@ class _Handlers(PageHandlers):
 
 
 class _IdleClerk(Clerk):
-    def do(self, work: Callable[[], Any], then: Callable[[Any], object], doing: str = "") -> None:
+    def do(
+        self, work: Callable[[], Any], then: Callable[[Any], object], doing: str = "", **_: object
+    ) -> None:
         raise Refusal(READ_ONLY)
 
     def do_quietly(self, work: Callable[[], object]) -> None:

@@ -53,7 +53,7 @@ def line(table: Table, item: object, width: int, palette: Palette, is_chosen: bo
         case Share("total"):
             inks = [palette.text + BOLD] * len(texts)
     cells = _aligned(table.columns, list(map(span, texts, inks)), width)
-    pointer = span("▸ " if is_chosen else "  ", palette.accent)
+    pointer = marks.pointer(is_chosen, palette)
     return row(width, [pointer, *cells], on=palette.on_highlight if is_chosen else None)
 
 

@@ -1,18 +1,16 @@
-"""The top of the screen: what needs the user, the tabs of a narrow screen, and the open session's title."""
+"""The top of the screen: what needs the user, and the tabs of a narrow screen."""
 
 import re
 
 from rich.segment import Segment
 
 from zsx.core.figures import short_cost
-from zsx.core.projects import project_of
 from zsx.ui import marks
 from zsx.ui.desk import Desk
 from zsx.ui.rows import BOLD, Item, Row, bar, fitted, row, span, width_of
 
 _NARROWEST_TAB = 14
 _NAMES_AGENT_FROM = 22
-_NAMES_PANES_AGENT_FROM = 60  # beside its screen the title is short of room
 _WIDEST_TAB = 30
 _FORK = re.compile(r"^Fork (\d+): ")  # which alone would fill a tab
 
@@ -48,10 +46,7 @@ def _scanning(desk: Desk, width: int) -> list[Item]:
     if not total:
         return []
     palette = desk.palette
-    line = [
-        span("━" * (filled := 10 * done // total), palette.accent),
-        span("─" * (10 - filled), palette.border),
-    ]
+    line = marks.progress_bar(done, total, 10, palette)
     count = span(f" {done:,}/{total:,}" if done else "", palette.muted)
     return [Item([span("reading ", palette.muted), *(line if width >= 100 else ()), count])]
 
@@ -99,26 +94,3 @@ def _shared(room: int, wanted: list[int]) -> list[int]:
         given[index] = min(wanted[index], room // (len(wanted) - done))
         room -= given[index]
     return given
-
-
-def title(desk: Desk, width: int) -> list[Row]:
-    palette, shown = desk.palette, desk.shown
-    if shown.owner:
-        left = [span("subagent ", palette.info), span(marks.title_of(shown), palette.text + BOLD)]
-        right = [span(f" {desk.keymap.label('back')} goes back", palette.muted)]
-        click = desk.doing("show", desk.way_back)
-    else:
-        left = [span(marks.title_of(shown), palette.text + BOLD)]
-        folder = marks.folder_label(shown, project_of(shown))
-        right = [
-            span(f" {folder if len(folder) < width // 3 else marks.project_label(shown)}", palette.muted)
-        ]
-        if shown.worktree:
-            branch = span(f" {shown.worktree.branch or 'new worktree'}", palette.info)
-            right = [*fitted([branch], width // 2), *right * bool(not shown.id or shown.host or width >= 80)]
-        if not (shown.is_native or (shown.open_pane and width < _NAMES_PANES_AGENT_FROM)):
-            right.insert(0, span(f" {desk.agent_label(shown.agent)}", palette.info))
-        click = desk.doing("rename")
-    rule = palette.accent if desk.zone == "transcript" else palette.border
-    line = "━" if desk.zone == "transcript" else "─"
-    return [row(width, left, right, click=click), row(width, [span(line * (width - 2), rule)])]

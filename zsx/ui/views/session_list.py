@@ -108,7 +108,7 @@ def _slots(desk: Desk) -> tuple[list[_Slot], int]:
 def _session_line(desk: Desk, width: int, number: int, state: SessionRuntime, second: bool) -> Row:
     palette, is_open = desk.palette, state is desk.session
     if not state.id:
-        left, right = [span("  › ", palette.accent), span("new session", palette.text + BOLD)], []
+        left = [span("  › ", palette.accent), span("new session", palette.text + BOLD)]
         right = [span(state.host, palette.info)] if state.host else []
     elif second and desk.is_cut_off(state):
         left, right = [span(f"    was {marks.status_word(state)}", palette.muted)], []

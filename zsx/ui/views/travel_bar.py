@@ -43,9 +43,7 @@ def travel_bar(past: "PastDesk", width: int) -> list[Row]:
         place += f" · event {past.shown.seq}" * (width >= 76)
     else:
         title.append(span("reading…", palette.muted))
-    news = live.flash.text if live.flash and not live.flash.is_error else ""
-    news = f"{live.doing_slowly}…" if live.doing_slowly else news
-    right = span(one_line(news), palette.accent) if news else span(place, palette.muted)
+    right = span(one_line(live.news), palette.accent) if live.news else span(place, palette.muted)
     queued = [
         row(width, [span("› queued then: ", palette.info), span(one_line(prompt.text), palette.text)])
         for prompt in past.session.queue[-_QUEUED_SHOWN:]

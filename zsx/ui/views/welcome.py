@@ -4,7 +4,6 @@ from collections import Counter
 
 from rich.segment import Segment
 
-from zsx.config.endpoints import BUILT_IN
 from zsx.core.figures import plural
 from zsx.ui import marks
 from zsx.ui.desk import Desk
@@ -63,18 +62,11 @@ def welcome(desk: Desk, width: int, height: int) -> list[Row]:
             offer(label("demo"), "play the demo, which needs no key", "demo"),
         ]
     else:
-        found = [
-            provider.api_key_env
-            for provider in BUILT_IN.values()
-            if provider.api_key and provider.api_key_env
-        ]
+        keys = ", ".join(desk.keys_found)
         body = [
             line(span("No model is set up yet.", palette.text + BOLD)),
             line(
-                span(
-                    f"Found {', '.join(found)}." if found else "Use a provider's key, or a local server.",
-                    palette.text,
-                )
+                span(f"Found {keys}." if keys else "Use a provider's key, or a local server.", palette.text)
             ),
             Row(),
             offer(label("send"), "set up a model", "model"),

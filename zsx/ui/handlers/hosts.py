@@ -1,60 +1,69 @@
-"""The actions that go another way for another machine's session. They join the app's once it has a host."""
+"""The actions that go another way for another machine's session. What reaches one is imported when first used."""
 
 from collections.abc import Callable
 from copy import copy
 from functools import partial
 from posixpath import join
-from typing import TYPE_CHECKING, cast
+from typing import TYPE_CHECKING
 
 from zsx.core import commands as cmd
 from zsx.core.driven import NATIVE, kind_for
 from zsx.core.errands import HiveErrand, as_typed
-from zsx.core.errors import UsageError, ZsxError
+from zsx.core.errors import UsageError
 from zsx.core.projects import project_of
 from zsx.core.runtime import SessionRuntime
 from zsx.core.values import Mode, Terms
-from zsx.sessions.children import own_environment
-from zsx.sessions.machines import app_calls, calls
-from zsx.sessions.machines.machine import Machine
-from zsx.sessions.machines.ssh import ssh_command
 from zsx.ui.composer.composer import draft_key
 from zsx.ui.desk import WORKTREE_TO_BE
-from zsx.ui.handlers.table import Handlers
-from zsx.ui.hosts.allowed import why_not_there
+from zsx.ui.handlers.agents import AgentHandlers
+from zsx.ui.handlers.hive import HiveHandlers
+from zsx.ui.handlers.panes import PaneHandlers
+from zsx.ui.handlers.travel import TravelHandlers
+from zsx.ui.handlers.worktrees import WorktreeHandlers
 
 if TYPE_CHECKING:
+    from zsx.sessions.machines.machine import Machine
     from zsx.ui.app import ZsxApp
     from zsx.ui.hosts.links import Links
 
 
-class HostHandlers(Handlers):
-    _links: "Links"
-    _awaits_defaults: SessionRuntime | None = None  # a blank session
-    _starting: dict[str, str]  # by a draft's key, its text
-    _modes: dict[str, tuple[Mode, str]]  # of sessions, before a change that may not get there
+class HostHandlers(HiveHandlers, WorktreeHandlers, AgentHandlers, PaneHandlers, TravelHandlers):
+    def __init__(self, app: "ZsxApp") -> None:
+        super().__init__(app)
+        self._awaits_defaults: SessionRuntime | None = None  # a blank session
+        self._starting: dict[str, str] = {}  # by a draft's key, its text
+        self._modes: dict[str, tuple[Mode, str]] = {}  # of sessions, before a change that may not get there
 
-    @classmethod
-    def take_over(cls, app: "ZsxApp", links: "Links") -> None:
-        """In front of the handlers that the app has, whichever kind of app it is."""
-        app.handlers.__class__ = type(cls.__name__, (cls, type(app.handlers)), {})
-        handlers = cast(HostHandlers, app.handlers)
-        handlers._links, handlers._starting, handlers._modes = links, {}, {}
+    @property
+    def _links(self) -> "Links":
+        """An app has them from its first host on."""
+        assert self.desk.links
+        return self.desk.links
 
     @property
     def _host(self) -> str:
         return self.desk.session.host or ""
 
     def why_not(self, action: str) -> str | None:
-        return super().why_not(action) or why_not_there(self.desk.session, action)
+        if (reason := super().why_not(action)) or not self._host:
+            return reason
+        from zsx.ui.hosts.allowed import why_not_there
+
+        return why_not_there(self.desk.session, action)
 
     def drafts_on_their_way(self) -> list[tuple[str, str]]:
         return [*super().drafts_on_their_way(), *self._starting.items()]
+
+    def do_hosts(self) -> None:
+        from zsx.ui.hosts.pickers import MachinePicker
+
+        self.app.open_dialog(MachinePicker(self.app, self._links))
 
     def do_new(self, folder: str = "") -> None:
         """`folder` may be HOST:FOLDER. From another machine's blank session, a bare press comes home."""
         state = self.desk.session
         host, colon, path = folder.partition(":")
-        if colon and host in self._links.sessions.machines:
+        if colon and host in self.desk.roster.hosts:
             if path:
                 self.new_on(host, path)
             else:
@@ -73,6 +82,8 @@ class HostHandlers(Handlers):
         super().do_new(folder)
 
     def new_on(self, host: str, folder: str) -> None:
+        from zsx.sessions.machines import app_calls
+
         desk, blank = self.desk, SessionRuntime("", host=host, cwd=folder or "~")
         desk.blank = self._awaits_defaults = blank
         desk.roster.filter = ""
@@ -94,7 +105,7 @@ class HostHandlers(Handlers):
 
     def do_worktree(self, folder: str = "") -> None:
         desk, is_asked_again = self.desk, self.desk.is_blank and self.desk.blank.worktree and not folder
-        if not (self._host or folder.partition(":")[0] in self._links.sessions.machines):
+        if not (self._host or folder.partition(":")[0] in desk.roster.hosts):
             super().do_worktree(folder)
             return
         if folder or not desk.is_blank:
@@ -108,22 +119,21 @@ class HostHandlers(Handlers):
         if not blank.host:
             super()._start_session(command, title)
             return
+        from zsx.sessions.machines import calls
+
         if (key := draft_key(blank)) in self._starting:
             raise UsageError("The session is still being made. Send this in a moment.")
         text, agent = app.composer.text, None if self._awaits_defaults is desk.blank else blank.agent
         choices = blank.model or None, blank.mode, agent, title, bool(blank.worktree)
 
-        def create(machine: Machine) -> SessionRuntime | ZsxError:
-            try:
-                return machine.note(machine.call(calls.create, blank.cwd, text, *choices))
-            except ZsxError as error:
-                return error
+        def create(machine: "Machine") -> SessionRuntime:
+            return machine.note(machine.call(calls.create, blank.cwd, text, *choices))
 
-        def created(state: SessionRuntime | ZsxError) -> None:
+        def failed() -> None:
+            app.composer.take_back(key, self._starting.pop(key))
+
+        def created(state: SessionRuntime) -> None:
             del self._starting[key]
-            if isinstance(state, ZsxError):
-                app.composer.take_back(key, text)
-                raise state
             self._list(state)
             if desk.is_blank and draft_key(desk.blank) == key:
                 app.composer.move_draft(key, state.id)
@@ -133,7 +143,7 @@ class HostHandlers(Handlers):
 
         self._starting[key] = text
         app.composer.sent()
-        self._links.do(blank.host, create, created, "Starting the session")
+        self._links.do(blank.host, create, created, "Starting the session", if_failed=failed)
 
     def _list(self, state: SessionRuntime) -> None:
         """Ahead of its machine's word."""
@@ -148,6 +158,7 @@ class HostHandlers(Handlers):
         if not name:
             self._pick("model")
             return
+        from zsx.sessions.machines import app_calls
 
         def use(_: None) -> None:
             if state.id:
@@ -168,11 +179,13 @@ class HostHandlers(Handlers):
         if not name:
             self._pick("agent")
             return
+        from zsx.sessions.machines import app_calls
+
         if not desk.is_blank:
             self.do_new()
         blank = desk.blank
 
-        def check(machine: Machine) -> str:
+        def check(machine: "Machine") -> str:
             if name == NATIVE:
                 return machine.call(app_calls.defaults, blank.cwd).model
             machine.call(app_calls.check_choice, blank.cwd, "", name)
@@ -203,6 +216,7 @@ class HostHandlers(Handlers):
         if not state.host:
             super().do_continue(sends=sends)
             return
+        from zsx.sessions.machines import app_calls
 
         def made(driven: SessionRuntime) -> None:
             self._list(driven)
@@ -217,6 +231,8 @@ class HostHandlers(Handlers):
         if not state.host:
             super().fork_at(message)
             return
+        from zsx.sessions.machines import app_calls
+
         machine = self._links.machine(state.host)
 
         def made(result: tuple[SessionRuntime, str]) -> None:
@@ -242,15 +258,20 @@ class HostHandlers(Handlers):
     def deleting(self, state: SessionRuntime) -> Callable[[], str | None]:
         if not state.host:
             return super().deleting(state)
+        from zsx.sessions.machines import app_calls
+
         return partial(self._links.machine(state.host).call, app_calls.remove_with_worktree, state.id)
 
     def do_attach(self) -> None:
-        from zsx.drivers.panes.backends.backend import Attachment
-
         state = self.desk.session
         if not state.host:
             super().do_attach()
             return
+        from zsx.drivers.panes.backends.backend import Attachment
+        from zsx.sessions.children import own_environment
+        from zsx.sessions.machines import app_calls
+        from zsx.sessions.machines.ssh import ssh_command
+
         command = ssh_command(
             state.host, self._links.machine(state.host).host, ["attach", state.id], terminal=True
         )
