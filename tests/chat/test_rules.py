@@ -4,6 +4,7 @@ import json
 import re
 import string
 from contextlib import closing
+from typing import get_args
 
 import pytest
 from hypothesis import given
@@ -14,6 +15,7 @@ from tests.support.lark_service import FakeLark, elements
 from zsx.config.lark import LarkSettings
 from zsx.config.settings import parse_settings
 from zsx.config.toml_files import ConfigError
+from zsx.core.values import AttentionKind, Choice, Outcome, Status
 from zsx.remote.chat.phrases import PHRASES
 from zsx.remote.chat.prose import blocks_of, spread
 from zsx.remote.chat.routing import goes_on_with, thread_of
@@ -126,6 +128,11 @@ def test_both_languages_have_every_phrase():
         {key: re.findall(r"\{\w+\}", text) for key, text in each.items()} for each in PHRASES.values()
     )
     assert english == chinese and all(not text.isascii() for text in PHRASES["zh"].values())
+
+
+def test_every_state_of_a_session_has_a_phrase():
+    states = {*get_args(Status), *get_args(Outcome), *get_args(AttentionKind)}
+    assert states | {f"after_{choice}" for choice in get_args(Choice)} <= PHRASES["en"].keys()
 
 
 def test_wrong_settings_are_named(folders):
