@@ -115,9 +115,9 @@ def test_stopping_one_stops_its_descendants_and_the_queue_moves_up_and_follows_t
     state = rig.caught_up()
     assert tree(state) == [*nested, "blue queued #1", "pink queued #2", "grey queued #3"]
     rig.send(StopSubagent(id_of(state, "blue")))
-    rig.wait(lambda state: tree(state) == [*nested, "blue cancelled", "pink queued #1", "grey queued #2"])
+    rig.wait(lambda state: tree(state) == [*nested, "blue stopped", "pink queued #1", "grey queued #2"])
     rig.send(StopSubagent(id_of(state, "outer")))
-    stopped = ["outer cancelled", "├ red cancelled", "└ green cancelled", "blue cancelled"]
+    stopped = ["outer stopped", "├ red stopped", "└ green stopped", "blue stopped"]
     rig.wait(lambda state: tree(state) == [*stopped, "pink running", "grey queued #1"])
     rig.configure(limits={"max_subagents": 2})
     rig.wait(lambda state: tree(state) == [*stopped, "pink running", "grey running"])

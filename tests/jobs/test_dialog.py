@@ -104,7 +104,7 @@ async def test_a_subagent_shows_its_work_and_cost_and_is_stopped_and_opened(star
         await ui.see("glob *.txt", "Half way there", "writing")
         assert "$0.20" in chosen(ui)[1]
         await ui.press("x", "y")
-        await ui.see("cancelled")
+        await ui.see(" stopped ")
         await ui.press("enter")
         assert ui.desk.shown.title == "Find it" and ui.desk.shown.owner
 

@@ -66,14 +66,19 @@ async def test_a_test_runners_rules_are_not_wrapped(start, server):
         assert "= FAILURES =" in title and "-" * 40 in rule and "Exit" in end
 
 
-async def test_narrow_tabs_keep_some_of_a_forks_title(start, server):
-    server.script("Hello.")
+async def test_narrow_tabs_keep_some_of_a_forks_title_and_mark_a_wait_out_of_sight(start, server):
+    server.script("Hello.", Say(Call("bash", command="make")))
     async with start(size=NARROW) as ui:
         await ui.send("mend the cart and the till")
         await ui.idle()
-        for number in range(1, 5):
+        for number in range(1, 6):
             await ui.send("/fork")
             await ui.see(f"↳{number} mend")
+        await ui.send("build it")
+        await ui.see("wants: make")
+        assert ui.lines[1].endswith(" +1 ")
+        await ui.press("escape", "1", "enter")
+        await ui.until(lambda: ui.lines[1].endswith(" !+1 "))
 
 
 async def test_the_screen_behind_a_commands_dialog_is_whole(start, server):

@@ -12,6 +12,7 @@ from zsx.core.projects import project_names, project_of
 from zsx.core.runtime import Job, SessionRuntime
 from zsx.core.text import one_line, terminal_safe
 from zsx.core.tools import ToolError
+from zsx.core.workflows import status_word
 from zsx.sessions import views
 from zsx.sessions.background import Work, all_work, work_in
 from zsx.sessions.host import Sessions
@@ -189,7 +190,7 @@ def _find(sessions: Sessions, prefix: str, session: str | None = None) -> Work:
 
 def _status(work: Work) -> str:
     if not isinstance(job := work.item, Job):
-        return job.status
+        return status_word(job.status)
     if job.running:
         return "orphaned" if job.orphaned else "running"
     return job.ending

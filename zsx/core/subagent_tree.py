@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from zsx.core.runtime import Subagent
+from zsx.core.workflows import status_word
 
 
 class Twig(NamedTuple):
@@ -14,7 +15,7 @@ class Twig(NamedTuple):
 
     @property
     def status(self) -> str:
-        return f"queued #{self.place}" if self.place else self.subagent.status
+        return f"queued #{self.place}" if self.place else status_word(self.subagent.status)
 
 
 def subagent_tree(subagents: Iterable[Subagent]) -> list[Twig]:

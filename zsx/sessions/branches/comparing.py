@@ -26,6 +26,7 @@ class Step(NamedTuple):
     tool: str = ""
     is_error: bool = False
     lines: tuple[int, int] | None = None  # added and removed
+    is_halted: bool = False
 
 
 class Turn(Struct):
@@ -160,7 +161,9 @@ def _step(record: ev.Record) -> Step | None:
             return Step(record.seq, "reply", event.text.strip())
         case ev.ToolResult():
             lines = counts(event.diff) if event.diff else None
-            return Step(record.seq, "tool", event.subject, event.name, event.is_error, lines)
+            return Step(
+                record.seq, "tool", event.subject, event.name, event.is_error, lines, bool(event.halt)
+            )
         case ev.SystemNote(kind="error" | "stopped" | "shell"):
             return Step(record.seq, "note", event.message, is_error=event.kind == "error")
     return None

@@ -10,6 +10,7 @@ from rich.segment import Segment
 from zsx.core.figures import short_cost, short_duration
 from zsx.core.runtime import Subagent
 from zsx.core.text import one_line
+from zsx.core.workflows import status_word
 from zsx.sessions.background import Work, all_work, work_in
 from zsx.ui import marks
 from zsx.ui.dialogs.browser import Browser, Entry, Page
@@ -148,7 +149,9 @@ class AllJobs(Browser):
         return _Facts(
             marks.subagent_mark(subagent, work.session, palette),
             span(marks.activity(state, self.desk.now) if state and state.in_turn else "", palette.text),
-            short_duration(self.desk.now - subagent.started_at) if is_running else subagent.status,
+            short_duration(self.desk.now - subagent.started_at)
+            if is_running
+            else status_word(subagent.status),
             short_cost(subagent.usage) if subagent.usage.calls else "",
         )
 

@@ -139,6 +139,7 @@ class Columns:
                 )
             ]
         mark = span("✗ ", palette.error) if step.is_error else span("✓ ", palette.success)
+        mark = span("■ ", palette.muted) if step.is_halted else mark
         words = [
             span(one_line(step.tool, 60), palette.text + BOLD),
             span(f" {one_line(step.text)}", palette.muted),

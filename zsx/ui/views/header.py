@@ -84,6 +84,8 @@ def tabs(desk: Desk, width: int) -> Row:
         )
         items.append(Item(tab.segments, desk.doing("show", state.id)))
     more = [Item([span(f"+{hidden}", palette.muted)], desk.doing("palette"))] if hidden > 0 else []
+    if any(state.attention for state in (*states[:first], *states[first + count :])):
+        more = [Item([span(f"!+{hidden}", palette.warning)], desk.doing("next_needing"))]
     return bar(width, items, more, Segment(""), palette.on_surface)
 
 
