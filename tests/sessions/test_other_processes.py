@@ -6,6 +6,8 @@ from tests.support.model_server import Call, Say
 from tests.support.rig import until
 from zsx.core.commands import Prompt
 from zsx.sessions.watcher import Watcher
+from zsx.store.database import StoreError
+from zsx.store.log import Log
 
 
 @pytest.fixture
@@ -57,3 +59,18 @@ def test_the_board_follows_another_process_through_start_rename_death_and_remova
 def test_a_saved_config_is_noticed(rig, settings_saved):
     rig.configure(limits={"max_steps": 5})
     assert settings_saved.wait(30)
+
+
+def test_a_watcher_that_cannot_open_the_log_at_first_tries_again(rig, monkeypatch, request):
+    obstacles = [StoreError("Another zsx is recovering it.")]
+
+    def open_log(path):
+        if obstacles:
+            raise obstacles.pop()
+        return Log(path)
+
+    monkeypatch.setattr("zsx.sessions.watcher.Log", open_log)
+    request.getfixturevalue("settings_saved")
+    rig.script("Done.")
+    rig.zsx("run", "From elsewhere")
+    board_shows(rig, [("From elsewhere", "idle")])

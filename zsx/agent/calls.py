@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from itertools import groupby
 
 from zsx.agent.agent import Agent
+from zsx.agent.lessons.corrections import DENIED_WITH_WORDS
 from zsx.core import events as ev
 from zsx.core.endings import unanswered
 from zsx.core.errors import ZsxError
@@ -114,4 +115,4 @@ async def _get_permission(agent: Agent, call: ToolCall, prepared: Prepared) -> N
     )
     answer = await agent.scope.requests.ask(agent.journal, request)
     if answer.choice not in ("allow", "always"):
-        raise Denied(f"Denied by the user, who says: {answer.text}" if answer.text else "Denied by the user.")
+        raise Denied(DENIED_WITH_WORDS + answer.text if answer.text else "Denied by the user.")

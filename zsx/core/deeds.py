@@ -157,10 +157,8 @@ class Deeds:
         if ending.outcome in ("success", "cancelled"):
             return
         message = one_line(ending.detail or ending.outcome)
-        for earlier in [each for each in self.errors if each.kind == "other" and each.message == message][
-            -1:
-        ]:
-            self.errors.remove(earlier)  # the note that told of this ending
+        if told := [each for each in self.errors if each.kind == "other" and each.message == message]:
+            self.errors.remove(told[-1])  # the note that told of this ending
         self._failed(Failure("turn", seq - 1, at, ending.detail or ending.outcome))
 
     def _failed(self, failure: Failure) -> None:

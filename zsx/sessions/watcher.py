@@ -21,6 +21,7 @@ from zsx.store.log import Log
 _PAUSE_S = 0.05  # lets a save finish, and bounds the work during a stream of commits
 # SQLite shows a commit some time after writing it, through shared memory, which notifies nobody.
 _LOOK_AGAIN_S = (0.05, 0.2, 1, 4)
+_OPEN_AGAIN_S = 1.0
 _LOOK_FOR_ORPHANS_S = 2.0  # one that ends changes no file
 
 
@@ -56,11 +57,9 @@ class Watcher:
             folders.themes.mkdir(parents=True, exist_ok=True)
         places = [(str(folder), False) for folder in (folders.data, folders.config, folders.themes)]
         places += [(str(path.parent), False) for path in self._of_repository]
-        with (
-            suppress(ZsxError),
-            closing(Log(folders.database)) as log,
-            closing(FileChanges(places)) as changes,
-        ):
+        if (log := self._opened_log()) is None:
+            return
+        with closing(log), closing(FileChanges(places)) as changes:
             self._changes, delays = changes, iter(_LOOK_AGAIN_S)
             while not self._stop.wait(_PAUSE_S):
                 self._look(log)
@@ -69,6 +68,14 @@ class Watcher:
                     delay_s = min(delay_s or inf, _LOOK_FOR_ORPHANS_S)
                 if changes.wait(delay_s):
                     delays = iter(_LOOK_AGAIN_S)
+
+    def _opened_log(self) -> Log | None:
+        """To give up would leave the app blind to other processes, long after the obstacle has gone."""
+        while True:
+            with suppress(ZsxError):
+                return Log(self._sessions.folders.database)
+            if self._stop.wait(_OPEN_AGAIN_S):
+                return None
 
     def _look(self, log: Log) -> None:
         if (stamp := self._stamp_settings()) != self._settings_stamp:

@@ -12,7 +12,7 @@ NOTE = ev.SystemNote(
     " your next calls. If it is only about this task, save nothing. Do not mention this note.",
     for_model=True,
 )
-_DENIED = "Denied by the user, who says: "
+DENIED_WITH_WORDS = "Denied by the user, who says: "
 _READ = 400
 _FEWEST_WORDS = 3  # "no thanks" and "go on" teach nothing
 _OBJECTION = re.compile(
@@ -40,8 +40,8 @@ def is_corrected(state: SessionRuntime) -> bool:
                 break
             case ev.UserMessage(text) if record.at >= (state.turn_started_at or 0):
                 said.append((text, record.at != state.turn_started_at))
-            case ev.ToolResult(output=output, is_error=True) if output.startswith(_DENIED):
-                said.append((output.removeprefix(_DENIED), True))
+            case ev.ToolResult(output=output, is_error=True) if output.startswith(DENIED_WITH_WORDS):
+                said.append((output.removeprefix(DENIED_WITH_WORDS), True))
     return has_acted and any(_objects(text[:_READ], broke_in) for text, broke_in in said)
 
 
