@@ -24,12 +24,12 @@ def test_agents_lists_what_is_installed_and_how_to_get_the_rest(rig):
     rig.configure(agent="fake", agents={"codex": {"command": "no-such-program"}})
     agents = {each["name"]: each for each in rig.json("agents")}
     assert list(agents) == ["zsx", "claude", "codex", "gemini", "opencode", "fake"]
-    assert [agents["fake"][key] for key in ("label", "is_installed", "is_default")] == [
+    assert [agents["fake"][key] for key in ("label", "installed", "default")] == [
         "The fake",
         True,
         True,
     ]
-    assert not agents["codex"]["is_installed"] and agents["codex"]["how_to_get"].startswith("npm install")
+    assert not agents["codex"]["installed"] and agents["codex"]["how_to_get"].startswith("npm install")
 
 
 def test_a_foreground_run_uses_the_default_agent_and_leaves_nothing_running(rig):
@@ -115,6 +115,8 @@ def watched(rig, transcript):
 def test_a_watched_session_goes_on_with_its_history_and_takes_in_later_turns(rig):
     agent = ScriptedAgent(rig, "claude", loads="resume")
     transcript = ClaudeSession(rig.project, at=time.time() - 60).turn("Name it", "Walrus.")
+    assert "empty" in rig.zsx("continue", transcript.id, "-", input="\n", status=2)[1]
+    assert not rig.sessions.own_runtimes()
     out, _ = rig.zsx("continue", transcript.id[:8], "Again")
     (row,) = rig.json("ls")
     rig.session = row["id"]

@@ -46,4 +46,4 @@ def test_json_scopes_and_control_codes(rig, project, need):
             "files": [file | {"binary": False, "cut": False, "note": None}],
         }
     )
-    assert "Choose one of branch" in rig.zsx("changes", session, "--scope", "all", status=2)[1]
+    assert "must be one of branch" in rig.zsx("changes", session, "--scope", "all", status=2)[1]

@@ -14,6 +14,7 @@ def test_context_says_what_fills_the_window(rig):
     (rig.project / "big.txt").write_text("some words on a line\n" * 1000)
     rig.turn("look", Call("read", path="big.txt"), Say("Seen.", tokens=Tokens(9000, 10)))
     found = rig.json("context", rig.session)
+    assert found["session"] == rig.session
     parts = {part["kind"]: part for part in found["parts"]}
     assert sum(part["tokens"] for part in parts.values()) == found["tokens"] == 9010
     assert list(parts) == ["system", "instructions", "tools", "prompts", "replies", "calls", "results"]

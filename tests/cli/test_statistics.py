@@ -119,12 +119,15 @@ def test_a_fork_counts_only_its_own_and_a_rewind_refunds_nothing(rig):
     rig.turn("two", "Done.")
     rig.zsx("rewind", rig.session, "--to", "2")
     stats = rig.json("stats", rig.session)
-    assert ([turn["rewound"] for turn in stats["turns"]], stats["usage"]["total"]["calls"]) == (
+    assert ([turn["rewound"] for turn in stats["turns"]], stats["usage"]["total"]["requests"]) == (
         [False, True],
         3,
     )
     rig.session = rig.json("fork", rig.session)["id"]
     rig.turn("three", "Done.")
     stats, session = rig.json("stats", rig.session), rig.json("show", rig.session)
-    assert ([turn["prompt"] for turn in stats["turns"]], stats["usage"]["total"]["calls"]) == (["three"], 1)
+    assert ([turn["prompt"] for turn in stats["turns"]], stats["usage"]["total"]["requests"]) == (
+        ["three"],
+        1,
+    )
     assert stats["commands"] == session["commands"] == [] and session["forked_at"] > 1

@@ -230,6 +230,7 @@ def test_an_adopted_agent_brings_its_history_and_is_left_alive(rig):
     until(lambda: logged("end"))
     (found,) = rig.json("pane", "ls")
     assert (found["target"], found["agent"], found["cwd"]) == ("work:0.0", "claude", str(rig.project))
+    assert rig.zsx("pane", "ls")[0].split("\n")[1].split()[:3] == ["work:0.0", "tmux", "claude"]
     rig.session = panes.adopt(rig.sessions, panes.find_pane(rig.sessions, "work"))
     assert "already" in rig.zsx("pane", "adopt", "work", status=2)[1] and not panes.adoptable(rig.sessions)
     turn(rig, "and now")

@@ -2,21 +2,21 @@
 
 from zsx.agent.configuration import settings_near
 from zsx.cli.browsing import opened, say_detail
-from zsx.cli.driving import prepare
+from zsx.cli.driving import prepare, read_prompt
 from zsx.cli.output import note, say, say_json, say_table
 from zsx.cli.running import Run, run_turn
 from zsx.config.folders import Folders
 from zsx.core.text import one_line
 from zsx.core.values import Mode
 from zsx.sessions.agents import KnownAgent, continue_session, known_agents
-from zsx.sessions.inputs import check_prompt
+from zsx.sessions.views import Json
 
 
 def list_agents(as_json: bool) -> None:
     settings = settings_near(Folders.from_environment())
     agents = known_agents(settings)
     if as_json:
-        say_json([agent._asdict() | {"is_default": agent.name == settings.agent} for agent in agents])
+        say_json([_as_json(agent) | {"default": agent.name == settings.agent} for agent in agents])
         return
     rows = [
         [
@@ -32,6 +32,16 @@ def list_agents(as_json: bool) -> None:
     note("Add any that speaks ACP with `zsx config set agents.NAME.command PROGRAM`.")
 
 
+def _as_json(agent: KnownAgent) -> Json:
+    return {
+        "name": agent.name,
+        "label": agent.label,
+        "installed": agent.is_installed,
+        "how_to_get": agent.how_to_get or None,
+        "command": agent.command,
+    }
+
+
 def _how(agent: KnownAgent) -> str:
     if agent.is_installed:
         return " ".join(agent.command) or "built in"
@@ -42,7 +52,7 @@ def go_on(
     prefix: str, prompt: str | None, model: str | None, mode: Mode | None, detach: bool, as_json: bool
 ) -> int:
     if prompt is not None:
-        check_prompt(prompt)
+        prompt = read_prompt(prompt)
     with opened() as sessions:
         session = continue_session(sessions, sessions.runtime(sessions.find(prefix)))
         if prompt is None:

@@ -2,28 +2,24 @@
 
 import os
 import sys
-from typing import TextIO, get_args
+from typing import TextIO
 
 from zsx.cli.browsing import opened
 from zsx.cli.output import note, say, say_json, say_table, write
-from zsx.core.errors import UsageError
 from zsx.core.figures import plural
-from zsx.core.text import one_line, revealed
+from zsx.core.text import revealed
 from zsx.sessions.changes.reading import read_changes, scopes_of
 from zsx.sessions.changes.values import TOO_MANY, ChangeSet, FileChange, Scope, valid_name
 from zsx.sessions.views import Json
 
-_SCOPES: dict[str, Scope] = {scope: scope for scope in get_args(Scope)}
 _COLOURS = {"+": 32, "-": 31, "@": 36}
 _BOLD = 1
 
 
-def print_changes(prefix: str, scope: str | None, stat: bool, as_json: bool) -> None:
-    if scope is not None and scope not in _SCOPES:
-        raise UsageError(f'There is no scope "{one_line(scope, 40)}". Choose one of {", ".join(_SCOPES)}.')
+def print_changes(prefix: str, scope: Scope | None, stat: bool, as_json: bool) -> None:
     with opened() as sessions:
         state = sessions.runtime(sessions.find(prefix))
-        changes = read_changes(sessions, state, _SCOPES[scope or scopes_of(state)[0]])
+        changes = read_changes(sessions, state, scope or scopes_of(state)[0])
     if as_json:
         say_json(_as_json(state.id, changes, stat))
         return

@@ -37,7 +37,7 @@ def print_context(prefix: str, as_json: bool) -> None:
             }
             for share in shares
         ]
-        say_json({"id": state.id, **msgspec.to_builtins(context), "parts": parts})
+        say_json({"session": state.id, **msgspec.to_builtins(context), "parts": parts})
         return
     total = sum(share.tokens for share in shares)
     window = (
@@ -93,7 +93,7 @@ def repair_session(prefix: str, dry_run: bool, as_json: bool) -> None:
         if is_mended := bool(faults) and not dry_run:
             mend(sessions, session)
     if as_json:
-        say_json({"id": session, "faults": [fault._asdict() for fault in faults], "mended": is_mended})
+        say_json({"session": session, "faults": [fault._asdict() for fault in faults], "mended": is_mended})
         return
     for fault in faults:
         say(

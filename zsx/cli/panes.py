@@ -7,7 +7,7 @@ from pathlib import Path
 
 from zsx.cli.browsing import opened
 from zsx.cli.driving import report
-from zsx.cli.output import note, say, say_json, working_folder
+from zsx.cli.output import note, say, say_json, say_table, working_folder
 from zsx.core.errors import UsageError, ZsxError
 from zsx.core.runtime import SessionRuntime
 from zsx.core.text import one_line, terminal_safe
@@ -55,10 +55,16 @@ def list_adoptable(as_json: bool) -> None:
     elif not found:
         note("No pane runs an agent that zsx has not taken in. `zsx pane start -- COMMAND` starts one.")
     else:
-        width = max(len(each.target) for each in found)
-        for each in found:
-            what = each.agent or shlex.join(each.pane.command)
-            say(one_line(f"{each.target:{width}} · {each.pane.backend} · {what[:60]} · {each.pane.cwd}", 300))
+        rows = [
+            (
+                one_line(each.target),
+                each.pane.backend,
+                one_line(each.agent or shlex.join(each.pane.command), 60),
+                one_line(each.pane.cwd),
+            )
+            for each in found
+        ]
+        say_table([("TARGET", "BACKEND", "RUNS", "FOLDER"), *rows], may_cut=(-2, -1))
 
 
 def revive_pane(prefix: str, as_json: bool) -> None:
@@ -72,7 +78,7 @@ def print_screen(prefix: str, as_json: bool) -> None:
         state = sessions.runtime(sessions.find(prefix))
     text = terminal_safe(panes.screen_of(state)).rstrip()
     if as_json:
-        say_json({"id": state.id, "screen": text})
+        say_json({"session": state.id, "screen": text})
     else:
         say(text)
 

@@ -59,7 +59,7 @@ def _shortened(cell: str) -> str:
 def _as_json(state: SessionRuntime, statistics: Statistics) -> Json:
     times, now = statistics.times, now_ms()
     return {
-        "id": state.id,
+        "session": state.id,
         "seq": statistics.seq,
         "stage": stage_of(state),
         "turns": [_turn(turn, now) for turn in statistics.turns],
@@ -103,4 +103,9 @@ def _account(account: Account) -> Json:
 
 
 def _spend(spend: Spend) -> Json:
-    return spent(spend) | asdict(spend)
+    return spent(spend) | {
+        "cost_ticks": spend.cost_ticks,
+        "requests": spend.calls,
+        "unpriced_requests": spend.unpriced_calls,
+        "api_ms": spend.api_ms,
+    }

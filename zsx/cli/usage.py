@@ -87,7 +87,7 @@ def _document(
         "until": period.last and period.last.isoformat(),
         "rows": [_row(by, key, group, states) for key, group in usage.by(by).items()],
         "total": _figures(usage) | {"incomplete": usage.incomplete or bool(missing)},
-        **({"missing_hosts": missing} if missing else {}),
+        "missing_hosts": missing,
         "unpriced": [
             {"model": model, **_spend(group), "requests": group.spend.unpriced_calls}
             for model, group in usage.unpriced.by("model").items()

@@ -36,7 +36,6 @@ from zsx.cli.commands import (
 )
 from zsx.cli.commands.help_pages import list_under
 from zsx.cli.commands.options import InWorktree, NoDetach
-from zsx.core.errors import UsageError
 
 app = typer.Typer(
     cls=hosts.RoutingGroup,
@@ -85,8 +84,4 @@ def root(
         from zsx.cli.screen import open_app
 
         open_app(detaches=not no_detach, in_worktree=worktree, agent=agent)
-    elif worktree and not context.resilient_parsing:
-        raise UsageError("Write `zsx --worktree` for the app, or `zsx run --worktree PROMPT`.")
-    elif agent is not None and not context.resilient_parsing:
-        raise UsageError("Write `zsx --agent NAME` for the app, or `zsx run --agent NAME PROMPT`.")
     context.obj = no_detach

@@ -1,6 +1,6 @@
 """`zsx changes`."""
 
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
@@ -13,9 +13,8 @@ app = typer.Typer()
 def changes(
     id: Id,
     scope: Annotated[
-        str | None,
+        Literal["branch", "edits", "uncommitted"] | None,
         typer.Option(
-            metavar="branch|edits|uncommitted",
             help="All on its worktree's branch, as is the default with one; what its edit tools did,"
             " as is the default without; or all that is uncommitted in its checkout, by anyone.",
         ),

@@ -7,7 +7,7 @@ from typing import Any
 import typer
 from typer.core import TyperCommand, TyperGroup
 
-from zsx.cli.commands.mistakes import choices_of, name_of, reworded, unknown_command
+from zsx.cli.commands.mistakes import choices_of, name_of, refuse_misplaced, reworded, unknown_command
 
 _WHOLE = 500  # characters of a summary
 _WIDEST_NAME = 24
@@ -31,8 +31,10 @@ class Group(TyperGroup):
             return super().invoke(ctx)
 
     def resolve_command(self, ctx: Any, args: list[str]) -> tuple[str | None, Any, list[str]]:
-        if not (args[0] in self.commands or ctx.resilient_parsing):
-            raise unknown_command(ctx, args[0])
+        if not ctx.resilient_parsing:
+            if args[0] not in self.commands:
+                raise unknown_command(ctx, args[0])
+            refuse_misplaced(ctx, args[0])
         return super().resolve_command(ctx, args)
 
     def collect_usage_pieces(self, ctx: Any) -> list[str]:

@@ -35,8 +35,7 @@ class RoutingGroup(Group):
         if name is None or command is None:
             return name, command, words
         offer_host_options(self, command)
-        is_misused = ctx.params.get("worktree") or ctx.params.get("agent") is not None
-        if ctx.resilient_parsing or is_misused or not (line := taken_apart(ctx, name, command, words)):
+        if ctx.resilient_parsing or not (line := taken_apart(ctx, name, command, words)):
             return name, command, words
         chosen.named = hosts_in(ctx.params, *(level.values for level in line.levels))
         if not (chosen.named or line.ids("JOB")):

@@ -7,6 +7,7 @@ from typing import Any
 
 import typer
 
+from zsx.cli.hosts.arguments import OF_HOSTS
 from zsx.core.errors import UsageError
 from zsx.core.text import one_line
 
@@ -47,6 +48,17 @@ def unknown_command(context: Any, word: str) -> UsageError:
     else:
         fix = _did_you_mean(get_close_matches(word, commands, n=1)) + f"`{path} --help` lists the commands."
     return UsageError(f'"{one_line(word, 60)}" is not a command. {fix}')
+
+
+def refuse_misplaced(context: Any, command: str) -> None:
+    """A group's options are for a call without a command. Before one, they would be dropped unsaid."""
+    path, its_own = context.command_path, set(map(name_of, context.command.commands[command].params))
+    for option in (name_of(it) for it in context.command.params if context.params.get(it.name)):
+        if option in OF_HOSTS or (option, command) == ("--no-detach", "open"):
+            continue
+        if option in its_own:
+            raise UsageError(f"{option} goes after the command. Write `{path} {command} {option}`.")
+        raise UsageError(f"{option} is for `{path}` alone, and not for `{path} {command}`. Leave it out.")
 
 
 def _explained(error: Any) -> str:

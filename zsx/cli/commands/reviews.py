@@ -26,7 +26,9 @@ def findings(
     ] = None,
     send: Annotated[bool, typer.Option("--send", help="Send them to the agent, as one prompt.")] = False,
     dismiss: Annotated[bool, typer.Option("--dismiss", help="Dismiss them.")] = False,
-    all_too: Annotated[bool, typer.Option("--all", help="List the sent and dismissed ones too.")] = False,
+    all_too: Annotated[
+        bool, typer.Option("--all", "-a", help="List the sent and dismissed ones too.")
+    ] = False,
     as_json: Json = False,
 ) -> None:
     """List, send or dismiss what a session's reviews have found."""

@@ -78,7 +78,7 @@ def run(
 @app.command()
 def ls(
     hidden_too: Annotated[
-        bool, typer.Option("--all", help="Also the watched sessions that `rm` hid.")
+        bool, typer.Option("--all", "-a", help="Also the watched sessions that `rm` hid.")
     ] = False,
     as_json: Json = False,
 ) -> None:

@@ -15,7 +15,7 @@ def export(
     session: Id,
     format: Annotated[
         Literal["md", "html", "jsonl"] | None,
-        typer.Option("--format", "-f", help="By default, what the file's extension says, or md."),
+        typer.Option("--format", help="By default, what the file's extension says, or md."),
     ] = None,
     output: Annotated[
         Path | None,

@@ -8,7 +8,7 @@ from typer.core import TyperGroup
 
 from zsx.core.host_names import NO_HOSTS
 
-_OF_HOSTS = ("--host", NO_HOSTS)
+OF_HOSTS = ("--host", NO_HOSTS)
 _SESSION_METAVARS = ("ID", "[ID]", "A", "B")
 
 
@@ -64,7 +64,7 @@ def offer_host_options(root: Any, command: Any) -> None:
     """Every command takes them after its name too, and its function is not given them."""
     taken = {option for parameter in command.params for option in parameter.opts}
     for parameter in root.params:
-        if parameter.opts[0] in _OF_HOSTS and parameter.opts[0] not in taken:
+        if parameter.opts[0] in OF_HOSTS and parameter.opts[0] not in taken:
             command.params.append(offered := copy(parameter))
             offered.expose_value = False
     for each in command.commands.values() if isinstance(command, TyperGroup) else ():
