@@ -172,6 +172,17 @@ def test_the_screen_comes_back_when_the_editors_file_cannot_be_made(server, proj
         assert not terminal.echoes
 
 
+def test_ctrl_c_ends_an_editor_that_waits_and_not_the_app(server, project):
+    with Terminal(project, EDITOR="sh -c 'echo Waiting for the window; exec sleep 300'") as terminal:
+        terminal.see(READY)
+        terminal.type("some\x07")
+        terminal.see("Waiting for the window")
+        terminal.type("\x03")
+        terminal.see("so the draft is as it was")
+        terminal.type(" more")
+        terminal.see("› some more")
+
+
 def test_a_run_in_another_process_shows_live(server, project):
     hold = threading.Event()
     server.script(Say("Done elsewhere.", hold=hold))

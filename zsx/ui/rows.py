@@ -2,16 +2,14 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from functools import lru_cache
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from rich.cells import set_cell_size
 from rich.segment import Segment
 from rich.style import Style
 
 from zsx.core.text import terminal_safe
-
-if TYPE_CHECKING:
-    from zsx.ui.layout.lines import Line
+from zsx.ui.layout.lines import Line, wrap_text
 
 BOLD = Style(bold=True)
 _MARGIN = Segment(" ")
@@ -76,7 +74,11 @@ def _spread(
     return segments
 
 
-def line_rows(lines: Iterable["Line"]) -> list[Row]:
+def paragraph(text: str, width: int, style: Style) -> list[Row]:
+    return [row(width, line.segments) for line in wrap_text(terminal_safe(text), max(1, width - 2), style)]
+
+
+def line_rows(lines: Iterable[Line]) -> list[Row]:
     """For lines that are laid out to fit. Much quicker than `row`, as nothing is measured."""
     return [Row([_MARGIN, *line.segments]) for line in lines]
 

@@ -23,5 +23,6 @@ def edit_externally(text: str) -> str:
                 f"Cannot edit with {editor}: {error}. Set EDITOR to your editor's command."
             ) from error
     if status:
-        raise ZsxError(f"{editor} exited with status {status}, so the draft is as it was.")
+        ending = "was interrupted" if status < 0 else f"exited with status {status}"
+        raise ZsxError(f"{editor} {ending}, so the draft is as it was.")
     return edited.rstrip("\n")

@@ -13,7 +13,7 @@ from zsx.ui.agents import name_of, own_interfaces
 from zsx.ui.aside import read_aside
 from zsx.ui.dialogs.picker import Choice, Picker
 from zsx.ui.dialogs.questions import AskText
-from zsx.ui.rows import Row, span
+from zsx.ui.rows import Row, paragraph, span
 
 if TYPE_CHECKING:
     from zsx.sessions.panes import Adoptable
@@ -38,7 +38,7 @@ class _Explained(Picker):
 
     def footnote(self, width: int) -> list[Row]:
         about = "".join(self._about.get(each.label, "") for each in self.matches()[self.index :][:1])
-        return [*self.paragraph(about, width, self.desk.palette.muted), Row(), Row()][:3]
+        return [*paragraph(about, width, self.desk.palette.muted), Row(), Row()][:3]
 
     def _offer(self, choice: Choice, about: str, *, is_there: bool | None = True) -> None:
         palette = self.desk.palette
@@ -186,4 +186,4 @@ class AdoptPicker(Picker):
     def footnote(self, width: int) -> list[Row]:
         if self._found != []:
             return []
-        return [*self.paragraph(self._why_none, width, self.desk.palette.text), Row()]
+        return [*paragraph(self._why_none, width, self.desk.palette.text), Row()]

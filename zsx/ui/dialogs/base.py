@@ -6,7 +6,6 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Literal
 
 from zsx.config.actions import Context
-from zsx.ui.layout.blocks import plain_lines
 from zsx.ui.rows import BOLD, Item, OnClick, Row, bar, row, span, width_of
 from zsx.ui.views.status_bar import hint
 
@@ -85,9 +84,6 @@ class Dialog(ABC):
         palette = self.desk.palette
         style = palette.accent + BOLD + palette.on_highlight if is_on else palette.muted
         return Item([span(f" {label} ", style)], click)
-
-    def paragraph(self, text: str, width: int, style: "Style") -> list[Row]:
-        return [row(width, line.segments) for line in plain_lines(text, max(1, width - 2), style)]
 
 
 class CursorDialog(Dialog):

@@ -11,7 +11,7 @@ from zsx.ui import marks
 from zsx.ui.aside import read_aside
 from zsx.ui.dialogs.base import Scroll, ScrollingDialog, left_out
 from zsx.ui.dialogs.comparison import ComparisonDialog
-from zsx.ui.rows import BOLD, Row, row, span, window
+from zsx.ui.rows import BOLD, Row, paragraph, row, span, window
 
 _DEEPEST = 8  # levels that are drawn; further down, the titles need the room
 
@@ -41,14 +41,14 @@ class Branches(ScrollingDialog):
     def rows(self, width: int, height: int) -> tuple[list[Row], list[Row]]:
         palette, tree = self.desk.palette, self._tree
         if tree is None:
-            return self.paragraph("Reading…", width, palette.muted), self.hints(width, ("back", "close"))
+            return paragraph("Reading…", width, palette.muted), self.hints(width, ("back", "close"))
         if len(tree) == 1:
             fork = self.desk.keymap.label("fork", "transcript")
             advice = (
                 f"No forks yet. /fork makes one from the end, and {fork} in the transcript from any message."
             )
             foot = [
-                *self.paragraph(advice, width, palette.muted),
+                *paragraph(advice, width, palette.muted),
                 Row(),
                 *self.hints(width, ("back", "close")),
             ]

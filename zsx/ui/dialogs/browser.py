@@ -16,7 +16,7 @@ from zsx.ui.dialogs.base import Scroll, ScrollingDialog, left_out
 from zsx.ui.dialogs.live_output import LiveOutput
 from zsx.ui.dialogs.questions import Confirm
 from zsx.ui.ports import PORTS
-from zsx.ui.rows import Row, row, span, window
+from zsx.ui.rows import Row, paragraph, row, span, window
 
 if TYPE_CHECKING:
     from zsx.ui.app import ZsxApp
@@ -78,7 +78,7 @@ class Browser(ScrollingDialog):
     def body(self, page: Page, width: int, room: int) -> list[Row]:
         muted = self.desk.palette.muted
         if (chosen := self.chosen(page)) is None:
-            rows = [*page.head, *(self.paragraph(page.empty, width, muted) if page.empty else [])]
+            rows = [*page.head, *(paragraph(page.empty, width, muted) if page.empty else [])]
             return self.scroll.view(rows, width, room, muted)
         detail = chosen.detail()
         head = page.head[: max(0, room - 4)]

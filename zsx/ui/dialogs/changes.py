@@ -25,7 +25,7 @@ from zsx.ui.changes.painting import Painter
 from zsx.ui.dialogs.base import Dialog
 from zsx.ui.dialogs.frame import WHOLE_SCREEN
 from zsx.ui.dialogs.questions import Confirm
-from zsx.ui.rows import BOLD, Item, Row, bar, row, span, width_of, window
+from zsx.ui.rows import BOLD, Item, Row, bar, paragraph, row, span, width_of, window
 
 if TYPE_CHECKING:
     from zsx.ui.app import ZsxApp
@@ -135,10 +135,10 @@ class Changes(Dialog):
         totals += [Segment(" "), *sizes(loaded.changes.files if loaded else [], palette)]
         rows = [bar(width, tabs, [Item(totals)], Segment(" "))]
         if said := self._said or (TOO_MANY if loaded and loaded.changes.cut else ""):
-            rows += self.paragraph(said, width, palette.warning)
+            rows += paragraph(said, width, palette.warning)
         elif self._read_at != self._progress:
             key = self.desk.keymap.label("refresh")
-            rows += self.paragraph(
+            rows += paragraph(
                 f"The session has gone on. {key} reads its changes again.", width, palette.warning
             )
         else:
@@ -148,12 +148,12 @@ class Changes(Dialog):
     def _nothing(self, width: int) -> list[Row]:
         palette, loaded = self.desk.palette, self._loaded.get(self._scope)
         if loaded is None:
-            return self.paragraph("Reading the changes…", width, palette.muted)
-        rows = self.paragraph(loaded.problem or "No file has changed.", width, palette.text)
+            return paragraph("Reading the changes…", width, palette.muted)
+        rows = paragraph(loaded.problem or "No file has changed.", width, palette.text)
         for scope, other in self._loaded.items():
             if count := len(other.changes.files):
                 words = f"“{_TABS[scope]}” has {plural(count, 'file')}. {self.desk.keymap.label('scope')} switches."
-                rows += self.paragraph(words, width, palette.muted)
+                rows += paragraph(words, width, palette.muted)
         return rows
 
     def _side_by_side(self, page: Page, width: int, height: int) -> list[Row]:

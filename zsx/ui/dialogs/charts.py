@@ -19,7 +19,7 @@ from zsx.ui.charts.look import Look
 from zsx.ui.charts.ranking import Ranking, ranked_bars
 from zsx.ui.charts.subject import SPANS, Measure, Part, Span, Subject, Tab
 from zsx.ui.dialogs.base import CursorDialog
-from zsx.ui.rows import BOLD, Row, bar, row, span, width_of, window
+from zsx.ui.rows import BOLD, Row, bar, paragraph, row, span, width_of, window
 
 _TABS: tuple[Tab, ...] = get_args(Tab)
 _WIDEST, _TALLEST = 140, 38
@@ -119,7 +119,7 @@ class Charts(CursorDialog):
             "headline": headline,
             "legend": captions.legend(look, subject.usage),
             "detail": captions.detail(look, self._full_name(part), part.usage),
-            "gaps": self.paragraph(gaps, width, palette.muted) if gaps else [],
+            "gaps": paragraph(gaps, width, palette.muted) if gaps else [],
             "rule": [self.rule(width)],
             "top rule": [self.rule(width)],
             "space": [Row()] * (self._tab != "time"),  # columns have headroom of their own
@@ -180,9 +180,9 @@ class Charts(CursorDialog):
     def _notice(self, width: int) -> list[Row]:
         palette, (done, total) = self.desk.palette, self.desk.board.scanning
         if self._loader.problem:
-            return self.paragraph(self._loader.problem, width, palette.error)
+            return paragraph(self._loader.problem, width, palette.error)
         if self._loader.lacking:
-            return self.paragraph(f"Other machines: {self._loader.lacking}.", width, palette.warning)
+            return paragraph(f"Other machines: {self._loader.lacking}.", width, palette.warning)
         if total:
             count = f" ({done:,} of {total:,})" if done else ""
             return [
@@ -208,7 +208,7 @@ class Charts(CursorDialog):
                 f"Nothing was spent yet. Start a session with {keymap.label('new')}, or work in Claude Code,"
                 " Codex, Gemini CLI, OpenCode or pi: their tokens and cost show here as they go."
             )
-        rows = [self.rule(width), Row(), *self._notice(width), *self.paragraph(words, width, palette.muted)]
+        rows = [self.rule(width), Row(), *self._notice(width), *paragraph(words, width, palette.muted)]
         return [*rows, *[Row()] * height][:height] if height > len(rows) else rows[2:][:height]
 
     def _title(self, part: Part) -> str:

@@ -9,7 +9,7 @@ from zsx.sessions.branches.comparing import Comparison, compare
 from zsx.ui.aside import read_aside
 from zsx.ui.dialogs.base import Dialog
 from zsx.ui.dialogs.frame import WHOLE_SCREEN
-from zsx.ui.rows import Row, row, span
+from zsx.ui.rows import Row, paragraph, row, span
 from zsx.ui.views.comparison import Columns
 
 if TYPE_CHECKING:
@@ -45,7 +45,7 @@ class ComparisonDialog(Dialog):
         palette, columns = self.desk.palette, self._columns
         way_out = ("back", "branches" if self._back_to else "close")
         if self._comparison is None:
-            return self.paragraph("Reading…", width, palette.muted), self.hints(width, way_out)
+            return paragraph("Reading…", width, palette.muted), self.hints(width, way_out)
         if columns is None or (columns.width, columns.palette) != (width, palette):
             self._columns = columns = Columns(self._comparison, width, palette)
             self._block = lru_cache(_BLOCKS_KEPT)(columns.block)

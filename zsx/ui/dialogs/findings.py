@@ -15,7 +15,7 @@ from zsx.tools.permissions.policy import Policy
 from zsx.ui.aside import read_aside
 from zsx.ui.dialogs.base import Dialog, left_out
 from zsx.ui.layout.syntax import LexerState, code_rows, language_of
-from zsx.ui.rows import BOLD, Row, cell, row, span, window
+from zsx.ui.rows import BOLD, Row, cell, paragraph, row, span, window
 from zsx.ui.views.findings import ink_of, is_reviewing, mark_of, short_place
 
 if TYPE_CHECKING:
@@ -95,7 +95,7 @@ class Findings(Dialog):
             rows = [
                 self._summary(width),
                 Row(),
-                *self.paragraph(f"No findings. {words}", width, palette.text),
+                *paragraph(f"No findings. {words}", width, palette.text),
             ]
             return rows, [Row(), *self.hints(width, ("back", "close"))]
         chosen = findings[self._chosen]
@@ -134,7 +134,7 @@ class Findings(Dialog):
         palette = self.desk.palette
         place = span(finding.place or "The change as a whole", palette.text + BOLD)
         rows = [row(width, [place], [span(finding.id, palette.muted)])]
-        rows += [*self.paragraph(finding.message, width, palette.text), Row()]
+        rows += [*paragraph(finding.message, width, palette.text), Row()]
         if (excerpt := self._excerpt(finding)) is None or not finding.line:
             return rows
         if excerpt.problem:

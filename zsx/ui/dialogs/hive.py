@@ -12,7 +12,7 @@ from zsx.core.text import one_line
 from zsx.core.usage import Spend
 from zsx.sessions.background import Work
 from zsx.ui.dialogs.browser import Actions, Browser, Entry, Page
-from zsx.ui.rows import BOLD, Row, cell, row, span, width_of
+from zsx.ui.rows import BOLD, Row, cell, paragraph, row, span, width_of
 from zsx.ui.views.hive import ink_of, member_name, standing, vote_mark, vote_words
 
 if TYPE_CHECKING:
@@ -109,11 +109,11 @@ class HiveView(Browser):
         about = f"Member {index + 1} · round {self._shown_round(hive) + 1} · {hive.models[index]}"
         rows = [row(width, [span(about, palette.muted)], [span(self._cost([vote]), palette.muted)])]
         if vote.label:
-            rows += self.paragraph(hive.answers[vote.label], width, ink_of(vote.label, palette))
+            rows += paragraph(hive.answers[vote.label], width, ink_of(vote.label, palette))
         wordless = {"pending": "It has not voted yet.", "stopped": "It was stopped, and has no vote."}
         reasons = vote.reasons or wordless.get(vote.status, "It gave no reason.")
         ink = palette.error if vote.status == "failed" else palette.text if vote.reasons else palette.muted
-        return rows + self.paragraph(reasons, width, ink)
+        return rows + paragraph(reasons, width, ink)
 
     def _visit(self, subagent: str) -> None:
         self.app.close_dialog()

@@ -8,24 +8,20 @@ from zsx.config.saving import save_allow_rules
 from zsx.core.commands import Answer
 from zsx.core.errors import UsageError
 from zsx.core.events import AttentionCleared
-from zsx.core.figures import short_duration
-from zsx.core.rules import RULE_TOOLS
-from zsx.core.text import one_line, revealed, revealed_line
+from zsx.core.text import revealed, revealed_line
 from zsx.core.values import Choice, Request
-from zsx.sessions.notices.due import KIND_WORDS
 from zsx.sessions.overview import Calling, Waiting
-from zsx.tools.diffs import DIFF_CUT
 from zsx.ui import marks
 from zsx.ui.desk import Desk
 from zsx.ui.dialogs.base import Scroll, ScrollingDialog, left_out
 from zsx.ui.dialogs.questions import Confirm
-from zsx.ui.layout.blocks import code_lines, diff_lines, plain_lines
-from zsx.ui.rows import BOLD, Row, fitted, row, span, width_of, window
+from zsx.ui.inbox.painting import PINNED_LINES, detail, listing, pinned, reason
+from zsx.ui.layout.blocks import plain_lines
+from zsx.ui.rows import Row, row, span, window
 
 READING_TIME_S = 0.6
 _LISTED = 4
 _OPTIONS_SHOWN = 6
-_PINNED_LINES = 4
 
 
 class Inbox(ScrollingDialog):
@@ -81,7 +77,10 @@ class Inbox(ScrollingDialog):
         first = window(len(waiting), position, _LISTED, 0)
         of_subagents = any(isinstance(each, Waiting) and each.item.request.subagent for each in waiting)
         column = width // (2 if of_subagents else 3)
-        rows = [self._listing(each, width, column, each == chosen) for each in waiting[first:][:_LISTED]]
+        rows = [
+            listing(self.desk, each, width, column, each == chosen, partial(self._select, each))
+            for each in waiting[first:][:_LISTED]
+        ]
         if rows:
             rows.append(self.rule(width))
         more = [("next_tab", "next")] if len(waiting) > bool(chosen) else []
@@ -92,92 +91,19 @@ class Inbox(ScrollingDialog):
                 width, *more, ("back", "close")
             )
         if isinstance(chosen, Calling):
-            detail, foot = self._reason(chosen, width), [Row()]
+            body, foot = reason(self.desk, chosen, width), [Row()]
             keys = [("visit", "go there"), ("deny", "dismiss"), *more, ("back", "later")]
         else:
-            detail, keys = self._detail(chosen, width), self._keys(chosen, more)
-            foot = [*self._options(chosen.item.request, width), *self._pinned(chosen, width), Row()]
+            body, keys = self._detail(chosen, width), self._keys(chosen, more)
+            foot = [*self._options(chosen.item.request, width), *pinned(self.desk, chosen, width), Row()]
         hints = [*([Row()] if self.placeholder is not None else []), *self.hints(width, *keys)]
         room = max(2, height - len(rows) - len(foot) - len(hints))
-        return [*rows, *self.scroll.view(detail, width, room, palette.warning), *foot], hints
-
-    def _reason(self, calling: Calling, width: int) -> list[Row]:
-        palette, (session, raised) = self.desk.palette, calling
-        where = self.desk.answered_where(session) or "in the session"
-        return [
-            *self.paragraph(f"The agent {KIND_WORDS[raised.kind]}:", width, palette.muted),
-            *self.paragraph(revealed(raised.reason), width, palette.text + BOLD),
-            Row(),
-            *self.paragraph(f"Your next message {where} clears this.", width, palette.muted),
-        ]
-
-    def _listing(self, waiting: Waiting | Calling, width: int, column: int, is_chosen: bool) -> Row:
-        palette, session, asker = self.desk.palette, waiting.session, ""
-        if isinstance(waiting, Calling):
-            mark, words = span("⚑", palette.warning), one_line(waiting.raised.reason, 200)
-        else:
-            request = waiting.item.request
-            mark, words = marks.request_mark(request, palette), marks.request_words(request, session)
-            if subagent := session.subagents.get(request.subagent or ""):
-                asker = marks.telling_name(subagent, session)
-        name = f" {marks.project_label(session)}/{marks.title_of(session)}"
-        who = [span(name, palette.text + BOLD if is_chosen else palette.text)]
-        if asker:
-            who = [*fitted(who, column // 2), span(f" → {asker}", palette.info)]
-        who = fitted(who, column)
-        left = [
-            marks.pointer(is_chosen, palette),
-            mark,
-            *who,
-            span(f"{' ' * (column - width_of(who))}  {words}", palette.muted),
-        ]
-        age = [span(short_duration(self.desk.now - waiting.since), palette.muted)]
-        return row(
-            width,
-            left,
-            age,
-            on=palette.on_highlight if is_chosen else None,
-            click=partial(self._select, waiting),
-        )
+        return [*rows, *self.scroll.view(body, width, room, palette.warning), *foot], hints
 
     def _detail(self, waiting: Waiting, width: int) -> list[Row]:
-        palette, session, request = self.desk.palette, waiting.session, waiting.item.request
-        if self._laid_out[0] == (width, palette):
-            return self._laid_out[1]
-        subagent = session.subagents.get(request.subagent or "")
-        who = f"Subagent “{subagent.name}”" if subagent else "The agent"
-        if session.is_driven and not subagent:
-            who = self.desk.agent_label(session.agent)
-        subject, folder = revealed(request.subject), marks.folder_label(session, session.cwd)
-        if request.kind == "question":
-            rows = [
-                *self.paragraph(f"{who} asks:", width, palette.muted),
-                *self.paragraph(subject, width, palette.text + BOLD),
-            ]
-        elif request.tool == "bash":
-            rows = self.paragraph(f"{who} wants to run, in {folder}:", width, palette.muted)
-            rows += [
-                Row(),
-                *(row(width, line.segments) for line in code_lines(subject, "bash", width - 2, palette)),
-            ]
-        else:
-            rows = self.paragraph(f"{who} wants {_aim(waiting)}, in {folder}:", width, palette.muted)
-            rows += self.paragraph(subject, width, palette.text + BOLD)
-        if request.diff:
-            diff = revealed(request.diff.replace("\r\n", "\n"))
-            rows += [
-                Row(),
-                *(
-                    row(width, line.segments)
-                    for line in diff_lines(diff, width - 2, palette, request.subject)
-                ),
-            ]
-        if request.reason:
-            rows += [Row(), *self.paragraph(revealed(request.reason), width, palette.muted)]
-        if len(rules := self.paragraph(_coverage(request), width, palette.info)) > _PINNED_LINES:
-            rows += rules
-        self._laid_out = ((width, palette), rows)
-        return rows
+        if self._laid_out[0] != (look := (width, self.desk.palette)):
+            self._laid_out = look, detail(self.desk, waiting, width)
+        return self._laid_out[1]
 
     def _options(self, request: Request, width: int) -> list[Row]:
         """The chosen option gets several lines."""
@@ -191,9 +117,9 @@ class Inbox(ScrollingDialog):
             lines = [[span(revealed_line(option, width), palette.text)]]
             if is_chosen:
                 wrapped = plain_lines(revealed(option), max(1, width - 2 - len(number)), palette.text)
-                lines = [line.segments for line in wrapped[:_PINNED_LINES]]
-                if len(wrapped) > _PINNED_LINES:
-                    lines.append([span(left_out(0, len(wrapped) - _PINNED_LINES), palette.warning)])
+                lines = [line.segments for line in wrapped[:PINNED_LINES]]
+                if len(wrapped) > PINNED_LINES:
+                    lines.append([span(left_out(0, len(wrapped) - PINNED_LINES), palette.warning)])
             on, click = palette.on_highlight if is_chosen else None, partial(self._answer, "reply", option)
             if request.multiple:
                 click = partial(self._tick, index)
@@ -203,39 +129,6 @@ class Inbox(ScrollingDialog):
         if len(request.options) > _OPTIONS_SHOWN:
             more = left_out(first, len(request.options) - first - _OPTIONS_SHOWN)
             rows.append(row(width, [span(f"  {more}", palette.muted)]))
-        return rows
-
-    def _pinned(self, waiting: Waiting, width: int) -> list[Row]:
-        """What must be in sight beside the keys, however far the request scrolls."""
-        palette, request, rows = self.desk.palette, waiting.item.request, []
-        if host := waiting.session.host:
-            rows.append(Row())
-            rows.append(
-                row(
-                    width,
-                    [
-                        span("This is on ", palette.text),
-                        span(host, palette.warning + BOLD),
-                        span(".", palette.text),
-                    ],
-                )
-            )
-        if request.diff and request.diff.endswith(DIFF_CUT):
-            warning = "The change is too large to show whole. Allowing it also writes what is not shown."
-            rows += self.paragraph(warning, width, palette.warning)
-        if where := self.desk.answered_where(waiting.session):
-            return [
-                *rows,
-                Row(),
-                *self.paragraph(f"It runs {where}. Answer it there.", width, palette.warning),
-            ]
-        if request.always:
-            rules = self.paragraph(_coverage(request), width, palette.info)
-            if len(rules) > _PINNED_LINES:
-                rules = self.paragraph(
-                    "“Always” allows the rules at the end of the text above.", width, palette.info
-                )
-            rows += rules
         return rows
 
     def _keys(self, waiting: Waiting, more: list[tuple[str, str]]) -> list[tuple[str, str]]:
@@ -387,19 +280,6 @@ class Inbox(ScrollingDialog):
 
     def do_up(self) -> None:
         self.do_down(-1)
-
-
-def _aim(waiting: Waiting) -> str:
-    """zsx's own tools are named by verbs."""
-    tool = waiting.item.request.tool
-    is_verb = waiting.session.is_native or (waiting.session.is_driven and tool in RULE_TOOLS)
-    if is_verb and not tool.startswith("mcp__"):
-        return f"to {tool}"
-    return f"to use {tool}" if tool else "you"
-
-
-def _coverage(request: Request) -> str:
-    return f"“Always” allows: {revealed(', '.join(request.always))}"
 
 
 def _require_rules(waiting: Waiting) -> tuple[str, ...]:

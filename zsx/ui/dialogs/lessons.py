@@ -16,7 +16,7 @@ from zsx.ui.dialogs.base import CursorDialog, left_out
 from zsx.ui.dialogs.questions import AskText, Confirm
 from zsx.ui.lessons.loading import Shelf
 from zsx.ui.lessons.painting import DETAIL_HEIGHT, counters, detail, lesson_row
-from zsx.ui.rows import Item, Row, bar, row, span, window
+from zsx.ui.rows import Item, Row, bar, paragraph, row, span, window
 
 if TYPE_CHECKING:
     from zsx.ui.app import ZsxApp
@@ -99,7 +99,7 @@ class Lessons(CursorDialog):
         if not listed:
             words = "None matches." if self.text else _EMPTY.get(self._tab, f"None is {self._tab}.")
             words = shelf.problem or (words if shelf.loads else "Reading…")
-            body = self.paragraph(words, width, palette.muted)
+            body = paragraph(words, width, palette.muted)
             return head, [self.rule(width), *body, *[Row()] * ((room - len(body)) * fills), *foot]
         below = DETAIL_HEIGHT if room > 2 * DETAIL_HEIGHT else max(0, room // 2 - 1)
         self._page = min(max(1, room - below - 1), room if fills else max(len(shelf.lessons), 3))

@@ -15,7 +15,7 @@ from zsx.core.text import one_line
 from zsx.sessions.mcp_survey import ServerReport, configured
 from zsx.ui.dialogs.base import Scroll, ScrollingDialog
 from zsx.ui.layout.blocks import plain_lines
-from zsx.ui.rows import BOLD, Row, cell, row, span
+from zsx.ui.rows import BOLD, Row, cell, paragraph, row, span
 
 if TYPE_CHECKING:
     from zsx.ui.app import ZsxApp
@@ -76,9 +76,9 @@ class McpServers(ScrollingDialog):
         rows = [each for report in self._reports for each in (Row(), *self._server(report, width))][1:]
         if not rows:
             rows = [
-                *self.paragraph("No server is set up. Add one to config.toml:", width, palette.text),
+                *paragraph("No server is set up. Add one to config.toml:", width, palette.text),
                 Row(),
-                *self.paragraph(_EXAMPLE, width, palette.info),
+                *paragraph(_EXAMPLE, width, palette.info),
             ]
         shown = self.scroll.view(rows, width, max(2, height - 2), palette.muted)
         more = [("page_down", "more")] * self.scroll.overflows

@@ -9,7 +9,7 @@ from zsx.core.text import one_line
 from zsx.providers.catalog import list_models
 from zsx.ui.dialogs.picker import Choice, Picker
 from zsx.ui.dialogs.questions import AskText
-from zsx.ui.rows import Row, row, span
+from zsx.ui.rows import Row, paragraph, row, span
 
 _ABOUT_SERVER = (
     "The address of a server that speaks OpenAI's Chat Completions, such as llama.cpp, vLLM or LM Studio."
@@ -60,9 +60,7 @@ class ModelPicker(Picker):
     def footnote(self, width: int) -> list[Row]:
         palette = self.desk.palette
         rows = [
-            line
-            for problem in self._problems.values()
-            for line in self.paragraph(problem, width, palette.error)
+            line for problem in self._problems.values() for line in paragraph(problem, width, palette.error)
         ]
         if self._loading:
             rows.append(row(width, [span(f"Asking {', '.join(sorted(self._loading))}…", palette.muted)]))

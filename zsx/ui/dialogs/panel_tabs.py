@@ -15,7 +15,7 @@ from zsx.ui.dialogs.subagents_tab import subagents
 from zsx.ui.dialogs.usage_tab import usage
 from zsx.ui.lessons.painting import counters, mark
 from zsx.ui.ports import PORTS
-from zsx.ui.rows import BOLD, Row, row, span
+from zsx.ui.rows import BOLD, Row, paragraph, row, span
 
 if TYPE_CHECKING:
     from zsx.ui.dialogs.panels import Panels
@@ -40,7 +40,7 @@ def tools(panels: "Panels", width: int) -> Page:
                     span(f" {call.name} {one_line(call.subject)}", palette.text),
                 ],
                 f"{tool.execution} · {short_duration(desk.now - tool.since)}",
-                partial(panels.paragraph, text, width, palette.muted),
+                partial(paragraph, text, width, palette.muted),
                 {"accept": ("answer", desk.doing("inbox"))} if tool.execution == "deferred" else {},
             )
         )
@@ -76,7 +76,7 @@ def lessons(panels: "Panels", width: int) -> Page:
             lesson.id,
             [mark(lesson, palette), span(lesson.text, palette.text)],
             "given",
-            partial(panels.paragraph, lesson.text, width, palette.muted),
+            partial(paragraph, lesson.text, width, palette.muted),
             {"accept": ("all lessons", desk.doing("lessons"))},
         )
         for lesson in desk.sessions.lessons(Path(state.cwd)).with_ids(desk.shown.lessons_given)

@@ -6,7 +6,7 @@ from zsx.sessions.background import Work
 from zsx.ui.dialogs.browser import Page
 from zsx.ui.dialogs.panels import Panels
 from zsx.ui.past import PastDesk
-from zsx.ui.rows import Row
+from zsx.ui.rows import Row, paragraph
 from zsx.ui.views.travel_bar import moment_words
 
 if TYPE_CHECKING:
@@ -31,5 +31,5 @@ class PastPanels(Panels):
         """What a job has written by its end does not change."""
         if work.is_running:
             words = "It was still running. Its log does not say how much it had written by then."
-            return self.paragraph(words, width, self.desk.palette.muted)
+            return paragraph(words, width, self.desk.palette.muted)
         return super().output_of(work, width)

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from zsx.ui.dialogs.base import Dialog
-from zsx.ui.rows import Row
+from zsx.ui.rows import Row, paragraph
 
 if TYPE_CHECKING:
     from zsx.ui.app import ZsxApp
@@ -42,7 +42,7 @@ class AskText(_Question):
         self.app.frame.field.select_all()
 
     def rows(self, width: int, height: int) -> tuple[list[Row], list[Row]]:
-        about = [*self.paragraph(self._about, width, self.desk.palette.muted), Row()] if self._about else []
+        about = [*paragraph(self._about, width, self.desk.palette.muted), Row()] if self._about else []
         return about, [Row(), *self.hints(width, ("accept", self._verb), ("back", "cancel"))]
 
     def do_accept(self) -> None:
@@ -74,7 +74,7 @@ class Confirm(_Question):
         self._then = then
 
     def rows(self, width: int, height: int) -> tuple[list[Row], list[Row]]:
-        question = self.paragraph(self._question, width, self.desk.palette.text)
+        question = paragraph(self._question, width, self.desk.palette.text)
         return question[: height - 2], [Row(), *self.hints(width, ("allow", self._verb), ("deny", "cancel"))]
 
     def do_allow(self) -> None:

@@ -4,7 +4,7 @@ from zsx.core.figures import plural
 from zsx.core.runtime import SessionRuntime
 from zsx.ui import marks
 from zsx.ui.dialogs.base import Dialog
-from zsx.ui.rows import BOLD, Row, cell, row, span
+from zsx.ui.rows import BOLD, Row, cell, paragraph, row, span
 
 _LISTED = 8
 
@@ -31,20 +31,20 @@ class Quitting(Dialog):
             if states:
                 rows += [Row()] if rows else []
                 rows += [
-                    *self.paragraph(words.format(plural(len(states), "session")), width, palette.text),
+                    *paragraph(words.format(plural(len(states), "session")), width, palette.text),
                     Row(),
                 ]
                 rows += [self._line(state, width) for state in states[:most]]
                 if len(states) > most:
                     rows.append(row(width, [span(f"  and {len(states) - most} more", palette.muted)]))
         if any(state.open_pane and not state.open_pane.is_adopted for state in others):
-            rows += [Row(), *self.paragraph("Stopping closes their panes too.", width, palette.muted)]
+            rows += [Row(), *paragraph("Stopping closes their panes too.", width, palette.muted)]
         if rows and desk.roster.hosts:
             rows += [
                 Row(),
-                *self.paragraph("Sessions on other machines go on either way.", width, palette.muted),
+                *paragraph("Sessions on other machines go on either way.", width, palette.muted),
             ]
-        return rows or self.paragraph("Nothing is running any more.", width, palette.muted), foot
+        return rows or paragraph("Nothing is running any more.", width, palette.muted), foot
 
     def _line(self, state: SessionRuntime, width: int) -> Row:
         palette = self.desk.palette

@@ -18,7 +18,7 @@ from zsx.ui.changes.file_list import side_by_side
 from zsx.ui.dialogs.base import Dialog
 from zsx.ui.dialogs.frame import WHOLE_SCREEN
 from zsx.ui.dialogs.rewind_preview import Preview
-from zsx.ui.rows import BOLD, Item, OnClick, Row, bar, row, span, window
+from zsx.ui.rows import BOLD, Item, OnClick, Row, bar, paragraph, row, span, window
 
 if TYPE_CHECKING:
     from zsx.ui.app import ZsxApp
@@ -176,7 +176,7 @@ class RewindDialog(Dialog):
     def _shown(self, width: int, height: int) -> list[Row]:
         palette, preview = self.desk.palette, self._preview
         if not isinstance(preview, Preview):
-            return self.paragraph(str(preview or "Looking…"), width, palette.muted)
+            return paragraph(str(preview or "Looking…"), width, palette.muted)
         self._page = max(1, height - 1)
         rows = preview.first_rows(self._top + height + 1, width, palette)
         if len(rows) <= height:
@@ -201,12 +201,12 @@ class RewindDialog(Dialog):
                 for way in self._ways_on(plan)
             ]
             hints = self.hints(width, ("accept", "choose"), ("back", "back"))
-            return [*self.paragraph(question, width, palette.warning + BOLD), *ways, Row(), *hints]
+            return [*paragraph(question, width, palette.warning + BOLD), *ways, Row(), *hints]
         doing = "rewind" if plan is None or plan.prompt else "undo"
         keys = [("accept", doing + "…" * bool(plan and plan.files.conflicts))]
         keys += [("up", "earlier"), ("down", "later")]
         keys += [*[("next_tab", "what goes back")] * (doing == "rewind"), ("back", "close")]
-        warning = self.paragraph(_AT_WORK, width, palette.warning) if is_at_work(self.desk.session) else []
+        warning = paragraph(_AT_WORK, width, palette.warning) if is_at_work(self.desk.session) else []
         return [*warning, *self.hints(width, *keys)]
 
     def _ways_on(self, plan: Rewind) -> list[Conflicts]:

@@ -11,7 +11,7 @@ from zsx.core.text import one_line
 from zsx.sessions.searching.finding import Hit, lead_within
 from zsx.ui import marks
 from zsx.ui.dialogs.base import CursorDialog
-from zsx.ui.rows import BOLD, Row, fitted, row, span, width_of
+from zsx.ui.rows import BOLD, Row, fitted, paragraph, row, span, width_of
 from zsx.ui.searcher import Question, searcher_of
 from zsx.ui.transcript.landing import Target
 
@@ -80,11 +80,11 @@ class SearchAll(CursorDialog):
         choose = [("accept", "open"), ("down", "next"), ("up", "previous")] if self._hits else recall
         foot = [self._status(width), *self.hints(width, *choose, ("back", "close"))]
         if problem := self._searcher.answer.problem or self._searcher.problem:
-            foot[:0] = self.paragraph(problem, width, palette.error)
+            foot[:0] = paragraph(problem, width, palette.error)
         room = max(2, min(_TALLEST, height) - 2 - len(foot))
         body = self._hit_rows(width, room) or [
             Row(),
-            *self.paragraph(self._why_empty(), width, palette.muted),
+            *paragraph(self._why_empty(), width, palette.muted),
         ]
         return [], [self.rule(width), *body, *[Row()] * (room - len(body)), self.rule(width), *foot]
 

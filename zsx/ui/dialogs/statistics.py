@@ -11,7 +11,7 @@ from zsx.sessions.statistics.gathering import Statistics
 from zsx.sessions.statistics.tables import Table, tables
 from zsx.ui import marks
 from zsx.ui.dialogs.base import CursorDialog, left_out
-from zsx.ui.rows import Item, Row, bar, span, window
+from zsx.ui.rows import Item, Row, bar, paragraph, span, window
 from zsx.ui.statistics import items, overview
 from zsx.ui.statistics.loading import Follower
 from zsx.ui.transcript.landing import Target
@@ -55,11 +55,11 @@ class StatisticsDialog(CursorDialog):
         can_go = [("accept", "go to it")] * bool(self._seq)
         foot = self.hints(width, *can_go, ("next_tab", "next table"), ("back", "close"))
         if self._follower.problem:
-            foot[:0] = self.paragraph(self._follower.problem, width, palette.error)
+            foot[:0] = paragraph(self._follower.problem, width, palette.error)
         room = max(1, min(height, _TALLEST) - len(foot))
         rows = [self._tabs(width), *[Row()] * (height >= _LOW)]
         if statistics is None:
-            rows += self.paragraph("Reading…", width, palette.muted)
+            rows += paragraph("Reading…", width, palette.muted)
         else:
             rows += self._overview(statistics, width, height)
             rows += self._listing(statistics, width, room - len(rows), 5 if height >= _TALL else 4)
@@ -145,7 +145,7 @@ class StatisticsDialog(CursorDialog):
     def _listing(self, statistics: Statistics, width: int, room: int, for_detail: int) -> list[Row]:
         palette, table, index = self.desk.palette, self._table, self._index
         if not table.items:
-            return self.paragraph(_EMPTY[self._tab], width, palette.muted)
+            return paragraph(_EMPTY[self._tab], width, palette.muted)
         for_detail *= room > 2 * for_detail
         self._page = listed = max(1, room - 2 - for_detail)
         self._first = first = window(len(table.items), index, listed, self._first)

@@ -8,7 +8,7 @@ from zsx.sessions.trusting import CAUTION, in_full, trust
 from zsx.ui import marks
 from zsx.ui.dialogs.base import Scroll, ScrollingDialog
 from zsx.ui.layout.blocks import plain_lines
-from zsx.ui.rows import BOLD, Row, row, span
+from zsx.ui.rows import BOLD, Row, paragraph, row, span
 
 if TYPE_CHECKING:
     from zsx.ui.app import ZsxApp
@@ -32,17 +32,17 @@ class TrustReview(ScrollingDialog):
         if self._laid_out[0] != (width, palette):
             self._laid_out = (width, palette), self._settings(width)
         keys = [("deny", "close")] if flaw else [("allow", "trust it"), ("deny", "not now")]
-        ending = self.paragraph(flaw or CAUTION, width, palette.error if flaw else palette.muted)
+        ending = paragraph(flaw or CAUTION, width, palette.error if flaw else palette.muted)
         below = [Row(), *ending, Row(), *self.hints(width, *keys)]
         return self.scroll.view(self._laid_out[1], width, max(2, height - len(below)), palette.warning), below
 
     def _settings(self, width: int) -> list[Row]:
         palette, layers = self.desk.palette, self._layers
         path = marks.short_path(str(layers.path))
-        rows = self.paragraph(path if layers.exists else f"{path} is gone", width, palette.muted)
+        rows = paragraph(path if layers.exists else f"{path} is gone", width, palette.muted)
         indent = span("  ", palette.text)
         for heading, lines in in_full(layers).items():
-            rows += [Row(), *self.paragraph(heading, width, palette.warning + BOLD)]
+            rows += [Row(), *paragraph(heading, width, palette.warning + BOLD)]
             wrapped = plain_lines("\n".join(lines), max(1, width - 4), palette.text)
             rows += [row(width, [indent, *line.segments]) for line in wrapped]
         return rows

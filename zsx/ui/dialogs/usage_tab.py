@@ -10,7 +10,7 @@ from zsx.core.runtime import SessionRuntime
 from zsx.core.usage import Spend
 from zsx.ui import marks
 from zsx.ui.dialogs.browser import Page
-from zsx.ui.rows import BOLD, Row, row, span
+from zsx.ui.rows import BOLD, Row, paragraph, row, span
 
 if TYPE_CHECKING:
     from zsx.ui.dialogs.panels import Panels
@@ -63,10 +63,10 @@ def usage(panels: "Panels", width: int) -> Page:
         advice = (
             f'A price is unknown. Set input_price and output_price under [models."{model}"] in config.toml.'
         )
-        rows += [Row(), *panels.paragraph(advice, width, palette.muted)]
+        rows += [Row(), *paragraph(advice, width, palette.muted)]
     if ledger.incomplete:
         advice = "Some usage was never recorded, so the true figures are higher."
-        rows += [Row(), *panels.paragraph(advice, width, palette.muted)]
+        rows += [Row(), *paragraph(advice, width, palette.muted)]
     return Page(rows, [])
 
 

@@ -14,7 +14,7 @@ from zsx.sessions.background import Work
 from zsx.ui.dialogs.browser import Browser, Entry, Page
 from zsx.ui.dialogs.picker import Choice, Picker
 from zsx.ui.layout.blocks import markdown_lines
-from zsx.ui.rows import BOLD, Row, cell, line_rows, row, span
+from zsx.ui.rows import BOLD, Row, cell, line_rows, paragraph, row, span
 from zsx.ui.views.workflow import progress, step_mark, step_name, step_time, step_word
 
 if TYPE_CHECKING:
@@ -45,7 +45,7 @@ class WorkflowPicker(Picker):
 
     def footnote(self, width: int) -> list[Row]:
         advice = "Add your own as .zsx/workflows/NAME.toml, or run any file with /workflow FILE."
-        return [*self.paragraph(advice, width, self.desk.palette.muted), Row()]
+        return [*paragraph(advice, width, self.desk.palette.muted), Row()]
 
 
 class Steps(Browser):
@@ -108,7 +108,7 @@ class Steps(Browser):
             "queued": "It waits for a place among the subagents.",
             "running": f"It is at work. {self.desk.keymap.label('accept')} shows it live.",
         }.get(step.status, step.detail)
-        return self.paragraph(words, width, palette.error if step.status == "failed" else palette.muted)
+        return paragraph(words, width, palette.error if step.status == "failed" else palette.muted)
 
     def do_resume(self) -> None:
         self.app.handlers.do_workflow("--resume")

@@ -7,7 +7,7 @@ from zsx.sessions.worktrees.removing import Plan, Removal, plan_removal, remove_
 from zsx.sessions.worktrees.wording import in_full
 from zsx.ui import marks
 from zsx.ui.dialogs.base import Scroll, ScrollingDialog
-from zsx.ui.rows import BOLD, Row, row, span
+from zsx.ui.rows import BOLD, Row, paragraph, row, span
 
 if TYPE_CHECKING:
     from zsx.ui.app import ZsxApp
@@ -47,17 +47,17 @@ class WorktreeRemoval(ScrollingDialog):
     def rows(self, width: int, height: int) -> tuple[list[Row], list[Row]]:
         palette, plan = self.desk.palette, self._plan
         if plan is None:
-            return self.paragraph("Looking for work in it…", width, palette.muted), []
-        rows = self.paragraph(marks.short_path(plan.made.worktree.path), width, palette.muted)
+            return paragraph("Looking for work in it…", width, palette.muted), []
+        rows = paragraph(marks.short_path(plan.made.worktree.path), width, palette.muted)
         if plan.is_at_work:
             words = "The session is at work, and is stopped first."
-            rows += [Row(), *self.paragraph(words, width, palette.warning)]
+            rows += [Row(), *paragraph(words, width, palette.warning)]
         risks = plan.risks
         is_lossy = bool(risks.files or risks.submodules or risks.operation)
         for number, (heading, lines) in enumerate(in_full(risks, _FILES_SHOWN)):
             ink = palette.error if is_lossy and not number else palette.text
             rows += [Row(), row(width, [span(heading, ink + BOLD)])]
-            rows += [each for line in lines for each in self.paragraph(f"  {line}", width, palette.text)]
+            rows += [each for line in lines for each in paragraph(f"  {line}", width, palette.text)]
         hints = self.hints(
             width, ("allow", "remove, and lose that" if is_lossy else "remove"), ("deny", "keep it")
         )

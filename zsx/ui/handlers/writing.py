@@ -168,12 +168,7 @@ class WritingHandlers(HandlerBase):
 
     def do_editor(self) -> None:
         from zsx.ui.composer.external_editor import edit_externally
+        from zsx.ui.lending import terminal_lent
 
-        problem = None
-        with self.app.suspend():  # it does not resume if an error passes through it
-            try:
-                self.app.composer.set_text(edit_externally(self.app.composer.text))
-            except (ZsxError, OSError) as error:
-                problem = error
-        if problem:
-            raise problem
+        with terminal_lent(self.app):
+            self.app.composer.set_text(edit_externally(self.app.composer.text))

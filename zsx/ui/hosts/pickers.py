@@ -13,7 +13,7 @@ from zsx.sessions.machines.machine import Machine
 from zsx.ui import marks
 from zsx.ui.dialogs.picker import Choice, Picker
 from zsx.ui.hosts.views import outage_words
-from zsx.ui.rows import Row, span
+from zsx.ui.rows import Row, paragraph, span
 
 if TYPE_CHECKING:
     from zsx.ui.app import ZsxApp
@@ -65,7 +65,7 @@ class MachinePicker(_HostsPicker):
         about = "A [hosts.NAME] table in config.toml adds a machine that you can reach with ssh."
         if outage := self._links.down.get(self._chosen):
             about = f"{outage.problem} zsx keeps trying."
-        rows = self.paragraph(about, width, self.desk.palette.text if outage else self.desk.palette.muted)
+        rows = paragraph(about, width, self.desk.palette.text if outage else self.desk.palette.muted)
         return [*rows, *[Row()] * max(1, _ABOUT_LINES - len(rows))]
 
     def key_hints(self) -> list[tuple[str, str]]:

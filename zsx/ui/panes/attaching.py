@@ -7,6 +7,7 @@ from zsx.core.errors import ZsxError
 from zsx.core.text import one_line
 from zsx.drivers.panes.backends.backend import Attachment
 from zsx.ui.dialogs.base import Dialog
+from zsx.ui.lending import terminal_lent
 from zsx.ui.rows import BOLD, Row, row, span
 
 if TYPE_CHECKING:
@@ -48,7 +49,7 @@ def hand_over(app: "ZsxApp", way: Attachment) -> None:
         app.clerk.do(lambda: _run(way), _complain, "Attaching")
         return
     app.herald.close()  # so that the workers announce what happens meanwhile
-    with app.suspend():  # it does not resume if an error passes through it
+    with terminal_lent(app):
         problem = _run(way)
     app.herald.open()
     _complain(problem)
@@ -63,8 +64,6 @@ def _run(way: Attachment) -> str:
         )
     except OSError as error:
         return str(error)
-    except KeyboardInterrupt:
-        return ""
     return one_line(done.stderr.decode(errors="replace")) if done.returncode else ""
 
 
