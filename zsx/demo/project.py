@@ -44,9 +44,9 @@ if open("users.txt").read() != "schema 7\\n":
 print("\\n".join([*failures, f"{2 - len(failures)} passed, {len(failures)} failed"]))
 sys.exit(bool(failures))
 """,
-    "api/check": '#!/bin/sh\nsleep 1\nexec "{python}" -B run_tests.py\n',
+    "api/check": "#!/bin/sh\nsleep 1\nexec {python} -B run_tests.py\n",
     "api/reset-db": "#!/bin/sh\necho 'schema 7' > users.txt\necho 'Fixtures rebuilt at schema 7.'\n",
-    "api/serve": '#!/bin/sh\nexec "{python}" -B -u server.py\n',
+    "api/serve": "#!/bin/sh\nexec {python} -B -u server.py\n",
     "api/server.py": """\
 import signal
 from http.server import BaseHTTPRequestHandler

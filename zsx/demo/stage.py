@@ -1,5 +1,6 @@
 """Setting the demo up in a temporary folder, and clearing it away."""
 
+import shlex
 import sys
 import tempfile
 import threading
@@ -50,6 +51,6 @@ def _write_projects(root: Path) -> None:
     for name, text in FILES.items():
         path = root / name
         path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_text(text.replace("{python}", sys.executable))
+        path.write_text(text.replace("{python}", shlex.quote(sys.executable)))
         if text.startswith("#!"):
             path.chmod(0o755)

@@ -14,36 +14,33 @@ from textual.timer import Timer
 
 from zsx.config.keymap import Keymap
 from zsx.config.themes import Theme, configured_theme, load_theme
-from zsx.core import commands as cmd
 from zsx.core.errors import ZsxError, explained
 from zsx.sessions.board import Frame
-from zsx.sessions.event_queue import Undelivered
 from zsx.sessions.overview import count_sessions
 from zsx.store.log import now_ms
 from zsx.ui import keyboard, main_screen
 from zsx.ui.canvas import Canvas
 from zsx.ui.clerk import Clerk
 from zsx.ui.composer.composer import Composer
+from zsx.ui.composer.keeping import DraftKeeper
 from zsx.ui.desk import Desk, Zone
 from zsx.ui.dialogs.frame import DialogFrame
 from zsx.ui.dispatch import dispatch
 from zsx.ui.herald import Herald
 from zsx.ui.palette import Palette
-from zsx.ui.reacting import react, take_back
+from zsx.ui.reacting import react
 from zsx.ui.terminal_driver import TerminalDriver
 from zsx.ui.themed_app import ThemedApp
 from zsx.ui.transcript.view import TranscriptView
 from zsx.ui.views.cramped import is_cramped
 
 if TYPE_CHECKING:
-    from zsx.sessions.workers.delivery import Delivery
     from zsx.ui.dialogs.base import Dialog
     from zsx.ui.handlers.table import Handlers
     from zsx.ui.travel import Travel
 
 _FRAME_S = 1 / 20
 _OTHERS_WORK_S = 0.5  # how often the list is drawn for the steps of sessions that are not open
-_DRAFT_SAVE_S = 2
 _SETTLE_S = 0.25
 
 
@@ -78,14 +75,13 @@ class ZsxApp(ThemedApp, inherit_bindings=False):
         self.frame = DialogFrame(lambda step: self._perform("down" if step > 0 else "up"))
         self.main = main_screen.MainScreen(desk, self.composer, self.transcript, self.frame)
         self.clerk = Clerk(self)
+        self.drafts = DraftKeeper(self)
         self.herald = Herald(self)
         self.once_painted: Callable[[], object] | None = None
         self.once_settled: Callable[[], object] | None = None  # work that must not delay the first key
         self.crash: BaseException | None = None
-        self.unsaved_drafts = ""  # with the reason, to be printed once it has left the screen
         self._last_frame = self._redrawn_at = self._clock_due = 0.0
         self._clock: Timer | None = None
-        self._draft_timer: Timer | None = None
         self._has_settled = False
         self._has_left = False  # a timer can still fire then, with no clerk to write for it
 
@@ -150,26 +146,9 @@ class ZsxApp(ThemedApp, inherit_bindings=False):
         self.desk.sessions.queue.on_first = self.desk.sessions.queue.on_end_of_reply = lambda: None
         self.herald.close()
         self._has_left = True
-        self.composer.close()
-        self.clerk.do_quietly(self.composer.saving_drafts())
-        self.clerk.finish()
-        sessions = self.desk.sessions
-        self.desk.unanswered = sessions.finish_sending()
-        refused = [item for item in sessions.queue.drain() if isinstance(item, Undelivered)]
-        unsent: list[Undelivered | Delivery] = [*refused, *self.desk.unanswered]
-        for each in unsent:
-            if isinstance(each.command, cmd.Prompt | cmd.RunShell):
-                take_back(self, each.session, each.command)
-        for key, text in self.handlers.drafts_on_their_way():
-            self.composer.take_back(key, text)
-        self.composer.returned.update(self.composer.outbox.ids)  # each is logged by now, or a draft again
+        self.drafts.leave()
         if self.desk.links:
             self.desk.links.close()
-        try:
-            self.composer.saving_drafts()()
-        except ZsxError as error:
-            drafts = "\n\n".join(self.composer.unsaved_drafts())
-            self.unsaved_drafts = drafts and f"{error}\nThis draft could not be saved:\n\n{drafts}\n"
 
     async def on_event(self, event: events.Event) -> None:
         self.herald.hear(event)
@@ -343,15 +322,9 @@ class ZsxApp(ThemedApp, inherit_bindings=False):
         dispatch(self, action, argument)
 
     def draft_changed(self, *, redraw: bool) -> None:
-        if self._draft_timer is None:
-            self._draft_timer = self.set_timer(_DRAFT_SAVE_S, self._save_drafts)
+        self.drafts.save_soon()
         if redraw:
             self.redraw()
-
-    def _save_drafts(self) -> None:
-        self._draft_timer = None
-        if not self._has_left:
-            self.clerk.do_quietly(self.composer.saving_drafts())  # if it fails, the next save may work
 
     def use_theme(self, name: str) -> None:
         self.wear_theme(load_theme(name, self.desk.sessions.folders.themes))

@@ -76,8 +76,8 @@ def run_app(sessions: Sessions, launch: Launch) -> str | None:
         app.herald.restore_title()
         watcher.stop()
         desk.stop_watching()
-    if app.unsaved_drafts:
-        _print(terminal_safe(app.unsaved_drafts))
+    if app.drafts.unsaved:
+        _print(terminal_safe(app.drafts.unsaved))
     if app.crash is not None:
         from zsx.sessions.crashes import report_crash
 

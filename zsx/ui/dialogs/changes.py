@@ -2,7 +2,6 @@
 
 import sys
 from collections import Counter
-from collections.abc import Sequence
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
@@ -14,7 +13,7 @@ from rich.segment import Segment
 from zsx.core.commands import Prompt
 from zsx.core.errors import UsageError, ZsxError
 from zsx.core.figures import plural
-from zsx.sessions.changes.comments import Comment, keep_unsent, prompt_of, unsent
+from zsx.sessions.changes.comments import Comment, prompt_of
 from zsx.sessions.changes.reading import scopes_of
 from zsx.sessions.changes.values import TOO_MANY, FileChange, Scope
 from zsx.ui import marks
@@ -22,6 +21,7 @@ from zsx.ui.changes.file_list import file_row, side_by_side, sizes, tail
 from zsx.ui.changes.loading import Loaded, load
 from zsx.ui.changes.page import Page, full_name
 from zsx.ui.changes.painting import Painter
+from zsx.ui.changes.unsent import Unsent
 from zsx.ui.dialogs.base import Dialog
 from zsx.ui.dialogs.frame import WHOLE_SCREEN
 from zsx.ui.dialogs.questions import Confirm
@@ -45,7 +45,7 @@ class Changes(Dialog):
         self.title = f"Changes · {marks.title_of(self._state)}"
         self._scopes = scopes_of(self._state)
         self._scope = self._scopes[0]
-        self._comments = unsent(self.desk.sessions.log, self._state.id)
+        self._unsent = Unsent(app, self._state.id, self._comments_changed)
         self._loaded: dict[Scope, Loaded] = {}
         self._files: list[FileChange] = []
         self._names: list[str] = []  # of the files, as comments have them
@@ -82,6 +82,10 @@ class Changes(Dialog):
                 page.top = was.top
                 page.go(was.cursor)
 
+    def _comments_changed(self) -> None:
+        self._said = ""
+        self._list_files()
+
     def _list_files(self) -> None:
         """With those that only a comment is left of, so that nothing is sent unseen."""
         chosen, loaded = self._names[self._chosen : self._chosen + 1], self._loaded.get(self._scope)
@@ -90,7 +94,7 @@ class Changes(Dialog):
             root = loaded.changes.root
             self._files = list(loaded.changes.files)
             self._names = [full_name(root, file.path) for file in self._files]
-            for name in sorted({comment.path for comment in self._comments} - set(self._names)):
+            for name in sorted({comment.path for comment in self._unsent.comments} - set(self._names)):
                 path = name.removeprefix(f"{root}/")
                 self._files.append(FileChange(path, "modified", "", note="It has no changes here."))
                 self._names.append(name)
@@ -100,7 +104,7 @@ class Changes(Dialog):
         loaded, file = self._loaded[self._scope], self._files[index]
         if file.path not in loaded.pages:
             loaded.pages[file.path] = Page(loaded.changes.root, file)
-        loaded.pages[file.path].place(self._comments)
+        loaded.pages[file.path].place(self._unsent.comments)
         return loaded.pages[file.path]
 
     @property
@@ -131,7 +135,11 @@ class Changes(Dialog):
             count = len(each.changes.files) if each and not each.problem else "–"
             label = f"{_TABS[scope]} {'…' if scope in self._awaited else count}"
             tabs.append(self.pill(label, scope == self._scope, partial(self._show_scope, scope)))
-        totals = [span(plural(len(self._comments), "comment"), palette.warning)] if self._comments else []
+        totals = (
+            [span(plural(len(self._unsent.comments), "comment"), palette.warning)]
+            if self._unsent.comments
+            else []
+        )
         totals += [Segment(" "), *sizes(loaded.changes.files if loaded else [], palette)]
         rows = [bar(width, tabs, [Item(totals)], Segment(" "))]
         if said := self._said or (TOO_MANY if loaded and loaded.changes.cut else ""):
@@ -163,7 +171,7 @@ class Changes(Dialog):
 
     def _list(self, width: int, height: int) -> list[Row]:
         first = self._first_listed = window(len(self._files), self._chosen, height, self._first_listed)
-        counts, palette = Counter(comment.path for comment in self._comments), self.desk.palette
+        counts, palette = Counter(comment.path for comment in self._unsent.comments), self.desk.palette
         return [
             file_row(
                 file,
@@ -203,7 +211,7 @@ class Changes(Dialog):
                 if has_comment
                 else [("comment", "comment"), ("select_lines", "range")]
             )
-        if self._comments:
+        if self._unsent.comments:
             hints.append(("send_comments", "copy" if self._state.is_watched else "send"))
         hints += [("next_file", "file"), ("next_hunk", "hunk")] if page else []
         hints.append(("scope", "scope"))
@@ -293,7 +301,7 @@ class Changes(Dialog):
     def do_accept(self) -> None:
         if self._writing and (page := self._page):
             text = self.text.strip()
-            self._change(
+            self._unsent.change(
                 [page.comments.get(page.cursor)], replace(self._writing, text=text) if text else None
             )
             self._let_go(page)
@@ -309,25 +317,25 @@ class Changes(Dialog):
 
     def do_delete_comment(self) -> None:
         if page := self._free_page:
-            self._change([page.comments.get(page.cursor)])
+            self._unsent.change([page.comments.get(page.cursor)])
 
     def do_delete_comments(self) -> None:
-        if self._comments:
-            question = f"Delete {plural(len(self._comments), 'unsent comment')}?"
-            delete = partial(self._change, self._comments)
+        if self._unsent.comments:
+            question = f"Delete {plural(len(self._unsent.comments), 'unsent comment')}?"
+            delete = partial(self._unsent.change, self._unsent.comments)
             self.app.open_dialog(Confirm(self.app, "Delete", question, "delete", delete, over=self))
 
     def do_send_comments(self) -> None:
         desk, state = self.desk, self._state
-        if not self._comments:
+        if not self._unsent.comments:
             raise UsageError(
                 f"There is no comment to send. Press {desk.keymap.label('comment')} on a line to write one."
             )
         now: dict[Comment, Comment] = {}
-        for name in {comment.path for comment in self._comments} & set(self._names):
+        for name in {comment.path for comment in self._unsent.comments} & set(self._names):
             now |= self._page_of(self._names.index(name)).renumbered()
-        comments = [now.get(comment, comment) for comment in self._comments]
-        send = partial(self._send, list(self._comments))
+        comments = [now.get(comment, comment) for comment in self._unsent.comments]
+        send = partial(self._send, list(self._unsent.comments))
         if state.host and desk.links:
             desk.links.word_comments(state, comments, send)
         else:
@@ -346,29 +354,8 @@ class Changes(Dialog):
             return
         desk.sessions.check_ready(state)
         desk.sessions.send(state.id, Prompt(prompt))
-        self._change(comments)
+        self._unsent.change(comments)
         self.app.close_dialog()
         self.app.show(state.id)
         self.app.transcript.go_bottom()
         desk.say(f"Sent {count}")
-
-    def _change(self, old: Sequence[Comment | None], new: Comment | None = None) -> None:
-        """It shows at once. The clerk reads them again before it saves, as another app may have written some."""
-        log, session = self.desk.sessions.log, self._state.id
-
-        def changed(comments: list[Comment]) -> list[Comment]:
-            return [comment for comment in comments if comment not in old] + ([new] if new else [])
-
-        def save() -> list[Comment]:
-            keep_unsent(log, session, kept := changed(unsent(log, session)))
-            return kept
-
-        def saved(kept: list[Comment]) -> None:
-            if self._comments is shown and kept != shown:  # no later change is on its way
-                self._comments = kept
-                self._list_files()
-
-        shown = self._comments = changed(self._comments)
-        self._said = ""
-        self._list_files()
-        self.app.clerk.do(save, saved)

@@ -1,0 +1,1 @@
+"""Text, Markdown, code and diffs as lines of a given width. It needs no Textual."""

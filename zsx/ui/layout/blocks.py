@@ -10,8 +10,6 @@ from zsx.ui.layout.markdown import MarkdownStream
 from zsx.ui.layout.syntax import LexerState
 from zsx.ui.palette import Palette
 
-__all__ = ["Line", "code_lines", "diff_lines", "markdown_lines", "plain_lines"]
-
 
 def markdown_lines(text: str, width: int, palette: Palette) -> list[Line]:
     stream = MarkdownStream(width, palette)

@@ -26,8 +26,6 @@ from zsx.ui.transcript.search import Search
 from zsx.ui.transcript.selection import Selection, Spot
 from zsx.ui.transcript.viewport import Viewport
 
-__all__ = ["MessageSource", "TranscriptView"]
-
 _DOCUMENTS_KEPT = 4
 _PAST = ""  # in place of a session's id
 _LEAST_WIDTH = 10
