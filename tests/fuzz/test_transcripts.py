@@ -131,4 +131,6 @@ def test_a_number_that_the_index_cannot_hold_costs_one_record(folders):
     codex_data.save(home, codex_data.header(codex_data.B), *codex_data.begin(), *spoilt, thread=codex_data.B)
     usage = claude_data.counts(cache_creation={"ephemeral_5m_input_tokens": -huge})
     claude_data.save(home, claude_data.typed("Go"), claude_data.answer("m", usage=usage))
-    assert [state.prompts for state in listed(folders).values()] == [1, 1]
+    ran = opencode_data.tool("bash", 2, 3, {"command": "ls"}, output="x", metadata={"exit": huge})
+    opencode_data.save(home, opencode_data.user(0, "Go"), opencode_data.reply(1, 4, ran))
+    assert [state.prompts for state in listed(folders).values()] == [1, 1, 1]

@@ -250,7 +250,8 @@ class Scribe:
             name, subject = name or call.name, subject or call.subject
             duration_ms = self.pad.at - call.since if duration_ms is None else duration_ms
         child = self.id_of(subagent) if subagent else None
-        took = max(0, duration_ms or 0)
+        took = duration_ms if duration_ms and 0 < duration_ms < _LATEST_MS else 0
+        exit_code = exit_code if abs(exit_code or 0) < 1 << 32 else None
         self.emit(
             ev.ToolResult(
                 call_id, name or "tool", output, is_error, subject, path, diff, exit_code, took, child
