@@ -15,8 +15,10 @@ def untold(journal: Journal, after: int) -> list[str]:
         match record.event:
             case ev.TurnStarted(prompt):
                 is_ours = prompt is not None  # or else it was copied from the agent's transcript
-            case ev.UserMessage(newest) if is_ours:
-                prompts.append(newest)
+            case ev.UserMessage(text):
+                newest = text
+                if is_ours:
+                    prompts.append(text)
             case ev.SystemNote(for_model=True) as note:
                 notes.append(f"[Note from zsx: {note.message}\n{note.detail}".rstrip() + "]")
             case ev.StepStarted():
