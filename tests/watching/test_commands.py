@@ -131,10 +131,15 @@ def test_a_call_that_does_without_typer_gives_what_typer_would(rig, arguments):
 
 
 @pytest.mark.parametrize(
-    "arguments", [["ls", "x"], ["status", "--format"], ["usage", "--by", "hour"]], ids=" ".join
+    ("call", "said"),
+    [
+        ("ls x", "does not expect"),
+        ("status --format", "needs a value"),
+        ("usage --by hour", "must be one of"),
+    ],
 )
-def test_a_wrong_call_is_left_to_typer(rig, arguments):
-    assert "Error" in rig.zsx(*arguments, status=2)[1]
+def test_a_wrong_call_is_left_to_typer(rig, call, said):
+    assert said in rig.zsx(*call.split(), status=2)[1]
 
 
 def test_folders_come_from_the_agents_variable_and_from_config(rig, monkeypatch):
