@@ -62,6 +62,7 @@ def test_a_row_gives_every_figure_with_main_against_subagent(home):
         "until": None,
         "rows": [{"day": "2026-03-10", **figures}],
         "total": figures,
+        "missing_hosts": [],
         "unpriced": [],
     }
     assert usage().stdout.splitlines()[2].split() == "2026-03-10 300k 30k 3.0M 120k 2.3M 1.1M $2.70".split()  # noqa: SIM905

@@ -1,8 +1,9 @@
 """`agents` and `continue`."""
 
 from zsx.agent.configuration import settings_near
-from zsx.cli.browsing import opened, say_detail
+from zsx.cli.describing import say_detail
 from zsx.cli.driving import prepare, read_prompt
+from zsx.cli.opening import opened
 from zsx.cli.output import note, say, say_json, say_table
 from zsx.cli.running import Run, run_turn
 from zsx.config.folders import Folders
@@ -63,4 +64,4 @@ def go_on(
                 say(session)
                 note(f"It is ready for a prompt: `zsx open {session[:8]}`, or `zsx send {session[:8]} TEXT`.")
             return 0
-    return run_turn(Run(prompt, session, model, None, mode, None, None, False, detach, as_json, False))
+    return run_turn(Run(prompt, session, model, mode=mode, detach=detach, as_json=as_json))

@@ -6,8 +6,9 @@ from typing import TYPE_CHECKING
 import msgspec
 
 from zsx.cli.attending import CHOICES, request_text
-from zsx.cli.browsing import opened, short_id
+from zsx.cli.describing import short_id
 from zsx.cli.hosts.asking import asking, each_once
+from zsx.cli.opening import opened
 from zsx.cli.output import note, say, say_json
 from zsx.core import commands as cmd
 from zsx.core.errors import Refusal, UsageError

@@ -7,7 +7,7 @@ import time
 from math import inf
 from typing import Literal
 
-from zsx.cli.browsing import tool_line
+from zsx.cli.describing import tool_line
 from zsx.cli.hosts.choice import chosen
 from zsx.cli.output import note, say, say_json
 from zsx.cli.workflow_progress import WorkflowProgress

@@ -5,7 +5,7 @@ import sys
 from functools import partial
 
 from zsx.agent.configuration import settings_near
-from zsx.cli.browsing import opened
+from zsx.cli.opening import opened
 from zsx.cli.output import note, say, say_json, write
 from zsx.config.folders import Folders
 from zsx.config.settings import Notify

@@ -2,8 +2,9 @@
 
 from contextlib import suppress
 
-from zsx.cli.browsing import opened, status_words
-from zsx.cli.output import note, say, say_json, say_table, working_folder
+from zsx.cli.describing import status_words
+from zsx.cli.opening import opened
+from zsx.cli.output import note, say, say_json, say_table
 from zsx.core import events as ev
 from zsx.core.errors import UsageError
 from zsx.core.figures import short_cost
@@ -11,6 +12,7 @@ from zsx.core.text import one_line
 from zsx.sessions import views
 from zsx.sessions.branches.family import Branch, family
 from zsx.sessions.branches.forking import fork
+from zsx.sessions.inputs import working_folder
 
 
 def fork_session(prefix: str, at: int | None, model: str | None, as_json: bool) -> None:

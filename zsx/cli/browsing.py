@@ -1,32 +1,27 @@
 """`ls`, `show` and `log`."""
 
 import json
-from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager
 from datetime import datetime
 from textwrap import indent
 from typing import TYPE_CHECKING
 
 import msgspec
 
-from zsx.agent.options import WorkerOptions
+from zsx.cli.describing import say_detail, status_words, tool_line, totals
 from zsx.cli.hosts.asking import HERE, asking, each_once
 from zsx.cli.hosts.choice import chosen
-from zsx.cli.output import note, progress, say, say_json, say_table
-from zsx.config.folders import Folders
+from zsx.cli.opening import opened
+from zsx.cli.output import note, say, say_json, say_table, warn
 from zsx.core import events as ev
 from zsx.core.errors import ZsxError
 from zsx.core.figures import share, short_cost, short_count, short_duration
-from zsx.core.periods import clock_time
 from zsx.core.projects import project_names, project_of
 from zsx.core.runtime import SessionRuntime
-from zsx.core.stages import BY_A_GUARD, OUTCOME_WORDS
 from zsx.core.subagent_tree import subagent_tree
 from zsx.core.text import clipped, one_line
 from zsx.sessions import views
 from zsx.sessions.clashes import WINDOW_MS, Clash, find_clashes
 from zsx.sessions.host import Sessions
-from zsx.sessions.workers.locks import holder
 from zsx.store.log import END, now_ms
 
 if TYPE_CHECKING:
@@ -34,18 +29,6 @@ if TYPE_CHECKING:
 
 _Clashes = dict[str, list[Clash]]
 _OUTPUT_SHOWN = 1200
-
-
-@contextmanager
-def opened() -> Iterator[Sessions]:
-    options = WorkerOptions(is_detached=True)
-    with closing(chosen.linked or Sessions(Folders.from_environment(), options)) as sessions:
-        sessions.on_progress = progress("Reading other agents' transcripts")
-        try:
-            yield sessions
-        finally:
-            if warning := sessions.take_warning():
-                note(f"Warning: {warning}")
 
 
 def completions(prefix: str) -> list[tuple[str, str]]:
@@ -115,23 +98,7 @@ def _print_list(states: list[SessionRuntime], clashes: _Clashes, as_json: bool, 
         for session, found in clashes.items():
             for path, other in found:
                 if session < other.id:
-                    note(f"Warning: {session[:8]} and {other.id[:8]} are both editing {one_line(path)}")
-
-
-def short_id(state: SessionRuntime) -> str:
-    """As commands take it."""
-    return f"{host}:{state.id[:8]}" if (host := state.host or views.this_host) else state.id[:8]
-
-
-def status_words(state: SessionRuntime) -> str:
-    if state.status == "limited" and (limit := state.held_by):
-        return f"limited until {clock_time(limit.resets_at, now_ms())}"
-    words = (
-        OUTCOME_WORDS[state.outcome]
-        if state.status == "idle" and state.outcome in BY_A_GUARD
-        else state.status
-    )
-    return f"{words} ⚑" if state.raised else words
+                    warn(f"{session[:8]} and {other.id[:8]} are both editing {one_line(path)}")
 
 
 def show_session(prefix: str, at: int | None, as_json: bool) -> None:
@@ -184,25 +151,11 @@ def _how_it_runs(state: SessionRuntime) -> list[str]:
     return facts
 
 
-def say_detail(
-    sessions: Sessions, state: SessionRuntime, clashes: Sequence[Clash] = (), is_past: bool = False
-) -> None:
-    is_run = (state.needs_worker or state.open_pane) and not is_past
-    worker = holder(sessions.folders, state.owner or state.id) if is_run else None
-    say_json(views.detail(state, sessions.records(state), clashes) | {"worker_pid": worker})
-
-
 def _clashes(sessions: Sessions, state: SessionRuntime) -> list[Clash]:
     now = now_ms()
     if all(now - at >= WINDOW_MS for at in state.modified_files.values()):
         return []
     return find_clashes(sessions.runtimes(since=now - WINDOW_MS), now).get(state.id, [])
-
-
-def totals(state: SessionRuntime) -> str:
-    usage = state.usage
-    main, sub = short_count(usage.main.total), short_count(usage.subagent.total)
-    return f"{state.outcome or state.status} · main {main} · sub {sub} · {short_cost(usage.total, usage.incomplete)}"
 
 
 def _by_role(state: SessionRuntime) -> str:
@@ -215,10 +168,6 @@ def _by_role(state: SessionRuntime) -> str:
         f"usage of {one_line(who)}: {short_count(it.total)} · {short_cost(it)} · {share(it, usage.total)}\n"
         for who, it in parts
     )
-
-
-def tool_line(result: ev.ToolResult) -> str:
-    return f"{result.glyph} {result.name} {one_line(result.subject, 120)}".rstrip()
 
 
 def _open_items(state: SessionRuntime) -> str:

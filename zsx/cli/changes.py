@@ -4,7 +4,7 @@ import os
 import sys
 from typing import TextIO
 
-from zsx.cli.browsing import opened
+from zsx.cli.opening import opened
 from zsx.cli.output import note, say, say_json, say_table, write
 from zsx.core.figures import plural
 from zsx.core.text import revealed

@@ -4,7 +4,7 @@ import sys
 from contextlib import suppress
 
 from zsx.cli.attention import calling_session
-from zsx.cli.browsing import opened
+from zsx.cli.opening import opened
 from zsx.cli.output import note, say, say_json
 from zsx.core.errors import ZsxError
 from zsx.remote.chat.replies import MAX_REPLY, log_reply

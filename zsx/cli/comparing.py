@@ -4,7 +4,7 @@ import os
 import shutil
 import sys
 
-from zsx.cli.browsing import opened
+from zsx.cli.opening import opened
 from zsx.cli.output import say_json, write
 from zsx.config.themes import configured_theme
 from zsx.sessions import views

@@ -8,7 +8,7 @@ import msgspec
 import tomlkit
 
 from zsx.agent.configuration import layers_at, settings_near
-from zsx.cli.output import note, say, say_json, working_folder
+from zsx.cli.output import note, say, say_json
 from zsx.config.actions import ACTIONS
 from zsx.config.credentials import learn_keys
 from zsx.config.folders import Folders
@@ -20,6 +20,7 @@ from zsx.config.toml_files import dotted, suggestion
 from zsx.core.errors import UsageError
 from zsx.core.keys import without_keys
 from zsx.core.text import valid_text, with_texts
+from zsx.sessions.inputs import working_folder
 
 
 def print_path(as_json: bool) -> None:

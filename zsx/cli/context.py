@@ -3,8 +3,9 @@
 import msgspec
 from msgspec.structs import replace
 
-from zsx.cli.browsing import opened, say_detail
-from zsx.cli.driving import exit_status, prepare
+from zsx.cli.describing import exit_status, say_detail
+from zsx.cli.driving import prepare
+from zsx.cli.opening import opened
 from zsx.cli.output import note, say, say_json, say_table
 from zsx.core import commands as cmd
 from zsx.core import events as ev

@@ -3,8 +3,9 @@
 import sys
 from typing import Literal, NamedTuple
 
-from zsx.cli.browsing import opened, say_detail, short_id, status_words, totals
+from zsx.cli.describing import exit_status, report, say_detail, short_id, status_words, totals
 from zsx.cli.hosts.choice import chosen
+from zsx.cli.opening import opened
 from zsx.cli.output import note, say, say_json
 from zsx.core import commands as cmd
 from zsx.core import events as ev
@@ -12,7 +13,7 @@ from zsx.core.errors import UsageError, ZsxError
 from zsx.core.figures import plural
 from zsx.core.runtime import LATEST_MESSAGES, SessionRuntime
 from zsx.core.text import one_line
-from zsx.core.values import Effort, Mode, Outcome
+from zsx.core.values import Effort, Mode
 from zsx.sessions import views
 from zsx.sessions.following import wait_for_rest
 from zsx.sessions.host import Sessions
@@ -23,14 +24,6 @@ from zsx.sessions.workers.locks import is_locked
 from zsx.tools.text_files import plain_text
 
 EffortChoice = Effort | Literal["default"]
-_EXIT_STATUS: dict[Outcome | None, int] = {
-    None: 0,
-    "success": 0,
-    "step_limit": 3,
-    "budget_limit": 3,
-    "loop_detected": 3,
-    "cancelled": 130,
-}
 
 
 class Message(NamedTuple):
@@ -40,10 +33,6 @@ class Message(NamedTuple):
     model: str | None
     mode: Mode | None
     effort: EffortChoice | None
-
-
-def exit_status(state: SessionRuntime) -> int:
-    return 3 if state.status == "limited" else _EXIT_STATUS.get(state.outcome, 1)
 
 
 def read_prompt(argument: str) -> str:
@@ -177,13 +166,6 @@ def wait_for_session(prefix: str, timeout_s: float | None, as_json: bool) -> int
         note(state.outcome_detail)
     note(f"session {session} · {totals(state)}")
     return exit_status(state)
-
-
-def report(verb: str, state: SessionRuntime, as_json: bool) -> None:
-    if as_json:
-        say_json(views.summary(state))
-    else:
-        say(f"{verb} {state.id}: {one_line(state.title)}")
 
 
 def _last_reply(sessions: Sessions, state: SessionRuntime) -> str:

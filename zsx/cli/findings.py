@@ -1,6 +1,6 @@
 """`findings`."""
 
-from zsx.cli.browsing import opened
+from zsx.cli.opening import opened
 from zsx.cli.output import note, say, say_json
 from zsx.core import commands as cmd
 from zsx.core.errors import UsageError

@@ -2,21 +2,20 @@
 
 from pathlib import Path
 
-from zsx.cli.browsing import opened
 from zsx.cli.driving import read_prompt
-from zsx.cli.output import working_folder
-from zsx.cli.running import Run, run_turn
+from zsx.cli.opening import opened
+from zsx.cli.running import NO_MODEL, Run, check_options, run_turn
 from zsx.config.hive import lineup
 from zsx.core.errands import HiveErrand
 from zsx.core.errors import UsageError
 from zsx.core.runtime import SessionRuntime
 from zsx.sessions.host import Sessions
+from zsx.sessions.inputs import working_folder
 from zsx.sessions.refusals import refuse_driven, refuse_watched
 
 
 def ask_hive(run: Run, errand: HiveErrand) -> int:
-    if run.max_cost is not None and not 0 < run.max_cost < 1e9:
-        raise UsageError("--max-cost must be a number of dollars above 0.")
+    check_options(run)
     question = read_prompt(run.prompt)
     with opened() as sessions:
         session = _ready_session(sessions, run, errand)
@@ -38,7 +37,7 @@ def _ready_session(sessions: Sessions, run: Run, errand: HiveErrand) -> str:
     model = state.model or next(filter(None, (*errand.models, settings.model, *settings.hive.models)), "")
     models = lineup(settings.hive, errand, model).models
     if not model and not errand.models:
-        raise UsageError("No model is set. Pass --model PROVIDER/MODEL, or run `zsx` to pick one.")
+        raise UsageError(NO_MODEL)
     for each in dict.fromkeys(models):
         if not each:
             raise UsageError("--model is empty. Give PROVIDER/MODEL.")

@@ -1,7 +1,7 @@
 """`rename`, `archive` and `rm`."""
 
-from zsx.cli.browsing import opened
-from zsx.cli.driving import report
+from zsx.cli.describing import report
+from zsx.cli.opening import opened
 from zsx.cli.output import confirm, note
 from zsx.core.text import one_line
 from zsx.sessions.branches.family import forks_sharing, what_forks_keep

@@ -4,7 +4,7 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
-from zsx.cli.browsing import opened
+from zsx.cli.opening import opened
 from zsx.cli.output import note, say, say_json, say_table
 from zsx.core.errors import UsageError, ZsxError
 from zsx.core.figures import short_cost, short_duration

@@ -7,12 +7,13 @@ from contextlib import suppress
 from pathlib import Path
 
 from zsx.agent.lessons import LessonBook
-from zsx.cli.browsing import opened
-from zsx.cli.output import confirm, note, say, say_json, say_table, working_folder
+from zsx.cli.opening import opened
+from zsx.cli.output import confirm, note, say, say_json, say_table
 from zsx.core.errors import UsageError, ZsxError
 from zsx.core.figures import plural
 from zsx.core.text import one_line
 from zsx.core.values import Lesson, LessonKind
+from zsx.sessions.inputs import working_folder
 from zsx.sessions.lessons.exporting import export_lessons, is_outdated
 from zsx.sessions.lessons.listing import SOURCE_WORDS, as_json, matching, standing
 from zsx.sessions.trusting import is_the_user

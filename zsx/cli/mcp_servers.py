@@ -7,9 +7,10 @@ import sys
 import msgspec
 
 from zsx.agent.configuration import layers_at
-from zsx.cli.output import note, say, say_json, working_folder
+from zsx.cli.output import note, say, say_json
 from zsx.config.folders import Folders
 from zsx.core.text import one_line
+from zsx.sessions.inputs import working_folder
 from zsx.sessions.mcp_survey import ServerReport, survey
 
 _MARKS = {"connected": "✓", "failed": "✗", "disabled": "–", "untrusted": "!"}

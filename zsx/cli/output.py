@@ -1,4 +1,4 @@
-"""Printing, and the little that commands share about their surroundings."""
+"""Printing, and asking for a yes."""
 
 import json
 import os
@@ -9,7 +9,6 @@ from typing import Any, TextIO
 from zsx.core.errors import UsageError, ZsxError
 from zsx.core.keys import without_keys
 from zsx.core.text import safe_json, terminal_safe, valid_data
-from zsx.sessions.inputs import working_folder as working_folder
 
 _LEAST_CUT_COLUMN = 8
 
@@ -51,23 +50,38 @@ def say_json(value: Any, *, indent: int | None = 2) -> None:
     write(sys.stdout, safe_json(text) + "\n", "utf-8")
 
 
+def cells(text: str) -> int:
+    """How wide it is on a terminal."""
+    if text.isascii():  # most tables need not import rich
+        return len(text)
+    from rich.cells import cell_len
+
+    return cell_len(text)
+
+
+def cut_to(text: str, width: int) -> str:
+    if cells(text) <= width:
+        return text
+    from rich.cells import set_cell_size
+
+    return set_cell_size(text, width - 1) + "…"
+
+
+def padded(text: str, width: int) -> str:
+    return text + " " * (width - cells(text))
+
+
 def say_table(rows: Sequence[Sequence[str]], *, may_cut: Sequence[int] = ()) -> None:
     """On a terminal, the widest of the columns in `may_cut` give way until no row wraps."""
-    from rich.cells import cell_len, set_cell_size
-
-    widths = [max(map(cell_len, column)) for column in zip(*rows, strict=True)]
+    widths = [max(map(cells, column)) for column in zip(*rows, strict=True)]
     if may_cut and sys.stdout.isatty():
         from shutil import get_terminal_size
 
         for _ in range(sum(widths) + 2 * (len(widths) - 1) - get_terminal_size().columns):
             widest = max(may_cut, key=widths.__getitem__)
             widths[widest] -= widths[widest] > _LEAST_CUT_COLUMN
-
-    def fitted(cell: str, width: int) -> str:
-        return set_cell_size(cell, width) if cell_len(cell) <= width else set_cell_size(cell, width - 1) + "…"
-
     for row in rows:
-        say("  ".join(map(fitted, row, widths)).rstrip())
+        say("  ".join(map(padded, map(cut_to, row, widths), widths)).rstrip())
 
 
 def write(stream: TextIO, text: str, encoding: str | None = None) -> None:

@@ -5,10 +5,10 @@ import sys
 from contextlib import closing, nullcontext
 
 from zsx.agent.options import WorkerOptions
-from zsx.cli.output import working_folder
 from zsx.config.folders import Folders
 from zsx.core.errors import UsageError, ZsxError
 from zsx.sessions.host import Sessions
+from zsx.sessions.inputs import working_folder
 from zsx.sessions.opening import open_sessions
 from zsx.sessions.prefixes import NoSuchSessionError
 from zsx.sessions.read_only import ReadOnlySessions, confined

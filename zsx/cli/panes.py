@@ -5,13 +5,14 @@ import subprocess
 import sys
 from pathlib import Path
 
-from zsx.cli.browsing import opened
-from zsx.cli.driving import report
-from zsx.cli.output import note, say, say_json, say_table, working_folder
+from zsx.cli.describing import report
+from zsx.cli.opening import opened
+from zsx.cli.output import note, say, say_json, say_table
 from zsx.core.errors import UsageError, ZsxError
 from zsx.core.runtime import SessionRuntime
 from zsx.core.text import one_line, terminal_safe
 from zsx.sessions import panes, views
+from zsx.sessions.inputs import working_folder
 
 
 def start(

@@ -4,7 +4,7 @@ import signal
 import time
 from math import inf
 
-from zsx.cli.browsing import opened
+from zsx.cli.opening import opened
 from zsx.cli.output import note, say, say_json
 from zsx.core import commands as cmd
 from zsx.core import events as ev

@@ -2,8 +2,8 @@
 
 import sys
 
-from zsx.cli.browsing import opened
 from zsx.cli.changes import print_diff
+from zsx.cli.opening import opened
 from zsx.cli.output import confirm, note, say, say_json, say_table
 from zsx.core.errors import Refusal
 from zsx.core.figures import plural, short_duration

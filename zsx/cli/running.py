@@ -2,19 +2,18 @@
 
 import sys
 from collections.abc import Collection
-from contextlib import closing
 from pathlib import Path
 from typing import NamedTuple
 
 from zsx.agent.configuration import layers_at
 from zsx.agent.options import WorkerOptions
 from zsx.cli.attending import Attendant
-from zsx.cli.browsing import say_detail, short_id, totals
-from zsx.cli.driving import EffortChoice, exit_status, prepare, read_prompt, set_effort
+from zsx.cli.describing import exit_status, say_detail, short_id, totals
+from zsx.cli.driving import EffortChoice, prepare, read_prompt, set_effort
 from zsx.cli.hosts.choice import chosen
-from zsx.cli.output import note, say, working_folder
+from zsx.cli.opening import opened
+from zsx.cli.output import note, say, warn
 from zsx.config.agents import acp_agents
-from zsx.config.folders import Folders
 from zsx.config.settings import Settings
 from zsx.core import commands as cmd
 from zsx.core.driven import NATIVE, check_terms
@@ -23,26 +22,29 @@ from zsx.core.errors import UsageError
 from zsx.core.runtime import SessionRuntime
 from zsx.core.values import Mode, Terms
 from zsx.sessions.host import Sessions
+from zsx.sessions.inputs import working_folder
+
+NO_MODEL = "No model is set. Pass --model PROVIDER/MODEL, or run `zsx` to pick one."
 
 
 class Run(NamedTuple):
     prompt: str
-    session: str | None
-    model: str | None
-    cwd: Path | None
-    mode: Mode | None
-    max_steps: int | None
-    max_cost: float | None
-    worktree: bool
-    detach: bool
-    as_json: bool
-    events: bool
+    session: str | None = None
+    model: str | None = None
+    cwd: Path | None = None
+    mode: Mode | None = None
+    max_steps: int | None = None
+    max_cost: float | None = None
+    worktree: bool = False
+    detach: bool = False
+    as_json: bool = False
+    events: bool = False
     effort: EffortChoice | None = None
     errand: Errand | None = None
     agent: str | None = None
 
 
-def run_turn(run: Run) -> int:
+def check_options(run: Run) -> None:
     if run.as_json and run.events:
         raise UsageError("--json and --events both write to stdout. Give one of them.")
     if run.detach and run.events:
@@ -51,12 +53,15 @@ def run_turn(run: Run) -> int:
         raise UsageError("--worktree is for a new session, and --session continues one. Give one of them.")
     if run.max_cost is not None and not 0 < run.max_cost < 1e9:
         raise UsageError("--max-cost must be a number of dollars above 0.")
+
+
+def run_turn(run: Run) -> int:
+    check_options(run)
     can_ask = run.detach or (run.prompt != "-" and sys.stdin.isatty() and sys.stderr.isatty())
     prompt = cmd.Prompt(
         read_prompt(run.prompt), Terms(can_ask, run.detach, run.max_steps, run.max_cost, run.errand)
     )
-    options = WorkerOptions(is_detached=run.detach, outlast_turn=run.detach)
-    with closing(chosen.linked or Sessions(Folders.from_environment(), options)) as sessions:
+    with opened(WorkerOptions(is_detached=run.detach, outlast_turn=run.detach)) as sessions:
         before = (
             _continued(sessions, run, prompt) if run.session is not None else _started(sessions, run, prompt)
         )
@@ -102,7 +107,7 @@ def _started(sessions: Sessions, run: Run, prompt: cmd.Prompt) -> SessionRuntime
     if state.worktree:
         note(f"Working on the branch {state.worktree.branch}, in {state.cwd}")
         for warning in state.warnings:
-            note(f"Warning: {warning}")
+            warn(warning)
     return SessionRuntime(state.id)
 
 
@@ -113,7 +118,7 @@ def _create(sessions: Sessions, run: Run, prompt: cmd.Prompt) -> SessionRuntime:
     if agent != NATIVE:
         check_terms(agent, prompt.terms)
     elif not model:
-        raise UsageError("No model is set. Pass --model PROVIDER/MODEL, or run `zsx` to pick one.")
+        raise UsageError(NO_MODEL)
     mode = run.mode or settings.mode
     if not run.worktree:
         return SessionRuntime(sessions.create(cwd, model, mode, agent=agent))

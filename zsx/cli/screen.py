@@ -6,10 +6,11 @@ from contextlib import closing
 
 from zsx.agent.options import WorkerOptions
 from zsx.cli.hosts.choice import chosen
-from zsx.cli.output import warn, working_folder
+from zsx.cli.output import warn
 from zsx.config.folders import Folders
 from zsx.core.errors import UsageError
 from zsx.core.host_names import split_id
+from zsx.sessions.inputs import working_folder
 from zsx.sessions.opening import find_anywhere, open_sessions
 
 

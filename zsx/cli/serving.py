@@ -4,10 +4,11 @@ import asyncio
 import sys
 from pathlib import Path
 
-from zsx.cli.output import note, say, say_json, working_folder
+from zsx.cli.output import note, say, say_json
 from zsx.config.extras import require_extra
 from zsx.config.folders import Folders
 from zsx.config.settings import load_settings
+from zsx.sessions.inputs import working_folder
 
 
 def serve(

@@ -1,6 +1,6 @@
 """`zsx data`."""
 
-from zsx.cli.browsing import opened
+from zsx.cli.opening import opened
 from zsx.cli.output import say, say_json, say_table
 from zsx.core import events as ev
 from zsx.core.errors import UsageError, ZsxError

@@ -2,8 +2,9 @@
 
 from msgspec.structs import asdict
 
-from zsx.cli.browsing import opened, status_words
-from zsx.cli.output import say, say_json, say_table
+from zsx.cli.describing import status_words
+from zsx.cli.opening import opened
+from zsx.cli.output import cut_to, say, say_json, say_table
 from zsx.core.figures import plural
 from zsx.core.ledgers import Account, Turn
 from zsx.core.runtime import SessionRuntime
@@ -47,13 +48,9 @@ def _say(table: Table) -> None:
     columns = []
     for column, cells in zip(table.columns, zip(*rows, strict=True), strict=True):
         width = max(map(len, cells)) if column.is_number else 0
-        columns.append([_shortened(cell).rjust(width) for cell in cells])
+        columns.append([cut_to(cell, _WIDEST_CELL).rjust(width) for cell in cells])
     words = [at for at, column in enumerate(table.columns) if not column.is_number]
     say_table(list(zip(*columns, strict=True)), may_cut=words)
-
-
-def _shortened(cell: str) -> str:
-    return cell if len(cell) <= _WIDEST_CELL else cell[: _WIDEST_CELL - 1] + "…"
 
 
 def _as_json(state: SessionRuntime, statistics: Statistics) -> Json:

@@ -5,14 +5,15 @@ import sys
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from zsx.cli.browsing import opened
 from zsx.cli.hosts.choice import chosen
-from zsx.cli.output import confirm, note, say, say_json, working_folder, write
+from zsx.cli.opening import opened
+from zsx.cli.output import confirm, note, say, say_json, warn, write
 from zsx.core.errors import UsageError
 from zsx.core.figures import plural
 from zsx.core.masking import Masker
 from zsx.core.text import one_line, terminal_safe
 from zsx.sessions import views
+from zsx.sessions.inputs import working_folder
 from zsx.sessions.transfer.exporting import Format, exported, format_of, is_taken, save
 
 _WRITTEN_AT_ONCE = 1 << 16
@@ -76,7 +77,7 @@ def import_session(file: str, model: str | None, cwd: Path | None, as_json: bool
         imported = import_file(sessions, source, working_folder(cwd), cwd=cwd, model=model)
         state = sessions.runtime(imported.session)
     for warning in imported.warnings:
-        note(f"Warning: {warning}")
+        warn(warning)
     if as_json:
         say_json(views.summary(state))
     else:

@@ -4,10 +4,11 @@ from pathlib import Path
 from typing import Any
 
 from zsx.agent.configuration import layers_at
-from zsx.cli.output import confirm, note, say, say_json, working_folder
+from zsx.cli.output import confirm, note, say, say_json
 from zsx.config.folders import Folders
 from zsx.config.layers import Layers
 from zsx.core.errors import UsageError
+from zsx.sessions.inputs import working_folder
 from zsx.sessions.trusting import CAUTION, in_full, require_user, revoke, trust
 
 

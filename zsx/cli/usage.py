@@ -3,8 +3,8 @@
 from datetime import date
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from zsx.cli.browsing import opened
 from zsx.cli.hosts.asking import asking, each_once, projects_there
+from zsx.cli.opening import opened
 from zsx.cli.output import note, say, say_json
 from zsx.cli.usage_table import usage_table
 from zsx.core.errors import UsageError

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from zsx.cli.hosts.asking import HERE
+from zsx.cli.output import cells, cut_to, padded
 from zsx.core.figures import plural, short_count
 from zsx.core.projects import project_names
 from zsx.core.text import one_line
@@ -30,20 +31,20 @@ def usage_table(
     spare = width - sum(widths) - 2 * is_partial
     room = max(_NARROWEST_NAME, spare - 2 * len(widths))
     names, gap = _names(usage, by, titles, room, width), 2
-    if any(_cells(name[-1]) > room for name in names):
+    if any(cells(name[-1]) > room for name in names):
         room, gap = max(_NARROWEST_NAME, spare - len(widths)), 1
     heading = "WEEK OF" if by == "week" else by.upper()
-    name_width = min(room, max(_cells(name[-1]) for name in (*names, [heading], ["Total"])))
+    name_width = min(room, max(cells(name[-1]) for name in (*names, [heading], ["Total"])))
 
-    def line(name: str, cells: tuple[str, ...], incomplete: bool = False) -> str:
-        if _cells(name) > name_width:  # it gets a line of its own, as a cut could make two names alike
-            return f"{name}\n{line('', cells, incomplete)}"
-        numbers = "".join(cell.rjust(size + gap) for cell, size in zip(cells, widths, strict=True))
-        return f"{name}{' ' * (name_width - _cells(name))}{numbers}{' *' * incomplete}".rstrip()
+    def line(name: str, texts: tuple[str, ...], incomplete: bool = False) -> str:
+        if cells(name) > name_width:  # it gets a line of its own, as a cut could make two names alike
+            return f"{name}\n{line('', texts, incomplete)}"
+        numbers = "".join(cell.rjust(size + gap) for cell, size in zip(texts, widths, strict=True))
+        return f"{padded(name, name_width)}{numbers}{' *' * incomplete}".rstrip()
 
     lines = [line("", _OVERHEAD), line(heading, _HEAD)]
-    for name, cells, group in zip(names, figures, usage.by(by).values(), strict=False):
-        lines += [*name[:-1], line(name[-1], cells, group.incomplete)]
+    for name, texts, group in zip(names, figures, usage.by(by).values(), strict=False):
+        lines += [*name[:-1], line(name[-1], texts, group.incomplete)]
     lines += [
         "─" * (name_width + sum(widths) + gap * len(widths) - 1),
         line("Total", figures[-1], is_partial),
@@ -66,17 +67,16 @@ def _names(usage: Usage, by: Grouping, titles: dict[str, str], room: int, width:
         return [[one_line(key) or (HERE if by == "host" else "(unknown)")] for key in groups]
     projects = project_names(usage.by("project"))
     if by == "project":
-        is_roomy = all(_cells(cwd) <= room for cwd in groups)
+        is_roomy = all(cells(cwd) <= room for cwd in groups)
         return [[one_line(cwd if cwd and is_roomy else projects[cwd])] for cwd in groups]
     names = []
     for id, group in groups.items():
         title, first = one_line(titles.get(id) or "untitled"), (group.main.items or group.items)[0]
         where = one_line(f"{first.host} {first.agent} {projects[first.cwd]}")
         if room >= _ONE_LINE_SESSIONS_FROM:
-            where = _cut(where, 22)
-            names.append([_cut(f"{id[:8]}  {where}{' ' * (22 - _cells(where))}  {title}", room)])
+            names.append([cut_to(f"{id[:8]}  {padded(cut_to(where, 22), 22)}  {title}", room)])
         else:
-            names.append([_cut(f"{id[:8]}  {title}", width), _cut(f"  {where}", room)])
+            names.append([cut_to(f"{id[:8]}  {title}", width), cut_to(f"  {where}", room)])
     return names
 
 
@@ -109,19 +109,3 @@ def _notes(usage: Usage, config_file: Path, missing: Sequence[str], width: int) 
             lines += wrapped(f"Give prices, in dollars per million tokens, in {config_file}:", "")
             lines += [f"  {price_setting(example)}", "  input_price = 1.0", "  output_price = 5.0"]
     return lines
-
-
-def _cells(text: str) -> int:
-    if text.isascii():
-        return len(text)
-    from rich.cells import cell_len
-
-    return cell_len(text)
-
-
-def _cut(text: str, width: int) -> str:
-    if _cells(text) <= width:
-        return text
-    from rich.cells import set_cell_size
-
-    return set_cell_size(text, width - 1) + "…"

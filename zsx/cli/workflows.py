@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 from msgspec.structs import replace
 
 from zsx.agent.workflows.checking import checked
-from zsx.cli.browsing import opened
-from zsx.cli.output import confirm, note, say, say_json, say_table, working_folder
+from zsx.cli.opening import opened
+from zsx.cli.output import confirm, note, say, say_json, say_table
 from zsx.cli.running import Run, run_turn
 from zsx.config.workflow_files import Workflow
 from zsx.core.errors import UsageError
@@ -15,6 +15,7 @@ from zsx.core.figures import plural
 from zsx.core.text import one_line, valid_text
 from zsx.sessions import workflows
 from zsx.sessions.host import Sessions
+from zsx.sessions.inputs import working_folder
 from zsx.sessions.refusals import refuse_driven
 
 

@@ -4,7 +4,7 @@ import os
 
 import msgspec
 
-from zsx.cli.browsing import opened
+from zsx.cli.opening import opened
 from zsx.cli.output import confirm, note, say, say_json, say_table, warn
 from zsx.core.errors import UsageError, ZsxError
 from zsx.core.text import one_line

@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from zsx.cli.commands.options import Id, Json
+from zsx.cli.commands.options import DryRun, Id, Json
 
 app = typer.Typer()
 
@@ -37,7 +37,7 @@ def compact(
 @app.command()
 def repair(
     session: Id,
-    dry_run: Annotated[bool, typer.Option("--dry-run", help="Only report.")] = False,
+    dry_run: DryRun = False,
     as_json: Json = False,
 ) -> None:
     """Report and mend calls and results that do not pair up."""

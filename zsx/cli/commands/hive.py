@@ -1,11 +1,10 @@
 """`zsx hive`."""
 
-from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from zsx.cli.commands.options import complete_id
+from zsx.cli.commands.options import Cwd, JsonAtTheEnd, complete_id
 
 app = typer.Typer()
 
@@ -22,18 +21,14 @@ def hive(
     session: Annotated[
         str | None, typer.Option(metavar="ID", help="Ask in this session.", autocompletion=complete_id)
     ] = None,
-    cwd: Annotated[
-        Path | None, typer.Option(metavar="FOLDER", help="The project folder of a new session.")
-    ] = None,
+    cwd: Cwd = None,
     max_cost: Annotated[
         float | None, typer.Option(metavar="DOLLARS", help="Stop once the hive has cost this.")
     ] = None,
     detach: Annotated[
         bool, typer.Option("--detach", help="Print the session's id, and leave the hive running.")
     ] = False,
-    as_json: Annotated[
-        bool, typer.Option("--json", help="Print the session at the end, as `show` does.")
-    ] = False,
+    as_json: JsonAtTheEnd = False,
 ) -> None:
     """Have several subagents answer a question, and revise until most agree."""
     from zsx.cli.hive import ask_hive
@@ -41,5 +36,5 @@ def hive(
     from zsx.core.errands import HiveErrand
 
     errand = HiveErrand(tuple(models or ()), members, rounds)
-    run = Run(question, session, None, cwd, None, None, max_cost, False, detach, as_json, events=False)
+    run = Run(question, session, cwd=cwd, max_cost=max_cost, detach=detach, as_json=as_json)
     raise typer.Exit(ask_hive(run, errand))

@@ -4,13 +4,12 @@ from typing import Annotated
 
 import typer
 
-from zsx.cli.commands.options import Json, Yes
+from zsx.cli.commands.options import DryRun, Json, Yes
 
 app = typer.Typer()
 hooks_app = typer.Typer(help="Let other agents tell zsx when they wait for you.", rich_markup_mode=None)
 app.add_typer(hooks_app, name="hooks")
 
-DryRun = Annotated[bool, typer.Option("--dry-run", help="Only show what would change.")]
 HookedAgents = Annotated[
     list[str] | None, typer.Argument(metavar="[AGENT]...", help="claude, codex, gemini or opencode.")
 ]

@@ -1,5 +1,6 @@
 """Arguments and options that several commands take."""
 
+from pathlib import Path
 from typing import Annotated, Literal
 
 import typer
@@ -29,6 +30,11 @@ CallingSession = Annotated[
     ),
 ]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+JsonAtTheEnd = Annotated[bool, typer.Option("--json", help="Print the session at the end, as `show` does.")]
+Cwd = Annotated[
+    Path | None, typer.Option("--cwd", metavar="FOLDER", help="The project folder of a new session.")
+]
+DryRun = Annotated[bool, typer.Option("--dry-run", help="Only show what would change.")]
 Yes = Annotated[bool, typer.Option("--yes", "-y", help="Do not ask.")]
 NoDetach = Annotated[
     bool, typer.Option("--no-detach", help="Run turns in the app's process, so that they end with it.")

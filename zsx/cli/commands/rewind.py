@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from zsx.cli.commands.options import Id, Json, Yes
+from zsx.cli.commands.options import DryRun, Id, Json, Yes
 
 app = typer.Typer()
 
@@ -28,7 +28,7 @@ def rewind(
     force: Annotated[
         bool, typer.Option("--force", help="Overwrite them. --undo brings back what they held.")
     ] = False,
-    dry_run: Annotated[bool, typer.Option("--dry-run", help="Only show what would change.")] = False,
+    dry_run: DryRun = False,
     yes: Yes = False,
     as_json: Json = False,
 ) -> None:

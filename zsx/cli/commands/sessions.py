@@ -1,16 +1,17 @@
 """Commands that open, run, show and tidy sessions."""
 
-from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from zsx.cli.commands.options import (
+    Cwd,
     Detach,
     EffortOption,
     Id,
     InWorktree,
     Json,
+    JsonAtTheEnd,
     ModelOption,
     ModeOption,
     NoDetach,
@@ -49,9 +50,7 @@ def run(
     ] = None,
     model: ModelOption = None,
     effort: EffortOption = None,
-    cwd: Annotated[
-        Path | None, typer.Option(metavar="FOLDER", help="The project folder of a new session.")
-    ] = None,
+    cwd: Cwd = None,
     mode: ModeOption = None,
     max_steps: Annotated[
         int | None, typer.Option(min=1, metavar="N", help="Stop after N model requests.")
@@ -61,9 +60,7 @@ def run(
     ] = None,
     worktree: InWorktree = False,
     detach: Detach = False,
-    as_json: Annotated[
-        bool, typer.Option("--json", help="Print the session at the end, as `show` does.")
-    ] = False,
+    as_json: JsonAtTheEnd = False,
     events: Annotated[bool, typer.Option("--events", help="Stream the events as JSON lines.")] = False,
 ) -> None:
     """Run one turn without the app. It ends with this command, unless you give --detach."""

@@ -1,11 +1,10 @@
 """The command that lists, checks, runs and resumes workflows."""
 
-from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from zsx.cli.commands.options import InWorktree, Json, ModelOption, ModeOption, complete_id
+from zsx.cli.commands.options import Cwd, InWorktree, Json, ModelOption, ModeOption, complete_id
 
 app = typer.Typer()
 
@@ -32,9 +31,7 @@ def workflow(
     fresh: Annotated[bool, typer.Option("--fresh", help="Run every step, and keep no result.")] = False,
     model: ModelOption = None,
     mode: ModeOption = None,
-    cwd: Annotated[
-        Path | None, typer.Option(metavar="FOLDER", help="The project folder of a new session.")
-    ] = None,
+    cwd: Cwd = None,
     worktree: InWorktree = False,
     max_steps: Annotated[
         int | None, typer.Option(min=1, metavar="N", help="Stop a step after N model requests.")
@@ -54,5 +51,5 @@ def workflow(
     from zsx.cli.running import Run
     from zsx.cli.workflows import Wanted, workflow_command
 
-    run = Run("", session, model, cwd, mode, max_steps, max_cost, worktree, detach, as_json, False)
+    run = Run("", session, model, cwd, mode, max_steps, max_cost, worktree, detach, as_json)
     raise typer.Exit(workflow_command(Wanted(name, inputs or [], check, resume, fresh, yes), run))

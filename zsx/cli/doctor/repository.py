@@ -5,11 +5,11 @@ from pathlib import Path
 
 from zsx.agent.configuration import layers_at
 from zsx.cli.doctor.checks import Check
-from zsx.cli.output import working_folder
 from zsx.config.folders import Folders
 from zsx.config.mcp_servers import McpServer
 from zsx.core.errors import ZsxError
 from zsx.core.tools import ToolError
+from zsx.sessions.inputs import working_folder
 from zsx.sessions.mcp_survey import configured
 from zsx.tools.mcp.launching import Surroundings, filled
 from zsx.tools.workspace import Workspace

@@ -8,11 +8,12 @@ from typing import TYPE_CHECKING, Generic, TypeVar
 
 from zsx.agent.configuration import settings_near
 from zsx.cli.hosts.choice import chosen
-from zsx.cli.output import warn, working_folder
+from zsx.cli.output import warn
 from zsx.config.folders import Folders
 from zsx.core.errors import ZsxError
 from zsx.core.host_names import NO_HOSTS
 from zsx.core.runtime import SessionRuntime
+from zsx.sessions.inputs import working_folder
 from zsx.sessions.opening import wanted_hosts
 
 if TYPE_CHECKING:

@@ -2,13 +2,14 @@
 
 from zsx.cli.hosts.linked import Linked
 from zsx.cli.hosts.relayed import no_folder
-from zsx.cli.output import note, working_folder
+from zsx.cli.output import note
 from zsx.cli.running import Run
 from zsx.core import commands as cmd
 from zsx.core.driven import NATIVE, check_terms
 from zsx.core.errors import ZsxError
 from zsx.core.runtime import SessionRuntime
 from zsx.core.text import one_line
+from zsx.sessions.inputs import working_folder
 from zsx.sessions.machines import calls, command_calls
 from zsx.sessions.machines.connection import HostDownError
 from zsx.sessions.machines.paths import spellings
