@@ -25,7 +25,7 @@ appears. A plain character replaces them in the sections where nothing is typed.
 action's by default, that action loses it.
 
 Shift+Enter needs `ui.kitty_keyboard = true` and a terminal that supports it. The composer also takes the usual
-editing keys, such as Ctrl+A, Ctrl+E, Ctrl+W, Ctrl+U, Ctrl+K, and Ctrl+Z and Ctrl+R to undo and redo.
+editing keys, such as Ctrl+A, Ctrl+E, Ctrl+W, Ctrl+U, Ctrl+K, and Ctrl+Z and Alt+Z to undo and redo.
 """
 
 

@@ -17,6 +17,14 @@ async def test_a_paste_is_the_exact_draft_and_sends_nothing(start, server):
         assert server.requests[0].last == "one\n\ttwo\nthree\n日本\n語"
 
 
+async def test_an_edit_can_be_undone_and_redone(start):
+    async with start() as ui:
+        await ui.press(*"one two", "ctrl+w", "ctrl+z")
+        assert ui.draft == "one two"
+        await ui.press("alt+z")
+        assert ui.draft == "one "
+
+
 async def test_up_recalls_earlier_prompts_also_after_a_restart(start, server):
     server.script("a", "b")
     async with start() as ui:

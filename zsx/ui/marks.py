@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from zsx.core.ledgers import Turn
 
 CUT_OFF = "◌"  # its machine is out of reach
+EIGHTHS = " ▁▂▃▄▅▆▇█"  # of a cell, for columns
 _AN_HOUR_MS = 3600 * 1000
 
 

@@ -127,7 +127,7 @@ class Travel:
     def do_usage(self) -> None:
         self.do_panels("usage")
 
-    def do_lessons(self, _words: str = "") -> None:
+    def do_lessons(self) -> None:
         self.do_panels("lessons")
 
     @property

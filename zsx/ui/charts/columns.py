@@ -13,9 +13,9 @@ from zsx.core.usage import TICKS_PER_DOLLAR
 from zsx.ui.charts.fills import Fill, shares
 from zsx.ui.charts.look import Look
 from zsx.ui.charts.subject import Measure, Part, amount, amount_text
+from zsx.ui.marks import EIGHTHS
 from zsx.ui.rows import BOLD, Row
 
-_EIGHTHS = " ▁▂▃▄▅▆▇█"
 _GUTTER = 6
 _WIDEST_COLUMN = 14
 _HEADROOM_FROM = 4  # rows, of which one is kept for the figure over the tallest column
@@ -131,7 +131,7 @@ def _column(values: Sequence[int], fills: Iterable[Fill], top: float, levels: in
         runs = [(fill, len(list(run))) for fill, run in groupby(own)]
         most = max(runs, key=lambda run: run[1])[0]
         if len(own) < 8 and most.pattern in (None, "█"):
-            cells.append(Segment(_EIGHTHS[len(own)], most.style))
+            cells.append(Segment(EIGHTHS[len(own)], most.style))
         elif len(own) < 4:  # a pattern fills its cell or is left out
             cells += [] if cells else [Segment(".", most.style)]
         elif len(runs) == 1 or any(fill.pattern for fill, _ in runs):
@@ -140,7 +140,7 @@ def _column(values: Sequence[int], fills: Iterable[Fill], top: float, levels: in
             largest = sorted(runs, key=lambda run: run[1])[-2:]
             (lower, low), (upper, high) = (run for run in runs if run in largest)
             style = lower.style + Style(bgcolor=upper.style.color)
-            cells.append(Segment(_EIGHTHS[round(8 * low / (low + high))], style))
+            cells.append(Segment(EIGHTHS[round(8 * low / (low + high))], style))
     return cells
 
 

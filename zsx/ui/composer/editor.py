@@ -16,7 +16,7 @@ _EDITING_KEYS = {
     "alt+right": "cursor_word_right",
     "alt+b": "cursor_word_left",
     "alt+f": "cursor_word_right",
-    "ctrl+r": "redo",
+    "alt+z": "redo",  # ctrl+y and ctrl+r are the app's
 }
 
 

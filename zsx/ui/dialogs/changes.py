@@ -1,6 +1,5 @@
 """A session's diff by file, and comments on its lines that go back as one prompt."""
 
-import sys
 from collections import Counter
 from contextlib import suppress
 from functools import partial
@@ -22,7 +21,7 @@ from zsx.ui.changes.loading import Loaded, load
 from zsx.ui.changes.page import Page, full_name
 from zsx.ui.changes.painting import Painter
 from zsx.ui.changes.unsent import Unsent
-from zsx.ui.dialogs.base import Dialog
+from zsx.ui.dialogs.base import CursorDialog
 from zsx.ui.dialogs.frame import WHOLE_SCREEN
 from zsx.ui.dialogs.questions import Confirm
 from zsx.ui.rows import BOLD, Item, Row, bar, paragraph, row, span, width_of, window
@@ -34,7 +33,7 @@ _TABS: dict[Scope, str] = {"branch": "Its branch", "edits": "Its edits", "uncomm
 _SIDE_BY_SIDE_FROM = 104  # columns
 
 
-class Changes(Dialog):
+class Changes(CursorDialog):
     context = "changes"
     placement = "sheet"
     width = WHOLE_SCREEN
@@ -70,7 +69,7 @@ class Changes(Dialog):
         return self.desk.session.last_result_at, self.desk.session.edit_count
 
     def _take(self, loaded: Loaded) -> None:
-        scope, was = loaded.changes.scope, self._page
+        scope, was = loaded.changes.scope, self._open_page
         self._awaited.remove(scope)
         if scope == self._scope and self._writing:  # its row must stay where it is
             self._read_at = (-1, -1)
@@ -78,7 +77,7 @@ class Changes(Dialog):
         self._loaded[scope] = loaded
         if scope == self._scope:
             self._list_files()
-            if was and (page := self._page) and page.path == was.path:
+            if was and (page := self._open_page) and page.path == was.path:
                 page.top = was.top
                 page.go(was.cursor)
 
@@ -108,18 +107,18 @@ class Changes(Dialog):
         return loaded.pages[file.path]
 
     @property
-    def _page(self) -> Page | None:
+    def _open_page(self) -> Page | None:
         return self._page_of(self._chosen) if self._files else None
 
     @property
     def _free_page(self) -> Page | None:
         """None while a comment is being written, which holds the cursor where it is."""
-        return None if self._writing else self._page
+        return None if self._writing else self._open_page
 
     def rows(self, width: int, height: int) -> tuple[list[Row], list[Row]]:
         head, foot = self._head(width), self._foot(width)
         room = max(1, height - len(head) - len(foot) - 1)
-        if (page := self._page) is None:
+        if (page := self._open_page) is None:
             body = [Row(), *self._nothing(width)]
         elif width >= _SIDE_BY_SIDE_FROM:
             body = self._side_by_side(page, width, room)
@@ -204,7 +203,7 @@ class Changes(Dialog):
         if self._writing:
             return self.hints(width, ("accept", "keep the comment"), ("back", "cancel"))
         hints = []
-        if page := self._page:
+        if page := self._open_page:
             has_comment = page.cursor in page.comments and page.selected_from is None
             hints += (
                 [("comment", "edit"), ("delete_comment", "delete")]
@@ -241,18 +240,9 @@ class Changes(Dialog):
         self._said = ""
         self.opened()
 
-    def do_down(self, steps: int = 1) -> None:
+    def do_down(self, step: int = 1) -> None:
         if page := self._free_page:
-            page.move(steps)
-
-    def do_up(self) -> None:
-        self.do_down(-1)
-
-    def do_top(self) -> None:
-        self.do_down(-sys.maxsize)
-
-    def do_bottom(self) -> None:
-        self.do_down(sys.maxsize)
+            page.move(step)
 
     def do_page_down(self, direction: int = 1) -> None:
         if (page := self._free_page) and self._painter:
@@ -299,7 +289,7 @@ class Changes(Dialog):
             self.placeholder = f"Comment on {self._writing.place}"
 
     def do_accept(self) -> None:
-        if self._writing and (page := self._page):
+        if self._writing and (page := self._open_page):
             text = self.text.strip()
             self._unsent.change(
                 [page.comments.get(page.cursor)], replace(self._writing, text=text) if text else None
@@ -307,7 +297,7 @@ class Changes(Dialog):
             self._let_go(page)
 
     def do_back(self) -> None:
-        if (page := self._page) and page.selected_from is not None:
+        if (page := self._open_page) and page.selected_from is not None:
             self._let_go(page)
         else:
             super().do_back()

@@ -13,7 +13,7 @@ from zsx.sessions.excerpts import Excerpt, excerpt_of
 from zsx.sessions.host import Sessions
 from zsx.tools.permissions.policy import Policy
 from zsx.ui.aside import read_aside
-from zsx.ui.dialogs.base import Dialog, left_out
+from zsx.ui.dialogs.base import CursorDialog, left_out
 from zsx.ui.layout.syntax import LexerState, code_rows, language_of
 from zsx.ui.rows import BOLD, Row, cell, paragraph, row, span, window
 from zsx.ui.views.findings import ink_of, is_reviewing, mark_of, short_place
@@ -29,11 +29,12 @@ _DETAIL_ROWS = 16
 _UNWRAPPED = 10_000
 
 
-class Findings(Dialog):
+class Findings(CursorDialog):
     title = "Findings"
     context = "findings"
     placement = "sheet"
     width = 104
+    _page = _MOST_LISTED
 
     def __init__(self, app: "ZsxApp") -> None:
         super().__init__(app)
@@ -54,17 +55,8 @@ class Findings(Dialog):
     def _choose(self, index: int) -> None:
         self._chosen = max(0, min(index, len(self._findings) - 1))
 
-    def do_up(self) -> None:
-        self._choose(self._chosen - 1)
-
-    def do_down(self) -> None:
-        self._choose(self._chosen + 1)
-
-    def do_page_up(self) -> None:
-        self._choose(self._chosen - _MOST_LISTED)
-
-    def do_page_down(self) -> None:
-        self._choose(self._chosen + _MOST_LISTED)
+    def do_down(self, step: int = 1) -> None:
+        self._choose(self._chosen + step)
 
     def do_accept(self) -> None:
         for finding in self._findings[self._chosen : self._chosen + 1]:

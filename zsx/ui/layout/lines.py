@@ -28,6 +28,15 @@ def cells(segments: Iterable[Segment]) -> int:
     return sum(len(text) if text.isascii() else cell_len(text) for text, _, _ in segments)
 
 
+def even_shares(room: int, wanted: Sequence[int]) -> list[int]:
+    """Whoever wants less than a share gets that, and the others share what is left."""
+    given = list(wanted)
+    for done, index in enumerate(sorted(range(len(wanted)), key=wanted.__getitem__)):
+        given[index] = min(wanted[index], room // (len(wanted) - done))
+        room -= given[index]
+    return given
+
+
 def line_of(segments: list[Segment]) -> Line:
     return Line(segments, "".join(segment.text for segment in segments))
 

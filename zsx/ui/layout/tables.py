@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from rich.segment import Segment
 
-from zsx.ui.layout.lines import BLANK, Line, cells, line_of, wrap
+from zsx.ui.layout.lines import BLANK, Line, cells, even_shares, line_of, wrap
 from zsx.ui.palette import Palette
 
 Cell = list[Segment]
@@ -26,8 +26,8 @@ class Table(NamedTuple):
 
 
 def table_lines(table: Table, natural: list[int], width: int, palette: Palette) -> Iterator[Line]:
-    widths = _fitted(natural, width - len(_DIVIDER) * (len(natural) - 1))
-    if widths is None:
+    widths = even_shares(width - len(_DIVIDER) * (len(natural) - 1), natural)
+    if any(given < min(wanted, _LEAST_COLUMN) for given, wanted in zip(widths, natural, strict=True)):
         yield from _records(table, width, palette)
         return
     rule = Line([Segment("─┼─".join("─" * size for size in widths), palette.border)])
@@ -38,17 +38,6 @@ def table_lines(table: Table, natural: list[int], width: int, palette: Palette) 
         if widths != natural and (at or table.continued):  # rows that wrap would run together
             yield rule
         yield from _row(row, widths, table.aligns, palette)
-
-
-def _fitted(natural: list[int], room: int) -> list[int] | None:
-    """Narrow columns keep their width, and the others share what is left."""
-    widths = list(natural)
-    for done, column in enumerate(sorted(range(len(natural)), key=natural.__getitem__)):
-        widths[column] = min(natural[column], room // (len(natural) - done))
-        if widths[column] < min(natural[column], _LEAST_COLUMN):
-            return None
-        room -= widths[column]
-    return widths
 
 
 def _row(row: list[Cell], widths: list[int], aligns: list[str], palette: Palette) -> Iterator[Line]:

@@ -13,7 +13,6 @@ from zsx.ui import marks
 from zsx.ui.palette import Palette
 from zsx.ui.rows import BOLD, Row, cell, row, span
 
-_EIGHTHS = " ▁▂▃▄▅▆▇█"
 _LEAST_TILE, _WIDEST_TILE = 10, 14
 _WIDEST_STEP = 4
 _AXIS = 10  # cells
@@ -65,7 +64,9 @@ def chart(
     rows = []
     for level in reversed(range(height)):
         bars = [
-            Segment((_EIGHTHS[max(0, min(8, eighths - 8 * level))] * max(1, step - 1)).ljust(step), style)
+            Segment(
+                (marks.EIGHTHS[max(0, min(8, eighths - 8 * level))] * max(1, step - 1)).ljust(step), style
+            )
             for eighths, style in columns
         ]
         label = took(top) if level == height - 1 else "" if level else "0"

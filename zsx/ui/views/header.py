@@ -7,6 +7,7 @@ from rich.segment import Segment
 from zsx.core.figures import short_cost
 from zsx.ui import marks
 from zsx.ui.desk import Desk
+from zsx.ui.layout.lines import even_shares
 from zsx.ui.rows import BOLD, Item, Row, bar, fitted, row, span, width_of
 
 _NARROWEST_TAB = 14
@@ -77,7 +78,7 @@ def tabs(desk: Desk, width: int) -> Row:
         labels.append([*lead, title])
     wanted = [min(_WIDEST_TAB, width_of(label) + 2) for label in labels]
     items = []
-    for state, label, given in zip(states[first:], labels, _shared(room, wanted), strict=False):
+    for state, label, given in zip(states[first:], labels, even_shares(room, wanted), strict=False):
         segments = fitted(label, given - 2)
         tab = row(
             width_of(segments) + 2, segments, on=palette.on_highlight if state is desk.session else None
@@ -87,12 +88,3 @@ def tabs(desk: Desk, width: int) -> Row:
     if any(state.attention for state in (*states[:first], *states[first + count :])):
         more = [Item([span(f"!+{hidden}", palette.warning)], desk.doing("next_needing"))]
     return bar(width, items, more, Segment(""), palette.on_surface)
-
-
-def _shared(room: int, wanted: list[int]) -> list[int]:
-    """Even shares, where what a short one leaves goes to the others."""
-    given = list(wanted)
-    for done, index in enumerate(sorted(range(len(wanted)), key=wanted.__getitem__)):
-        given[index] = min(wanted[index], room // (len(wanted) - done))
-        room -= given[index]
-    return given
