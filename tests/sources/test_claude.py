@@ -289,3 +289,16 @@ def test_titles_by_rank(told):
     assert told(summary, others, prompt).state.title == told(prompt, summary).state.title == "Summary"
     assert told(prompt, models, summary).state.title == "Model's"
     assert told(users, prompt, models).state.title == "Mine"
+
+
+def test_a_call_that_the_user_denied_or_stopped_has_not_failed(told):
+    denial = "The user doesn't want to proceed with this tool use."
+    found = told(
+        typed("Build", 1),
+        *(assistant("m1", use(f"t{n}", "Bash", command="make"), 2, stop="tool_use") for n in range(4)),
+        result("t0", denial, 3, failed=True),
+        result("t1", "[Request interrupted by user for tool use]", 3, failed=True),
+        result("t2", denial, 3),
+        result("t3", f"Exit code 1\n{denial}", 3, failed=True),
+    )
+    assert [each.halt for each in found.events(ev.ToolResult)] == ["denied", "stopped", None, None]

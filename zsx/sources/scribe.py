@@ -15,6 +15,7 @@ from zsx.core.nesting import is_too_deep
 from zsx.core.text import one_line
 from zsx.core.usage import TOO_MANY_TICKS, TOO_MANY_TOKENS, Requests, Tokens
 from zsx.core.values import CallKind, Outcome, Part, StopReason, SubagentStatus, Text, ToolCall
+from zsx.sources.halts import halt_in
 from zsx.sources.sums import Sums, digest
 
 UNKNOWN_MODEL = "unknown"
@@ -252,11 +253,9 @@ class Scribe:
         child = self.id_of(subagent) if subagent else None
         took = duration_ms if duration_ms and 0 < duration_ms < _LATEST_MS else 0
         exit_code = exit_code if abs(exit_code or 0) < 1 << 32 else None
-        self.emit(
-            ev.ToolResult(
-                call_id, name or "tool", output, is_error, subject, path, diff, exit_code, took, child
-            )
-        )
+        halt = halt_in(output) if is_error and exit_code is None else None
+        facts = (output, is_error, subject, path, diff, exit_code, took, child)
+        self.emit(ev.ToolResult(call_id, name or "tool", *facts, halt=halt))
 
     def subagent(self, native_id: str, status: SubagentStatus, name: str = "", role: str = "general") -> None:
         """What the parent knows of it. The rest comes from the thread that has this native id."""
