@@ -22,7 +22,7 @@ def main() -> None:
     from zsx.core.errors import ZsxError
     from zsx.core.keys import without_keys
     from zsx.core.text import terminal_safe
-    from zsx.sessions.system import allow_more_files
+    from zsx.sessions.system import REPLACED, allow_more_files, was_replaced
 
     allow_more_files()
     for name, mode in (("stdin", "r"), ("stdout", "w"), ("stderr", "w")):
@@ -46,6 +46,8 @@ def main() -> None:
         print(f"zsx: {without_keys(terminal_safe(str(error)))}", file=sys.stderr)
         sys.exit(error.exit_status)
     except Exception as error:
+        if was_replaced():
+            sys.exit(REPLACED)
         from zsx.config.folders import Folders
         from zsx.sessions.crashes import report_crash
 

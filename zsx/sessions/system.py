@@ -1,12 +1,15 @@
-"""What a long-lived process asks of the system as it starts. It imports little, as a caller waits for this."""
+"""What a process of zsx asks of the system. It imports little, as every start waits for it."""
 
 import os
 import resource
 import sys
+import time
 from contextlib import suppress
 
 _OPEN_FILES = 4096
 _SYSTEM = sys.platform
+_STARTED = time.time()
+REPLACED = "zsx was upgraded while it ran. Your sessions are saved; start it again."
 
 
 def leave_parent() -> None:
@@ -19,6 +22,17 @@ def leave_parent() -> None:
         _SYSTEM == "darwin"
     ):  # its frameworks, which find proxies and certificates, may crash after a bare fork
         os.execv(sys.executable, [sys.executable, *sys.orig_argv[1:]])
+
+
+def was_replaced() -> bool:
+    """Modules load when they are first needed, so after an upgrade new ones meet old ones."""
+    from pathlib import Path
+
+    try:
+        files = [Path(__file__), *Path(__file__).parents[1].rglob("*.py")]
+        return any(file.stat().st_ctime > _STARTED for file in files)
+    except OSError:
+        return True
 
 
 def allow_more_files() -> None:

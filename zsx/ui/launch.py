@@ -17,6 +17,7 @@ from zsx.core.errors import ZsxError
 from zsx.core.figures import plural
 from zsx.core.text import terminal_safe
 from zsx.sessions.host import Sessions
+from zsx.sessions.system import REPLACED, was_replaced
 from zsx.sessions.watcher import Watcher
 from zsx.ui.desk import Desk, Launch
 from zsx.ui.palette import Palette
@@ -79,6 +80,8 @@ def run_app(sessions: Sessions, launch: Launch) -> str | None:
     if app.drafts.unsaved:
         _print(terminal_safe(app.drafts.unsaved))
     if app.crash is not None:
+        if was_replaced():
+            raise ZsxError(REPLACED)
         from zsx.sessions.crashes import report_crash
 
         raise ZsxError(report_crash(app.crash, sessions.folders))
