@@ -211,8 +211,8 @@ def test_a_wrong_call_says_how_to_mend_it(home, arguments, problem):
 
 
 def test_an_unknown_grouping_is_refused_with_the_choices(home):
-    refused = usage("--by", "year")
-    assert (refused.exit_code, "session" in refused.stderr) == (2, True)
+    with pytest.raises(UsageError, match=r"must be one of day.*session"):
+        usage("--by", "year")
 
 
 def test_a_first_scan_shows_progress_and_imports_nothing_heavy(home):
