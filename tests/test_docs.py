@@ -2,9 +2,11 @@ import re
 import runpy
 from pathlib import Path
 
-import msgspec
+import msgspec.inspect
 import pytest
+import typer
 
+from zsx.cli.commands import app
 from zsx.config import settings
 
 ROOT = Path(__file__).parents[1]
@@ -44,24 +46,21 @@ def test_example_configs_load(name):
         settings.parse_settings(example, page)
 
 
-def test_every_setting_is_documented():
-    text = "".join(
-        (ROOT / "docs" / name).read_text(encoding="utf-8")
-        for name in (
-            "config.md",
-            "acp.md",
-            "providers.md",
-            "context.md",
-            "mcp.md",
-            "subagents.md",
-            "hive.md",
-            "lessons.md",
-            "hosts.md",
-        )
-    )
-    tables = [
-        value
-        for value in vars(settings).values()
-        if isinstance(value, type) and issubclass(value, msgspec.Struct)
-    ]
-    assert [name for table in tables for name in table.__struct_fields__ if name not in text] == []
+@pytest.mark.parametrize(
+    "setting", msgspec.inspect.type_info(settings.Settings).fields, ids=lambda it: it.name
+)
+def test_every_setting_is_documented(setting):
+    """In its rows of config.md, or on a page that they link to."""
+    lines = (ROOT / "docs" / "config.md").read_text(encoding="utf-8").splitlines()
+    rows = [line for line in lines if re.match(rf"\|[^|]*`{setting.name}[.`]", line)]
+    pages = {page for row in rows if "| | See" in row for page in re.findall(r"\]\((\w+\.md)", row)}
+    text = "\n".join([*rows, *((ROOT / "docs" / page).read_text(encoding="utf-8") for page in pages)])
+    table = getattr(setting.type, "value_type", setting.type)
+    names = [setting.name, *(each.name for each in getattr(table, "fields", ()))]
+    assert [name for name in names if not re.search(rf"[`.]{name}[`.]|\b{name} = ", text)] == []
+
+
+def test_every_command_is_documented():
+    table = (ROOT / "docs" / "cli.md").read_text(encoding="utf-8").partition("| Exit status")[0]
+    shown = [name for name, each in typer.main.get_command(app).commands.items() if not each.hidden]
+    assert [name for name in shown if not re.search(rf"`(zsx )?{name}[ `]", table)] == []

@@ -169,7 +169,10 @@ def test_over_http_with_a_secret_header_and_a_session_that_is_forgotten(rig, htt
     monkeypatch.setenv("TOKEN", "sesame-42")
     url = f"http://127.0.0.1:{http.server_port}/mcp"
     good = {"url": url, "headers": {"Authorization": "Bearer ${TOKEN}"}, "idle_timeout": 0}
-    rig.configure(mcp={"toy": good, "stranger": {"url": url}})
+    monkeypatch.setenv(
+        "HTTP_PROXY", rig.server.base_url("anthropic")
+    )  # no spelling of this machine goes through it
+    rig.configure(mcp={"toy": good, "stranger": {"url": url.replace("127.0.0.1", "0.0.0.0")}})
     rig.script(call("count"), call("count"))
 
     def forgetting(_):

@@ -20,8 +20,8 @@ from tests.support.model_server import Fail, ModelServer, Raw, Say
 from tests.support.model_streams import chat_chunk, gemini_chunk, sse
 from zsx.config.endpoints import Endpoint, Provider
 from zsx.core.model import ModelError
+from zsx.core.urls import is_loopback
 from zsx.core.values import Text
-from zsx.providers.hosts import is_loopback
 
 KEY = "sk-made-up-0123456789"
 

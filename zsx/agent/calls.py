@@ -15,7 +15,7 @@ from zsx.core.text import one_line
 from zsx.core.tools import Denied, ToolError, ToolOutcome
 from zsx.core.values import Request, ToolCall
 from zsx.store.journal import new_id
-from zsx.tools.toolbox import Prepared
+from zsx.tools.tool import Prepared
 
 
 async def run_calls(agent: Agent, calls: Sequence[ToolCall]) -> list[ev.ToolResult]:

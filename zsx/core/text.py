@@ -108,4 +108,8 @@ def clipped(text: str, limit: int) -> str:
     if len(text) <= limit:
         return text
     half = limit // 2
-    return f"{text[:half]}\n[… {len(text) - 2 * half:,} characters cut …]\n{text[-half:]}"
+    return text[:half] + cut_mark(len(text) - 2 * half) + text[-half:]
+
+
+def cut_mark(characters: int) -> str:
+    return f"\n[… {characters:,} characters cut …]\n"

@@ -1,25 +1,7 @@
 """Who is behind a provider's URL."""
 
-from ipaddress import ip_address
-from urllib.parse import urlsplit
-
 from zsx.config.endpoints import BUILT_IN, Provider
-
-
-def host(url: str) -> str:
-    try:
-        return urlsplit(url).hostname or ""
-    except ValueError:
-        return ""
-
-
-def is_loopback(url: str) -> bool:
-    name = host(url).rstrip(".")
-    try:
-        address = ip_address(name)
-    except ValueError:
-        return name == "localhost" or name.endswith(".localhost")
-    return address.is_loopback or address.is_unspecified
+from zsx.core.urls import host, is_loopback
 
 
 def vendor(provider: Provider) -> str:

@@ -7,6 +7,7 @@ import msgspec
 from zsx.config.endpoints import Endpoint
 from zsx.core.events import AssistantMessage, ToolResult, UserMessage
 from zsx.core.model import HistoryItem, ModelRequest
+from zsx.core.urls import host
 from zsx.core.values import Reasoning
 from zsx.providers import wire_json
 from zsx.providers.adapter import Json, Reader
@@ -14,7 +15,6 @@ from zsx.providers.chat_reader import ChatReader
 from zsx.providers.conversation import images_after_results, is_portable_id
 from zsx.providers.draft import Draft
 from zsx.providers.gemini import UNSIGNED
-from zsx.providers.hosts import host
 from zsx.providers.openai_api import OpenAIAdapter, data_url
 
 _UNSIGNED_FOR_GEMINI = {"google": {"thought_signature": UNSIGNED}}

@@ -10,8 +10,8 @@ from msgspec.structs import replace
 from zsx import __version__
 from zsx.config.endpoints import providers
 from zsx.config.settings import ModelSettings, Settings
+from zsx.core.urls import is_loopback
 from zsx.core.usage import Requests, Tokens
-from zsx.providers.hosts import is_loopback
 from zsx.providers.price_table import maker_of, table_bytes
 from zsx.providers.prices import seller_for
 from zsx.providers.tariffs import ModelFacts

@@ -1,7 +1,8 @@
 """The prices and context window of a model that zsx calls: the user's own figures over the listed ones."""
 
 from zsx.config.endpoints import BUILT_IN, Endpoint
-from zsx.providers.hosts import is_loopback, vendor
+from zsx.core.urls import is_loopback
+from zsx.providers.hosts import vendor
 from zsx.providers.price_table import Seller, seller_at, seller_named
 from zsx.providers.tariffs import ModelFacts
 

@@ -11,8 +11,8 @@ import httpx2
 from zsx import __version__
 from zsx.config.endpoints import Provider
 from zsx.core.model import ModelError
+from zsx.core.urls import is_loopback
 from zsx.providers.failures import check_key, redacted, refusal
-from zsx.providers.hosts import is_loopback
 
 ERROR_BODY_BYTES = 64 * 1024
 _CONNECT_TIMEOUT_S = 15

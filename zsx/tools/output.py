@@ -3,17 +3,13 @@
 import asyncio
 from collections.abc import Callable
 
-from zsx.core.text import terminal_safe
+from zsx.core.text import cut_mark, terminal_safe
 
 HEAD_CHARACTERS = 10_000
 TAIL_CHARACTERS = 20_000
 _RECENT_CHARACTERS = 4000
 _LIVE_LINES = 10
 _LIVE_INTERVAL_SECONDS = 0.1
-
-
-def cut_mark(characters: int) -> str:
-    return f"[… {characters:,} characters cut …]\n"
 
 
 class Capture:
@@ -32,7 +28,7 @@ class Capture:
 
     def text(self) -> str:
         cut = self._total - len(self._head) - len(self._tail)
-        parts = [self._head, f"\n{cut_mark(cut)}", self._tail] if cut else [self._head + self._tail]
+        parts = [self._head, cut_mark(cut), self._tail] if cut else [self._head + self._tail]
         return "".join(map(terminal_safe, parts)).rstrip()
 
 

@@ -19,8 +19,6 @@ from zsx.tools.permissions.policy import Policy
 from zsx.tools.tool import Arguments, Context, Prepared, Tool, os_failure
 from zsx.tools.workspace import Workspace
 
-__all__ = ["Prepared", "Toolbox"]
-
 _TOOLS = (*file_tools.TOOLS, *search_tools.TOOLS, *shell_tools.TOOLS, *agent_tools.TOOLS)
 # The keywords that every provider takes. Bounds are still checked when a call arrives.
 _SCHEMA_KEYWORDS = ("type", "enum", "description", "required")

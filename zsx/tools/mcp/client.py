@@ -6,7 +6,6 @@ import logging
 from collections.abc import AsyncIterator, Callable
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from typing import Any, cast
-from urllib.parse import urlsplit
 
 import anyio
 import httpx2
@@ -18,11 +17,11 @@ from pydantic import ValidationError
 from zsx import __version__
 from zsx.core.text import one_line, valid_data
 from zsx.core.tools import ToolError
+from zsx.core.urls import is_loopback
 from zsx.tools.mcp.child import Child
 
 _MOST_PAGES = 50
 _MOST_EVENT_BYTES = 32 << 20
-_LOOPBACK = ("localhost", "127.0.0.1", "::1")
 
 # With no handler, what they log would be printed over the app.
 for _name in ("mcp", "client"):
@@ -191,7 +190,7 @@ async def _over_http(url: str, headers: dict[str, str]) -> AsyncIterator[Any]:
         httpx2.AsyncClient(
             headers={"user-agent": f"zsx/{__version__}"} | headers,
             timeout=None,
-            trust_env=urlsplit(url).hostname not in _LOOPBACK,
+            trust_env=not is_loopback(url),
             event_hooks={"response": [check]},
         ) as http,
         streamable_http_client(url, http_client=http, max_sse_event_size=_MOST_EVENT_BYTES) as streams,

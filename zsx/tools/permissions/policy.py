@@ -16,8 +16,6 @@ from zsx.tools.permissions.verdict import ALLOWED, Verdict
 from zsx.tools.repository import checkout_root, repository_id
 from zsx.tools.workspace import resolved, shown
 
-__all__ = ["Policy", "Verdict"]
-
 _PROTECTED = frozenset({".git", ".zsx"})
 _READ_ONLY = "Plan mode is read-only"
 # For each kind of access, the tools whose rules allow it. A read denial also stops a change.
