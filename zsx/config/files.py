@@ -5,6 +5,7 @@ import errno
 import io
 import os
 import stat
+from contextlib import suppress
 
 MEGABYTE = 1 << 20
 SETTINGS_MB = 1
@@ -25,6 +26,14 @@ def open_regular(path: os.PathLike[str] | str) -> io.BufferedReader:
         kind = "a directory" if stat.S_ISDIR(mode) else "a pipe, socket or device"
         raise UnfitFileError(f"is {kind}", "It must be a regular file.")
     return os.fdopen(os.open(path, os.O_RDONLY | os.O_NONBLOCK), "rb")
+
+
+def stamp_of(path: os.PathLike[str] | str) -> object:
+    """Differs from the last one when the file has changed, come or gone."""
+    with suppress(OSError, ValueError):
+        status = os.stat(path)
+        return status.st_ino, status.st_ctime_ns, status.st_size
+    return None
 
 
 def read_whole(path: os.PathLike[str] | str, megabytes: int) -> bytes:

@@ -1,11 +1,11 @@
 """The config of the repository that the open session is in. It is read again only once a file has changed."""
 
 import time
-from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
 from zsx.agent.configuration import config_owner
+from zsx.config.files import stamp_of
 from zsx.config.folders import Folders
 from zsx.config.layers import REPOSITORY_FILE, Layers, load_layers
 from zsx.config.trust import trust_file
@@ -37,7 +37,7 @@ class Configs:
                 checkout / REPOSITORY_FILE,
                 trust_file(self._folders, repository),
             )
-            stamp: object = [_stamp(path) for path in files]
+            stamp: object = [stamp_of(path) for path in files]
             is_same = last and last.stamp == stamp
             layers = last.layers if last and is_same else load_layers(self._folders, checkout, repository)
         except ZsxError as error:
@@ -47,10 +47,3 @@ class Configs:
 
     def forget(self) -> None:
         self._readings.clear()
-
-
-def _stamp(path: Path) -> object:
-    with suppress(OSError, ValueError):
-        status = path.stat()
-        return status.st_ino, status.st_ctime_ns, status.st_size
-    return None

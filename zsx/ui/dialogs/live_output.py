@@ -1,8 +1,8 @@
 """The latest of a job's log or of a subagent's work, laid out again only when it changes."""
 
 from contextlib import suppress
-from pathlib import Path
 
+from zsx.config.files import stamp_of
 from zsx.core import events as ev
 from zsx.core.errors import ZsxError
 from zsx.core.runtime import Job, SessionRuntime, StreamingReply
@@ -58,7 +58,7 @@ class LiveOutput:
 
     def _job(self, session: SessionRuntime, job: Job, width: int) -> list[Row]:
         tail = links.log_tail(session, job) if session.host and (links := self._desk.links) else None
-        if self._version != (version := (tail or _stamp(job), job.running)):
+        if self._version != (version := (tail or stamp_of(job.output_path), job.running)):
             text, is_output = tail or log_tail(job)
             ink = self._desk.palette.text if is_output else self._desk.palette.muted
             self._version, self._rows = version, line_rows(plain_lines(text, max(1, width - 2), ink))
@@ -107,10 +107,3 @@ class LiveOutput:
             output = state.live.tool_output.get(tool.call.id, "").splitlines()
             rows += [row(width, [span(f"  {line}", palette.muted)]) for line in output]
         return rows
-
-
-def _stamp(job: Job) -> object:
-    with suppress(OSError, ValueError):
-        status = Path(job.output_path).stat()
-        return status.st_ino, status.st_size, status.st_mtime_ns
-    return None
