@@ -74,7 +74,9 @@ def test_what_the_user_does_to_a_session_outlives_the_index_and_spares_its_file(
     assert "only watches" in rig.zsx("run", "hello", "--session", claude.id, status=2)[1]
     claude.at = None
     claude.turn("back again")
-    assert [(row["title"], row["status"]) for row in rig.json("ls")] == [("My name", "idle")]
+    assert [(row["title"], row["status"], row["mode"]) for row in rig.json("ls")] == [
+        ("My name", "idle", None)
+    ]
 
 
 def test_two_live_sessions_that_edit_one_file_are_warned_of(rig, project):

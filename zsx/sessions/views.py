@@ -36,7 +36,7 @@ def summary(state: SessionRuntime, clashes: Sequence[Clash] = ()) -> Json:
         "title": state.title,
         "cwd": state.cwd,
         "model": state.model,
-        "mode": state.mode,
+        "mode": state.mode if state.kind in ("native", "acp") else None,  # zsx has no say in the others
         "agent_mode": state.driven.mode or None,
         "pane": pane(state),
         "status": state.status,

@@ -1,4 +1,4 @@
-"""Commands about the model's history, and the data that scripts keep with a session."""
+"""Commands about the model's history."""
 
 from typing import Annotated
 
@@ -44,23 +44,3 @@ def repair(
     from zsx.cli.context import repair_session
 
     repair_session(session, dry_run, as_json)
-
-
-@app.command()
-def data(
-    session: Id,
-    key: Annotated[str | None, typer.Argument(metavar="[KEY]", help="With none, print them all.")] = None,
-    value: Annotated[
-        str | None, typer.Argument(metavar="[VALUE]", help="With none, print the key's.")
-    ] = None,
-    delete: Annotated[bool, typer.Option("--delete", help="Delete the key.")] = False,
-    once: Annotated[
-        str | None,
-        typer.Option(metavar="TOKEN", help="Do nothing if this change was made with TOKEN before."),
-    ] = None,
-    as_json: Json = False,
-) -> None:
-    """Read or set a script's own notes on a session, such as its ticket."""
-    from zsx.cli.session_data import use_data
-
-    use_data(session, key, value, delete, once, as_json)

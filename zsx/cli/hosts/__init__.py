@@ -1,1 +1,1 @@
-"""Commands across machines. Those who have no hosts import only `choice`."""
+"""Commands across machines. The code that reaches one is imported only once there is one to reach."""
