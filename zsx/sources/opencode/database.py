@@ -77,7 +77,9 @@ def _mark(path: str) -> FileMark:
 
 def _connect(path: str, options: str) -> sqlite3.Connection:
     uri = f"file:{path.translate(_URI_ESCAPES)}?{options}"
-    connection = sqlite3.connect(uri, _BUSY_SECONDS, uri=True, isolation_level=None, check_same_thread=False)
+    connection = sqlite3.connect(
+        uri, timeout=_BUSY_SECONDS, uri=True, isolation_level=None, check_same_thread=False
+    )
     connection.text_factory = lambda text: text.decode(errors="replace")
     return connection
 
