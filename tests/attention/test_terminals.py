@@ -69,7 +69,9 @@ def test_of_two_apps_and_a_worker_one_tells_and_none_while_it_is_in_sight(rig, h
             terminal.type(QUIT)
             assert terminal.exit_status() == 0
             assert re.findall(rb"\x1b\[(2[23]);2t", terminal.output) == [b"22", b"23"]
-        assert shown(showing) + shown(other) == ["zsx in project needs approval;Build: make,"]
+        assert shown(showing) + shown(other) == [
+            r"zsx in project needs approval;Build: make, <U+001B>\<U+0007>"
+        ]
         assert bells(showing) + bells(other) == 1
     assert heard.events == ["request"]
 

@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 from tests.mcp.helpers import call, toy
+from tests.sources import opencode_data as opencode
 from tests.support.acp_agent import ScriptedAgent, say
 from tests.support.claude_session import ClaudeSession
 from tests.support.model_server import Call
@@ -33,9 +34,11 @@ def zsx(rig, venv):
     return lambda *arguments, **options: rig.zsx(*arguments, program=[venv / "bin" / "zsx"], **options)
 
 
-def test_the_demo_plays_up_to_its_approval_and_quits(venv, project):
+def test_the_demo_plays_up_to_its_approval_and_is_searched(venv, project):
     with Terminal(project, "demo", python=venv / "bin" / "python") as demo:
         demo.see("./reset-db")
+        demo.type("\x12navbar")  # Ctrl+R
+        demo.see(" hits")
         demo.process.terminate()
         demo.exit_status()
         assert b"Traceback" not in demo.output
@@ -58,7 +61,11 @@ def test_another_agent_is_driven_watched_and_searched(rig, zsx):
     ScriptedAgent(rig).script("Go", say("Driven."))
     assert zsx("run", "--agent", "fake", "Go")[0] == "Driven.\n"
     ClaudeSession(rig.project).prompt("Mend the sprocket").reply("Mended.")
-    assert "Mend the sprocket" in zsx("search", "sprocket")[0]
+    opencode.save(Path.home(), opencode.user(0, opencode.text("Oil the sprocket")))
+    assert sorted(hit["agent"] for hit in json.loads(zsx("search", "sprocket", "--json")[0])) == [
+        "claude",
+        "opencode",
+    ]
 
 
 def test_the_themes_and_workflows_are_there(zsx):

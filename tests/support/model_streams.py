@@ -4,6 +4,7 @@ import itertools
 import json
 
 from tests.support.model_checks import signature
+from zsx.core.nesting import is_too_deep
 from zsx.core.text import valid_text
 from zsx.core.usage import Tokens
 
@@ -266,6 +267,8 @@ class GeminiStream:
             try:
                 arguments = dict(**json.loads(call.raw_arguments or "{}"))
                 json.dumps(arguments, allow_nan=False)
+                if is_too_deep(arguments):
+                    raise RecursionError
             except (ValueError, TypeError, RecursionError):
                 self._malformed = f"Malformed function call: default_api.{call.name}({call.raw_arguments})"
                 return

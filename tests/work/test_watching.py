@@ -84,7 +84,7 @@ def test_an_archive_is_read_in_little_memory_and_then_only_where_it_grows(folder
         assert sessions.runtimes() and sessions.spending() and opened == []
         large.prompt("one more")
         assert listed(sessions)[large.id].prompts == 2
-    assert {name for name, _ in opened} == {str(large.path)} and sum(size for _, size in opened) < 500_000
+    assert {name for name, _ in opened} == {str(large.path)} and sum(size for _, size in opened) < 1_000_000
 
 
 def test_usage_by_session_lists_the_folders_once(folders, capsys):

@@ -97,6 +97,10 @@ class ZsxApp(ThemedApp, inherit_bindings=False):
     def get_default_screen(self) -> main_screen.MainScreen:
         return self.main
 
+    def on_load(self) -> None:
+        # From Python 3.12, Textual starts a task inside the call that makes it. zsx counts on it waiting its turn.
+        asyncio.get_running_loop().set_task_factory(None)
+
     def on_mount(self) -> None:
         queue = self.desk.sessions.queue
         queue.on_first = lambda: self.post_message(EventsWaiting())
