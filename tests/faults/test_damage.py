@@ -115,6 +115,24 @@ def test_a_wal_that_a_crash_has_torn_is_no_damage(folders, tmp_path):
     assert prompts(folders.database) == prompts(source)
 
 
+def test_what_a_writer_that_was_killed_in_a_commit_left_is_no_damage(folders, tmp_path):
+    with closing(Log(source := tmp_path / "source" / "zsx.db")) as log:
+        fill(log)
+        shutil.copytree(source.parent, other := tmp_path / "other")
+        log.append("a", [ev.UserMessage("never committed" * 9000)])
+        shutil.copytree(source.parent, folders.data)
+    with closing(Log(other / "zsx.db")) as log:  # another process writes over its start, and dies too
+        log.append("b", [ev.UserMessage("short")])
+        overwrite(wal_file(folders.database), 0, wal_file(other / "zsx.db").read_bytes())
+    assert recover(folders.database, STAND_IN) is None
+    assert prompts(folders.database) == prompts(other / "zsx.db")
+
+
+def test_the_lock_on_the_logs_folder_keeps_no_edit_out(rig):
+    rig.turn("Go", Call("write", path=str(note := rig.folders.data / "note"), content="x"), "Done.")
+    assert note.read_text() == "x"
+
+
 @pytest.mark.parametrize("seed", range(int(os.environ.get("ZSX_TEST_DAMAGES", 4))))
 def test_any_damage_is_named_and_costs_only_what_it_hit(path, folders, seed):
     before, chance, size = prompts(path), random.Random(seed), path.stat().st_size

@@ -3,6 +3,7 @@
 import struct
 from collections.abc import Iterator
 from contextlib import suppress
+from itertools import takewhile
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
@@ -27,12 +28,18 @@ class Row(NamedTuple):
 
 
 def is_wal_damaged(wal: Path) -> bool:
-    """A crash tears only its end. After damage, whole commits follow."""
-    is_broken = False
+    """After damage, whole commits follow.
+
+    The end of one is not enough: a writer that is killed as it commits leaves that behind the next, shorter one.
+    """
+    is_broken, is_whole = False, True
     for frame in _frames(wal):
-        if frame and frame.ends_commit and is_broken:
-            return True
-        is_broken |= frame is None
+        if frame is None:
+            is_broken, is_whole = True, False
+        elif frame.ends_commit:
+            if is_broken and is_whole:
+                return True
+            is_whole = True
     return False
 
 
@@ -40,7 +47,8 @@ def apply_wal(wal: Path, image: BinaryIO) -> None:
     """Write every sound page of every commit, past any damage."""
     last_page = (image.seek(0, 2) + wal.stat().st_size) // PAGE * 2 + (1 << 18)
     pending: dict[int, bytes] = {}
-    for frame in filter(None, _frames(wal)):
+    frames = _frames(wal) if is_wal_damaged(wal) else takewhile(bool, _frames(wal))
+    for frame in filter(None, frames):
         if frame.page <= last_page:
             pending[frame.page] = frame.content
         while frame.ends_commit and pending:

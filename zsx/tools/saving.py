@@ -42,11 +42,13 @@ def _locking(folder: Path) -> Iterator[Iterator[float]]:
 
     def waits() -> Iterator[float]:
         deadline = time.monotonic() + _LOCK_SECONDS
-        while _held_elsewhere(descriptor):
+        while _held_elsewhere(descriptor, kind):
             if time.monotonic() > deadline:
                 raise ToolError(f"Another program keeps {folder} locked. Try again when it is done.")
             yield _LOCK_POLL_SECONDS
 
+    # Every zsx holds a shared lock on the log's folder, in which config.toml may be too.
+    kind = fcntl.LOCK_SH if os.path.lexists(folder / "zsx.db") else fcntl.LOCK_EX
     descriptor = os.open(folder, os.O_RDONLY | os.O_DIRECTORY)
     try:
         yield waits()
@@ -54,9 +56,9 @@ def _locking(folder: Path) -> Iterator[Iterator[float]]:
         os.close(descriptor)
 
 
-def _held_elsewhere(descriptor: int) -> bool:
+def _held_elsewhere(descriptor: int, kind: int) -> bool:
     try:
-        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        fcntl.flock(descriptor, kind | fcntl.LOCK_NB)
     except OSError as error:
         # Any other error is a file system without such locks, where editing should still work.
         return isinstance(error, BlockingIOError)
