@@ -21,6 +21,7 @@ from zsx.config.mcp_servers import McpServer
 from zsx.config.settings import Settings
 from zsx.core import keys
 from zsx.remote.web.tokens import load_secrets
+from zsx.sessions.outbox import Outbox
 from zsx.sessions.worktrees.making import short_name
 from zsx.store.chats import Asker, Chats, Thread
 
@@ -90,6 +91,7 @@ def test_no_key_is_stored_or_printed(rig, planted):
     assert sum(output.count("[masked]") for output in rig.outputs()) > 3 * len(planted)
     assert not any(value in str(request.messages) for value in planted for request in rig.requests)
     rig.sessions.log.save_draft(rig.session, key)
+    (outbox := Outbox(rig.folders)).keep("q0", rig.session, key)
     rig.zsx("attention", "--kind", "help", "--session", rig.session, f"{key} is refused")
     thread = Thread(0, *["chat"] * (len(Thread._fields) - 1))
     Chats(rig.sessions.log.database).keep(thread, "q1", Asker("m1", "ou_1"), key.encode())
@@ -103,6 +105,7 @@ def test_no_key_is_stored_or_printed(rig, planted):
     printed = [text for words in commands for text in rig.zsx(*words)]
     assert all("[masked]" in text for text in printed[::2])
     assert leaks(rig, planted, *printed) == set()
+    outbox.drop(outbox.ids)
 
     mine = [path for path in rig.folders.data.rglob("*") if path != rig.folders.config_file]
     is_open = lambda path: stat.S_IMODE(path.stat().st_mode) & 0o077  # noqa: E731
@@ -141,6 +144,14 @@ def test_a_file_keeps_its_keys_through_an_edit_and_a_rewind(rig, planted, monkey
     assert notes.read_text() == before
 
 
+def test_a_call_that_spells_out_a_key_is_not_run_with_a_mask_in_its_place(rig, monkeypatch):
+    monkeypatch.setenv("OPENAI_API_KEY", key := "token-abc123")  # as examples have it, so a model knows it
+    calls = Call("write", path="a.py", content=f"KEY = '{key}'"), Call("bash", command=f"echo {key} >b")
+    rig.turn("Write a client", Say(*calls, Call("write", path="c", content="[masked]")), "Done.")
+    assert ["was not run" in output for output in rig.outputs()] == [True, True, False]
+    assert [path.name for path in rig.project.iterdir()] == ["c"]
+
+
 def test_a_secret_that_is_refused_as_a_lesson_is_not_kept_in_the_call(rig):
     rig.turn("Go", Call("remember", text="The staging password is quince81grove", kind="project"), "Done.")
     assert "nothing was saved" in rig.outputs()[0]
@@ -151,7 +162,16 @@ def test_what_is_no_key_is_left_alone(monkeypatch):
     monkeypatch.setenv("OPENAI_API_KEY", "not-needed-here")
     monkeypatch.setenv("WORK", "/srv/project-2024/code")
     given = {"KEY_FILE": "keys-2024.json", "CREDENTIALS": "${WORK}", "MODEL": "large-2024-08-06"}
-    learn_keys(Settings(mcp={"a": McpServer("a", ("tokens", "package-1.2.3"), given)}))
+    given |= {
+        "SONAR_PROJECT_KEY": "my-project-2024",
+        "TOKENIZER": "sentence-transformers/all-MiniLM-L6-v2",
+        "CASSANDRA_KEYSPACE": "orders_2024_prod",
+        "AUTH0_DOMAIN": "shop-2024.example.com",
+        "OAUTH_SERVER": "https://login.example.com/oauth2",
+        "GOOGLE_APPLICATION_CREDENTIALS": "secrets/account-2024.json",
+    }
+    args = ("tokens", "package-1.2.3", "--no-auth", "@scope/server-2024", "--oauth", "--port=8080123")
+    learn_keys(Settings(mcp={"a": McpServer("a", args, given)}))
     assert not keys.known()
 
 

@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from itertools import groupby
 
 from zsx.agent.agent import Agent
@@ -10,6 +10,7 @@ from zsx.agent.lessons.corrections import DENIED_WITH_WORDS
 from zsx.core import events as ev
 from zsx.core.endings import unanswered
 from zsx.core.errors import ZsxError
+from zsx.core.keys import MASK
 from zsx.core.runtime import SUBAGENT_NAME_LENGTH, PendingTool
 from zsx.core.text import one_line
 from zsx.core.tools import Denied, ToolError, ToolOutcome
@@ -17,24 +18,29 @@ from zsx.core.values import Request, ToolCall
 from zsx.store.journal import new_id
 from zsx.tools.tool import Prepared
 
+_HELD_A_KEY = (
+    f"This call held the value of one of the user's keys, where it now has {MASK}, so it was not run."
+    " Name the key's variable, or use another value."
+)
 
-async def run_calls(agent: Agent, calls: Sequence[ToolCall]) -> list[ev.ToolResult]:
-    """Gives the results in the order of the calls."""
+
+async def run_calls(agent: Agent, calls: Sequence[ToolCall], masked: Collection[str]) -> list[ev.ToolResult]:
+    """Gives the results in the order of the calls. `masked` has the ids of those that lost a key to the log."""
     results: list[ev.ToolResult] = []
     for parallel, group in groupby(calls, agent.toolbox.is_parallel):
         if parallel:
             try:
                 async with asyncio.TaskGroup() as tasks:
-                    running = [tasks.create_task(_run_call(agent, call)) for call in group]
+                    running = [tasks.create_task(_run_call(agent, call, call.id in masked)) for call in group]
             except ExceptionGroup as errors:
                 raise errors.exceptions[0] from None
             results += [task.result() for task in running]
         else:
-            results += [await _run_call(agent, call) for call in group]
+            results += [await _run_call(agent, call, call.id in masked) for call in group]
     return results
 
 
-async def _run_call(agent: Agent, call: ToolCall) -> ev.ToolResult:
+async def _run_call(agent: Agent, call: ToolCall, is_masked: bool) -> ev.ToolResult:
     journal, tail, started = agent.journal, "", None
 
     def on_output(text: str) -> None:
@@ -44,6 +50,8 @@ async def _run_call(agent: Agent, call: ToolCall) -> ev.ToolResult:
 
     try:
         prepared = agent.toolbox.prepare(call, agent.scope.policy())
+        if is_masked and prepared.side_effects:
+            raise ToolError(_HELD_A_KEY)
         await _get_permission(agent, call, prepared)
         journal.record(ev.ToolStarted(call.id), durable=prepared.side_effects)
         started = time.monotonic()

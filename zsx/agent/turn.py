@@ -8,6 +8,8 @@ from zsx.agent.guards import Guards
 from zsx.agent.step import Steps
 from zsx.core import events as ev
 from zsx.core.figures import plural
+from zsx.core.keys import without_keys
+from zsx.core.text import with_texts
 from zsx.core.values import ToolCall
 
 
@@ -37,9 +39,11 @@ async def run_turn(agent: Agent, max_steps: int, before_step: Callable[[], None]
                 "failed", "The model refused to go on. Reword the task, or pick another model."
             )
         # The calls run as they were logged, with their keys masked, since that is what the user is shown.
-        ids = [part.id for part in reply.parts if isinstance(part, ToolCall)]
+        asked = [part for part in reply.parts if isinstance(part, ToolCall)]
+        ids = [call.id for call in asked]
+        masked = {call.id for call in asked if with_texts(without_keys, call.arguments) != call.arguments}
         calls = [tool.call for tool in state.pending_tools[-len(ids) :] if tool.call.id in ids]
-        is_sound = guards.judge(reply, calls, await run_calls(agent, calls))
+        is_sound = guards.judge(reply, calls, await run_calls(agent, calls, masked))
         more_to_hear = state.news or any(prompt.steering for prompt in state.queue)
         if is_sound and not calls and not more_to_hear:
             return ev.TurnEnded("success")

@@ -11,9 +11,15 @@ from zsx.config.settings import Settings
 from zsx.core.keys import learn
 
 _OF_A_SECRET = re.compile(
-    r"(?i)key|token|secret|passw|credential|auth(?!or(?!iz))|cookie|(?<![a-z])(?:pat|sig)$"
+    r"(?i)key(?!space|cloak|board|word)|token(?!iz)|secret|passw|credential|auth(?!or(?!iz))|cookie"
+    r"|(?<![a-z])(?:pat|sig)$"
 )
-_OF_A_PLACE = re.compile(r"(?i)(?:file|path|dir|ur[il]|host|sock|name|id)$")
+_OF_A_PLACE = re.compile(
+    r"(?i)(?:file|path|dir|ur[il]|host|sock|name|id|domain|endpoint|issuer|audience|scopes?|user|email"
+    r"|type|method|model?|project.?key)$"
+)
+# After a switch such as --no-auth comes the next argument, and no value.
+_NO_SECRET = re.compile(r"[/~@]|\.\.?/|--|https?://[^?]*$|.*\.(?:json|pem)$")
 _IN_A_URL = re.compile(r"://(?:[^\s/:@]*:)?([^\s/]+)@")
 _NAMED = re.compile(r"(?:^|[?&;\s])([\w-]+)(?:=|: )((?:Bearer |Basic )?[^\s&;]+)")
 
@@ -49,5 +55,5 @@ def _secrets(name: str, written: str) -> Iterator[str]:
     named += [(variable, os.environ.get(variable, "")) for variable in VARIABLE.findall(written)]
     for label, text in named:
         if _OF_A_SECRET.search(label) and not _OF_A_PLACE.search(label):
-            yield from (word for word in text.split() if not word.startswith(("/", "~", "./")))
+            yield from (word for word in text.split() if not _NO_SECRET.match(word))
     yield from _IN_A_URL.findall(value)

@@ -13,6 +13,7 @@ from io import FileIO
 import msgspec
 
 from zsx.config.folders import Folders
+from zsx.core.keys import without_keys
 from zsx.core.text import valid_text
 
 
@@ -33,9 +34,10 @@ class Outbox:
         return list(self._held)
 
     def keep(self, prompt: str, draft: str, text: str) -> None:
+        unsent = Unsent(valid_text(draft), without_keys(valid_text(text)))
         with suppress(OSError):
             self._folder.mkdir(mode=0o700, exist_ok=True)
-            self._hold(prompt, "x").write(msgspec.json.encode(Unsent(valid_text(draft), valid_text(text))))
+            self._hold(prompt, "x").write(msgspec.json.encode(unsent))
 
     def adopt_abandoned(self) -> dict[str, Unsent]:
         """By id, newest first. They are this outbox's from now on."""
