@@ -13,9 +13,11 @@ from tests.support.claude_session import ClaudeSession
 from tests.support.model_server import Say
 from tests.support.rig import MODEL, until
 from tests.ui.terminal import Terminal
+from zsx.config.folders import Folders
 from zsx.core import events as ev
 from zsx.core.commands import Interrupt, Prompt
 from zsx.core.errors import ZsxError
+from zsx.remote.web.tokens import load_secrets
 from zsx.store import database
 from zsx.store.database import wal_file
 from zsx.store.log import Log
@@ -45,6 +47,12 @@ def test_all_can_be_read_where_nothing_can_be_written(rig, disk, on_disk, fault)
     assert f"disk is {fault}" in on_disk("rename", "own", "Named", status=1)[1]
     disk.free() if fault == "full" else disk.remount("rw")
     assert json.loads(on_disk("rename", "own", "Named", "--json")[0])["title"] == "Named"
+
+
+def test_the_web_views_token_is_read_from_a_read_only_disk(disk):
+    made = load_secrets(folders := Folders.under(disk.from_outside), read_only=False)
+    disk.remount("ro")
+    assert load_secrets(folders, read_only=False).token == made.token
 
 
 def test_a_worker_keeps_its_reply_until_the_disk_has_room(rig, disk, on_disk):

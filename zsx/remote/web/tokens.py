@@ -35,10 +35,11 @@ def is_same(given: str, secret: str) -> bool:
 def load_secrets(folders: Folders, *, read_only: bool, renew: bool = False) -> Secrets:
     path = folders.web / ("read-only-token" if read_only else "token")
     try:
-        path.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
-        with FileLock(path.with_suffix(".lock")):
-            if renew or not path.exists():
-                _write(path, secrets.token_urlsafe(32))
+        if renew or not path.exists():  # the lock is a file, which a read-only disk refuses
+            path.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
+            with FileLock(path.with_suffix(".lock")):
+                if renew or not path.exists():
+                    _write(path, secrets.token_urlsafe(32))
         if path.stat().st_mode & 0o077:
             raise ZsxError(f"Others could read the token in {path}. Make a new one: add --renew.")
         token = path.read_text("utf-8-sig", "replace").strip()
