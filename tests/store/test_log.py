@@ -169,3 +169,15 @@ def test_an_append_can_depend_on_the_head(log):
     with pytest.raises(ZsxError, match="gone on meanwhile"):
         log.append("s", [ev.UserMessage("b")], if_head=1)
     assert len(list(log.read("s"))) == 2
+
+
+def test_a_process_that_exits_with_the_log_open_is_its_tenant_to_the_last(folders):
+    program = """
+import atexit, fcntl, sys
+atexit.register(lambda: print(Tenancy(path).take(fcntl.LOCK_EX)))
+from pathlib import Path
+from zsx.store.log import Log
+from zsx.store.tenancy import Tenancy
+log = Log(path := Path(sys.argv[1]))
+"""
+    assert subprocess.check_output([sys.executable, "-c", program, folders.database], text=True) == "False\n"

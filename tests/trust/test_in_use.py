@@ -115,4 +115,6 @@ async def test_the_app_shows_what_waits_and_trusts_only_on_a_yes(rig):
 async def test_the_app_opens_beside_a_broken_file_and_says_so(rig):
     write(rig.project, {FILE: "mod = 1"})
     async with running(rig.folders, rig.project) as screen:
-        await screen.see("unknown key mod")
+        await screen.until(
+            lambda: "unknown key mod" in " ".join(screen.text.split()), "the error, wherever it wraps"
+        )

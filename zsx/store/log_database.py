@@ -69,10 +69,11 @@ class LogDatabase(Database):
         if size_of(wal := wal_file(self.path)):
             from zsx.store.pages import is_wal_damaged
 
-            if is_wal_damaged(wal):
-                raise self._damaged(f"part of {wal.name} cannot be read")
-            if not size_of(self.path):
-                raise self._damaged(f"only {wal.name} is left")
+            with suppress(FileNotFoundError):  # a program that takes no tenancy has just closed it
+                if is_wal_damaged(wal):
+                    raise self._damaged(f"part of {wal.name} cannot be read")
+                if not size_of(self.path):
+                    raise self._damaged(f"only {wal.name} is left")
 
     def _open(self) -> None:
         self._openings += 1

@@ -15,6 +15,7 @@ class Tenancy:
         database.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
         self._descriptor = os.open(database.parent, os.O_RDONLY)
         self.end = weakref.finalize(self, os.close, self._descriptor)
+        self.end.atexit = False  # a connection that was left open closes later than that
 
     @classmethod
     def shared(cls, database: Path, if_first: Callable[[], None]) -> "Tenancy":
