@@ -2,8 +2,8 @@
 
 import sqlite3
 import threading
-from collections.abc import Callable, Sequence
-from contextlib import closing, suppress
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any, Generic, TypeVar
 from weakref import WeakValueDictionary
@@ -20,6 +20,7 @@ from zsx.store.database import (
     wal_file,
 )
 
+_LARGE_CACHE_KB = 16_000  # the claims of about 6 GB of transcripts
 _T = TypeVar("_T")
 _D = TypeVar("_D", bound="DisposableDatabase")
 # Threads share these, as they would the files.
@@ -44,6 +45,16 @@ class DisposableDatabase(Database):
             return decoder.decode(body)
         except (msgspec.DecodeError, UnicodeError, TypeError) as error:
             raise self._damaged(error) from error
+
+    @contextmanager
+    def large_cache(self) -> Iterator[None]:
+        """For a long scan. Rows land all over a table, and once that outgrows the cache each costs a write."""
+        ((usual,),) = self.rows("PRAGMA cache_size")
+        self.rows(f"PRAGMA cache_size = -{_LARGE_CACHE_KB}")
+        try:
+            yield
+        finally:
+            self.rows(f"PRAGMA cache_size = {usual}")
 
     def _open(self) -> None:
         if self.obstacle is None:

@@ -5,8 +5,7 @@ It holds no messages. A page is a bookmark, from which they are read again out o
 
 import os
 from array import array
-from collections.abc import Collection, Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Collection, Iterable
 from typing import Literal, NamedTuple
 
 from zsx.store.disposable import DisposableDatabase
@@ -17,7 +16,6 @@ Pass = Literal["tally", "fold"]
 _NOW = "CAST((julianday('now') - 2440587.5) * 86400000 AS INTEGER)"
 IN_LIST = "IN (SELECT value FROM json_each(?1))"
 HOLDERS = ("claims", "rivals")
-_LARGE_CACHE_KB = 16_000  # the claims of about 6 GB of transcripts
 
 
 class FileRow(NamedTuple):
@@ -144,16 +142,6 @@ class Index(DisposableDatabase):
         """CREATE INDEX sessions_at_work ON sessions (updated_at, id, native_id, file, cwd, started_at, at_work)
             WHERE at_work""",
     )
-
-    @contextmanager
-    def large_cache(self) -> Iterator[None]:
-        """For a long scan. Claims land all over their table, and once that outgrows the cache each costs a write."""
-        ((usual,),) = self.rows("PRAGMA cache_size")
-        self.rows(f"PRAGMA cache_size = -{_LARGE_CACHE_KB}")
-        try:
-            yield
-        finally:
-            self.rows(f"PRAGMA cache_size = {usual}")
 
     def clock(self) -> tuple[int, int]:
         """The version of the latest change to a session, and when the index was begun."""

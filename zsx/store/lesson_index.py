@@ -74,7 +74,7 @@ class _Tables(DisposableDatabase):
         if seq and [record.at for record in log.read(LESSONS, seq - 1, seq)] != [at]:
             raise self._damaged("it is of another log")
         if seq < head:
-            with self.transaction() as sql:
+            with self.large_cache(), self.transaction() as sql:
                 (seq,) = sql.execute("SELECT seq FROM cursor").fetchone()
                 for record in log.read(LESSONS, seq):
                     self._apply(sql, record)
