@@ -40,6 +40,11 @@ def valid_text(text: str) -> str:
     return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
 
 
+def storable(text: str) -> str:
+    """As it may be written to disk: valid, and without the user's keys."""
+    return without_keys(valid_text(text))
+
+
 def valid_data(value: Any) -> Any:
     return with_texts(valid_text, value)
 

@@ -13,8 +13,7 @@ from io import FileIO
 import msgspec
 
 from zsx.config.folders import Folders
-from zsx.core.keys import without_keys
-from zsx.core.text import valid_text
+from zsx.core.text import storable, valid_text
 
 
 class Unsent(msgspec.Struct, frozen=True):
@@ -34,7 +33,7 @@ class Outbox:
         return list(self._held)
 
     def keep(self, prompt: str, draft: str, text: str) -> None:
-        unsent = Unsent(valid_text(draft), without_keys(valid_text(text)))
+        unsent = Unsent(valid_text(draft), storable(text))
         with suppress(OSError):
             self._folder.mkdir(mode=0o700, exist_ok=True)
             self._hold(prompt, "x").write(msgspec.json.encode(unsent))

@@ -18,9 +18,8 @@ def leave_parent() -> None:
         return
     if os.fork():
         os._exit(0)
-    if (
-        _SYSTEM == "darwin"
-    ):  # its frameworks, which find proxies and certificates, may crash after a bare fork
+    # macOS's frameworks, which find proxies and certificates, may crash after a bare fork.
+    if _SYSTEM == "darwin":
         os.execv(sys.executable, [sys.executable, *sys.orig_argv[1:]])
 
 

@@ -9,8 +9,8 @@ from operator import attrgetter
 import msgspec
 
 from zsx.core import events as ev
-from zsx.core.keys import holds_key, without_keys
-from zsx.core.text import valid_text, with_texts
+from zsx.core.keys import holds_key
+from zsx.core.text import storable, with_texts
 
 Row = tuple[int, int, bytes]  # seq, at, body
 _numbers_decoder = msgspec.json.Decoder(tuple[list[int], list[int]])
@@ -41,7 +41,7 @@ def encoded(event: ev.StoredEvent) -> tuple[ev.StoredEvent, bytes]:
     with suppress(UnicodeEncodeError):
         if not holds_key(body := msgspec.json.encode(event)):
             return event, body
-    fields = with_texts(lambda text: without_keys(valid_text(text)), msgspec.to_builtins(event))
+    fields = with_texts(storable, msgspec.to_builtins(event))
     return _decoder().decode(body := msgspec.json.encode(fields)), body
 
 

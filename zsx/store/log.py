@@ -15,9 +15,8 @@ import msgspec
 from zsx.core import events as ev
 from zsx.core.errors import Refusal, UsageError
 from zsx.core.gaps import kept_spans
-from zsx.core.keys import without_keys
 from zsx.core.runtime import SessionRuntime
-from zsx.core.text import one_line, valid_text
+from zsx.core.text import one_line, storable, valid_text
 from zsx.store import blobs, codec, lineage
 from zsx.store.log_database import LogDatabase
 
@@ -209,7 +208,7 @@ class Log:
     def extend_partial_reply(self, stream: str, text: str) -> None:
         """Keep streamed text until its message is logged, so that a crash does not take it."""
         with self.database.transaction() as sql:
-            sql.execute("INSERT INTO partial_replies VALUES (?, ?)", (stream, without_keys(valid_text(text))))
+            sql.execute("INSERT INTO partial_replies VALUES (?, ?)", (stream, storable(text)))
 
     def partial_reply(self, stream: str) -> str:
         rows = self.database.rows(
@@ -224,9 +223,7 @@ class Log:
         with self.database.transaction() as sql:
             sql.execute("DELETE FROM drafts WHERE key = ?", (valid_text(key),))
             if text:
-                sql.execute(
-                    "INSERT INTO drafts VALUES (?, ?)", (valid_text(key), without_keys(valid_text(text)))
-                )
+                sql.execute("INSERT INTO drafts VALUES (?, ?)", (valid_text(key), storable(text)))
 
     def close(self) -> None:
         self.database.close()

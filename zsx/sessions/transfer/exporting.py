@@ -10,9 +10,8 @@ import msgspec
 
 from zsx.core import events as ev
 from zsx.core.errors import UsageError, ZsxError, fix_for
-from zsx.core.keys import without_keys
 from zsx.core.masking import Masker
-from zsx.core.text import one_line, valid_text
+from zsx.core.text import one_line, storable
 from zsx.sessions.host import Sessions
 from zsx.sessions.transfer.story import Story, Strand
 from zsx.sessions.transfer.telling import story_of
@@ -42,7 +41,7 @@ def exported(sessions: Sessions, session: str, format: Format, masker: Masker | 
     story = story_of(sessions, session)
     if format != "jsonl":  # their table of usage has these
         story = story._replace(subagents=[strand for strand in story.subagents if not strand.is_rewound])
-    return map(without_keys, map(valid_text, write(_masked(story, masker) if masker else story)))
+    return map(storable, write(_masked(story, masker) if masker else story))
 
 
 def _masked(story: Story, masker: Masker) -> Story:
