@@ -32,6 +32,7 @@ async def test_the_tree_shows_the_queue_and_escape_retraces_the_way_in(start, se
         await ui.press("escape")
         await ui.see("Thanks.")
         assert ui.desk.shown.id == session
+        await ui.until(lambda: ui.desk.shown.outcome)  # the reply shows before its usage is logged
         await ui.send("/usage")
         await ui.see("of tokens", "    local/small")
         shares = {words[0]: words[-2] for line in ui.lines if "%" in line and (words := line.split()[1:])}
