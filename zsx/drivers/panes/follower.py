@@ -224,6 +224,9 @@ class Follower:
         else:
             self._problem = ""
         twin = self._follow_conversation()
+        if sight.limit and not self._state.limits:  # the transcript may show a whole turn since that capture
+            with suppress(ZsxError):
+                sight = self._sight = await self._read()
         self._requests.take(sight.menu, twin)
         has_ended = self._conversation.mirror.ending is not None
         self.status.take(sight, twin, has_ended, time.monotonic())
